@@ -1,0 +1,94 @@
+/* What every command shares: its flags, its context and how it ends. */
+#ifndef RF_CLI_CLI_H
+#define RF_CLI_CLI_H
+
+#include <stdbool.h>
+
+#include <rowfit/rowfit.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* Flags under one heading of the help, and the struct that they fill. */
+typedef struct {
+    const char *heading;
+    const rowfit_option_table *table;
+    void *values;
+} flag_group;
+
+typedef struct {
+    const char *name, *usage, *about, *example;
+    size_t fewest_arguments, most_arguments;
+    const flag_group *groups;
+    size_t group_count;
+    const char *repeatable; /* The name of a flag whose every value is kept. */
+} command_spec;
+
+/* One run of a command. */
+typedef struct {
+    int argc;
+    char **argv; /* From the command's last word on. */
+    const char *command;
+    const char **arguments;
+    size_t argument_count;
+    const char **repeated;
+    size_t repeated_count;
+    bool json, quiet;
+    bool shows_notes;
+    bool bar_is_open; /* A progress bar is on the terminal's last line. */
+    rowfit_context *context;
+    rowfit_error error;
+} session;
+
+/* Fills every group from its defaults and the command line, then creates the context.
+ * False if the command should end, because it has printed its help or `error` is set. */
+bool session_start(session *run, const command_spec *spec);
+
+/* Reports the error if there is one, releases everything, and returns the exit status. */
+int session_end(session *run);
+
+/* These return false, so that they can end a chain of &&. */
+bool fail(session *run, rowfit_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));
+bool out_of_memory(session *run);
+
+bool read_ratings(session *run, const char *const *paths, size_t count, const rowfit_input_options *options,
+                  rowfit_ratings **ratings);
+
+/* Loads the first argument. */
+bool load_model(session *run, rowfit_model **model);
+
+/* Refuses an output that is also an input, or that cannot be written. NULL is no output, and no input. */
+bool check_output(session *run, const char *output, const char *const *other_inputs, size_t other_count);
+
+/* A word of the user's, safe to print. Use it within the expression. */
+typedef struct {
+    char text[256];
+} shown;
+
+shown show(const char *word);
+
+bool has_extension(const char *path, const char *extension);
+
+/* `-o FILE`, for commands whose results go to standard output by default. */
+typedef struct {
+    const char *path;
+} output_flag;
+
+extern const rowfit_option_table output_flag_table;
+
+typedef struct {
+    const char *name, *usage, *about;
+    void (*run)(session *run);
+} subcommand;
+
+/* Runs the one that the next word names, or lists them. `choices` ends with a zeroed one. */
+void run_subcommand(session *run, const char *example, const char *placeholder, const subcommand *choices);
+
+void command_train(session *run);
+void command_predict(session *run);
+void command_eval(session *run);
+void command_recommend(session *run);
+void command_inspect(session *run);
+void command_export(session *run);
+void command_generate(session *run);
+
+#endif

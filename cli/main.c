@@ -1,0 +1,54 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "cli.h"
+
+static const subcommand commands[] = {
+    {"train", "mf DATA... -o MODEL", "train a model", command_train},
+    {"predict", "MODEL DATA...", "predict each row", command_predict},
+    {"eval", "MODEL DATA...", "measure a model's error", command_eval},
+    {"recommend", "MODEL RATINGS...", "list the best items that each user has not rated", command_recommend},
+    {"inspect", "FILE...", "describe a data file or a model", command_inspect},
+    {"export", "MODEL TENSOR -o OUT", "write a tensor as .npy or text", command_export},
+    {"generate", "ratings", "make synthetic data", command_generate},
+    {0},
+};
+
+void run_subcommand(session *run, const char *example, const char *placeholder, const subcommand *choices)
+{
+    const char *word = run->argc > 1 ? run->argv[1] : NULL, *parent = run->command ? run->command : "";
+    char names[128] = "";
+    for (const subcommand *choice = choices; choice->name; choice++) {
+        if (word && strcmp(word, choice->name) == 0) {
+            run->argc--;
+            run->argv++;
+            choice->run(run);
+            return;
+        }
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", choice->name);
+    }
+    if (!word || (strcmp(word, "--help") != 0 && strcmp(word, "-h") != 0 && strcmp(word, "help") != 0)) {
+        fail(run, ROWFIT_E_OPTION, "expected a %s (%s)%s%s", placeholder, names, word ? ", not " : "",
+             word ? show(word).text : "");
+        return;
+    }
+    const char *space = *parent ? " " : "";
+    printf("Example: %s\n\nUsage: rowfit %s%s%s [ARGUMENT]... [OPTION]...\n\n", example, parent, space, placeholder);
+    for (const subcommand *choice = choices; choice->name; choice++)
+        printf("  %-10s%-22s%s\n", choice->name, choice->usage, choice->about);
+    printf("\n'rowfit %s%s%s --help' lists the options.\n", parent, space, placeholder);
+}
+
+int main(int argc, char **argv)
+{
+    session run = {.argc = argc, .argv = argv};
+    if (argc > 1 && strcmp(argv[1], "--version") == 0)
+        printf("rowfit %s\n", rowfit_version());
+    else
+        run_subcommand(&run,
+                       "rowfit train mf ratings.csv -o movies.rowfit\n"
+                       "         rowfit recommend movies.rowfit ratings.csv --user 1 --names movies.csv",
+                       "COMMAND", commands);
+    return session_end(&run);
+}

@@ -1,0 +1,207 @@
+#include "results.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROW_DIGITS = 7, REPORT_DIGITS = 12, SHOWN_DIGITS = 6 };
+
+static void put(row_writer *rows, const char *bytes, size_t size)
+{
+    if (rows->failure.status == ROWFIT_OK)
+        rowfit_output_write(rows->output, bytes, size, &rows->failure);
+}
+
+static void run_out(row_writer *rows)
+{
+    rows->failure = (rowfit_error){.status = ROWFIT_E_MEMORY, .message = "out of memory"};
+}
+
+static void put_json(row_writer *rows, json_t *value)
+{
+    if (!rows->object)
+        rows->object = json_object();
+    if (json_object_set_new(rows->object, rows->columns[rows->column++], value) != 0)
+        run_out(rows);
+}
+
+static void start_cell(row_writer *rows)
+{
+    if (rows->column++ > 0)
+        put(rows, rows->style == AS_CSV ? "," : "\t", 1);
+}
+
+bool rows_open(row_writer *rows, session *run, const char *path, const char *const *columns)
+{
+    *rows = (row_writer){.run = run, .columns = columns, .digits = ROW_DIGITS};
+    rows->style = run->json ? AS_JSON : has_extension(path, ".csv") ? AS_CSV : AS_TSV;
+    if (rowfit_output_open(path ? path : "-", &rows->output, &run->error) != ROWFIT_OK)
+        return false;
+    if (rows->style == AS_CSV) {
+        for (const char *const *name = columns; *name; name++)
+            rows_text(rows, (rowfit_text){*name, strlen(*name)});
+        rows_end(rows);
+    }
+    return true;
+}
+
+/* A spreadsheet runs text that starts with one of these, even in quotes. A signed number is harmless. */
+static bool looks_like_formula(const char *text)
+{
+    text += strspn(text, " ");
+    if (*text == '-' || *text == '+')
+        return text[1 + strspn(text + 1, "0123456789.")] != '\0';
+    return *text == '=' || *text == '@';
+}
+
+static void put_csv(row_writer *rows, const char *text)
+{
+    bool quoted = strpbrk(text, ",\";") || *text == ' ' || (*text && text[strlen(text) - 1] == ' ');
+    put(rows, "\"", quoted);
+    if (looks_like_formula(text)) {
+        char first[sizeof "\\xff"];
+        snprintf(first, sizeof first, "\\x%02x", (unsigned char)*text++);
+        put(rows, first, strlen(first));
+    }
+    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
+        put(rows, text, (size_t)(quote - text));
+        put(rows, "\"\"", 2);
+    }
+    put(rows, text, strlen(text));
+    put(rows, "\"", quoted);
+}
+
+void rows_text(row_writer *rows, rowfit_text text)
+{
+    if (4 * text.size >= rows->capacity) {
+        free(rows->escaped);
+        rows->escaped = malloc(8 * text.size + 1);
+        rows->capacity = rows->escaped ? 8 * text.size + 1 : 0;
+    }
+    if (!rows->escaped) {
+        run_out(rows);
+        return;
+    }
+    rowfit_text_escape(text, rows->escaped, rows->capacity);
+    if (rows->style == AS_JSON) {
+        put_json(rows, json_string(rows->escaped));
+        return;
+    }
+    start_cell(rows);
+    if (rows->style == AS_CSV)
+        put_csv(rows, rows->escaped);
+    else
+        put(rows, rows->escaped, strlen(rows->escaped));
+}
+
+void rows_real(row_writer *rows, double value)
+{
+    char text[32];
+    if (rows->style == AS_JSON) {
+        put_json(rows, json_real(value));
+        return;
+    }
+    start_cell(rows);
+    put(rows, text, (size_t)snprintf(text, sizeof text, "%.*g", rows->digits, value));
+}
+
+void rows_integer(row_writer *rows, uint64_t value)
+{
+    char text[32];
+    if (rows->style == AS_JSON) {
+        put_json(rows, json_integer((json_int_t)value));
+        return;
+    }
+    start_cell(rows);
+    put(rows, text, (size_t)snprintf(text, sizeof text, "%" PRIu64, value));
+}
+
+static int put_dumped(const char *bytes, size_t size, void *data)
+{
+    put(data, bytes, size);
+    return 0;
+}
+
+bool rows_end(row_writer *rows)
+{
+    if (rows->object && json_dump_callback(rows->object, put_dumped, rows, JSON_REAL_PRECISION(rows->digits)) != 0)
+        run_out(rows);
+    json_decref(rows->object);
+    rows->object = NULL;
+    rows->column = 0;
+    put(rows, "\r", rows->style == AS_CSV);
+    put(rows, "\n", 1);
+    return rows->failure.status == ROWFIT_OK;
+}
+
+int rows_of_ratings(void *data, const rowfit_rating *ratings, size_t count)
+{
+    row_writer *rows = data;
+    for (size_t i = 0; i < count; i++) {
+        rows_text(rows, ratings[i].user);
+        rows_text(rows, ratings[i].item);
+        rows_real(rows, ratings[i].value);
+        if (!rows_end(rows))
+            return 1;
+    }
+    return 0;
+}
+
+void rows_close(row_writer *rows)
+{
+    if (rows->failure.status != ROWFIT_OK)
+        rows->run->error = rows->failure;
+    else if (rows->output && rows->run->error.status == ROWFIT_OK)
+        rowfit_output_commit(rows->output, &rows->run->error);
+    rowfit_output_free(rows->output);
+    free(rows->escaped);
+}
+
+static void print_scalar(const json_t *value)
+{
+    if (json_is_string(value))
+        fputs(json_string_value(value), stdout);
+    else if (json_is_integer(value))
+        printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else if (json_is_real(value))
+        printf("%.*g", json_real_value(value) < 1e6 ? SHOWN_DIGITS : REPORT_DIGITS, json_real_value(value));
+    else
+        fputs(json_is_true(value) ? "true" : "false", stdout);
+}
+
+/* A line for each value, under its path of keys. A list of numbers is a shape. */
+static void print_lines(const char *prefix, json_t *object) // NOLINT(misc-no-recursion): reports nest three deep.
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (object, key, value) {
+        char path[128];
+        snprintf(path, sizeof path, "%s%s%s", prefix, *prefix ? "." : "", key);
+        if (json_is_object(value)) {
+            print_lines(path, value);
+            continue;
+        }
+        printf("%s\t", path);
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            fputs(i ? " x " : "", stdout);
+            print_scalar(json_array_get(value, i));
+        }
+        if (!json_is_array(value))
+            print_scalar(value);
+        putchar('\n');
+    }
+}
+
+void print_report(session *run, json_t *report)
+{
+    char *text = report && run->json ? json_dumps(report, JSON_REAL_PRECISION(REPORT_DIGITS)) : NULL;
+    if (text)
+        puts(text);
+    else if (report && !run->json)
+        print_lines("", report);
+    else
+        out_of_memory(run);
+    free(text);
+    json_decref(report);
+}

@@ -1,0 +1,42 @@
+/* Writing results: rows as tab-separated text, CSV or JSON lines, and reports as JSON or as lines of key and value.
+ * All of the users' text goes through rowfit_text_escape() here. */
+#ifndef RF_CLI_RESULTS_H
+#define RF_CLI_RESULTS_H
+
+#include <jansson.h>
+
+#include "cli.h"
+
+typedef struct {
+    session *run;
+    rowfit_output *output;
+    enum { AS_TSV, AS_CSV, AS_JSON } style;
+    const char *const *columns;
+    size_t column;
+    json_t *object;       /* The row so far, as JSON. */
+    int digits;           /* Significant ones, of a number. */
+    rowfit_error failure; /* The first; later cells are then dropped. */
+    char *escaped;
+    size_t capacity;
+} row_writer;
+
+/* `path` may be NULL for standard output. `columns` ends with NULL, and names the CSV header and the JSON keys. */
+bool rows_open(row_writer *rows, session *run, const char *path, const char *const *columns);
+
+void rows_text(row_writer *rows, rowfit_text text);
+void rows_real(row_writer *rows, double value);
+void rows_integer(row_writer *rows, uint64_t value);
+
+/* False once a write has failed. */
+bool rows_end(row_writer *rows);
+
+/* A rowfit_rating_fn that writes user, item and value. `data` is the writer. */
+int rows_of_ratings(void *data, const rowfit_rating *ratings, size_t count);
+
+/* Commits the output unless the session or a write has failed. Safe on a zeroed writer. */
+void rows_close(row_writer *rows);
+
+/* Prints a report and releases it. NULL means that memory ran out while it was made. */
+void print_report(session *run, json_t *report);
+
+#endif

@@ -1,0 +1,200 @@
+#include <assert.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "flags.h"
+#include "progress.h"
+
+enum { MOST_GROUPS = 12 };
+enum { EXIT_USAGE = 2, EXIT_BAD_FILE = 3, EXIT_RUN_AGAIN = 75, EXIT_SIGNAL = 128 };
+
+typedef struct {
+    int64_t json, quiet, help;
+} common_flags;
+
+static const rowfit_option common_rows[] = {
+    {.name = "json",
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(common_flags, json),
+     .help = "print results as JSON"},
+    {.name = "quiet",
+     .letter = 'q',
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(common_flags, quiet),
+     .help = "print no progress or notes, only warnings and errors"},
+    {.name = "help",
+     .letter = 'h',
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(common_flags, help),
+     .help = "print this help"},
+    {0},
+};
+
+static const rowfit_option_table common_table = {common_rows, &(const common_flags){0}, sizeof(common_flags)};
+
+static const rowfit_option output_rows[] = {
+    {.name = "output",
+     .letter = 'o',
+     .type = ROWFIT_OPTION_TEXT,
+     .value_name = "FILE",
+     .automatic = "standard output",
+     .help = "write here; a .csv gets commas and a header"},
+    {0},
+};
+
+const rowfit_option_table output_flag_table = {output_rows, &(const output_flag){0}, sizeof(output_flag)};
+
+bool fail(session *run, rowfit_status status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(run->error.message, sizeof run->error.message, format, arguments);
+    va_end(arguments);
+    run->error.status = status;
+    return false;
+}
+
+bool out_of_memory(session *run)
+{
+    return fail(run, ROWFIT_E_MEMORY, "out of memory");
+}
+
+shown show(const char *word)
+{
+    shown safe;
+    rowfit_text_escape((rowfit_text){word, strlen(word)}, safe.text, sizeof safe.text);
+    return safe;
+}
+
+bool has_extension(const char *path, const char *extension)
+{
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+bool read_ratings(session *run, const char *const *paths, size_t count, const rowfit_input_options *options,
+                  rowfit_ratings **ratings)
+{
+    return rowfit_ratings_read(run->context, paths, count, options, ratings, &run->error) == ROWFIT_OK;
+}
+
+bool load_model(session *run, rowfit_model **model)
+{
+    return rowfit_model_load(run->context, run->arguments[0], model, &run->error) == ROWFIT_OK;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool check_output(session *run, const char *output, const char *const *other_inputs, size_t other_count)
+{
+    for (size_t i = 0; output && i < run->argument_count + other_count; i++)
+        if (is_same_file(output, i < other_count ? other_inputs[i] : run->arguments[i - other_count]))
+            return fail(run, ROWFIT_E_OPTION, "%s is an input; writing there would destroy it", show(output).text);
+    return !output || rowfit_output_check(output, &run->error) == ROWFIT_OK;
+}
+
+static void print_message(void *data, rowfit_level level, const char *message)
+{
+    session *run = data;
+    if (level == ROWFIT_NOTE && (run->quiet || !run->shows_notes))
+        return;
+    progress_end(run);
+    fprintf(stderr, "%s%s\n", level == ROWFIT_WARNING ? "rowfit: warning: " : "", message);
+}
+
+static rowfit_context *_Atomic signalled_context;
+static volatile sig_atomic_t caught_signal;
+
+static void on_signal(int number)
+{
+    caught_signal = number;
+    rowfit_context_cancel(signalled_context); // NOLINT(bugprone-signal-handler): it only stores to an atomic.
+}
+
+/* The first signal asks for a clean stop, and ends a read that is waiting. A second Ctrl-C is not caught. */
+static void catch_signals(rowfit_context *context)
+{
+    static const int stops[] = {SIGINT, SIGTERM, SIGUSR1};
+    signalled_context = context;
+    for (size_t i = 0; i < COUNT(stops); i++) {
+        struct sigaction action = {.sa_handler = on_signal, .sa_flags = stops[i] == SIGINT ? (int)SA_RESETHAND : 0};
+        sigaction(stops[i], &action, NULL);
+    }
+    signal(SIGXFSZ, SIG_IGN); /* A limit on file size becomes a failed write. */
+}
+
+bool session_start(session *run, const command_spec *spec)
+{
+    common_flags common;
+    rowfit_context_options options;
+    flag_group groups[MOST_GROUPS];
+    size_t count = spec->group_count;
+    assert(count + 2 <= MOST_GROUPS);
+    memcpy(groups, spec->groups, count * sizeof *groups);
+    groups[count++] = (flag_group){"General", rowfit_context_option_table(), &options};
+    groups[count++] = (flag_group){NULL, &common_table, &common};
+    run->command = spec->name;
+    if (!flags_parse(run, spec, groups, count))
+        return false;
+    if (common.help) {
+        flags_print_help(spec, groups, count);
+        return false;
+    }
+    if (run->argument_count < spec->fewest_arguments || run->argument_count > spec->most_arguments)
+        return fail(run, ROWFIT_E_OPTION, "too %s arguments; usage: rowfit %s %s",
+                    run->argument_count < spec->fewest_arguments ? "few" : "many", spec->name, spec->usage);
+    run->json = common.json;
+    run->quiet = common.quiet;
+    options.on_message = print_message;
+    options.message_data = run;
+    if (rowfit_context_create(&options, &run->context, &run->error) != ROWFIT_OK)
+        return false;
+    catch_signals(run->context);
+    return true;
+}
+
+static int exit_status(rowfit_status status)
+{
+    switch (status) {
+    case ROWFIT_OK:
+        return EXIT_SUCCESS;
+    case ROWFIT_E_OPTION:
+        return EXIT_USAGE;
+    case ROWFIT_E_INPUT:
+    case ROWFIT_E_LIMIT:
+        return EXIT_BAD_FILE;
+    case ROWFIT_E_STOPPED:
+        return caught_signal == SIGINT ? EXIT_SIGNAL + SIGINT : EXIT_RUN_AGAIN;
+    case ROWFIT_E_CANCELLED:
+        return EXIT_SIGNAL + SIGINT;
+    default:
+        return EXIT_FAILURE;
+    }
+}
+
+int session_end(session *run)
+{
+    progress_end(run);
+    if (run->error.status == ROWFIT_OK && (fflush(stdout) != 0 || ferror(stdout)))
+        fail(run, ROWFIT_E_IO, "<stdout>: cannot write");
+    if (run->error.status != ROWFIT_OK)
+        fprintf(stderr, "rowfit: %s\n", run->error.message);
+    if (run->error.status == ROWFIT_E_OPTION)
+        fprintf(stderr, "See 'rowfit %s%s--help'.\n", run->command ? run->command : "", run->command ? " " : "");
+    signalled_context = NULL;
+    rowfit_context_free(run->context);
+    free(run->arguments);
+    free(run->repeated);
+    return exit_status(run->error.status);
+}

@@ -1,0 +1,40 @@
+/** @file
+ * Names for ids, from a table such as MovieLens's movies.csv.
+ */
+#ifndef ROWFIT_NAMES_H
+#define ROWFIT_NAMES_H
+
+#include <rowfit/context.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct rowfit_names rowfit_names;
+
+/** These work like their namesakes in rowfit_input_options. */
+typedef struct {
+    size_t size;
+    const char *separator;
+    const char *id_column;   /**< Default: the column that the header calls item, movie, product or id; or the first. */
+    const char *name_column; /**< Default: the column that the header calls title or name; or the one after the id. */
+} rowfit_names_options;
+
+ROWFIT_API void rowfit_names_options_init(rowfit_names_options *options, size_t size);
+ROWFIT_API const rowfit_option_table *rowfit_names_option_table(void);
+
+/** Reads a table of ids and names. Of a repeated id the first name counts. */
+ROWFIT_API rowfit_status rowfit_names_read(rowfit_context *context, const char *path,
+                                           const rowfit_names_options *options, rowfit_names **names,
+                                           rowfit_error *error);
+
+/** The name of `id`, which lasts as long as `names`. Its `data` is NULL if the table has no such id. */
+ROWFIT_API rowfit_text rowfit_names_find(const rowfit_names *names, rowfit_text id);
+
+ROWFIT_API void rowfit_names_free(rowfit_names *names);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

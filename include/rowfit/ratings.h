@@ -1,0 +1,85 @@
+/** @file
+ * Ratings: who gave what to which item. Ids are text, and of a repeated pair the last rating counts.
+ */
+#ifndef ROWFIT_RATINGS_H
+#define ROWFIT_RATINGS_H
+
+#include <rowfit/context.h>
+#include <rowfit/input.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct rowfit_ratings rowfit_ratings;
+
+/** A column of ids in the caller's memory. Set `integers` or `strings`. The integer 7 is the id "7". */
+typedef struct {
+    const int64_t *integers;
+    const char *const *strings;
+    const size_t *lengths; /**< Of the strings; NULL if they end with a NUL. */
+} rowfit_ids;
+
+/** A rating, given or predicted. */
+typedef struct {
+    rowfit_text user, item;
+    float value;
+} rowfit_rating;
+
+/** Receives ratings in order, on the calling thread. They last until it returns. Return 0 to go on. */
+typedef int rowfit_rating_fn(void *data, const rowfit_rating *ratings, size_t count);
+
+/**
+ * Reads one or more tables, gzipped or not, as one set of ratings. The path "-" is standard input.
+ * Memory: 8 bytes a rating if each user's rows stand together, else 12.
+ *
+ * @param ratings  Receives the result, or NULL on failure. Release it with rowfit_ratings_free().
+ */
+ROWFIT_API rowfit_status rowfit_ratings_read(rowfit_context *context, const char *const *paths, size_t path_count,
+                                             const rowfit_input_options *options, rowfit_ratings **ratings,
+                                             rowfit_error *error);
+
+/** Copies `count` ratings from arrays. The result equals that of a file with the same rows. */
+ROWFIT_API rowfit_status rowfit_ratings_from_arrays(rowfit_context *context, const rowfit_ids *users,
+                                                    const rowfit_ids *items, const float *values, size_t count,
+                                                    rowfit_ratings **ratings, rowfit_error *error);
+
+typedef struct {
+    size_t size;
+    int64_t users;   /**< Default 2,000. Each gets at least one rating. */
+    int64_t items;   /**< Default 1,000. */
+    int64_t ratings; /**< Default: 50 a user, or every item if there are fewer. */
+    int64_t rank;    /**< Hidden factors. Default 8. */
+    double noise;    /**< Standard deviation, in stars. Default 0.5. */
+    uint64_t seed;
+} rowfit_ratings_generate_options;
+
+ROWFIT_API void rowfit_ratings_generate_options_init(rowfit_ratings_generate_options *options, size_t size);
+ROWFIT_API const rowfit_option_table *rowfit_ratings_generate_option_table(void);
+
+/** Makes half-star ratings from 0.5 to 5, with skewed popularity and planted biases and factors. Ids count from 1. */
+ROWFIT_API rowfit_status rowfit_ratings_generate(rowfit_context *context,
+                                                 const rowfit_ratings_generate_options *options,
+                                                 rowfit_ratings **ratings, rowfit_error *error);
+
+ROWFIT_API void rowfit_ratings_free(rowfit_ratings *ratings);
+
+ROWFIT_API uint64_t rowfit_ratings_count(const rowfit_ratings *ratings);
+ROWFIT_API uint64_t rowfit_ratings_users(const rowfit_ratings *ratings);
+ROWFIT_API uint64_t rowfit_ratings_items(const rowfit_ratings *ratings);
+
+/** The sum, least and greatest of the values. Any of the three pointers may be NULL. */
+ROWFIT_API void rowfit_ratings_summarize(const rowfit_ratings *ratings, double *sum, double *min, double *max);
+
+/** A hash of the ids, the values and their order: equal for equal ratings, whatever format they came in. */
+ROWFIT_API uint64_t rowfit_ratings_digest(rowfit_context *context, const rowfit_ratings *ratings);
+
+/** Passes every rating to `receive`, in the order of the input. A repeated pair stands where it first did. */
+ROWFIT_API rowfit_status rowfit_ratings_visit(rowfit_context *context, const rowfit_ratings *ratings,
+                                              rowfit_rating_fn *receive, void *data, rowfit_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

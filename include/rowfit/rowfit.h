@@ -1,0 +1,18 @@
+/** @file
+ * The whole public API of rowfit.
+ */
+#ifndef ROWFIT_H
+#define ROWFIT_H
+
+#include <rowfit/base.h>
+#include <rowfit/context.h>
+#include <rowfit/input.h>
+#include <rowfit/mf.h>
+#include <rowfit/model.h>
+#include <rowfit/names.h>
+#include <rowfit/options.h>
+#include <rowfit/output.h>
+#include <rowfit/ratings.h>
+#include <rowfit/train.h>
+
+#endif

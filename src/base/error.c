@@ -1,0 +1,90 @@
+#include "base/error.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "base/text.h"
+
+enum { SHOWN_TEXT = 64, SHOWN_PATH = 160 };
+
+void rf_error_set(rowfit_error *error, rowfit_status status, const char *format, ...)
+{
+    if (!error)
+        return;
+    error->status = status;
+    error->line = 0;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+}
+
+void rf_error_locate(rowfit_error *error, const char *name, uint64_t line)
+{
+    if (!error)
+        return;
+    rowfit_error cause = *error;
+    if (line > 0)
+        rf_error_set(error, cause.status, "%s:%" PRIu64 ": %s", name, line, cause.message);
+    else
+        rf_error_set(error, cause.status, "%s: %s", name, cause.message);
+    error->line = line;
+}
+
+static rf_shown show_start(rowfit_text text, size_t room)
+{
+    rf_shown shown;
+    if (rowfit_text_escape(text, shown.text, room) < text.size)
+        memcpy(shown.text + strlen(shown.text), "...", sizeof "...");
+    return shown;
+}
+
+rf_shown rf_show(rowfit_text text)
+{
+    return show_start(text, SHOWN_TEXT);
+}
+
+rf_shown rf_show_string(const char *string)
+{
+    return rf_show(rf_text(string));
+}
+
+rf_shown rf_show_path(const char *path)
+{
+    rowfit_text text = rf_text(path);
+    if (text.size < SHOWN_PATH)
+        return show_start(text, sizeof(rf_shown) - sizeof "...");
+    /* The end of a long path says the most. */
+    rf_shown shown = {"..."};
+    rowfit_text_escape(rf_text(path + text.size - SHOWN_PATH), shown.text + 3, sizeof shown.text - 3);
+    return shown;
+}
+
+rf_shown rf_show_errno(int number)
+{
+    rf_shown shown;
+    snprintf(shown.text, sizeof shown.text, "%s", strerror_l(number, rf_c_locale()));
+    return shown;
+}
+
+rf_shown rf_show_bytes(double bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
+    size_t unit = 0;
+    for (bytes /= 1024; bytes >= 1024 && unit < 3; unit++)
+        bytes /= 1024;
+    rf_shown shown;
+    snprintf(shown.text, sizeof shown.text, "%.1f %s", bytes, units[unit]);
+    return shown;
+}
+
+rf_shown rf_show_count(uint64_t count, const char *noun)
+{
+    rf_shown shown;
+    snprintf(shown.text, sizeof shown.text, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+    return shown;
+}

@@ -1,0 +1,17 @@
+/* Arithmetic that gives the same bits on every CPU and C library. */
+#ifndef RF_BASE_EXACT_H
+#define RF_BASE_EXACT_H
+
+#include <stdint.h>
+
+/* The floating-point mode of a thread. */
+typedef uint64_t rf_fp_mode;
+
+/* Rounds to nearest, traps nothing, and flushes subnormals, which are slow, to zero. Returns the mode it replaced. */
+rf_fp_mode rf_fp_enter(void);
+void rf_fp_restore(rf_fp_mode mode);
+
+/* The natural logarithm of a positive, normal number. libm's differs between CPUs in its last bit. */
+double rf_log(double x);
+
+#endif

@@ -1,0 +1,23 @@
+/* What this process may use. */
+#ifndef RF_BASE_MACHINE_H
+#define RF_BASE_MACHINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Slowest first. */
+typedef enum { RF_ISA_SCALAR, RF_ISA_NEON, RF_ISA_AVX2, RF_ISA_AVX512, RF_ISA_COUNT } rf_isa;
+
+const char *rf_isa_name(rf_isa isa);
+bool rf_machine_has(rf_isa isa);
+
+/* The least of the affinity mask and the container's quota. */
+int64_t rf_machine_cores(void);
+
+/* The least of the installed memory and the container's limit, in bytes. */
+int64_t rf_machine_memory(void);
+
+/* Seconds on a clock that never goes back. */
+double rf_machine_seconds(void);
+
+#endif

@@ -1,0 +1,60 @@
+#include "base/memory.h"
+
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { CACHE_LINE = 64, LARGE = 4 << 20 };
+
+static bool total_bytes(size_t count, size_t size, size_t *bytes)
+{
+    if (__builtin_mul_overflow(count, size, bytes) || *bytes > PTRDIFF_MAX)
+        return false;
+    *bytes = RF_MAX(*bytes, 1);
+    return true;
+}
+
+/* Huge pages make the first touch of a large array several times cheaper. The advice covers every page of the block,
+ * because realloc() can only remap, instead of copy, a mapping that is all of one kind. */
+static void *advise(void *block, size_t bytes)
+{
+#ifdef MADV_HUGEPAGE
+    if (block && bytes >= LARGE) {
+        size_t lead = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+        madvise((char *)block - lead, lead + bytes + sizeof(size_t), MADV_HUGEPAGE);
+    }
+#endif
+    return block;
+}
+
+void *rf_alloc(size_t count, size_t size)
+{
+    size_t bytes = 0;
+    return total_bytes(count, size, &bytes) ? advise(calloc(bytes, 1), bytes) : NULL;
+}
+
+void *rf_alloc_aligned(size_t count, size_t size)
+{
+    size_t bytes = 0;
+    if (!total_bytes(count, size, &bytes))
+        return NULL;
+    return advise(aligned_alloc(CACHE_LINE, rf_divide_up(bytes, CACHE_LINE) * CACHE_LINE), bytes);
+}
+
+bool rf_reserve(void *array, size_t *capacity, size_t needed, size_t size)
+{
+    void *block = NULL;
+    memcpy(&block, array, sizeof block);
+    if (block && needed <= *capacity)
+        return true;
+    size_t count = RF_MAX(needed, 2 * *capacity), bytes = 0;
+    if (!total_bytes(count, size, &bytes))
+        return false;
+    block = advise(realloc(block, bytes), bytes);
+    if (!block)
+        return false;
+    memcpy(array, &block, sizeof block);
+    *capacity = count;
+    return true;
+}

@@ -1,0 +1,26 @@
+/* Checked allocation. Everything here is released with free(). */
+#ifndef RF_BASE_MEMORY_H
+#define RF_BASE_MEMORY_H
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+#define RF_COUNT(array) (sizeof(array) / sizeof *(array))
+#define RF_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define RF_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+static inline size_t rf_divide_up(size_t count, size_t by)
+{
+    return count / by + (count % by != 0);
+}
+
+/* Zeroed room for `count` elements. NULL only on overflow or when memory runs out. */
+void *rf_alloc(size_t count, size_t size);
+
+/* The same on a cache line's boundary, but not zeroed. */
+void *rf_alloc_aligned(size_t count, size_t size);
+
+/* Makes room for `needed` elements in a growing array, given the address of its pointer. On failure it is unchanged. */
+bool rf_reserve(void *array, size_t *capacity, size_t needed, size_t size);
+
+#endif

@@ -1,0 +1,28 @@
+/* Numbers to and from text, in the C locale whatever the program's is. */
+#ifndef RF_BASE_NUMBER_H
+#define RF_BASE_NUMBER_H
+
+#include <locale.h>
+#include <stdbool.h>
+
+#include <rowfit/base.h>
+
+typedef enum { RF_NUMBER, RF_NOT_A_NUMBER, RF_NOT_FINITE } rf_number_kind;
+
+locale_t rf_c_locale(void);
+
+/* Reads all of `text` as a decimal number whose point is `point`, rounded exactly as strtof() rounds.
+ * NaN, infinity and what overflows a float are RF_NOT_FINITE. */
+rf_number_kind rf_parse_float(rowfit_text text, char point, float *value);
+
+/* Reads all of `text` as digits, without a sign. False on overflow. */
+bool rf_parse_unsigned(rowfit_text text, uint64_t *value);
+
+enum { RF_NUMBER_SIZE = 32 };
+
+/* The shortest of %.15g to %.17g that reads back as `value`. Returns `buffer`. */
+const char *rf_format_double(double value, char buffer[RF_NUMBER_SIZE]);
+
+rowfit_text rf_format_integer(int64_t value, char buffer[RF_NUMBER_SIZE]);
+
+#endif

@@ -1,0 +1,16 @@
+/* The library's side of option tables. */
+#ifndef RF_BASE_OPTIONS_H
+#define RF_BASE_OPTIONS_H
+
+#include <stddef.h>
+
+#include <rowfit/options.h>
+
+/* The body of every public `_init` function: the defaults, as far as the caller's struct reaches. */
+void rf_options_init(const rowfit_option_table *table, void *options, size_t size);
+
+/* Copies a caller's struct, or the defaults for NULL, into a full-size one and checks every range.
+ * Fields that an older caller lacks keep their defaults. */
+rowfit_status rf_options_adopt(const rowfit_option_table *table, const void *given, void *options, rowfit_error *error);
+
+#endif

@@ -1,0 +1,42 @@
+/* Random numbers as pure functions of (seed, purpose, row, index), so that no order of drawing changes them. */
+#ifndef RF_BASE_RANDOM_H
+#define RF_BASE_RANDOM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* These values decide the bytes of models: append only. */
+typedef enum {
+    RF_DRAW_HOLDOUT = 1,
+    RF_DRAW_USER_FACTORS,
+    RF_DRAW_ITEM_FACTORS,
+    RF_DRAW_ROUNDS,
+    RF_DRAW_SYNTHETIC_USERS,
+    RF_DRAW_SYNTHETIC_ITEMS,
+    RF_DRAW_SYNTHETIC_ACTIVITY,
+    RF_DRAW_SYNTHETIC_CHOICE,
+    RF_DRAW_SYNTHETIC_NOISE,
+} rf_purpose;
+
+typedef struct {
+    uint64_t seed;
+    rf_purpose purpose;
+    uint64_t row;
+} rf_stream;
+
+/* Four words of Philox4x32-10. */
+void rf_random_words(rf_stream stream, uint32_t index, uint32_t words[4]);
+
+/* Uniform in [0, 1). */
+double rf_random_unit(rf_stream stream, uint32_t index);
+
+/* Uniform in (-bound, bound). */
+void rf_random_uniform(rf_stream stream, float bound, float *values, size_t count);
+
+/* Normal, with mean 0. */
+void rf_random_normal(rf_stream stream, float deviation, float *values, size_t count);
+
+/* The numbers from 0 to count - 1, in random order. */
+void rf_random_permutation(rf_stream stream, uint32_t *order, uint32_t count);
+
+#endif

@@ -1,0 +1,65 @@
+#include "base/threads.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "base/exact.h"
+#include "base/memory.h"
+
+typedef struct {
+    rf_task *task;
+    void *job;
+    size_t pieces;
+    atomic_size_t next_piece, next_worker;
+} team;
+
+static void work(team *shared, size_t worker)
+{
+    rf_fp_mode before = rf_fp_enter();
+    for (size_t piece; (piece = atomic_fetch_add(&shared->next_piece, 1)) < shared->pieces;)
+        shared->task(shared->job, piece, worker);
+    rf_fp_restore(before);
+}
+
+static void *help(void *argument)
+{
+    team *shared = argument;
+    work(shared, atomic_fetch_add(&shared->next_worker, 1));
+    return NULL;
+}
+
+void rf_parallel(size_t threads, size_t pieces, rf_task *task, void *job)
+{
+    team shared = {.task = task, .job = job, .pieces = pieces, .next_worker = 1};
+    pthread_t helpers[RF_MAX_THREADS];
+    size_t wanted = RF_MIN(threads, pieces), started = 0;
+    if (wanted > 1) {
+        /* Helpers inherit a full mask, so that the program's signals go to its own threads. */
+        sigset_t all, before;
+        sigfillset(&all);
+        pthread_sigmask(SIG_SETMASK, &all, &before);
+        while (started + 1 < wanted && started < RF_MAX_THREADS &&
+               pthread_create(&helpers[started], NULL, help, &shared) == 0)
+            started++;
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    }
+    work(&shared, 0);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
+}
+
+void rf_turn_wait(rf_turns *turns, const size_t *counter, size_t turn)
+{
+    pthread_mutex_lock(&turns->lock);
+    while (*counter != turn)
+        pthread_cond_wait(&turns->passed, &turns->lock);
+    pthread_mutex_unlock(&turns->lock);
+}
+
+void rf_turn_pass(rf_turns *turns, size_t *counter)
+{
+    pthread_mutex_lock(&turns->lock);
+    ++*counter;
+    pthread_cond_broadcast(&turns->passed);
+    pthread_mutex_unlock(&turns->lock);
+}

@@ -1,0 +1,166 @@
+#include "data/ratings.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/threads.h"
+
+enum { ROW_BATCH = 256 };
+
+/* Checkpoints hold digests, so these values never change. */
+enum { DIGEST_USER = 1, DIGEST_ITEM, DIGEST_START, DIGEST_ENTRY, DIGEST_PLACE };
+
+void rowfit_ratings_free(rowfit_ratings *ratings)
+{
+    if (!ratings)
+        return;
+    rf_strings_release(&ratings->users);
+    rf_strings_release(&ratings->items);
+    free(ratings->entries);
+    free(ratings->starts);
+    free(ratings->places);
+    free(ratings);
+}
+
+uint64_t rowfit_ratings_count(const rowfit_ratings *ratings)
+{
+    return ratings->count;
+}
+
+uint64_t rowfit_ratings_users(const rowfit_ratings *ratings)
+{
+    return ratings->users.count;
+}
+
+uint64_t rowfit_ratings_items(const rowfit_ratings *ratings)
+{
+    return ratings->items.count;
+}
+
+size_t rf_ratings_memory(const rowfit_ratings *ratings)
+{
+    return ratings->count * (sizeof(rf_entry) + (ratings->places ? sizeof(uint32_t) : 0)) +
+           ratings->users.count * sizeof(uint32_t) + rf_strings_memory(&ratings->users) +
+           rf_strings_memory(&ratings->items);
+}
+
+void rowfit_ratings_summarize(const rowfit_ratings *ratings, double *sum, double *min, double *max)
+{
+    double total = 0;
+    float least = ratings->entries[0].value, greatest = least;
+    for (size_t i = 0; i < ratings->count; i++) {
+        float value = ratings->entries[i].value;
+        total += value;
+        least = RF_MIN(least, value);
+        greatest = RF_MAX(greatest, value);
+    }
+    if (sum)
+        *sum = total;
+    if (min)
+        *min = least;
+    if (max)
+        *max = greatest;
+}
+
+uint32_t rf_ratings_user_at(const rowfit_ratings *ratings, size_t place)
+{
+    size_t low = 0;
+    for (size_t span = ratings->users.count; span > 1; span -= span / 2)
+        low += ratings->starts[low + span / 2] <= place ? span / 2 : 0;
+    return (uint32_t)low;
+}
+
+size_t rf_ratings_user_from(const rowfit_ratings *ratings, size_t place)
+{
+    size_t user = rf_ratings_user_at(ratings, place);
+    return user + (ratings->starts[user] < place);
+}
+
+size_t rf_ratings_pieces(const rowfit_ratings *ratings)
+{
+    return rf_divide_up(ratings->count, RF_RATINGS_PIECE);
+}
+
+rf_range rf_ratings_users_of(const rowfit_ratings *ratings, size_t piece)
+{
+    return (rf_range){rf_ratings_user_from(ratings, piece * RF_RATINGS_PIECE),
+                      rf_ratings_user_from(ratings, (piece + 1) * RF_RATINGS_PIECE)};
+}
+
+size_t rf_ratings_threads(const rowfit_ratings *ratings, const rowfit_context *context)
+{
+    return rf_threads_for(context, ratings->count, RF_MAX(RF_RATINGS_PIECE, 8 * ratings->items.count));
+}
+
+void rf_ratings_rows(const rowfit_ratings *ratings, size_t first, size_t count, rf_triple *rows)
+{
+    uint32_t user = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t place = ratings->places ? ratings->places[first + i] : first + i;
+        if (place < ratings->starts[user] || place >= ratings->starts[user + 1])
+            user = rf_ratings_user_at(ratings, place);
+        rows[i] = (rf_triple){user, ratings->entries[place].item, ratings->entries[place].value};
+    }
+}
+
+rowfit_status rf_ratings_emit(const rowfit_context *context, const rf_strings *users, const rf_strings *items,
+                              const rf_triple *rows, size_t count, rowfit_rating_fn *receive, void *data,
+                              rowfit_error *error)
+{
+    for (size_t first = 0; first < count; first += ROW_BATCH) {
+        rowfit_rating named[ROW_BATCH];
+        size_t batch = RF_MIN(count - first, ROW_BATCH);
+        for (size_t i = 0; i < batch; i++) {
+            rf_triple row = rows[first + i];
+            named[i] = (rowfit_rating){rf_strings_at(users, row.user), rf_strings_at(items, row.item), row.value};
+        }
+        if (rf_is_cancelled(context) || receive(data, named, batch) != 0)
+            return rf_cancelled(error);
+    }
+    return ROWFIT_OK;
+}
+
+rowfit_status rowfit_ratings_visit(rowfit_context *context, const rowfit_ratings *ratings, rowfit_rating_fn *receive,
+                                   void *data, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    for (size_t first = 0; first < ratings->count && status == ROWFIT_OK; first += ROW_BATCH) {
+        rf_triple rows[ROW_BATCH];
+        size_t batch = RF_MIN(ratings->count - first, ROW_BATCH);
+        rf_ratings_rows(ratings, first, batch, rows);
+        status =
+            rf_ratings_emit(rf_context(context), &ratings->users, &ratings->items, rows, batch, receive, data, error);
+    }
+    return status;
+}
+
+typedef struct {
+    const rowfit_ratings *ratings;
+    _Atomic uint64_t sum;
+} digest_job;
+
+static void digest_piece(void *argument, size_t piece, size_t worker)
+{
+    (void)worker;
+    digest_job *job = argument;
+    const rowfit_ratings *ratings = job->ratings;
+    uint64_t sum = 0;
+    size_t end = RF_MIN((piece + 1) * RF_RATINGS_PIECE, ratings->count);
+    for (size_t i = piece * RF_RATINGS_PIECE; i < end; i++) {
+        uint64_t entry = 0;
+        memcpy(&entry, ratings->entries + i, sizeof entry);
+        sum += rf_digest_term(DIGEST_ENTRY, i, entry);
+        if (ratings->places && ratings->places[i] != i)
+            sum += rf_digest_term(DIGEST_PLACE, i, ratings->places[i]);
+        if (i < ratings->users.count)
+            sum += rf_digest_term(DIGEST_START, i, ratings->starts[i]);
+    }
+    job->sum += sum;
+}
+
+uint64_t rowfit_ratings_digest(rowfit_context *context, const rowfit_ratings *ratings)
+{
+    digest_job job = {.ratings = ratings};
+    rf_parallel(rf_threads_for(rf_context(context), ratings->count, RF_RATINGS_PIECE), rf_ratings_pieces(ratings),
+                digest_piece, &job);
+    return job.sum + rf_strings_digest(&ratings->users, DIGEST_USER) + rf_strings_digest(&ratings->items, DIGEST_ITEM);
+}

@@ -1,0 +1,269 @@
+#include "data/ratings_builder.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/threads.h"
+#include "data/ids.h"
+
+enum { WALKERS = 32 };
+
+rowfit_status rf_builder_extend(rf_ratings_builder *builder, const rowfit_context *context, size_t more,
+                                rowfit_error *error)
+{
+    if (more > RF_MAX_RATINGS - builder->count)
+        return rf_fail(error, ROWFIT_E_LIMIT, "more than %u ratings", RF_MAX_RATINGS);
+    size_t count = builder->count + more;
+    size_t bytes = count * sizeof(rf_triple) + rf_strings_memory(&builder->users) + rf_strings_memory(&builder->items);
+    rowfit_status status = rf_memory_check(context, (double)bytes, "holding the ratings", error);
+    if (status != ROWFIT_OK)
+        return status;
+    if (!rf_reserve(&builder->entries, &builder->entry_capacity, count, sizeof *builder->entries) ||
+        !rf_reserve(&builder->row_users, &builder->user_capacity, count, sizeof *builder->row_users))
+        return rf_out_of_memory(error);
+    builder->count = count;
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_builder_add(rf_ratings_builder *builder, const rowfit_context *context, rowfit_rating rating,
+                             rowfit_error *error)
+{
+    rf_triple row = {.value = rating.value};
+    rowfit_status status = rf_is_cancelled(context) ? rf_cancelled(error) : ROWFIT_OK;
+    if (status == ROWFIT_OK)
+        status = rf_strings_add(&builder->users, rating.user, &row.user, error);
+    if (status == ROWFIT_OK)
+        status = rf_strings_add(&builder->items, rating.item, &row.item, error);
+    if (status == ROWFIT_OK)
+        status = rf_builder_extend(builder, context, 1, error);
+    if (status == ROWFIT_OK)
+        rf_builder_set(builder, builder->count - 1, row);
+    return status;
+}
+
+void rf_builder_release(rf_ratings_builder *builder)
+{
+    rf_strings_release(&builder->users);
+    rf_strings_release(&builder->items);
+    free(builder->entries);
+    free(builder->row_users);
+    *builder = (rf_ratings_builder){0};
+}
+
+/* Users are numbered as they appear, so a file that keeps each user's rows together has ascending numbers. */
+static bool find_starts_if_grouped(rowfit_ratings *ratings, const uint32_t *row_users)
+{
+    uint32_t user = 0;
+    for (size_t row = 0; row < ratings->count; row++) {
+        if (row_users[row] == user)
+            continue;
+        if (row_users[row] < user)
+            return false;
+        ratings->starts[++user] = (uint32_t)row;
+    }
+    ratings->starts[user + 1] = (uint32_t)ratings->count;
+    return true;
+}
+
+/* A counting sort's first half: each row's user becomes the row's place. */
+static void find_starts_and_places(rowfit_ratings *ratings, uint32_t *rows)
+{
+    uint32_t *next = ratings->starts + 1, total = 0; /* Ends up as each user's end, which is the next one's start. */
+    memset(next, 0, ratings->users.count * sizeof *next);
+    for (size_t row = 0; row < ratings->count; row++)
+        next[rows[row]]++;
+    for (size_t user = 0; user < ratings->users.count; user++) {
+        uint32_t count = next[user];
+        next[user] = total;
+        total += count;
+    }
+    for (size_t row = 0; row < ratings->count; row++)
+        rows[row] = next[rows[row]]++;
+}
+
+static bool test_and_set(uint64_t *bits, size_t index)
+{
+    bool before = bits[index / 64] >> index % 64 & 1;
+    bits[index / 64] |= (uint64_t)1 << index % 64;
+    return before;
+}
+
+/* Moves each entry to its place without a second copy. A walker lifts an entry, swaps it into its place, and carries
+ * on with the one that was there until it meets a place already lifted. Many walk at once to overlap cache misses. */
+static rowfit_status move_to_places(rowfit_ratings *ratings, rowfit_error *error)
+{
+    uint64_t *lifted = rf_alloc(rf_divide_up(ratings->count, 64), sizeof *lifted);
+    if (!lifted)
+        return rf_out_of_memory(error);
+    rf_entry *entries = ratings->entries, carried[WALKERS];
+    uint32_t targets[WALKERS];
+    size_t walking = 0, next = 0;
+    do {
+        for (; walking < WALKERS && next < ratings->count; next++) {
+            if (test_and_set(lifted, next))
+                continue;
+            carried[walking] = entries[next];
+            targets[walking++] = ratings->places[next];
+        }
+        for (size_t i = walking; i-- > 0;) {
+            uint32_t place = targets[i];
+            rf_entry found = entries[place];
+            entries[place] = carried[i];
+            if (test_and_set(lifted, place)) {
+                carried[i] = carried[--walking];
+                targets[i] = targets[walking];
+                continue;
+            }
+            carried[i] = found;
+            targets[i] = place = ratings->places[place];
+            __builtin_prefetch(entries + place);
+            __builtin_prefetch(ratings->places + place);
+            __builtin_prefetch(lifted + place / 64);
+        }
+    } while (walking > 0 || next < ratings->count);
+    free(lifted);
+    return ROWFIT_OK;
+}
+
+typedef struct {
+    rowfit_ratings *ratings;
+    uint32_t *last_seen; /* For each worker and item: one past the place where that worker last kept it. */
+    atomic_size_t repeats;
+} repeat_job;
+
+/* Gives a pair's first entry its last value, and marks the others RF_ABSENT. */
+static void mark_repeats(void *argument, size_t piece, size_t worker)
+{
+    repeat_job *job = argument;
+    const rowfit_ratings *ratings = job->ratings;
+    uint32_t *last_seen = job->last_seen + worker * ratings->items.count;
+    rf_range users = rf_ratings_users_of(ratings, piece);
+    size_t repeats = 0;
+    for (size_t user = users.begin; user < users.end; user++) {
+        uint32_t start = ratings->starts[user], end = ratings->starts[user + 1];
+        for (uint32_t place = start; place < end; place++) {
+            rf_entry *entry = ratings->entries + place;
+            if (last_seen[entry->item] > start) {
+                ratings->entries[last_seen[entry->item] - 1].value = entry->value;
+                entry->item = RF_ABSENT;
+                repeats++;
+            } else {
+                last_seen[entry->item] = place + 1;
+            }
+        }
+    }
+    job->repeats += repeats;
+}
+
+/* Which entries go, in groups of 32, so that any place can be renumbered at once. */
+typedef struct {
+    uint32_t dropped, dropped_before;
+} drop_group;
+
+static uint32_t renumber(const drop_group *groups, uint32_t place)
+{
+    drop_group group = groups[place / 32];
+    return place - group.dropped_before - (uint32_t)__builtin_popcount(group.dropped & ((1U << place % 32) - 1));
+}
+
+static rowfit_status drop_marked(rowfit_ratings *ratings, rowfit_error *error)
+{
+    drop_group *groups = rf_alloc(rf_divide_up(ratings->count, 32), sizeof *groups);
+    if (!groups)
+        return rf_out_of_memory(error);
+    size_t kept = 0;
+    for (size_t place = 0; place < ratings->count; place++) {
+        if (place % 32 == 0)
+            groups[place / 32].dropped_before = (uint32_t)(place - kept);
+        if (ratings->entries[place].item == RF_ABSENT)
+            groups[place / 32].dropped |= 1U << place % 32;
+        else
+            ratings->entries[kept++] = ratings->entries[place];
+    }
+    for (size_t user = 0; user < ratings->users.count; user++)
+        ratings->starts[user] = renumber(groups, ratings->starts[user]);
+    ratings->starts[ratings->users.count] = (uint32_t)kept;
+    for (size_t row = 0, rows = 0; ratings->places && row < ratings->count; row++) {
+        uint32_t place = ratings->places[row];
+        if (!(groups[place / 32].dropped >> place % 32 & 1))
+            ratings->places[rows++] = renumber(groups, place);
+    }
+    ratings->count = kept;
+    free(groups);
+    return ROWFIT_OK;
+}
+
+static rowfit_status merge_repeats(rowfit_ratings *ratings, const rowfit_context *context, rowfit_error *error)
+{
+    size_t threads = rf_ratings_threads(ratings, context);
+    repeat_job job = {.ratings = ratings, .last_seen = rf_alloc(threads * ratings->items.count, sizeof(uint32_t))};
+    if (!job.last_seen)
+        return rf_out_of_memory(error);
+    rf_parallel(threads, rf_ratings_pieces(ratings), mark_repeats, &job);
+    free(job.last_seen);
+    if (job.repeats == 0)
+        return ROWFIT_OK;
+    rf_say(context, ROWFIT_WARNING, "merged %s of a user and an item; the last rating counts",
+           rf_show_count(job.repeats, "repeated pair").text);
+    return drop_marked(ratings, error);
+}
+
+rowfit_status rf_builder_finish(rf_ratings_builder *builder, const rowfit_context *context, rowfit_ratings **ratings,
+                                rowfit_error *error)
+{
+    if (builder->count == 0)
+        return rf_fail(error, ROWFIT_E_INPUT, "there are no ratings");
+    rowfit_ratings *result = rf_alloc(1, sizeof *result);
+    if (!result)
+        return rf_out_of_memory(error);
+    *result = (rowfit_ratings){
+        .users = builder->users,
+        .items = builder->items,
+        .count = builder->count,
+        .entries = builder->entries,
+        .starts = rf_alloc(builder->users.count + 1, sizeof *result->starts),
+        .places = builder->row_users,
+    };
+    *builder = (rf_ratings_builder){0};
+
+    rowfit_status status = result->starts ? ROWFIT_OK : rf_out_of_memory(error);
+    if (status == ROWFIT_OK && find_starts_if_grouped(result, result->places)) {
+        free(result->places);
+        result->places = NULL;
+    } else if (status == ROWFIT_OK) {
+        find_starts_and_places(result, result->places);
+        status = move_to_places(result, error);
+    }
+    if (status == ROWFIT_OK)
+        status = merge_repeats(result, context, error);
+    if (status == ROWFIT_OK)
+        *ratings = result;
+    else
+        rowfit_ratings_free(result);
+    return status;
+}
+
+rowfit_status rowfit_ratings_from_arrays(rowfit_context *context, const rowfit_ids *users, const rowfit_ids *items,
+                                         const float *values, size_t count, rowfit_ratings **ratings,
+                                         rowfit_error *error)
+{
+    *ratings = NULL;
+    rf_ratings_builder builder = {0};
+    rowfit_status status = rf_ids_check(users, count, "user", error);
+    if (status == ROWFIT_OK)
+        status = rf_ids_check(items, count, "item", error);
+    if (status == ROWFIT_OK && count > 0 && !values)
+        status = rf_fail(error, ROWFIT_E_OPTION, "the array of ratings is NULL");
+    for (size_t i = 0; i < count && status == ROWFIT_OK; i++) {
+        char user[RF_NUMBER_SIZE], item[RF_NUMBER_SIZE];
+        rowfit_rating rating = {rf_ids_at(users, i, user), rf_ids_at(items, i, item), values[i]};
+        status = isfinite(rating.value)
+                     ? rf_builder_add(&builder, rf_context(context), rating, error)
+                     : rf_fail(error, ROWFIT_E_INPUT, "the rating at index %zu is NaN or infinite", i);
+    }
+    if (status == ROWFIT_OK)
+        status = rf_builder_finish(&builder, rf_context(context), ratings, error);
+    rf_builder_release(&builder);
+    return status;
+}

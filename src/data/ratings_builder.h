@@ -1,0 +1,36 @@
+/* Turning rows, in any order and with repeats, into ratings. */
+#ifndef RF_DATA_RATINGS_BUILDER_H
+#define RF_DATA_RATINGS_BUILDER_H
+
+#include "data/ratings.h"
+
+/* A zeroed one is empty. Number the ids in `users` and `items`, extend, and fill in the new rows. */
+typedef struct {
+    rf_strings users, items;
+    size_t count;
+    rf_entry *entries;
+    uint32_t *row_users;
+    size_t entry_capacity, user_capacity;
+} rf_ratings_builder;
+
+/* Adds `more` rows, to be filled in by rf_builder_set(). The arrays may move. */
+rowfit_status rf_builder_extend(rf_ratings_builder *builder, const rowfit_context *context, size_t more,
+                                rowfit_error *error);
+
+static inline void rf_builder_set(const rf_ratings_builder *builder, size_t row, rf_triple rating)
+{
+    builder->row_users[row] = rating.user;
+    builder->entries[row] = (rf_entry){rating.item, rating.value == 0 ? 0.0F : rating.value}; /* -0 is 0. */
+}
+
+/* Adds one row by its ids. */
+rowfit_status rf_builder_add(rf_ratings_builder *builder, const rowfit_context *context, rowfit_rating rating,
+                             rowfit_error *error);
+
+/* Groups the rows by user and merges repeats, in place. The builder must still be released. */
+rowfit_status rf_builder_finish(rf_ratings_builder *builder, const rowfit_context *context, rowfit_ratings **ratings,
+                                rowfit_error *error);
+
+void rf_builder_release(rf_ratings_builder *builder);
+
+#endif

@@ -1,0 +1,189 @@
+#include "data/strings.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/machine.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+/* Open addressing, at most half full. Most ids fit in the key, so finding one touches a single cache line. */
+struct rf_string_slot {
+    uint64_t key; /* The bytes of a string up to KEY_BYTES long; the hash of a longer one. */
+    uint32_t size;
+    uint32_t taken; /* The string's number plus one; 0 in a free slot. */
+};
+
+enum { KEY_BYTES = 8, FIRST_SLOTS = 64 };
+
+static uint64_t key_of(const rf_strings *table, rowfit_text text)
+{
+    uint64_t key = 0;
+    if (text.size > KEY_BYTES)
+        return rf_hash(text.data, text.size, table->seed);
+    for (size_t i = 0; i < text.size; i++)
+        key |= (uint64_t)(uint8_t)text.data[i] << (8 * i);
+    return key;
+}
+
+/* The same without a branch on the length, for text with room behind it. */
+static inline uint64_t key_of_padded(const rf_strings *table, rowfit_text text)
+{
+    uint64_t key = 0;
+    if (text.size - 1 >= KEY_BYTES)
+        return key_of(table, text);
+    memcpy(&key, text.data, sizeof key);
+    return key & (UINT64_MAX >> (64 - 8 * text.size));
+}
+
+static inline size_t home_of(const rf_strings *table, uint64_t key)
+{
+    return rf_hash(&key, sizeof key, table->seed) & (table->slot_count - 1);
+}
+
+/* The slot that holds `text`, or the free one where it belongs. */
+static inline rf_string_slot *probe(const rf_strings *table, rowfit_text text, uint64_t key, size_t at)
+{
+    for (;; at = (at + 1) & (table->slot_count - 1)) {
+        rf_string_slot *slot = table->slots + at;
+        if (!slot->taken || (slot->key == key && slot->size == text.size &&
+                             (text.size <= KEY_BYTES || rf_text_equals(rf_strings_at(table, slot->taken - 1), text))))
+            return slot;
+    }
+}
+
+uint32_t rf_strings_find(const rf_strings *table, rowfit_text text)
+{
+    if (table->count == 0)
+        return RF_ABSENT;
+    uint64_t key = key_of(table, text);
+    return probe(table, text, key, home_of(table, key))->taken - 1;
+}
+
+static bool grow_slots(rf_strings *table)
+{
+    rf_string_slot *old = table->slots;
+    size_t old_count = table->slot_count, count = old ? 2 * old_count : FIRST_SLOTS;
+    rf_string_slot *slots = rf_alloc(count, sizeof *slots);
+    if (!slots)
+        return false;
+    if (!old)
+        table->seed = rf_digest_term(0, (uintptr_t)slots, (uint64_t)(rf_machine_seconds() * 1e9));
+    table->slots = slots;
+    table->slot_count = count;
+    for (size_t i = 0; old && i < old_count; i++) {
+        if (!old[i].taken)
+            continue;
+        size_t at = home_of(table, old[i].key);
+        while (slots[at].taken)
+            at = (at + 1) & (count - 1);
+        slots[at] = old[i];
+    }
+    free(old);
+    return true;
+}
+
+rowfit_status rf_strings_add(rf_strings *table, rowfit_text text, uint32_t *number, rowfit_error *error)
+{
+    if (2 * table->count >= table->slot_count && !grow_slots(table))
+        return rf_out_of_memory(error);
+    uint64_t key = key_of(table, text);
+    rf_string_slot *slot = probe(table, text, key, home_of(table, key));
+    if (!slot->taken) {
+        if (table->count == RF_MAX_STRINGS || text.size > UINT32_MAX)
+            return rf_fail(error, ROWFIT_E_LIMIT, "more than %d different ids", RF_MAX_STRINGS);
+        size_t used = table->count ? table->offsets[table->count] : 0;
+        if (!rf_reserve(&table->bytes, &table->byte_capacity, used + text.size, 1) ||
+            !rf_reserve(&table->offsets, &table->offset_capacity, table->count + 2, sizeof *table->offsets))
+            return rf_out_of_memory(error);
+        if (text.size > 0)
+            memcpy(table->bytes + used, text.data, text.size);
+        table->offsets[table->count] = used;
+        table->offsets[++table->count] = used + text.size;
+        *slot = (rf_string_slot){key, (uint32_t)text.size, (uint32_t)table->count};
+    }
+    *number = slot->taken - 1;
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_strings_add_all(rf_strings *table, const rf_strings *from, uint32_t *numbers, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    uint32_t unwanted = 0;
+    for (size_t i = 0; i < from->count && status == ROWFIT_OK; i++)
+        status = rf_strings_add(table, rf_strings_at(from, i), numbers ? numbers + i : &unwanted, error);
+    return status;
+}
+
+rowfit_status rf_strings_number(const rf_strings *known, rf_strings *fresh, const rowfit_text *texts, size_t count,
+                                uint32_t *numbers, rowfit_error *error)
+{
+    /* Two passes, so that the cache misses of a batch overlap. A sorted file repeats the text of the row above. */
+    const size_t repeat = SIZE_MAX;
+    const rf_strings table = *known;
+    uint64_t keys[RF_STRING_BATCH];
+    size_t homes[RF_STRING_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = key_of_padded(&table, texts[i]);
+        if (i > 0 && keys[i] == keys[i - 1] && texts[i].size == texts[i - 1].size &&
+            (texts[i].size <= KEY_BYTES || rf_text_equals(texts[i], texts[i - 1]))) {
+            homes[i] = repeat;
+        } else {
+            homes[i] = home_of(&table, keys[i]);
+            if (table.slots)
+                __builtin_prefetch(table.slots + homes[i]);
+        }
+    }
+    uint32_t number = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (homes[i] != repeat)
+            number = table.slots ? probe(&table, texts[i], keys[i], homes[i])->taken - 1 : RF_ABSENT;
+        if (number == RF_ABSENT) {
+            uint32_t among_fresh = 0;
+            rowfit_status status = rf_strings_add(fresh, texts[i], &among_fresh, error);
+            if (status != ROWFIT_OK)
+                return status;
+            number = (uint32_t)table.count + among_fresh;
+        }
+        numbers[i] = number;
+    }
+    return ROWFIT_OK;
+}
+
+uint32_t *rf_strings_map(const rf_strings *table, const rf_strings *from)
+{
+    uint32_t *numbers = rf_alloc(from->count, sizeof *numbers);
+    for (size_t i = 0; numbers && i < from->count; i++)
+        numbers[i] = rf_strings_find(table, rf_strings_at(from, i));
+    return numbers;
+}
+
+uint64_t rf_strings_digest(const rf_strings *table, uint64_t kind)
+{
+    uint64_t digest = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        rowfit_text text = rf_strings_at(table, i);
+        digest += rf_digest_term(kind, i, rf_hash(text.data, text.size, 0));
+    }
+    return digest;
+}
+
+size_t rf_strings_memory(const rf_strings *table)
+{
+    return table->byte_capacity + table->offset_capacity * sizeof *table->offsets +
+           table->slot_count * sizeof *table->slots;
+}
+
+void rf_strings_clear(rf_strings *table)
+{
+    if (table->count > 0)
+        memset(table->slots, 0, table->slot_count * sizeof *table->slots);
+    table->count = 0;
+}
+
+void rf_strings_release(rf_strings *table)
+{
+    free(table->bytes);
+    free(table->offsets);
+    free(table->slots);
+    *table = (rf_strings){0};
+}

@@ -1,0 +1,23 @@
+/* What a table's cell holds, when a number is expected. */
+#ifndef RF_IO_CELL_H
+#define RF_IO_CELL_H
+
+#include <stdbool.h>
+
+#include <rowfit/base.h>
+
+typedef enum {
+    RF_CELL_NUMBER,
+    RF_CELL_MISSING,    /* Empty, NA, NULL and the like. */
+    RF_CELL_NOT_FINITE, /* NaN, infinity, or too great for a float. */
+    RF_CELL_AMBIGUOUS,  /* 1,250: the comma may set off thousands or decimals. */
+    RF_CELL_TEXT,
+} rf_cell_kind;
+
+/* A comma is a decimal point where it can be nothing else, and always if `decimal_comma` is set. */
+rf_cell_kind rf_cell_read(rowfit_text cell, bool decimal_comma, float *value);
+
+/* The error for a cell that is neither a number nor missing. `column` counts from 0. */
+rowfit_status rf_cell_refuse(rf_cell_kind kind, rowfit_text cell, size_t column, rowfit_error *error);
+
+#endif

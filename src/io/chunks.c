@@ -1,0 +1,172 @@
+#include "io/chunks.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/threads.h"
+
+enum { SLOTS_PER_THREAD = 8, MOST_THREADS = 64 };
+
+typedef struct {
+    char *text;
+    uint64_t *marks;
+    size_t text_capacity, mark_capacity;
+} buffer;
+
+typedef enum { IDLE, PARSED, MERGED, READ_FAILED, PARSE_FAILED, TOO_LONG } slot_state;
+
+typedef struct {
+    slot_state state;
+    uint64_t lines;
+    rowfit_error error;
+} slot;
+
+typedef struct {
+    const rowfit_context *context;
+    rf_source *source;
+    const rf_chunk_reader *reader;
+    buffer *buffers; /* One a thread. */
+    slot *slots;
+    rf_turns turns;
+    size_t reading; /* The slot whose turn it is to read. */
+    bool ended;
+} wave;
+
+static size_t threads_of(const rowfit_context *context)
+{
+    return (size_t)RF_MIN(context->options.threads, MOST_THREADS);
+}
+
+size_t rf_chunk_slots(const rowfit_context *context)
+{
+    return SLOTS_PER_THREAD * threads_of(context);
+}
+
+rowfit_status rf_record_too_long(const rf_source *source, uint64_t line, rowfit_error *error)
+{
+    return rf_fail_at(error, ROWFIT_E_LIMIT, source->name.text, line,
+                      "the line is longer than %d MiB, or opens a quote that is never closed",
+                      RF_MAX_RECORD_BYTES >> 20);
+}
+
+static bool make_room(buffer *room, size_t size)
+{
+    size += RF_CHUNK_PADDING;
+    return rf_reserve(&room->text, &room->text_capacity, size, 1) &&
+           rf_reserve(&room->marks, &room->mark_capacity, size / 64, sizeof *room->marks);
+}
+
+/* Takes whole records from the source: about a chunk's worth, or one that is longer. */
+static slot_state read_chunk(wave *state, buffer *room, size_t *size, rowfit_error *error)
+{
+    const size_t most = RF_MAX_RECORD_BYTES + 2; /* With its CR and LF. */
+    for (size_t wanted = state->context->chunk_bytes;; wanted = RF_MIN(2 * wanted, most)) {
+        size_t got = 0;
+        rowfit_status status = make_room(room, wanted) ? ROWFIT_OK : rf_out_of_memory(error);
+        if (status == ROWFIT_OK)
+            status = rf_source_read(state->source, room->text + *size, wanted - *size, &got, error);
+        if (status != ROWFIT_OK)
+            return READ_FAILED;
+        *size += got;
+        if (*size < wanted) {
+            state->ended = true;
+            return *size > 0 ? PARSED : IDLE;
+        }
+        size_t whole = state->reader->cut(state->reader->reader, room->text, wanted);
+        if (whole > 0) {
+            *size = whole;
+            status = rf_source_unread(state->source, room->text + whole, wanted - whole, error);
+            return status == ROWFIT_OK ? PARSED : READ_FAILED;
+        }
+        if (wanted == most)
+            return TOO_LONG;
+    }
+}
+
+static void store_slot(void *argument, size_t index, size_t worker)
+{
+    (void)worker;
+    wave *state = argument;
+    if (state->slots[index].state == MERGED && state->reader->store)
+        state->reader->store(state->reader->reader, index);
+    state->slots[index].state = IDLE;
+}
+
+static void fill_slot(void *argument, size_t index, size_t worker)
+{
+    wave *state = argument;
+    slot *own = state->slots + index;
+    buffer *room = state->buffers + worker;
+    store_slot(state, index, worker);
+
+    size_t size = 0;
+    rf_turn_wait(&state->turns, &state->reading, index);
+    if (!state->ended) {
+        own->state = read_chunk(state, room, &size, &own->error);
+        state->ended |= own->state != PARSED;
+    }
+    rf_turn_pass(&state->turns, &state->reading);
+    if (own->state != PARSED)
+        return;
+
+    rf_chunk chunk = {.text = room->text, .size = size, .marks = room->marks};
+    memset(chunk.text + size, '\n', RF_CHUNK_PADDING);
+    if (state->reader->parse(state->reader->reader, index, &chunk, &own->error) != ROWFIT_OK)
+        own->state = PARSE_FAILED;
+    own->lines = chunk.lines;
+}
+
+static rowfit_status merge_slot(wave *state, size_t index, rowfit_error *error)
+{
+    slot *own = state->slots + index;
+    rf_source *source = state->source;
+    switch (own->state) {
+    case PARSED:
+        own->state = MERGED;
+        source->lines += own->lines;
+        return state->reader->merge(state->reader->reader, index, error);
+    case PARSE_FAILED:
+        rf_error_locate(&own->error, source->name.text, source->lines + own->lines);
+        return rf_error_copy(error, &own->error);
+    case READ_FAILED:
+        return rf_error_copy(error, &own->error);
+    case TOO_LONG:
+        return rf_record_too_long(source, source->lines + 1, error);
+    default:
+        return ROWFIT_OK;
+    }
+}
+
+rowfit_status rf_chunks_read(const rowfit_context *context, rf_source *source, const rf_chunk_reader *reader,
+                             rowfit_error *error)
+{
+    size_t threads = threads_of(context), most_slots = reader->serial ? 1 : rf_chunk_slots(context), slots = 0;
+    wave state = {
+        .context = context,
+        .source = source,
+        .reader = reader,
+        .buffers = rf_alloc(threads, sizeof *state.buffers),
+        .slots = rf_alloc(most_slots, sizeof *state.slots),
+        .turns = RF_TURNS_INIT,
+    };
+    rowfit_status status = state.buffers && state.slots ? ROWFIT_OK : rf_out_of_memory(error);
+    while (status == ROWFIT_OK && !state.ended) {
+        /* Waves start small: a small file needs no thread, and early chunks have the most to merge. */
+        slots = RF_MIN(RF_MAX(2 * slots, 1), most_slots);
+        state.reading = 0;
+        rf_parallel(threads, slots, fill_slot, &state);
+        if (rf_is_cancelled(context))
+            status = rf_cancelled(error);
+        for (size_t index = 0; index < slots && status == ROWFIT_OK; index++)
+            status = merge_slot(&state, index, error);
+    }
+    if (status == ROWFIT_OK)
+        rf_parallel(threads, slots, store_slot, &state);
+    for (size_t i = 0; state.buffers && i < threads; i++) {
+        free(state.buffers[i].text);
+        free(state.buffers[i].marks);
+    }
+    free(state.buffers);
+    free(state.slots);
+    return status;
+}

@@ -1,0 +1,61 @@
+#include <rowfit/input.h>
+
+#include "base/options.h"
+
+static const rowfit_input_options defaults = {.size = sizeof defaults, .header = ROWFIT_AUTO};
+
+static const char *const formats[] = {"auto", "csv", "tsv", NULL};
+
+static const rowfit_option rows[] = {
+    {.name = "format",
+     .type = ROWFIT_OPTION_CHOICE,
+     .offset = offsetof(rowfit_input_options, format),
+     .choices = formats,
+     .help = "csv is split at commas or semicolons, tsv at tabs"},
+    {.name = "separator",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_input_options, separator),
+     .value_name = "TEXT",
+     .automatic = "from the content",
+     .help = "a character, \"::\", tab or space"},
+    {.name = "header",
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(rowfit_input_options, header),
+     .automatic = "from the content",
+     .help = "the first row names the columns"},
+    {.name = "decimal-comma",
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(rowfit_input_options, decimal_comma),
+     .help = "read 1,250 as 1.25 whatever the separator"},
+    {.name = "user-column",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_input_options, user_column),
+     .value_name = "COLUMN",
+     .automatic = "by the header, or 1",
+     .help = "a name, or a number from 1"},
+    {.name = "item-column",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_input_options, item_column),
+     .value_name = "COLUMN",
+     .automatic = "by the header, or 2",
+     .help = "a name, or a number from 1"},
+    {.name = "rating-column",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_input_options, rating_column),
+     .value_name = "COLUMN",
+     .automatic = "by the header, or 3",
+     .help = "a name, or a number from 1"},
+    {0},
+};
+
+static const rowfit_option_table table = {rows, &defaults, sizeof defaults};
+
+const rowfit_option_table *rowfit_input_option_table(void)
+{
+    return &table;
+}
+
+void rowfit_input_options_init(rowfit_input_options *options, size_t size)
+{
+    rf_options_init(&table, options, size);
+}

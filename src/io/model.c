@@ -1,0 +1,83 @@
+#include "io/model.h"
+
+#include <string.h>
+
+size_t rf_dtype_size(rowfit_dtype dtype)
+{
+    static const size_t sizes[] = {
+        [ROWFIT_U8] = 1, [ROWFIT_U32] = 4, [ROWFIT_U64] = 8, [ROWFIT_F32] = 4, [ROWFIT_STRINGS] = 1};
+    return sizes[dtype];
+}
+
+const char *rowfit_dtype_name(rowfit_dtype dtype)
+{
+    static const char *const names[] = {"U8", "U32", "U64", "F32", "STRINGS"};
+    return names[dtype];
+}
+
+rowfit_tensor *rf_model_add_vector(rowfit_model *model, const char *name, rowfit_dtype dtype, const void *data,
+                                   size_t count)
+{
+    assert(model->tensor_count < RF_MAX_TENSORS);
+    rowfit_tensor *tensor = model->tensors + model->tensor_count++;
+    *tensor = (rowfit_tensor){.name = name,
+                              .dtype = dtype,
+                              .dimensions = 1,
+                              .shape = {count, 1},
+                              .data = data,
+                              .row_bytes = rf_dtype_size(dtype)};
+    return tensor;
+}
+
+rowfit_tensor *rf_model_add_matrix(rowfit_model *model, const char *name, const rf_dense *matrix)
+{
+    rowfit_tensor *tensor = rf_model_add_vector(model, name, ROWFIT_F32, matrix->values, matrix->rows);
+    tensor->dimensions = 2;
+    tensor->shape[1] = matrix->columns;
+    tensor->row_bytes = matrix->stride * sizeof(float);
+    return tensor;
+}
+
+rowfit_tensor *rf_model_add_strings(rowfit_model *model, const char *name, const rf_strings *strings)
+{
+    static const uint64_t no_strings[] = {0};
+    rowfit_tensor *tensor = rf_model_add_vector(model, name, ROWFIT_STRINGS, strings->bytes, strings->count);
+    tensor->offsets = strings->count > 0 ? strings->offsets : no_strings;
+    return tensor;
+}
+
+void rowfit_model_free(rowfit_model *model)
+{
+    if (model)
+        model->destroy(model);
+}
+
+const char *rowfit_model_kind(const rowfit_model *model)
+{
+    return model->kind;
+}
+
+int64_t rowfit_model_format_version(const rowfit_model *model)
+{
+    return model->format_version;
+}
+
+const void *rowfit_model_options(const rowfit_model *model, const rowfit_option_table **table)
+{
+    if (table)
+        *table = model->option_table;
+    return model->options;
+}
+
+const rowfit_tensor *rowfit_model_tensor_at(const rowfit_model *model, size_t index)
+{
+    return index < model->tensor_count ? model->tensors + index : NULL;
+}
+
+const rowfit_tensor *rowfit_model_tensor(const rowfit_model *model, const char *name)
+{
+    for (size_t i = 0; i < model->tensor_count; i++)
+        if (strcmp(model->tensors[i].name, name) == 0)
+            return model->tensors + i;
+    return NULL;
+}

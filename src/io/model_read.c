@@ -1,0 +1,207 @@
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/options.h"
+#include "base/text.h"
+#include "io/model_file.h"
+#include "io/signature.h"
+
+enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 1 << 20 };
+
+static rowfit_status refuse(const rf_model_file *file, const char *cause, rowfit_error *error)
+{
+    return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0, "%s", cause);
+}
+
+rowfit_status rf_model_file_inconsistent(const rf_model_file *file, const char *name, rowfit_error *error)
+{
+    return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
+                      "the model is damaged: \"%s\" is missing or inconsistent", name);
+}
+
+const char *rf_model_file_text(const rf_model_file *file, const char *key)
+{
+    return json_string_value(json_object_get(json_object_get(file->header, "__metadata__"), key));
+}
+
+static bool find_range(const rf_model_file *file, const char *name, size_t *begin, size_t *end)
+{
+    json_int_t from = 0, to = 0;
+    if (json_unpack(json_object_get(file->header, name), "{s[II!]}", "data_offsets", &from, &to) != 0)
+        return false;
+    *begin = (size_t)from;
+    *end = (size_t)to;
+    return from >= 0 && to >= from;
+}
+
+/* Leaves in `*size` the bytes up to the data. */
+static rowfit_status read_header(rf_model_file *file, size_t *size, rowfit_error *error)
+{
+    rowfit_text bytes = {0};
+    rowfit_status status = rf_source_peek(&file->source, LENGTH_BYTES + 1, &bytes, error);
+    if (status != ROWFIT_OK)
+        return status;
+    if (!rf_starts_as_model(bytes))
+        return refuse(file,
+                      bytes.size > LENGTH_BYTES ? "not a rowfit model, or a damaged one"
+                                                : "not a rowfit model: the file is empty or truncated",
+                      error);
+    memcpy(size, bytes.data, LENGTH_BYTES);
+    if (*size > MAX_HEADER_BYTES)
+        return refuse(file, "not a rowfit model, or a damaged one: its header is too long", error);
+    *size += LENGTH_BYTES;
+    status = rf_source_peek(&file->source, *size, &bytes, error);
+    if (status != ROWFIT_OK)
+        return status;
+    if (bytes.size < *size)
+        return refuse(file, "the model is truncated", error);
+    json_error_t fault;
+    file->header = json_loadb(bytes.data + LENGTH_BYTES, *size - LENGTH_BYTES, JSON_REJECT_DUPLICATES, &fault);
+    if (!file->header)
+        return refuse(file, "the model is damaged: its header is not valid JSON", error);
+    return ROWFIT_OK;
+}
+
+static rowfit_status check_version(rf_model_file *file, rowfit_error *error)
+{
+    const char *format = rf_model_file_text(file, "format"), *version = rf_model_file_text(file, "format_version");
+    uint64_t number = 0;
+    file->kind = rf_model_file_text(file, "kind");
+    if (!format || strcmp(format, "rowfit") != 0 || !file->kind || !version ||
+        !rf_parse_unsigned(rf_text(version), &number) || number == 0)
+        return refuse(file, "a safetensors file, but not a rowfit model, or a damaged one", error);
+    if (number > RF_FORMAT_VERSION)
+        return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
+                          "has format version %s and needs a newer rowfit; this one reads up to version %d",
+                          rf_show_string(version).text, RF_FORMAT_VERSION);
+    file->format_version = (int64_t)number;
+    return ROWFIT_OK;
+}
+
+static rowfit_status read_data(rf_model_file *file, const rowfit_context *context, size_t header_size,
+                               rowfit_error *error)
+{
+    size_t begin = 0, end = 0;
+    if (!find_range(file, RF_CHECKSUM_TENSOR, &begin, &end) || end - begin != RF_CHECKSUM_BYTES)
+        return rf_model_file_inconsistent(file, RF_CHECKSUM_TENSOR, error);
+    /* The file's bytes, and the model that is made from them. */
+    rowfit_status status = rf_memory_check(context, 2.0 * (double)end, "loading the model", error);
+    rowfit_text bytes = {0};
+    if (status == ROWFIT_OK)
+        status = rf_source_peek(&file->source, header_size + end + 1, &bytes, error);
+    if (status != ROWFIT_OK)
+        return status;
+    if (bytes.size != header_size + end)
+        return refuse(file,
+                      bytes.size < header_size + end ? "the model is truncated"
+                                                     : "the model is damaged: other bytes follow its end",
+                      error);
+    XXH128_canonical_t checksum;
+    XXH128_canonicalFromHash(&checksum, XXH3_128bits(bytes.data, header_size + begin));
+    if (memcmp(&checksum, bytes.data + header_size + begin, sizeof checksum) != 0)
+        return refuse(file, "the model is damaged: its checksum is wrong", error);
+    file->data = (rowfit_text){bytes.data + header_size, begin};
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_model_file_open(rf_model_file *file, const rowfit_context *context, const char *path,
+                                 rowfit_error *error)
+{
+    *file = (rf_model_file){0};
+    size_t header_size = 0;
+    rowfit_status status = rf_source_open(&file->source, path, error);
+    if (status == ROWFIT_OK)
+        status = read_header(file, &header_size, error);
+    if (status == ROWFIT_OK)
+        status = check_version(file, error);
+    if (status == ROWFIT_OK)
+        status = read_data(file, context, header_size, error);
+    return status;
+}
+
+void rf_model_file_close(rf_model_file *file)
+{
+    json_decref(file->header);
+    file->header = NULL;
+    rf_source_close(&file->source);
+}
+
+rowfit_status rf_model_file_options(const rf_model_file *file, const rowfit_option_table *table, void *options,
+                                    rowfit_error *error)
+{
+    rf_options_init(table, options, table->size);
+    for (const rowfit_option *option = table->options; option->name; option++) {
+        rf_key key = rf_key_of_option(option);
+        const char *text = rf_model_file_text(file, key.text);
+        if (text && rowfit_option_set(option, options, text, NULL) != ROWFIT_OK)
+            return rf_model_file_inconsistent(file, key.text, error);
+    }
+    return ROWFIT_OK;
+}
+
+/* Finds a tensor by its name, type and dimensions, and fills in its shape and its data, which may be unaligned. */
+static bool find_tensor(const rf_model_file *file, rowfit_tensor *tensor)
+{
+    const char *dtype = NULL;
+    json_int_t rows = 0, columns = 1;
+    size_t begin = 0, end = 0, size = 0;
+    if (json_unpack(json_object_get(file->header, tensor->name), tensor->dimensions == 2 ? "{ss s[II!]}" : "{ss s[I!]}",
+                    "dtype", &dtype, "shape", &rows, &columns) != 0 ||
+        strcmp(dtype, rowfit_dtype_name(tensor->dtype)) != 0 || rows < 0 || columns < 0)
+        return false;
+    if (!find_range(file, tensor->name, &begin, &end) || end > file->data.size ||
+        __builtin_mul_overflow(rows, columns, &size) ||
+        __builtin_mul_overflow(size, rf_dtype_size(tensor->dtype), &size) || size != end - begin)
+        return false;
+    tensor->shape[0] = (uint64_t)rows;
+    tensor->shape[1] = (uint64_t)columns;
+    tensor->data = file->data.data + begin;
+    return true;
+}
+
+static const char *data_of(const rf_model_file *file, const rowfit_tensor *wanted)
+{
+    rowfit_tensor found = *wanted;
+    bool same = find_tensor(file, &found) && found.shape[0] == wanted->shape[0] && found.shape[1] == wanted->shape[1];
+    return same ? found.data : NULL;
+}
+
+rowfit_status rf_model_file_expect(const rf_model_file *file, const rowfit_tensor *tensor, rowfit_error *error)
+{
+    return data_of(file, tensor) ? ROWFIT_OK : rf_model_file_inconsistent(file, tensor->name, error);
+}
+
+rowfit_status rf_model_file_copy(const rf_model_file *file, const rowfit_tensor *tensor, rowfit_error *error)
+{
+    const char *data = data_of(file, tensor);
+    if (!data)
+        return rf_model_file_inconsistent(file, tensor->name, error);
+    size_t row_size = tensor->shape[1] * rf_dtype_size(tensor->dtype);
+    for (size_t row = 0; row < tensor->shape[0]; row++)
+        memcpy((char *)tensor->data + row * tensor->row_bytes, data + row * row_size, row_size);
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_model_file_strings(const rf_model_file *file, const char *name, rf_strings *strings,
+                                    rowfit_error *error)
+{
+    rf_key offsets_key = rf_key_join(name, ".offsets"), bytes_key = rf_key_join(name, ".bytes");
+    rowfit_tensor offsets = {.name = offsets_key.text, .dtype = ROWFIT_U64, .dimensions = 1};
+    rowfit_tensor bytes = {.name = bytes_key.text, .dtype = ROWFIT_U8, .dimensions = 1};
+    if (!find_tensor(file, &offsets) || !find_tensor(file, &bytes) || offsets.shape[0] == 0)
+        return rf_model_file_inconsistent(file, name, error);
+    for (size_t i = 0; i + 1 < offsets.shape[0]; i++) {
+        uint64_t range[2];
+        uint32_t number = 0;
+        memcpy(range, (const char *)offsets.data + i * sizeof *range, sizeof range);
+        if (range[0] > range[1] || range[1] > bytes.shape[0])
+            return rf_model_file_inconsistent(file, name, error);
+        rowfit_text text = {(const char *)bytes.data + range[0], range[1] - range[0]};
+        rowfit_status status = rf_strings_add(strings, text, &number, error);
+        if (status != ROWFIT_OK)
+            return status;
+        if (number != i)
+            return rf_model_file_inconsistent(file, name, error);
+    }
+    return ROWFIT_OK;
+}

@@ -1,0 +1,250 @@
+/* Reading a table of ids and their names. */
+#include <rowfit/input.h>
+#include <rowfit/names.h>
+
+#include "base/memory.h"
+#include "base/options.h"
+#include "base/text.h"
+#include "data/strings.h"
+#include "io/signature.h"
+#include "io/table_head.h"
+
+struct rowfit_names {
+    rf_strings ids, names;
+    uint32_t *name_of; /* For each id. */
+    size_t capacity;
+};
+
+static const rowfit_names_options defaults = {.size = sizeof defaults};
+
+static const rowfit_option rows[] = {
+    {.name = "names-separator",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_names_options, separator),
+     .value_name = "TEXT",
+     .automatic = "from the content",
+     .help = "the separator of the names file"},
+    {.name = "names-id-column",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_names_options, id_column),
+     .value_name = "COLUMN",
+     .automatic = "by the header, or 1",
+     .help = "its column of ids"},
+    {.name = "names-column",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_names_options, name_column),
+     .value_name = "COLUMN",
+     .automatic = "by the header, or 2",
+     .help = "its column of names"},
+    {0},
+};
+
+static const rowfit_option_table table = {rows, &defaults, sizeof defaults};
+
+const rowfit_option_table *rowfit_names_option_table(void)
+{
+    return &table;
+}
+
+void rowfit_names_options_init(rowfit_names_options *options, size_t size)
+{
+    rf_options_init(&table, options, size);
+}
+
+typedef struct {
+    const rowfit_context *context;
+    rowfit_names *names;
+    rf_separator separator;
+    size_t width, id_column, name_column;
+    bool name_is_rest; /* In "7 The Long Walk", the name is all that follows the id. */
+    size_t repeats;
+} reader;
+
+static size_t first_named(const rf_row *header, const char *const *names, size_t except)
+{
+    for (; *names; names++) {
+        size_t column = rf_column_named(header, *names);
+        if (column != RF_NO_COLUMN && column != except)
+            return column;
+    }
+    return RF_NO_COLUMN;
+}
+
+static size_t id_column_of(const rf_row *header)
+{
+    static const char *const names[] = {"item_id", "movie_id", "product_id", NULL};
+    size_t column = first_named(header, names, RF_NO_COLUMN), plain = rf_column_named(header, "id");
+    bool is_id = column != RF_NO_COLUMN && rf_column_name_of(header->fields[column]).had_id;
+    return is_id || plain == RF_NO_COLUMN ? column : plain;
+}
+
+static size_t name_column_of(const rf_row *header, size_t id_column)
+{
+    static const char *const names[] = {"title",      "name",          "item_name",    "item_title", "movie_title",
+                                        "movie_name", "product_title", "product_name", NULL};
+    return first_named(header, names, id_column);
+}
+
+/* The header's index, or the count of rows. One that is not recognised does no harm: it names an id that nobody has. */
+static size_t find_header(const rf_head *head, const rowfit_names_options *options)
+{
+    size_t width = head->rows[head->count - 1].count;
+    for (size_t i = 0; i < head->count; i++) {
+        const rf_row *row = head->rows + i;
+        size_t id_column = id_column_of(row);
+        bool has_name = name_column_of(row, id_column) != RF_NO_COLUMN;
+        if (row->filled < 2 || rf_is_digit(*rf_row_field(row, 0).data))
+            continue;
+        if (id_column != RF_NO_COLUMN && (has_name || row->count == width) && (i == 0 || has_name))
+            return i;
+        if (row->count == width &&
+            (has_name || rf_column_is_named(options->id_column) || rf_column_is_named(options->name_column)))
+            return i;
+        if (row->count == width && row->filled == width)
+            break;
+    }
+    return head->count;
+}
+
+static rowfit_status choose_columns(reader *state, const rf_row *first, bool is_header,
+                                    const rowfit_names_options *options, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    state->id_column = is_header ? id_column_of(first) : RF_NO_COLUMN;
+    if (options->id_column)
+        status = rf_column_find(first, is_header, rows[1].name, options->id_column, &state->id_column, error);
+    state->name_column = is_header ? name_column_of(first, state->id_column) : RF_NO_COLUMN;
+    if (status == ROWFIT_OK && options->name_column)
+        status = rf_column_find(first, is_header, rows[2].name, options->name_column, &state->name_column, error);
+    if (status != ROWFIT_OK)
+        return status;
+    size_t origin = first->count > 2 && first->fields[0].size == 0; /* It holds row numbers. */
+    if (state->id_column == RF_NO_COLUMN)
+        state->id_column = origin + (state->name_column == origin);
+    if (state->name_column == RF_NO_COLUMN)
+        state->name_column = state->id_column + 1 < first->count ? state->id_column + 1 : origin;
+    if (first->count < 2 || RF_MAX(state->id_column, state->name_column) >= RF_HEAD_FIELDS)
+        return rf_fail(error, ROWFIT_E_INPUT,
+                       "an id and a name are needed; if the separator is wrong, give --names-separator");
+    state->width = first->count;
+    state->name_is_rest = state->separator.byte == ' ' && state->name_column == 1 && !options->name_column &&
+                          (!is_header || first->count == 2);
+    return ROWFIT_OK;
+}
+
+static rowfit_status read_layout(reader *state, rf_source *source, const rowfit_names_options *options,
+                                 rowfit_error *error)
+{
+    rf_head head = {0};
+    rowfit_status status = rf_head_read(&head, source, options->separator, ROWFIT_FORMAT_AUTO, 2, error);
+    if (status == ROWFIT_OK) {
+        size_t first = find_header(&head, options);
+        bool is_header = first < head.count;
+        if (!is_header)
+            for (first = 0; first + 1 < head.count && head.rows[first].filled < 2;)
+                first++;
+        state->separator = head.separator;
+        status = choose_columns(state, head.rows + first, is_header, options, error);
+        if (status != ROWFIT_OK)
+            rf_error_locate(error, source->name.text, head.rows[first].line);
+        rf_head_skip(&head, source, first + is_header);
+    }
+    rf_head_release(&head);
+    return status;
+}
+
+static rowfit_status add_row(reader *state, const rf_row *row, rowfit_error *error)
+{
+    rowfit_names *names = state->names;
+    if (row->count != state->width && !state->name_is_rest)
+        return rf_table_wrong_width(row, state->width, state->separator, error);
+    rowfit_text id = rf_row_field(row, state->id_column), name = rf_row_field(row, state->name_column);
+    if (state->name_is_rest && row->count > 2) {
+        rowfit_text last = row->fields[RF_MIN(row->count, row->capacity) - 1];
+        name.size = (size_t)(last.data - name.data) + last.size;
+    }
+    size_t before = names->ids.count;
+    uint32_t number = 0;
+    if (!rf_reserve(&names->name_of, &names->capacity, before + 1, sizeof *names->name_of))
+        return rf_out_of_memory(error);
+    rowfit_status status = rf_strings_add(&names->ids, id, &number, error);
+    state->repeats += number < before;
+    if (status != ROWFIT_OK || number < before)
+        return status;
+    return rf_strings_add(&names->names, name, names->name_of + number, error);
+}
+
+static size_t cut(void *argument, const char *text, size_t size)
+{
+    const reader *state = argument;
+    return rf_table_cut(state->separator, text, size);
+}
+
+static rowfit_status parse(void *argument, size_t slot, rf_chunk *chunk, rowfit_error *error)
+{
+    (void)slot;
+    reader *state = argument;
+    rowfit_text fields[RF_HEAD_FIELDS];
+    rf_row row = {.fields = fields, .capacity = RF_HEAD_FIELDS};
+    rf_table text = {.text = chunk->text, .size = chunk->size, .separator = state->separator};
+    rowfit_status status = ROWFIT_OK;
+    while (status == ROWFIT_OK && text.at < text.size) {
+        status = rf_table_split(&text, &row, error);
+        if (status == ROWFIT_OK && row.filled > 0)
+            status = add_row(state, &row, error);
+    }
+    chunk->lines = status == ROWFIT_OK ? text.lines : row.line;
+    return status;
+}
+
+static rowfit_status check_memory(void *argument, size_t slot, rowfit_error *error)
+{
+    (void)slot;
+    const reader *state = argument;
+    size_t bytes = rf_strings_memory(&state->names->ids) + rf_strings_memory(&state->names->names);
+    return rf_memory_check(state->context, (double)bytes, "holding the names", error);
+}
+
+rowfit_status rowfit_names_read(rowfit_context *context, const char *path, const rowfit_names_options *options,
+                                rowfit_names **names, rowfit_error *error)
+{
+    *names = NULL;
+    rowfit_names_options adopted;
+    rf_source source = {0};
+    reader state = {.context = rf_context(context), .names = rf_alloc(1, sizeof *state.names)};
+    rf_chunk_reader steps = {.reader = &state, .cut = cut, .parse = parse, .merge = check_memory, .serial = true};
+    rowfit_status status = state.names ? rf_options_adopt(&table, options, &adopted, error) : rf_out_of_memory(error);
+    if (status == ROWFIT_OK)
+        status = rf_source_open_text(&source, path, error);
+    if (status == ROWFIT_OK)
+        status = read_layout(&state, &source, &adopted, error);
+    if (status == ROWFIT_OK)
+        status = rf_chunks_read(state.context, &source, &steps, error);
+    if (status == ROWFIT_OK && state.names->ids.count == 0)
+        status = rf_fail_at(error, ROWFIT_E_INPUT, source.name.text, 0, "the file has no data rows");
+    if (status == ROWFIT_OK && state.repeats > 0)
+        rf_say(state.context, ROWFIT_WARNING, "%s: skipped %s; the first name counts", source.name.text,
+               rf_show_count(state.repeats, "repeated id").text);
+    rf_source_close(&source);
+    if (status == ROWFIT_OK)
+        *names = state.names;
+    else
+        rowfit_names_free(state.names);
+    return status;
+}
+
+rowfit_text rowfit_names_find(const rowfit_names *names, rowfit_text id)
+{
+    uint32_t number = rf_strings_find(&names->ids, id);
+    return number == RF_ABSENT ? (rowfit_text){0} : rf_strings_at(&names->names, names->name_of[number]);
+}
+
+void rowfit_names_free(rowfit_names *names)
+{
+    if (!names)
+        return;
+    rf_strings_release(&names->ids);
+    rf_strings_release(&names->names);
+    free(names->name_of);
+    free(names);
+}

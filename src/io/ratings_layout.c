@@ -1,0 +1,307 @@
+#include "io/ratings_layout.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "io/cell.h"
+
+static const struct {
+    const char *name, *flag;
+    const char *words[5];
+} roles[RF_ROLES] = {
+    {"user", "user-column", {"user", "customer"}},
+    {"item", "item-column", {"item", "movie", "product"}},
+    {"rating", "rating-column", {"rating", "score", "quantity", "count"}},
+};
+
+typedef struct {
+    rf_ratings_layout *layout;
+    const char *given[RF_ROLES]; /* The column flags. */
+    size_t role_count;           /* Those that the reader needs. */
+    size_t rating_guess;         /* The column that tells a header from data. */
+} detective;
+
+static rf_cell_kind kind_at(const rf_row *row, size_t column)
+{
+    float value = 0;
+    return rf_cell_read(rf_row_field(row, column), true, &value);
+}
+
+/* 0 if the name is not one of the role's. Of two that are, `movieId` beats `movie`, and `rating` beats `count`. */
+static int claim(size_t role, rowfit_text field)
+{
+    rf_column_name name = rf_column_name_of(field);
+    if (!rf_text_among(rf_text(name.text), roles[role].words))
+        return 0;
+    if (role != RF_RATING)
+        return 1 + name.had_id;
+    return name.had_id ? 1 : 2 + (strcmp(name.text, roles[role].name) == 0);
+}
+
+static bool names_a_time(rowfit_text field)
+{
+    static const char *const whole[] = {"ts", "day", "month", "year", "when", "created", "updated", NULL};
+    static const char *const endings[] = {"time", "date", "datetime", "edat", "edon", NULL};
+    rf_column_name name = rf_column_name_of(field);
+    rowfit_text text = rf_text(name.text);
+    for (const char *const *ending = endings; *ending; ending++)
+        if (text.size >= strlen(*ending) && strcmp(name.text + text.size - strlen(*ending), *ending) == 0)
+            return true;
+    return rf_text_among(text, whole) || strstr(name.text, "stamp") || rf_text_starts(text, rf_text("date")) ||
+           (rf_text_starts(text, rf_text("time")) && !rf_text_starts(text, rf_text("times")));
+}
+
+/* Whether a row names two of the roles, or a column that a flag names. */
+static bool names_columns(const detective *state, const rf_row *row)
+{
+    size_t named = 0;
+    for (size_t role = 0; role < RF_ROLES; role++) {
+        if (rf_column_is_named(state->given[role]) && rf_column_named(row, state->given[role]) != RF_NO_COLUMN)
+            return row->filled >= 2;
+        bool found = false;
+        for (size_t column = 0; column < RF_MIN(row->count, row->capacity); column++)
+            found |= claim(role, row->fields[column]) > 0;
+        named += found;
+    }
+    return named >= 2 && kind_at(row, state->rating_guess) != RF_CELL_NUMBER;
+}
+
+static bool is_data(const detective *state, const rf_row *row)
+{
+    const rf_head *head = &state->layout->head;
+    return row->count == head->rows[head->count - 1].count && kind_at(row, state->rating_guess) == RF_CELL_NUMBER;
+}
+
+static bool is_title(const detective *state, const rf_row *row)
+{
+    return row->filled <= 1 || (rf_row_is_comment(row) && !is_data(state, row));
+}
+
+/* Where no header follows, a short line may be a broken rating: only a comment or plain words are passed over. */
+static bool is_prose(const rf_row *row)
+{
+    rowfit_text text = rf_row_field(row, 0);
+    return rf_row_is_comment(row) || (memchr(text.data, ' ', text.size) && !rf_is_digit(text.data[text.size - 1]));
+}
+
+/* For a first row that names no column that we know. */
+static bool looks_like_header(const detective *state, size_t index)
+{
+    const rf_head *head = &state->layout->head;
+    const rf_row *row = head->rows + index;
+    for (size_t role = 0; role < state->role_count; role++)
+        if (rf_column_is_named(state->given[role]))
+            return true;
+    if (row->count >= 4 && row->fields[0].size == 0 && rf_text_equals(row->fields[1], rf_text("0")) &&
+        rf_text_equals(row->fields[2], rf_text("1")))
+        return true; /* As pandas writes a frame whose columns have no names. */
+    if (state->role_count == RF_ROLES)
+        return kind_at(row, state->rating_guess) == RF_CELL_TEXT;
+    /* Pairs need no rating, so a header shows only as text above nothing but numbers. */
+    for (size_t column = 0; column < RF_MIN(row->count, row->capacity); column++) {
+        size_t numbers = 0, texts = 0;
+        for (size_t below = index + 1; below < head->count; below++) {
+            numbers += kind_at(head->rows + below, column) == RF_CELL_NUMBER;
+            texts += kind_at(head->rows + below, column) == RF_CELL_TEXT;
+        }
+        bool is_name =
+            column == state->rating_guess || (column < RF_RATING && rf_column_name_of(row->fields[column]).had_id);
+        if (is_name && kind_at(row, column) == RF_CELL_TEXT && numbers > 0 && texts == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The index of the table's first row, below any titles, or the count of rows if there is none. */
+static size_t find_first_row(const detective *state, int64_t header_option, bool *is_header)
+{
+    const rf_head *head = &state->layout->head;
+    for (size_t i = 0; header_option != 0 && i < head->count && !is_data(state, head->rows + i); i++) {
+        /* A title may mention users and items too, but it is not as wide as the rows below it. */
+        bool superseded = i + 1 < head->count && head->rows[i].count != head->rows[i + 1].count &&
+                          kind_at(head->rows + i + 1, state->rating_guess) == RF_CELL_TEXT &&
+                          names_columns(state, head->rows + i + 1);
+        bool is_remark = rf_row_is_comment(head->rows + i) && head->rows[i].count != head->rows[head->count - 1].count;
+        if (names_columns(state, head->rows + i) && !superseded && !is_remark) {
+            *is_header = true;
+            return i;
+        }
+        if (state->role_count < RF_ROLES && head->rows[i].count == head->rows[head->count - 1].count &&
+            !is_title(state, head->rows + i))
+            break;
+    }
+    size_t first = 0;
+    while (first < head->count && is_title(state, head->rows + first))
+        first++;
+    *is_header =
+        first < head->count && (header_option == ROWFIT_AUTO ? looks_like_header(state, first) : header_option);
+    return first;
+}
+
+/* NumPy writes "# user item rating", where the sign is no column. */
+static void drop_comment_signs(rf_head *head)
+{
+    for (size_t i = 0; head->separator.byte == ' ' && i + 1 < head->count; i++) {
+        rf_row *row = head->rows + i;
+        if (rf_row_is_comment(row) && row->fields[0].size == 1 && row->count == head->rows[head->count - 1].count + 1 &&
+            row->count <= row->capacity) {
+            row->fields[1] = (rowfit_text){row->fields[0].data,
+                                           (size_t)(row->fields[1].data - row->fields[0].data) + row->fields[1].size};
+            *row = (rf_row){row->fields + 1, row->capacity - 1, row->count - 1, row->filled - 1, row->line};
+        }
+    }
+}
+
+static bool is_taken(const rf_ratings_layout *layout, size_t column)
+{
+    return layout->columns[RF_USER] == column || layout->columns[RF_ITEM] == column ||
+           layout->columns[RF_RATING] == column;
+}
+
+static rowfit_status place_by_flags(const detective *state, const rf_row *first, rowfit_error *error)
+{
+    rf_ratings_layout *layout = state->layout;
+    for (size_t role = 0; role < state->role_count; role++) {
+        size_t column = RF_NO_COLUMN;
+        if (!state->given[role])
+            continue;
+        rowfit_status status =
+            rf_column_find(first, layout->header != NULL, roles[role].flag, state->given[role], &column, error);
+        if (status != ROWFIT_OK)
+            return status;
+        if (is_taken(layout, column))
+            return rf_fail(error, ROWFIT_E_OPTION, "--%s names a column that another flag names", roles[role].flag);
+        layout->columns[role] = column;
+    }
+    return ROWFIT_OK;
+}
+
+/* Clears `*in_order` if a name stands anywhere but in its usual place. */
+static rowfit_status place_by_names(const detective *state, size_t origin, bool *in_order, rowfit_error *error)
+{
+    rf_ratings_layout *layout = state->layout;
+    const rf_row *header = layout->header;
+    for (size_t role = 0; header && role < RF_ROLES; role++) {
+        size_t best = RF_NO_COLUMN, rival = RF_NO_COLUMN;
+        int best_claim = 0;
+        for (size_t column = 0; !state->given[role] && column < RF_MIN(header->count, header->capacity); column++) {
+            int strength = is_taken(layout, column) ? 0 : claim(role, header->fields[column]);
+            if (strength > best_claim)
+                best_claim = strength, best = column, rival = RF_NO_COLUMN;
+            else if (strength > 0 && strength == best_claim)
+                rival = column;
+        }
+        if (rival != RF_NO_COLUMN && role < state->role_count)
+            return rf_fail(error, ROWFIT_E_INPUT, "both \"%s\" and \"%s\" could be the %s; choose with --%s",
+                           rf_show(header->fields[best]).text, rf_show(header->fields[rival]).text, roles[role].name,
+                           roles[role].flag);
+        if (best != RF_NO_COLUMN) {
+            layout->columns[role] = best;
+            *in_order &= best == origin + role;
+        }
+    }
+    return ROWFIT_OK;
+}
+
+static rowfit_status place_columns(const detective *state, const rf_row *first, rowfit_error *error)
+{
+    static const char *const unnamed[] = {"", "unnamed: 0", NULL};
+    rf_ratings_layout *layout = state->layout;
+    size_t origin = layout->header && rf_text_among(first->fields[0], unnamed); /* It holds row numbers. */
+    bool in_order = true;
+    if (first->count < state->role_count)
+        return rf_fail(error, ROWFIT_E_INPUT, "this row has %s, but %s; if the separator is wrong, give --separator",
+                       rf_show_count(first->count, "field").text,
+                       state->role_count == RF_ROLES ? "a user, an item and a rating are needed"
+                                                     : "a user and an item are needed");
+    rowfit_status status = place_by_flags(state, first, error);
+    if (status == ROWFIT_OK)
+        status = place_by_names(state, origin, &in_order, error);
+    for (size_t role = 0; role < state->role_count && status == ROWFIT_OK; role++) {
+        size_t usual = origin + role;
+        if (layout->columns[role] != RF_NO_COLUMN)
+            continue;
+        if (role == RF_RATING && layout->header && names_a_time(rf_row_field(first, usual)))
+            return rf_fail(error, ROWFIT_E_INPUT,
+                           "\"%s\" is a time, not a rating; name the rating with --rating-column",
+                           rf_show(first->fields[usual]).text);
+        if (!in_order || usual >= first->count || is_taken(layout, usual))
+            return rf_fail(error, ROWFIT_E_INPUT,
+                           "cannot tell which column is the %s; use --user-column, --item-column and --rating-column",
+                           roles[role].name);
+        layout->columns[role] = usual;
+    }
+    if (state->role_count < RF_ROLES)
+        layout->columns[RF_RATING] = RF_NO_COLUMN;
+    return status;
+}
+
+static void report(const detective *state, const rowfit_context *context, const char *name, size_t titles,
+                   bool header_guessed)
+{
+    const rf_ratings_layout *layout = state->layout;
+    if (titles > 0)
+        rf_say(context, ROWFIT_WARNING, "%s: skipped %s above the table", name,
+               rf_show_count(titles, "title line").text);
+    if (header_guessed && layout->header && layout->header->fields[layout->columns[RF_USER]].size > 0 &&
+        (kind_at(layout->header, layout->columns[RF_USER]) == RF_CELL_NUMBER ||
+         kind_at(layout->header, layout->columns[RF_ITEM]) == RF_CELL_NUMBER))
+        rf_say(context, ROWFIT_WARNING, "%s:%" PRIu64 ": skipped as a header; if it is data, give --no-header", name,
+               layout->header->line);
+    char chosen[384] = "";
+    for (size_t role = 0; role < state->role_count; role++) {
+        size_t column = layout->columns[role], used = strlen(chosen);
+        snprintf(chosen + used, sizeof chosen - used, "%s%s = column %zu", role ? ", " : "", roles[role].name,
+                 column + 1);
+        used = strlen(chosen);
+        if (layout->header)
+            snprintf(chosen + used, sizeof chosen - used, " (%s)", rf_show(layout->header->fields[column]).text);
+    }
+    rf_say(context, ROWFIT_NOTE, "%s: %s", name, chosen);
+}
+
+rowfit_status rf_ratings_layout_read(rf_ratings_layout *layout, const rowfit_context *context, rf_source *source,
+                                     const rowfit_input_options *options, bool pairs_only, rowfit_error *error)
+{
+    *layout = (rf_ratings_layout){.columns = {RF_NO_COLUMN, RF_NO_COLUMN, RF_NO_COLUMN}};
+    detective state = {
+        .layout = layout,
+        .given = {options->user_column, options->item_column, options->rating_column},
+        .role_count = pairs_only ? RF_RATING : RF_ROLES,
+        .rating_guess = RF_RATING,
+    };
+    rf_head *head = &layout->head;
+    rowfit_status status = rf_head_read(head, source, options->separator, options->format, RF_ROLES, error);
+    if (status != ROWFIT_OK)
+        return status;
+    drop_comment_signs(head);
+    size_t column = 0;
+    if (options->rating_column &&
+        rf_column_find(head->rows + head->count - 1, false, "", options->rating_column, &column, NULL) == ROWFIT_OK)
+        state.rating_guess = column;
+
+    bool is_header = false;
+    size_t first = find_first_row(&state, options->header, &is_header), titles = 0;
+    while (titles < first && (is_header || is_prose(head->rows + titles)))
+        titles++;
+    const rf_row *row = head->rows + (first < head->count ? first : 0);
+    layout->header = is_header ? row : NULL;
+    layout->width = row->count;
+    layout->decimal_comma = options->decimal_comma || head->separator.byte == ';';
+    status = place_columns(&state, row, error);
+    if (status != ROWFIT_OK) {
+        rf_error_locate(error, source->name.text, row->line);
+        return status;
+    }
+    report(&state, context, source->name.text, titles, options->header == ROWFIT_AUTO);
+    rf_head_skip(head, source, titles + is_header);
+    return ROWFIT_OK;
+}
+
+bool rf_ratings_layout_is_header(const rf_ratings_layout *layout, rowfit_text user, rowfit_text item)
+{
+    return layout->header && rf_text_equals(user, layout->header->fields[layout->columns[RF_USER]]) &&
+           rf_text_equals(item, layout->header->fields[layout->columns[RF_ITEM]]);
+}

@@ -1,0 +1,26 @@
+/* Deciding from its first rows how a table of ratings is laid out. docs/inputs.md gives the rules. */
+#ifndef RF_IO_RATINGS_LAYOUT_H
+#define RF_IO_RATINGS_LAYOUT_H
+
+#include <rowfit/input.h>
+
+#include "io/table_head.h"
+
+enum { RF_USER, RF_ITEM, RF_RATING, RF_ROLES };
+
+typedef struct {
+    rf_head head;
+    const rf_row *header; /* NULL if there is none. */
+    size_t width;
+    size_t columns[RF_ROLES]; /* The rating's is RF_NO_COLUMN if only pairs were wanted. */
+    bool decimal_comma;
+} rf_ratings_layout;
+
+/* Leaves the source at the first row of data. Release `layout->head` whether or not this succeeds. */
+rowfit_status rf_ratings_layout_read(rf_ratings_layout *layout, const rowfit_context *context, rf_source *source,
+                                     const rowfit_input_options *options, bool pairs_only, rowfit_error *error);
+
+/* Whether a row says the same as the header, as where files were joined. */
+bool rf_ratings_layout_is_header(const rf_ratings_layout *layout, rowfit_text user, rowfit_text item);
+
+#endif

@@ -1,0 +1,329 @@
+#include "io/ratings_text.h"
+
+#include "base/memory.h"
+#include "base/options.h"
+#include "base/text.h"
+#include "data/ratings_builder.h"
+#include "io/cell.h"
+#include "io/ratings_layout.h"
+#include "io/signature.h"
+
+enum { ID_ROLES = 2, SPELLING_BITS = 8 };
+
+/* The ids of one role in a chunk. Those that were new when it was parsed are numbered from `known` for now. */
+typedef struct {
+    rf_strings fresh;
+    size_t known;
+    uint32_t *numbers; /* What each fresh id became in the merge. */
+    size_t capacity;
+} chunk_ids;
+
+typedef struct {
+    size_t unrated, headers;
+} skipped_rows;
+
+typedef struct {
+    rf_triple *rows;
+    size_t count, capacity;
+    size_t first_row; /* In the builder. */
+    chunk_ids ids[ID_ROLES];
+    skipped_rows skipped;
+} slot;
+
+typedef struct {
+    const rowfit_context *context;
+    rf_strings *ids[ID_ROLES];
+    rf_ratings_builder *builder; /* Either this, or `receive`. */
+    rf_pairs_fn *receive;
+    void *data;
+    slot *slots;
+    rf_ratings_layout layout; /* This and the rest are of the current file. */
+    size_t rows;
+    skipped_rows skipped;
+} reader;
+
+/* One thread's work on one chunk. Rows wait in a batch so that their ids can be looked up together. */
+typedef struct {
+    const reader *shared;
+    slot *own;
+    size_t waiting;
+    rowfit_text ids[ID_ROLES][RF_STRING_BATCH];
+    float values[RF_STRING_BATCH];
+    struct {
+        uint64_t text;
+        float value;
+    } spellings[1 << SPELLING_BITS]; /* Most files spell their ratings in a dozen ways. */
+    rowfit_text fields[RF_HEAD_FIELDS];
+} parser;
+
+static rowfit_status flush(parser *state, rowfit_error *error)
+{
+    slot *own = state->own;
+    size_t count = state->waiting;
+    uint32_t numbers[ID_ROLES][RF_STRING_BATCH];
+    if (!rf_reserve(&own->rows, &own->capacity, own->count + count, sizeof *own->rows))
+        return rf_out_of_memory(error);
+    for (size_t role = 0; role < ID_ROLES; role++) {
+        rowfit_status status = rf_strings_number(state->shared->ids[role], &own->ids[role].fresh, state->ids[role],
+                                                 count, numbers[role], error);
+        if (status != ROWFIT_OK)
+            return status;
+    }
+    rf_triple *rows = own->rows + own->count;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = (rf_triple){numbers[RF_USER][i], numbers[RF_ITEM][i], state->values[i]};
+    own->count += count;
+    state->waiting = 0;
+    return ROWFIT_OK;
+}
+
+static inline rf_cell_kind read_rating(parser *state, rowfit_text cell, float *value)
+{
+    bool decimal_comma = state->shared->layout.decimal_comma;
+    uint64_t text = 0;
+    if (cell.size - 1 >= sizeof text - 1)
+        return rf_cell_read(cell, decimal_comma, value);
+    /* The bytes above the length, so that no key is 0 and no two spellings share one. */
+    memcpy(&text, cell.data, sizeof text);
+    text = text << (64 - 8 * cell.size) | cell.size;
+    size_t at = text * 0x9e3779b97f4a7c15U >> (64 - SPELLING_BITS);
+    if (state->spellings[at].text != text) {
+        rf_cell_kind kind = rf_cell_read(cell, decimal_comma, value);
+        if (kind != RF_CELL_NUMBER)
+            return kind;
+        state->spellings[at].text = text;
+        state->spellings[at].value = *value;
+    }
+    *value = state->spellings[at].value;
+    return RF_CELL_NUMBER;
+}
+
+static inline void add_row(parser *state, rowfit_text user, rowfit_text item, float value)
+{
+    size_t at = state->waiting++;
+    state->ids[RF_USER][at] = user;
+    state->ids[RF_ITEM][at] = item;
+    state->values[at] = value;
+}
+
+static inline bool is_plain_id(rowfit_text id)
+{
+    return id.size - 1 < RF_MAX_ID_BYTES && id.data[0] != ' ' && id.data[id.size - 1] != ' ';
+}
+
+/* Takes rows until the batch is full, the chunk ends or one needs a closer look. */
+static void parse_plain_rows(parser *state, rf_table *shared_table)
+{
+    const rf_ratings_layout *layout = &state->shared->layout;
+    const size_t width = layout->width, user_at = layout->columns[RF_USER], item_at = layout->columns[RF_ITEM],
+                 rating_at = layout->columns[RF_RATING];
+    rf_table table = *shared_table;
+    while (state->waiting < RF_STRING_BATCH && table.at < table.size && width <= RF_HEAD_FIELDS) {
+        size_t next = rf_table_split_plain(&table, state->fields, width);
+        if (!next)
+            break;
+        rowfit_text user = state->fields[user_at], item = state->fields[item_at];
+        if (!is_plain_id(user) || !is_plain_id(item)) {
+            user = rf_text_trim(user), item = rf_text_trim(item);
+            if (!is_plain_id(user) || !is_plain_id(item))
+                break;
+        }
+        float value = 0;
+        if (rating_at == RF_NO_COLUMN ? rf_ratings_layout_is_header(layout, user, item)
+                                      : read_rating(state, state->fields[rating_at], &value) != RF_CELL_NUMBER)
+            break;
+        add_row(state, user, item, value);
+        table.at = next;
+        table.lines++;
+    }
+    *shared_table = table;
+}
+
+static rowfit_status parse_any_row(parser *state, rf_table *table, rf_row *row, rowfit_error *error)
+{
+    const rf_ratings_layout *layout = &state->shared->layout;
+    rowfit_status status = rf_table_split(table, row, error);
+    if (status != ROWFIT_OK || row->filled == 0)
+        return status;
+    if (row->count != layout->width)
+        return rf_table_wrong_width(row, layout->width, table->separator, error);
+
+    rowfit_text user = row->fields[layout->columns[RF_USER]], item = row->fields[layout->columns[RF_ITEM]];
+    size_t rating_at = layout->columns[RF_RATING];
+    float value = 0;
+    rf_cell_kind kind = rating_at == RF_NO_COLUMN ? RF_CELL_TEXT : read_rating(state, row->fields[rating_at], &value);
+    if (kind == RF_CELL_MISSING) {
+        state->own->skipped.unrated++;
+        return ROWFIT_OK;
+    }
+    if (kind == RF_CELL_TEXT && rf_ratings_layout_is_header(layout, user, item)) {
+        state->own->skipped.headers++;
+        return ROWFIT_OK;
+    }
+    if (kind != RF_CELL_NUMBER && rating_at != RF_NO_COLUMN)
+        return rf_cell_refuse(kind, row->fields[rating_at], rating_at, error);
+    for (size_t role = 0; role < ID_ROLES; role++) {
+        size_t column = layout->columns[role], size = row->fields[column].size;
+        const char *name = role == RF_USER ? "user" : "item";
+        if (size == 0)
+            return rf_fail(error, ROWFIT_E_INPUT, "the %s id in column %zu is empty", name, column + 1);
+        if (size > RF_MAX_ID_BYTES)
+            return rf_fail(error, ROWFIT_E_LIMIT, "the %s id in column %zu is longer than %d bytes", name, column + 1,
+                           RF_MAX_ID_BYTES);
+    }
+    add_row(state, user, item, value);
+    return ROWFIT_OK;
+}
+
+static size_t cut(void *argument, const char *text, size_t size)
+{
+    const reader *shared = argument;
+    return rf_table_cut(shared->layout.head.separator, text, size);
+}
+
+static rowfit_status parse(void *argument, size_t index, rf_chunk *chunk, rowfit_error *error)
+{
+    const reader *shared = argument;
+    parser state = {.shared = shared, .own = shared->slots + index};
+    state.own->count = 0;
+    state.own->skipped = (skipped_rows){0};
+    for (size_t role = 0; role < ID_ROLES; role++) {
+        rf_strings_clear(&state.own->ids[role].fresh);
+        state.own->ids[role].known = shared->ids[role]->count;
+    }
+
+    rf_table table = rf_table_start(chunk, shared->layout.head.separator, rf_kernels_for(shared->context->isa));
+    rf_row row = {.fields = state.fields, .capacity = RF_HEAD_FIELDS};
+    rowfit_status status = ROWFIT_OK;
+    while (status == ROWFIT_OK && table.at < table.size) {
+        parse_plain_rows(&state, &table);
+        if (state.waiting < RF_STRING_BATCH && table.at < table.size)
+            status = parse_any_row(&state, &table, &row, error);
+        if (status == ROWFIT_OK && (state.waiting == RF_STRING_BATCH || table.at >= table.size))
+            status = flush(&state, error);
+    }
+    chunk->lines = status == ROWFIT_OK ? table.lines : row.line;
+    return status;
+}
+
+static inline uint32_t final_number(const chunk_ids *ids, uint32_t number)
+{
+    return number < ids->known ? number : ids->numbers[number - ids->known];
+}
+
+static inline rf_triple final_row(const slot *own, size_t index)
+{
+    rf_triple row = own->rows[index];
+    return (rf_triple){final_number(own->ids + RF_USER, row.user), final_number(own->ids + RF_ITEM, row.item),
+                       row.value};
+}
+
+static rowfit_status merge(void *argument, size_t index, rowfit_error *error)
+{
+    reader *shared = argument;
+    slot *own = shared->slots + index;
+    for (size_t role = 0; role < ID_ROLES; role++) {
+        chunk_ids *ids = own->ids + role;
+        if (!rf_reserve(&ids->numbers, &ids->capacity, ids->fresh.count, sizeof *ids->numbers))
+            return rf_out_of_memory(error);
+        rowfit_status status = rf_strings_add_all(shared->ids[role], &ids->fresh, ids->numbers, error);
+        if (status != ROWFIT_OK)
+            return status;
+    }
+    shared->rows += own->count;
+    shared->skipped.unrated += own->skipped.unrated;
+    shared->skipped.headers += own->skipped.headers;
+    if (shared->builder) {
+        own->first_row = shared->builder->count;
+        return rf_builder_extend(shared->builder, shared->context, own->count, error);
+    }
+    for (size_t i = 0; i < own->count; i++)
+        own->rows[i] = final_row(own, i);
+    size_t bytes = rf_strings_memory(shared->ids[RF_USER]) + rf_strings_memory(shared->ids[RF_ITEM]);
+    rowfit_status status = rf_memory_check(shared->context, (double)bytes, "holding the ids", error);
+    return status == ROWFIT_OK ? shared->receive(shared->data, own->rows, own->count, error) : status;
+}
+
+static void store(void *argument, size_t index)
+{
+    const reader *shared = argument;
+    const slot own = shared->slots[index];
+    for (size_t i = 0; i < own.count; i++)
+        rf_builder_set(shared->builder, own.first_row + i, final_row(&own, i));
+}
+
+static rowfit_status read_file(reader *shared, rf_source *source, const rowfit_input_options *options,
+                               rowfit_error *error)
+{
+    rf_chunk_reader steps = {
+        .reader = shared, .cut = cut, .parse = parse, .merge = merge, .store = shared->builder ? store : NULL};
+    shared->skipped = (skipped_rows){0};
+    rowfit_status status =
+        rf_ratings_layout_read(&shared->layout, shared->context, source, options, !shared->builder, error);
+    if (status == ROWFIT_OK)
+        status = rf_chunks_read(shared->context, source, &steps, error);
+    rf_head_release(&shared->layout.head);
+    if (status == ROWFIT_OK && shared->skipped.unrated > 0)
+        rf_say(shared->context, ROWFIT_WARNING, "%s: skipped %s with no rating", source->name.text,
+               rf_show_count(shared->skipped.unrated, "row").text);
+    if (status == ROWFIT_OK && shared->skipped.headers > 0)
+        rf_say(shared->context, ROWFIT_WARNING, "%s: skipped %s", source->name.text,
+               rf_show_count(shared->skipped.headers, "repeated header").text);
+    return status;
+}
+
+static rowfit_status read_files(reader *shared, const char *const *paths, size_t path_count,
+                                const rowfit_input_options *given, rowfit_error *error)
+{
+    rowfit_input_options options;
+    rowfit_status status = rf_options_adopt(rowfit_input_option_table(), given, &options, error);
+    if (status != ROWFIT_OK)
+        return status;
+    if (path_count == 0 || !paths)
+        return rf_fail(error, ROWFIT_E_OPTION, "no file was given");
+    size_t slot_count = rf_chunk_slots(shared->context);
+    shared->slots = rf_alloc(slot_count, sizeof *shared->slots);
+    if (!shared->slots)
+        return rf_out_of_memory(error);
+
+    for (size_t i = 0; i < path_count && status == ROWFIT_OK; i++) {
+        rf_source source;
+        size_t rows_before = shared->rows;
+        status = rf_source_open_text(&source, paths[i], error);
+        if (status == ROWFIT_OK)
+            status = read_file(shared, &source, &options, error);
+        if (status == ROWFIT_OK && shared->rows == rows_before)
+            status = rf_fail_at(error, ROWFIT_E_INPUT, source.name.text, 0, "the file has no data rows");
+        rf_source_close(&source);
+    }
+    for (slot *own = shared->slots; own < shared->slots + slot_count; own++) {
+        free(own->rows);
+        for (size_t role = 0; role < ID_ROLES; role++) {
+            rf_strings_release(&own->ids[role].fresh);
+            free(own->ids[role].numbers);
+        }
+    }
+    free(shared->slots);
+    return status;
+}
+
+rowfit_status rowfit_ratings_read(rowfit_context *context, const char *const *paths, size_t path_count,
+                                  const rowfit_input_options *options, rowfit_ratings **ratings, rowfit_error *error)
+{
+    *ratings = NULL;
+    rf_ratings_builder builder = {0};
+    reader shared = {.context = rf_context(context), .ids = {&builder.users, &builder.items}, .builder = &builder};
+    rowfit_status status = read_files(&shared, paths, path_count, options, error);
+    if (status == ROWFIT_OK)
+        status = rf_builder_finish(&builder, shared.context, ratings, error);
+    rf_builder_release(&builder);
+    return status;
+}
+
+rowfit_status rf_pairs_read(const rowfit_context *context, const char *const *paths, size_t path_count,
+                            const rowfit_input_options *options, rf_strings *users, rf_strings *items,
+                            rf_pairs_fn *receive, void *data, rowfit_error *error)
+{
+    reader shared = {.context = context, .ids = {users, items}, .receive = receive, .data = data};
+    return read_files(&shared, paths, path_count, options, error);
+}

@@ -1,0 +1,80 @@
+#include "io/signature.h"
+
+#include <sys/stat.h>
+
+#include <rowfit/model.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+enum { START_BYTES = 64 };
+
+#define BYTES(literal)               \
+    {                                \
+        literal, sizeof(literal) - 1 \
+    }
+
+static const char utf16[] = "is UTF-16 text; save it as UTF-8";
+static const char utf32[] = "is UTF-32 text; save it as UTF-8";
+
+static const struct {
+    rowfit_text start;
+    const char *complaint;
+} signatures[] = {
+    {BYTES("\xff\xfe\0\0"), utf32},
+    {BYTES("\0\0\xfe\xff"), utf32},
+    {BYTES("\xff\xfe"), utf16},
+    {BYTES("\xfe\xff"), utf16},
+    {BYTES("PK\3\4"), "is an Excel workbook (.xlsx) or another zip archive; save it as CSV, or unzip it"},
+    {BYTES("\xd0\xcf\x11\xe0"), "is an Excel workbook (.xls); save it as CSV"},
+    {BYTES("PAR1\x15"), "is a Parquet file; save it as CSV"},
+    {BYTES("\x93NUMPY"), "is a NumPy array, but text was expected"},
+    {BYTES("SQLite format 3"), "is an SQLite database; save the table as CSV"},
+    {BYTES("BZh91AY"), "is compressed with bzip2; decompress it, or use gzip"},
+    {BYTES("\xfd\x37zXZ"), "is compressed with xz; decompress it, or use gzip"},
+    {BYTES("\x28\xb5\x2f\xfd"), "is compressed with zstd; decompress it, or use gzip"},
+    {BYTES("\x1f\x8b"), "is gzipped twice; decompress it once"},
+};
+
+bool rf_starts_as_model(rowfit_text start)
+{
+    return start.size > 8 && memcmp(start.data + 4, "\0\0\0\0{", 5) == 0;
+}
+
+static const char *complaint_about(rowfit_text start)
+{
+    if (start.size == 0)
+        return "the file is empty";
+    for (size_t i = 0; i < RF_COUNT(signatures); i++)
+        if (rf_text_starts(start, signatures[i].start))
+            return signatures[i].complaint;
+    if (rf_starts_as_model(start))
+        return "is a model, but data was expected";
+    size_t zeros = 0;
+    for (size_t i = 0; i < start.size; i++)
+        zeros += start.data[i] == '\0';
+    return 4 * zeros > start.size ? "is binary, or UTF-16 text; UTF-8 text was expected" : NULL;
+}
+
+rowfit_status rf_source_open_text(rf_source *source, const char *path, rowfit_error *error)
+{
+    rowfit_text start = {0};
+    rowfit_status status = rf_source_open(source, path, error);
+    if (status == ROWFIT_OK)
+        status = rf_source_peek(source, START_BYTES, &start, error);
+    const char *complaint = status == ROWFIT_OK ? complaint_about(start) : NULL;
+    return complaint ? rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0, "%s", complaint) : status;
+}
+
+int rowfit_path_is_model(const char *path)
+{
+    struct stat about; /* Looking into a pipe would use it up. */
+    if (strcmp(path, "-") == 0 || stat(path, &about) != 0 || !S_ISREG(about.st_mode))
+        return 0;
+    rf_source source;
+    rowfit_text start = {0};
+    bool is_model = rf_source_open(&source, path, NULL) == ROWFIT_OK &&
+                    rf_source_peek(&source, START_BYTES, &start, NULL) == ROWFIT_OK && rf_starts_as_model(start);
+    rf_source_close(&source);
+    return is_model;
+}

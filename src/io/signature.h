@@ -1,0 +1,12 @@
+/* Telling from its first bytes that a file is not text, so that the refusal can say what it is. */
+#ifndef RF_IO_SIGNATURE_H
+#define RF_IO_SIGNATURE_H
+
+#include "io/source.h"
+
+bool rf_starts_as_model(rowfit_text start);
+
+/* Opens a source, and refuses it if it is empty or not text. */
+rowfit_status rf_source_open_text(rf_source *source, const char *path, rowfit_error *error);
+
+#endif

@@ -1,0 +1,123 @@
+#include "io/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <zlib.h>
+
+#include "base/memory.h"
+
+enum { ZLIB_BUFFER = 32 << 10, LONGEST_READ = 1 << 30, FIRST_PEEK = 64 << 10 };
+
+rowfit_status rf_source_open(rf_source *source, const char *path, rowfit_error *error)
+{
+    *source = (rf_source){0};
+    if (!path)
+        return rf_fail(error, ROWFIT_E_OPTION, "the path to read is NULL");
+    bool standard = strcmp(path, "-") == 0;
+    source->name = rf_show_path(standard ? "<stdin>" : path);
+    int file = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return errno == EINTR ? rf_cancelled(error)
+                              : rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0, "cannot open: %s",
+                                           rf_show_errno(errno).text);
+    struct stat about;
+    if (fstat(file, &about) == 0 && S_ISDIR(about.st_mode)) {
+        close(file);
+        return rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0, "is a directory, not a file");
+    }
+    /* zlib passes through what is not gzip, and reads all members of what is. */
+    source->stream = gzdopen(file, "rb");
+    if (!source->stream) {
+        close(file);
+        return rf_out_of_memory(error);
+    }
+    gzbuffer(source->stream, ZLIB_BUFFER);
+    return ROWFIT_OK;
+}
+
+void rf_source_close(rf_source *source)
+{
+    if (source->stream)
+        gzclose(source->stream);
+    free(source->pending);
+    source->stream = NULL;
+    source->pending = NULL;
+}
+
+static rowfit_status stream_status(const rf_source *source, rowfit_error *error)
+{
+    int code = Z_OK, number = errno;
+    gzerror(source->stream, &code);
+    const char *name = source->name.text;
+    switch (code) {
+    case Z_OK:
+        return ROWFIT_OK;
+    case Z_MEM_ERROR:
+        return rf_out_of_memory(error);
+    case Z_ERRNO:
+        return number == EINTR ? rf_cancelled(error)
+                               : rf_fail_at(error, ROWFIT_E_IO, name, 0, "cannot read: %s", rf_show_errno(number).text);
+    case Z_BUF_ERROR:
+        return rf_fail_at(error, ROWFIT_E_INPUT, name, 0, "the gzip data is truncated");
+    default:
+        return rf_fail_at(error, ROWFIT_E_INPUT, name, 0, "the gzip data is damaged");
+    }
+}
+
+/* Appends to `buffer` until it has `size` bytes or the stream ends. */
+static rowfit_status read_stream(rf_source *source, char *buffer, size_t size, size_t *filled, rowfit_error *error)
+{
+    while (*filled < size && !source->ended) {
+        unsigned wanted = (unsigned)RF_MIN(size - *filled, LONGEST_READ);
+        int got = gzread(source->stream, buffer + *filled, wanted);
+        rowfit_status status = stream_status(source, error);
+        if (status != ROWFIT_OK)
+            return status;
+        *filled += (size_t)RF_MAX(got, 0);
+        source->ended = got < (int)wanted;
+    }
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_source_read(rf_source *source, char *buffer, size_t size, size_t *got, rowfit_error *error)
+{
+    *got = RF_MIN(size, source->pending_end - source->pending_at);
+    if (*got > 0)
+        memcpy(buffer, source->pending + source->pending_at, *got);
+    source->pending_at += *got;
+    return read_stream(source, buffer, size, got, error);
+}
+
+rowfit_status rf_source_unread(rf_source *source, const char *bytes, size_t size, rowfit_error *error)
+{
+    if (source->pending_at < source->pending_end) { /* They came from here, and still are. */
+        source->pending_at -= size;
+        return ROWFIT_OK;
+    }
+    if (!rf_reserve(&source->pending, &source->pending_capacity, size, 1))
+        return rf_out_of_memory(error);
+    memcpy(source->pending, bytes, size);
+    source->pending_at = 0;
+    source->pending_end = size;
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_source_peek(rf_source *source, size_t size, rowfit_text *text, rowfit_error *error)
+{
+    /* The buffer grows with what arrives, so a size that a file merely claims is never allocated. */
+    rowfit_status status = ROWFIT_OK;
+    size_t end = source->pending_at + size;
+    while (status == ROWFIT_OK && source->pending_end < end && !source->ended) {
+        size_t step = RF_MAX(source->pending_end, FIRST_PEEK), next = RF_MIN(end, source->pending_end + step);
+        if (!rf_reserve(&source->pending, &source->pending_capacity, next, 1))
+            return rf_out_of_memory(error);
+        status = read_stream(source, source->pending, next, &source->pending_end, error);
+    }
+    *text = (rowfit_text){source->pending + source->pending_at, RF_MIN(end, source->pending_end) - source->pending_at};
+    return status;
+}

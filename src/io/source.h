@@ -1,0 +1,38 @@
+/* The bytes of a file, a pipe or standard input, unzipped if they are gzip. Every reader starts here. */
+#ifndef RF_IO_SOURCE_H
+#define RF_IO_SOURCE_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+typedef struct {
+    rf_shown name; /* For messages. */
+    struct gzFile_s *stream;
+    bool ended;    /* The stream has no more, though `pending` may. */
+    char *pending; /* Bytes that were peeked at or given back, from `pending_at` up to `pending_end`. */
+    size_t pending_at, pending_end, pending_capacity;
+    uint64_t lines; /* Those that a text reader has passed. */
+} rf_source;
+
+/* Close the source whether or not this succeeds. */
+rowfit_status rf_source_open(rf_source *source, const char *path, rowfit_error *error);
+void rf_source_close(rf_source *source);
+
+/* Reads `size` bytes, or fewer at the end. */
+rowfit_status rf_source_read(rf_source *source, char *buffer, size_t size, size_t *got, rowfit_error *error);
+
+/* Gives back the last `size` bytes of the last read. */
+rowfit_status rf_source_unread(rf_source *source, const char *bytes, size_t size, rowfit_error *error);
+
+/* Shows the next `size` bytes, or fewer at the end. They last until the next call. */
+rowfit_status rf_source_peek(rf_source *source, size_t size, rowfit_text *text, rowfit_error *error);
+
+/* Passes bytes that were peeked at. */
+static inline void rf_source_skip(rf_source *source, size_t size, uint64_t lines)
+{
+    source->pending_at += size;
+    source->lines += lines;
+}
+
+#endif

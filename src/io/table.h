@@ -1,0 +1,82 @@
+/* Splitting text into rows and fields, with RFC 4180 quoting. A line ends with LF, CRLF or CR. */
+#ifndef RF_IO_TABLE_H
+#define RF_IO_TABLE_H
+
+#include <string.h>
+
+#include "io/chunks.h"
+#include "kernels/kernels.h"
+
+typedef struct {
+    char byte;  /* A space stands for any run of white space. */
+    bool twice; /* As in "::". */
+} rf_separator;
+
+/* A place in some text that has a line feed behind it. */
+typedef struct {
+    char *text;
+    size_t at, size;
+    uint64_t lines; /* Line ends passed. */
+    rf_separator separator;
+    const uint64_t *marks; /* For rf_table_split_plain(). */
+} rf_table;
+
+typedef struct {
+    rowfit_text *fields; /* The first `capacity` of them: trimmed or unquoted. */
+    size_t capacity;
+    size_t count, filled; /* Fields, and those that are not empty. */
+    uint64_t line;        /* Where the row starts, from 1. */
+} rf_row;
+
+/* The length of the whole rows at the start of `text`. */
+size_t rf_table_cut(rf_separator separator, const char *text, size_t size);
+
+/* Starts on a chunk, and marks where its fields may end. */
+rf_table rf_table_start(const rf_chunk *chunk, rf_separator separator, const rf_kernels *kernels);
+
+/* Reads the next row, which may be blank, and unquotes it in place. */
+rowfit_status rf_table_split(rf_table *table, rf_row *row, rowfit_error *error);
+
+rowfit_status rf_table_wrong_width(const rf_row *row, size_t width, rf_separator separator, rowfit_error *error);
+
+enum { RF_MARK_WINDOW = 56 };
+
+static inline uint64_t rf_table_marks_at(const rf_table *table, size_t at)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, (const char *)table->marks + at / 8, sizeof bits);
+    return bits >> at % 8 & (((uint64_t)1 << RF_MARK_WINDOW) - 1);
+}
+
+/* The fast path, with no branch on a field's length. If the next row has `width` fields and no quote, control
+ * character or byte-order mark, returns where the row after it starts; else 0. The fields are not trimmed. */
+static inline size_t rf_table_split_plain(const rf_table *table, rowfit_text *fields, size_t width)
+{
+    const char *text = table->text;
+    const rf_separator separator = table->separator;
+    size_t at = table->at, window = at;
+    uint64_t bits = rf_table_marks_at(table, window);
+    if (text[at] == '\xef')
+        return 0;
+    for (size_t field = 0;; field++) {
+        while (!bits)
+            bits = rf_table_marks_at(table, window += RF_MARK_WINDOW);
+        size_t end = window + (size_t)__builtin_ctzll(bits);
+        bits &= bits - 1;
+        if (end == at && separator.byte == ' ')
+            return 0;
+        fields[field] = (rowfit_text){text + at, end - at};
+        at = end + 1;
+        if (field + 1 == width)
+            return text[end] == '\n' ? at : text[end] == '\r' ? at + (text[at] == '\n') : 0;
+        if (text[end] != separator.byte)
+            return 0;
+        if (separator.twice) {
+            if (text[at] != separator.byte)
+                return 0;
+            bits = rf_table_marks_at(table, window = ++at);
+        }
+    }
+}
+
+#endif

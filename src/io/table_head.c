@@ -1,0 +1,255 @@
+#include "io/table_head.h"
+
+#include <rowfit/input.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/text.h"
+
+enum { FIRST_PEEK = 16 << 10 };
+
+static const rf_separator colons = {':', true}, tab = {'\t', false}, semicolon = {';', false}, comma = {',', false},
+                          spaces = {' ', false}, bar = {'|', false};
+
+static rowfit_status parse_separator(const char *given, rf_separator *separator, rowfit_error *error)
+{
+    static const struct {
+        const char *words[4];
+        char byte;
+    } names[] = {
+        {{"tab", "\\t"}, '\t'}, {{"comma"}, ','}, {{"semicolon"}, ';'}, {{"space", "spaces", "whitespace"}, ' '},
+        {{"pipe", "bar"}, '|'},
+    };
+    for (size_t i = 0; i < RF_COUNT(names); i++) {
+        if (rf_text_among(rf_text(given), names[i].words)) {
+            *separator = (rf_separator){names[i].byte, false};
+            return ROWFIT_OK;
+        }
+    }
+    size_t size = strlen(given);
+    if (size == 0 || size > 2 || given[0] != given[size - 1] || strchr("\"\r\n", given[0]) || given[0] & 0x80)
+        return rf_fail(error, ROWFIT_E_OPTION,
+                       "a separator is one ASCII character, one twice, or tab, comma, semicolon or space; not \"%s\"",
+                       rf_show_string(given).text);
+    *separator = (rf_separator){given[0], size == 2 && given[0] != ' '};
+    return ROWFIT_OK;
+}
+
+/* The start of a file, and what splitting it with one separator gave. */
+typedef struct {
+    rf_head *head;
+    rowfit_text text;
+    bool complete; /* It is all of the file. */
+    rowfit_error fault;
+} sample;
+
+static void split_sample(sample *start, rf_separator separator)
+{
+    rf_head *head = start->head;
+    size_t size = start->complete ? start->text.size : rf_table_cut(separator, start->text.data, start->text.size);
+    memcpy(head->text, start->text.data, size);
+    head->text[size] = head->text[size + 1] = '\n';
+    head->separator = separator;
+    head->count = 0;
+    start->fault.status = ROWFIT_OK;
+    for (rf_table table = {.text = head->text, .size = size, .separator = separator};;) {
+        head->before[head->count].bytes = RF_MIN(table.at, size);
+        head->before[head->count].lines = table.lines;
+        if (head->count == RF_HEAD_ROWS || table.at >= size)
+            return;
+        rf_row *row = head->rows + head->count;
+        *row = (rf_row){.fields = head->fields + head->count * RF_HEAD_FIELDS, .capacity = RF_HEAD_FIELDS};
+        if (rf_table_split(&table, row, &start->fault) != ROWFIT_OK) {
+            start->fault.line = row->line;
+            return;
+        }
+        head->count += row->filled > 0;
+    }
+}
+
+/* If most of the later rows have `width` fields, the line of the first row that does; else 0.
+ * The earlier rows have no vote, because they may be titles. */
+static uint64_t table_starts(sample *start, rf_separator separator, size_t width)
+{
+    split_sample(start, separator);
+    const rf_head *head = start->head;
+    uint64_t line = 0;
+    size_t votes = 0;
+    for (size_t i = 0; i < head->count; i++) {
+        if (head->rows[i].count < width)
+            continue;
+        line = line ? line : head->rows[i].line;
+        votes += i >= head->count / 2;
+    }
+    return 2 * votes > head->count - head->count / 2 ? line : 0;
+}
+
+/* Of the candidates that make a table, the one whose table starts first; of equals, the first in the list. */
+static bool pick(sample *start, const rf_separator *candidates, size_t count, size_t width, rf_separator *chosen)
+{
+    uint64_t best = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t line = table_starts(start, candidates[i], width);
+        if (line && (!best || line < best)) {
+            best = line;
+            *chosen = candidates[i];
+        }
+    }
+    return best != 0;
+}
+
+/* Spaces split ordinary words too, so they are believed at once only if they set a number apart. */
+static bool spaces_make_table(sample *start, size_t width)
+{
+    if (!table_starts(start, spaces, RF_MAX(width, 3)))
+        return false;
+    size_t numbers = 0;
+    for (size_t i = 0; i < start->head->count; i++) {
+        rowfit_text third = rf_row_field(start->head->rows + i, 2);
+        float value = 0;
+        numbers += rf_parse_float(third, '.', &value) == RF_NUMBER || rf_parse_float(third, ',', &value) == RF_NUMBER;
+    }
+    return 2 * numbers >= start->head->count;
+}
+
+static rf_separator choose_separator(sample *start, int64_t format, size_t width)
+{
+    const rf_separator all[] = {colons, tab, semicolon, comma, bar};
+    enum { CSV_AT = 2, USUAL = 4 };
+    rf_separator chosen = comma;
+    if (format == ROWFIT_FORMAT_TSV)
+        return tab;
+    if (format == ROWFIT_FORMAT_CSV)
+        return pick(start, all + CSV_AT, 2, width, &chosen) || pick(start, all + CSV_AT, 2, 2, &chosen) ? chosen
+                                                                                                        : comma;
+    if (pick(start, all, USUAL, width, &chosen))
+        return chosen;
+    if (spaces_make_table(start, width))
+        return spaces;
+    if (pick(start, &bar, 1, width, &chosen) || pick(start, all, RF_COUNT(all), 2, &chosen))
+        return chosen;
+    /* The file may be ragged. Go by its first row, so that the faulty one can be named. */
+    for (size_t i = 0; i < RF_COUNT(all); i++) {
+        split_sample(start, all[i]);
+        if (start->head->count > 0 && start->head->rows[0].count >= width)
+            return all[i];
+    }
+    return spaces;
+}
+
+rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separator, int64_t format, size_t width,
+                           rowfit_error *error)
+{
+    rf_separator given = {0};
+    rowfit_status status = separator ? parse_separator(separator, &given, error) : ROWFIT_OK;
+    if (status != ROWFIT_OK)
+        return status;
+    head->fields = rf_alloc_aligned((size_t)RF_HEAD_ROWS * RF_HEAD_FIELDS, sizeof *head->fields);
+    sample start = {.head = head};
+    size_t capacity = 0;
+    const size_t most = RF_MAX_RECORD_BYTES + 2;
+    for (size_t size = FIRST_PEEK;; size = RF_MIN(4 * size, most)) {
+        status = rf_source_peek(source, size, &start.text, error);
+        if (status != ROWFIT_OK)
+            return status;
+        if (!head->fields || !rf_reserve(&head->text, &capacity, start.text.size + 2, 1))
+            return rf_out_of_memory(error);
+        start.complete = start.text.size < size;
+        split_sample(&start, separator ? given : choose_separator(&start, format, width));
+        if (head->count == RF_HEAD_ROWS || start.complete || size == most || start.fault.status != ROWFIT_OK)
+            break;
+    }
+    if (start.fault.status != ROWFIT_OK) {
+        rf_error_locate(&start.fault, source->name.text, start.fault.line);
+        return rf_error_copy(error, &start.fault);
+    }
+    if (head->count > 0)
+        return ROWFIT_OK;
+    return start.complete ? rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0, "the file has no data rows")
+                          : rf_record_too_long(source, head->before[0].lines + 1, error);
+}
+
+void rf_head_skip(const rf_head *head, rf_source *source, size_t index)
+{
+    rf_source_skip(source, head->before[index].bytes, head->before[index].lines);
+}
+
+void rf_head_release(rf_head *head)
+{
+    free(head->text);
+    free(head->fields);
+    head->text = NULL;
+    head->fields = NULL;
+}
+
+rowfit_text rf_row_field(const rf_row *row, size_t column)
+{
+    return column < RF_MIN(row->count, row->capacity) ? row->fields[column] : rf_text("");
+}
+
+bool rf_row_is_comment(const rf_row *row)
+{
+    rowfit_text first = rf_row_field(row, 0);
+    return first.size > 0 && (first.data[0] == '#' || first.data[0] == '%');
+}
+
+rf_column_name rf_column_name_of(rowfit_text field)
+{
+    rf_column_name name = {0};
+    size_t size = 0;
+    for (size_t i = 0; i < field.size && size + 1 < sizeof name.text; i++) {
+        char c = rf_lower(field.data[i]);
+        if (c & 0x80 || rf_is_digit(c) || (c >= 'a' && c <= 'z'))
+            name.text[size++] = c;
+    }
+    name.had_id = size >= 2 && strcmp(name.text + size - 2, "id") == 0;
+    if (name.had_id)
+        name.text[size - 2] = '\0';
+    return name;
+}
+
+bool rf_column_is_named(const char *given)
+{
+    uint64_t number = 0;
+    return given && !rf_parse_unsigned(rf_text(given), &number);
+}
+
+size_t rf_column_named(const rf_row *header, const char *name)
+{
+    rf_column_name wanted = rf_column_name_of(rf_text(name));
+    size_t best = RF_NO_COLUMN;
+    for (size_t column = RF_MIN(header->count, header->capacity), best_likeness = 1; column-- > 0;) {
+        rf_column_name found = rf_column_name_of(header->fields[column]);
+        bool alike = strcmp(found.text, wanted.text) == 0 && (found.text[0] || (found.had_id && wanted.had_id));
+        size_t likeness = alike ? 1 + (found.had_id == wanted.had_id) : 0;
+        if (*name && rf_text_equals(header->fields[column], rf_text(name)))
+            likeness = 3;
+        if (likeness >= best_likeness) {
+            best_likeness = likeness;
+            best = column;
+        }
+    }
+    return best;
+}
+
+rowfit_status rf_column_find(const rf_row *first, bool is_header, const char *flag, const char *given, size_t *column,
+                             rowfit_error *error)
+{
+    uint64_t number = 0;
+    if (rf_parse_unsigned(rf_text(given), &number)) {
+        if (number == 0 || number > RF_HEAD_FIELDS)
+            return rf_fail(error, ROWFIT_E_OPTION, "--%s must be a name, or a number between 1 and %d", flag,
+                           RF_HEAD_FIELDS);
+        *column = number - 1;
+        return number <= first->count ? ROWFIT_OK
+                                      : rf_fail(error, ROWFIT_E_INPUT, "--%s is %s, but this row has %s", flag, given,
+                                                rf_show_count(first->count, "field").text);
+    }
+    if (!is_header)
+        return rf_fail(error, ROWFIT_E_OPTION, "--%s gives a name, but there is no header; give the column's number",
+                       flag);
+    *column = rf_column_named(first, given);
+    if (*column == RF_NO_COLUMN)
+        return rf_fail(error, ROWFIT_E_INPUT, "no column is called \"%s\" (--%s)", rf_show_string(given).text, flag);
+    return ROWFIT_OK;
+}

@@ -1,0 +1,57 @@
+/* The first rows of a table: they decide its separator, its header and the meaning of its columns. */
+#ifndef RF_IO_TABLE_HEAD_H
+#define RF_IO_TABLE_HEAD_H
+
+#include "io/table.h"
+
+enum { RF_HEAD_ROWS = 48, RF_HEAD_FIELDS = 1024 };
+
+#define RF_NO_COLUMN SIZE_MAX
+
+typedef struct {
+    rf_separator separator;
+    size_t count;
+    rf_row rows[RF_HEAD_ROWS]; /* None is blank. */
+    struct {
+        size_t bytes;
+        uint64_t lines;
+    } before[RF_HEAD_ROWS + 1]; /* What to skip to get to each row, and past the last. */
+    char *text;
+    rowfit_text *fields;
+} rf_head;
+
+/* Looks at the start of a source without consuming it. On success there is at least one row.
+ * `separator` and `format` are the user's options; `width` is the fewest columns that such a table usually has. */
+rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separator, int64_t format, size_t width,
+                           rowfit_error *error);
+
+/* Consumes what comes before row `index`. */
+void rf_head_skip(const rf_head *head, rf_source *source, size_t index);
+
+void rf_head_release(rf_head *head);
+
+/* Empty if the row has no such column. */
+rowfit_text rf_row_field(const rf_row *row, size_t column);
+
+/* Whether a row starts with '#' or '%'. */
+bool rf_row_is_comment(const rf_row *row);
+
+/* A column's name as it is compared: in lower case, without ASCII punctuation or spaces, and without a final "id". */
+typedef struct {
+    char text[64];
+    bool had_id;
+} rf_column_name;
+
+rf_column_name rf_column_name_of(rowfit_text field);
+
+/* Whether a flag's value is a column's name, not its number. False for NULL. */
+bool rf_column_is_named(const char *given);
+
+/* The column whose name is `name`: exactly, or else as rf_column_name_of() compares. RF_NO_COLUMN if there is none. */
+size_t rf_column_named(const rf_row *header, const char *name);
+
+/* The column that --`flag` `given` means, in a table whose first row is `first`. */
+rowfit_status rf_column_find(const rf_row *first, bool is_header, const char *flag, const char *given, size_t *column,
+                             rowfit_error *error);
+
+#endif

@@ -1,0 +1,28 @@
+/* The vector layer: sixteen float lanes on every CPU, so that every sum has one order.
+ *
+ * Each vec_*.h defines, with identical results:
+ *   rf_vec                    sixteen floats
+ *   rf_load, rf_store         at any alignment
+ *   rf_splat, rf_mul          lane by lane
+ *   rf_fma(a, b, c)           a * b + c, rounded once
+ *   rf_sum(v)                 folds the lanes in halves: i + (i + 8), then + 4, + 2 and + 1
+ *   rf_sum4(v, sums)          rf_sum of four vectors at once
+ *   rf_marks(text, byte)      a bit for each of 64 bytes that is `byte`, a double quote or below a space */
+#ifndef RF_KERNELS_VEC_H
+#define RF_KERNELS_VEC_H
+
+#include <stdint.h>
+
+#define RF_INLINE static inline __attribute__((always_inline))
+
+#if defined(RF_VEC_AVX512)
+#include "kernels/vec_avx512.h"
+#elif defined(RF_VEC_AVX2)
+#include "kernels/vec_avx2.h"
+#elif defined(RF_VEC_NEON)
+#include "kernels/vec_neon.h"
+#else
+#include "kernels/vec_scalar.h"
+#endif
+
+#endif

@@ -1,0 +1,76 @@
+/* The vector layer on AVX-512: one register. */
+#ifndef RF_KERNELS_VEC_AVX512_H
+#define RF_KERNELS_VEC_AVX512_H
+
+#ifdef RF_EMULATE_AVX512 /* For tests on CPUs without it. */
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <simde/x86/avx512.h>
+#else
+#include <immintrin.h>
+#endif
+
+typedef __m512 rf_vec;
+
+RF_INLINE rf_vec rf_load(const float *from)
+{
+    return _mm512_loadu_ps(from);
+}
+
+RF_INLINE void rf_store(float *to, rf_vec v)
+{
+    _mm512_storeu_ps(to, v);
+}
+
+RF_INLINE rf_vec rf_splat(float x)
+{
+    return _mm512_set1_ps(x);
+}
+
+RF_INLINE rf_vec rf_mul(rf_vec a, rf_vec b)
+{
+    return _mm512_mul_ps(a, b);
+}
+
+RF_INLINE rf_vec rf_fma(rf_vec a, rf_vec b, rf_vec c)
+{
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+RF_INLINE __m256 rf_upper_half(rf_vec v)
+{
+    return _mm512_castps512_ps256(_mm512_shuffle_f32x4(v, v, 0xee));
+}
+
+RF_INLINE float rf_sum(rf_vec v)
+{
+    __m256 eight = _mm256_add_ps(_mm512_castps512_ps256(v), rf_upper_half(v));
+    __m128 four = _mm_add_ps(_mm256_castps256_ps128(eight), _mm256_extractf128_ps(eight, 1));
+    __m128 two = _mm_add_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
+}
+
+/* Eight lanes of `a`, then eight of `b`. */
+RF_INLINE rf_vec rf_fold_pair(rf_vec a, rf_vec b)
+{
+    return _mm512_add_ps(_mm512_shuffle_f32x4(a, b, 0x44), _mm512_shuffle_f32x4(a, b, 0xee));
+}
+
+RF_INLINE void rf_sum4(const rf_vec v[4], float sums[4])
+{
+    rf_vec first = rf_fold_pair(v[0], v[1]), second = rf_fold_pair(v[2], v[3]);
+    rf_vec four = _mm512_add_ps(_mm512_shuffle_f32x4(first, second, 0x88), _mm512_shuffle_f32x4(first, second, 0xdd));
+    /* Lane 4 * vector + j goes to 4 * j + vector, so that the last folds are of whole halves. */
+    rf_vec mixed = _mm512_permutexvar_ps(_mm512_set_epi32(15, 11, 7, 3, 14, 10, 6, 2, 13, 9, 5, 1, 12, 8, 4, 0), four);
+    __m256 two = _mm256_add_ps(_mm512_castps512_ps256(mixed), rf_upper_half(mixed));
+    _mm_storeu_ps(sums, _mm_add_ps(_mm256_castps256_ps128(two), _mm256_extractf128_ps(two, 1)));
+}
+
+RF_INLINE uint64_t rf_marks(const char *text, char byte)
+{
+    __m512i bytes = _mm512_loadu_si512(text);
+    return _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(byte)) |
+           _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8('"')) |
+           _mm512_cmple_epu8_mask(bytes, _mm512_set1_epi8(' ' - 1));
+}
+
+#endif

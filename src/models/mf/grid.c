@@ -1,0 +1,179 @@
+#include "models/mf/grid.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/threads.h"
+
+_Static_assert(sizeof(rf_sgd_cell) == sizeof(rf_entry), "cells take the place of entries");
+
+enum {
+    SPAN = 1 << 16, /* What 16 bits number: the cells of a tile, hence its users, and the items of a stripe. */
+    FEWEST_STRIPES = 16,
+    MOST_CHOSEN_STRIPES = 256,
+    STRIPE_BYTES = 384 << 10, /* An item stripe should stay in a core's second-level cache. */
+    SMALL_BLOCK = 1 << 15,
+    LARGE_BLOCK = 1 << 18,
+};
+
+/* More stripes keep the items in cache and feed more threads, but every user's row is fetched once a stripe. */
+static size_t choose_stripes(size_t ratings, size_t items, size_t stride)
+{
+    size_t stripes = FEWEST_STRIPES;
+    for (; stripes < MOST_CHOSEN_STRIPES; stripes *= 2) {
+        size_t block = ratings / (stripes * stripes);
+        bool spills = items * stride * sizeof(float) > stripes * STRIPE_BYTES;
+        if (block < (spills ? SMALL_BLOCK : LARGE_BLOCK))
+            break;
+    }
+    return RF_MAX(stripes, rf_divide_up(items, SPAN));
+}
+
+/* Cuts between users, at equal shares of the ratings. */
+static void cut_tiles(rf_grid *grid, const rowfit_ratings *ratings)
+{
+    size_t count = 0, place = 0;
+    for (size_t stripe = 0; stripe < grid->stripes; stripe++) {
+        size_t end = ratings->starts[rf_ratings_user_from(ratings, ratings->count * (stripe + 1) / grid->stripes)];
+        for (size_t left = rf_divide_up(end - place, SPAN); left > 0; left--) {
+            size_t size = rf_divide_up(end - place, left);
+            grid->tiles[count++] = (rf_tile){place, size, rf_ratings_user_at(ratings, place)};
+            place += size;
+        }
+        grid->first_tiles[stripe + 1] = count;
+    }
+}
+
+static int ascending(const void *a, const void *b)
+{
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
+}
+
+typedef struct {
+    uint16_t number, stripe;
+} item_home;
+
+/* Deals the items back and forth, most rated first, so that the stripes get equal work. */
+static bool deal_items(rf_grid *grid, const rf_mf_side *items, item_home *homes)
+{
+    size_t count = items->ids.count, stripes = grid->stripes;
+    uint64_t *ranked = rf_alloc(count, sizeof *ranked);
+    if (!ranked)
+        return false;
+    for (size_t item = 0; item < count; item++)
+        ranked[item] = (uint64_t)(UINT32_MAX - items->counts[item]) << 32 | item;
+    qsort(ranked, count, sizeof *ranked, ascending);
+    memset(grid->slot_items, 0xff, stripes * grid->stripe_slots * sizeof *grid->slot_items);
+    for (size_t rank = 0; rank < count; rank++) {
+        size_t number = rank / stripes, stripe = number % 2 ? stripes - 1 - rank % stripes : rank % stripes;
+        uint32_t item = (uint32_t)ranked[rank];
+        homes[item] = (item_home){(uint16_t)number, (uint16_t)stripe};
+        grid->slot_items[stripe * grid->stripe_slots + number] = item;
+    }
+    free(ranked);
+    return true;
+}
+
+typedef struct {
+    rf_grid *grid;
+    const uint64_t *held;
+    const item_home *homes;
+} sorting;
+
+/* A stable counting sort. A held-out entry goes to the last slice as it is. */
+static void sort_tile(void *argument, size_t index, size_t worker)
+{
+    const sorting *job = argument;
+    const rf_grid *grid = job->grid;
+    const rf_tile tile = grid->tiles[index];
+    const size_t stripes = grid->stripes;
+    const uint64_t *held = job->held;
+    const item_home *homes = job->homes;
+    const uint32_t *ends = grid->ratings->starts + tile.first_user + 1;
+    rf_entry *entries = grid->ratings->entries + tile.first_place, *copy = grid->scratch + worker * SPAN;
+    uint16_t *origins = grid->origins + tile.first_place;
+    uint32_t *next = grid->bounds + index * (stripes + 2) + 1; /* Ends up as each slice's end. */
+
+    memcpy(copy, entries, tile.count * sizeof *copy);
+    for (size_t at = 0; at < tile.count; at++)
+        next[rf_is_held(held, tile.first_place + at) ? stripes : homes[copy[at].item].stripe]++;
+    for (uint32_t slice = 0, total = 0; slice <= stripes; slice++) {
+        uint32_t count = next[slice];
+        next[slice] = total;
+        total += count;
+    }
+    for (size_t at = 0, user = 0; at < tile.count; user++) {
+        for (size_t end = RF_MIN(ends[user] - tile.first_place, tile.count); at < end; at++) {
+            item_home home = homes[copy[at].item];
+            bool is_held = rf_is_held(held, tile.first_place + at);
+            uint32_t to = next[is_held ? stripes : home.stripe]++;
+            origins[to] = (uint16_t)at;
+            if (is_held)
+                entries[to] = copy[at];
+            else
+                ((rf_sgd_cell *)entries)[to] = (rf_sgd_cell){(uint16_t)user, home.number, copy[at].value};
+        }
+    }
+}
+
+static void restore_tile(void *argument, size_t index, size_t worker)
+{
+    const rf_grid *grid = argument;
+    const rf_tile tile = grid->tiles[index];
+    rf_entry *entries = grid->ratings->entries + tile.first_place, *copy = grid->scratch + worker * SPAN;
+    const uint16_t *origins = grid->origins + tile.first_place;
+    size_t at = 0;
+    for (size_t stripe = 0, count = 0; stripe < grid->stripes; stripe++) {
+        const rf_sgd_cell *cells = rf_grid_slice(grid, index, stripe, &count);
+        const uint32_t *items = grid->slot_items + stripe * grid->stripe_slots;
+        for (size_t i = 0; i < count; i++)
+            copy[origins[at++]] = (rf_entry){items[cells[i].item], cells[i].value};
+    }
+    for (; at < tile.count; at++)
+        copy[origins[at]] = entries[at];
+    memcpy(entries, copy, tile.count * sizeof *copy);
+}
+
+rowfit_status rf_grid_build(rf_grid *grid, const rowfit_context *context, const rf_training_set *set, const rf_mf *mf,
+                            rowfit_error *error)
+{
+    const rowfit_ratings *ratings = set->ratings;
+    size_t items = ratings->items.count, stripes = choose_stripes(ratings->count, items, mf->items.factors.stride);
+    size_t most_tiles = ratings->count / SPAN + stripes,
+           threads = rf_threads_for(context, ratings->count, 2 * (size_t)SPAN);
+    *grid = (rf_grid){
+        .threads = threads,
+        .stripes = stripes,
+        .first_tiles = rf_alloc(stripes + 1, sizeof *grid->first_tiles),
+        .tiles = rf_alloc(most_tiles, sizeof *grid->tiles),
+        .bounds = rf_alloc(most_tiles * (stripes + 2), sizeof *grid->bounds),
+        .origins = rf_alloc(ratings->count, sizeof *grid->origins),
+        .scratch = rf_alloc_aligned(threads * SPAN, sizeof *grid->scratch),
+        .stripe_slots = rf_divide_up(items, stripes),
+    };
+    grid->slot_items = rf_alloc(stripes * grid->stripe_slots, sizeof *grid->slot_items);
+    item_home *homes = rf_alloc(items, sizeof *homes);
+    bool ready = grid->first_tiles && grid->tiles && grid->bounds && grid->origins && grid->scratch &&
+                 grid->slot_items && homes && deal_items(grid, &mf->items, homes);
+    if (ready) {
+        cut_tiles(grid, ratings);
+        grid->ratings = set->ratings;
+        rf_parallel(threads, grid->first_tiles[stripes], sort_tile, &(sorting){grid, set->held, homes});
+    }
+    free(homes);
+    return ready ? ROWFIT_OK : rf_out_of_memory(error);
+}
+
+void rf_grid_release(rf_grid *grid)
+{
+    if (grid->ratings)
+        rf_parallel(grid->threads, grid->first_tiles[grid->stripes], restore_tile, grid);
+    free(grid->first_tiles);
+    free(grid->tiles);
+    free(grid->bounds);
+    free(grid->origins);
+    free(grid->scratch);
+    free(grid->slot_items);
+    *grid = (rf_grid){0};
+}

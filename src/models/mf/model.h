@@ -1,0 +1,55 @@
+/* A factorization: what it holds, and its tensors. */
+#ifndef RF_MF_MODEL_H
+#define RF_MF_MODEL_H
+
+#include <rowfit/mf.h>
+
+#include "io/model_file.h"
+
+#define RF_MF_KIND "mf"
+
+/* The users, or the items. */
+typedef struct {
+    rf_strings ids;
+    rf_dense factors;
+    float *biases;
+    uint32_t *counts; /* Of training ratings. 0 if the holdout took them all: the row is then zeros, and unknown. */
+} rf_mf_side;
+
+/* A prediction is offset + scale * (biases + dot product), clipped to the range. */
+typedef struct {
+    rowfit_model base;
+    rowfit_mf_options options;
+    rf_mf_side users, items;
+    float mean; /* Of the training ratings. It replaces `offset` if the user or the item is unknown. */
+    float offset, scale;
+    float range[2];
+} rf_mf;
+
+/* Adopts the caller's options and resolves the automatic ones. */
+rowfit_status rf_mf_options_resolve(const rowfit_mf_options *given, rowfit_mf_options *options, rowfit_error *error);
+
+/* An empty model, or NULL. Release it with rowfit_model_free(&mf->base). */
+rf_mf *rf_mf_create(void);
+
+/* Allocates zeros for each id that the two sides have, and lists the tensors. */
+rowfit_status rf_mf_allocate(rf_mf *mf, rowfit_error *error);
+
+/* Adds views of the factors and biases. */
+void rf_mf_add_parameters(const rf_mf *mf, rowfit_model *to);
+
+/* False if a factor or bias is NaN, or so great that a prediction could overflow. */
+bool rf_mf_is_bounded(const rf_mf *mf);
+
+rowfit_status rf_mf_load(const rf_model_file *file, rowfit_model **model, rowfit_error *error);
+
+/* Refuses a model of another kind. */
+rowfit_status rf_mf_of(const rowfit_model *model, const rf_mf **mf, rowfit_error *error);
+
+/* `number` may be RF_ABSENT, or any other number past the last. */
+static inline bool rf_mf_knows(const rf_mf_side *side, uint32_t number)
+{
+    return number < side->factors.rows && side->counts[number] > 0;
+}
+
+#endif

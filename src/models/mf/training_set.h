@@ -1,0 +1,26 @@
+/* The ratings that a model is trained on: all but the holdout. It gives a new model its counts, scale and biases. */
+#ifndef RF_MF_TRAINING_SET_H
+#define RF_MF_TRAINING_SET_H
+
+#include "data/ratings.h"
+#include "models/mf/model.h"
+
+enum { RF_MF_PRIOR_RATINGS = 3 }; /* Every row is shrunk as if it also had this many ratings at the mean. */
+
+typedef struct {
+    rowfit_ratings *ratings;
+    uint64_t *held; /* A bit for each entry that the holdout takes, or NULL. */
+    size_t count;   /* Of the others. */
+    double squares; /* The squared error of a model that is all zeros, in units of its scale. */
+} rf_training_set;
+
+static inline bool rf_is_held(const uint64_t *held, size_t place)
+{
+    return held && held[place / 64] >> place % 64 & 1;
+}
+
+/* Draws the holdout, then sets everything in `mf` but the factors. Free `held` whether or not this succeeds. */
+rowfit_status rf_training_set_survey(rf_training_set *set, const rowfit_context *context, rf_mf *mf,
+                                     rowfit_error *error);
+
+#endif

@@ -1,0 +1,43 @@
+/* The kinds of model, and loading a file of any of them. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "io/model_file.h"
+#include "models/mf/model.h"
+
+static const struct {
+    const char *kind;
+    /* Leaves in `*model` whatever it made, even if it fails. */
+    rowfit_status (*load)(const rf_model_file *file, rowfit_model **model, rowfit_error *error);
+} kinds[] = {
+    {RF_MF_KIND, rf_mf_load},
+};
+
+static rowfit_status load(const rf_model_file *file, rowfit_model **model, rowfit_error *error)
+{
+    for (size_t i = 0; i < RF_COUNT(kinds); i++)
+        if (strcmp(file->kind, kinds[i].kind) == 0)
+            return kinds[i].load(file, model, error);
+    if (strstr(file->kind, RF_CHECKPOINT_SUFFIX))
+        return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
+                          "is a checkpoint, not a model; run its training command again to finish it");
+    return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
+                      "is a model of kind \"%s\", which needs a newer rowfit", rf_show_string(file->kind).text);
+}
+
+rowfit_status rowfit_model_load(rowfit_context *context, const char *path, rowfit_model **model, rowfit_error *error)
+{
+    *model = NULL;
+    rf_model_file file;
+    rowfit_status status = rf_model_file_open(&file, rf_context(context), path, error);
+    if (status == ROWFIT_OK)
+        status = load(&file, model, error);
+    if (status == ROWFIT_OK) {
+        (*model)->format_version = file.format_version;
+    } else {
+        rowfit_model_free(*model);
+        *model = NULL;
+    }
+    rf_model_file_close(&file);
+    return status;
+}

@@ -1,0 +1,115 @@
+#include "train/checkpoint.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <rowfit/output.h>
+
+#define START_AFRESH "; remove it to start afresh, or give another --checkpoint"
+
+/* The loop's own part of a checkpoint. `kind` must outlive the result. */
+static rowfit_model describe(const rf_checkpoint *checkpoint, const rf_trainer *trainer, rf_key *kind)
+{
+    const rowfit_model *model = trainer->model;
+    *kind = rf_key_join(model->kind, RF_CHECKPOINT_SUFFIX);
+    rowfit_model snapshot = {.kind = kind->text, .option_table = model->option_table, .options = model->options};
+    rf_model_add_vector(&snapshot, "_digest", ROWFIT_U64, &checkpoint->digest, 1);
+    rf_model_add_vector(&snapshot, "_steps", ROWFIT_U64, &checkpoint->steps, 1);
+    return snapshot;
+}
+
+static rowfit_status copy_tensors(const rf_model_file *file, const rowfit_model *into, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    for (size_t i = 0; i < into->tensor_count && status == ROWFIT_OK; i++)
+        status = rf_model_file_copy(file, into->tensors + i, error);
+    return status;
+}
+
+static rowfit_status compare_options(const rf_model_file *file, const rowfit_model *model, rowfit_error *error)
+{
+    const rowfit_option_table *table = model->option_table;
+    for (const rowfit_option *option = table->options; option->name; option++) {
+        char buffer[ROWFIT_OPTION_TEXT_SIZE], default_buffer[ROWFIT_OPTION_TEXT_SIZE];
+        const char *now = rowfit_option_get(option, model->options, buffer);
+        const char *then = rf_model_file_text(file, rf_key_of_option(option).text);
+        if (!then) /* An option that is newer than the file. */
+            then = rowfit_option_get(option, table->defaults, default_buffer);
+        if (then && strcmp(then, now ? now : "") != 0)
+            return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
+                              "this checkpoint is of other options: --%s was %s, not %s" START_AFRESH, option->name,
+                              rf_show_string(then).text, now ? now : "unset");
+    }
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context *context, const rf_trainer *trainer,
+                                 rowfit_error *error)
+{
+    rowfit_status status = rowfit_output_check(checkpoint->path, error);
+    if (status != ROWFIT_OK)
+        return status;
+    uint64_t digest = checkpoint->digest = trainer->digest(trainer->state);
+    if (access(checkpoint->path, F_OK) != 0)
+        return ROWFIT_OK;
+
+    rf_model_file *file = &checkpoint->file;
+    rf_key kind;
+    rowfit_model own = describe(checkpoint, trainer, &kind);
+    status = rf_model_file_open(file, context, checkpoint->path, error);
+    if (status == ROWFIT_OK && strcmp(file->kind, kind.text) != 0)
+        return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
+                          "is not a checkpoint of %s training; give another --checkpoint", trainer->model->kind);
+    if (status == ROWFIT_OK)
+        status = compare_options(file, trainer->model, error);
+    if (status == ROWFIT_OK)
+        status = copy_tensors(file, &own, error);
+    if (status == ROWFIT_OK && checkpoint->digest != digest)
+        return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
+                          "this checkpoint is of other data" START_AFRESH);
+    if (status == ROWFIT_OK && (checkpoint->steps == 0 || checkpoint->steps >= (uint64_t)trainer->steps))
+        return rf_model_file_inconsistent(file, "_steps", error);
+    return status;
+}
+
+rowfit_status rf_checkpoint_restore(const rf_checkpoint *checkpoint, const rf_trainer *trainer, rowfit_error *error)
+{
+    rowfit_model state = {0};
+    rowfit_status status = trainer->expose(trainer->state, &state, error);
+    if (status == ROWFIT_OK)
+        status = copy_tensors(&checkpoint->file, &state, error);
+    if (status == ROWFIT_OK)
+        trainer->resume(trainer->state);
+    return status;
+}
+
+void rf_checkpoint_close(rf_checkpoint *checkpoint)
+{
+    rf_model_file_close(&checkpoint->file);
+}
+
+rowfit_status rf_checkpoint_save(rf_checkpoint *checkpoint, const rf_trainer *trainer, int64_t steps,
+                                 rowfit_error *error)
+{
+    rf_key kind;
+    checkpoint->steps = (uint64_t)steps;
+    rowfit_model snapshot = describe(checkpoint, trainer, &kind);
+    rowfit_status status = trainer->expose(trainer->state, &snapshot, error);
+    return status == ROWFIT_OK ? rowfit_model_save(&snapshot, checkpoint->path, error) : status;
+}
+
+void rf_checkpoint_remove(const rf_checkpoint *checkpoint, const rowfit_context *context, const char *output)
+{
+    struct stat own, model;
+    if (stat(checkpoint->path, &own) != 0)
+        return;
+    if (output && stat(output, &model) == 0 && own.st_dev == model.st_dev && own.st_ino == model.st_ino)
+        return;
+    if (unlink(checkpoint->path) != 0) {
+        rf_shown cause = rf_show_errno(errno);
+        rf_say(context, ROWFIT_WARNING, "%s: cannot remove the checkpoint: %s", rf_show_path(checkpoint->path).text,
+               cause.text);
+    }
+}

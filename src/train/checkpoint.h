@@ -1,0 +1,30 @@
+/* Checkpoints: a trainer's state between two steps, in a model file, with what identifies its data and options. */
+#ifndef RF_TRAIN_CHECKPOINT_H
+#define RF_TRAIN_CHECKPOINT_H
+
+#include "io/model_file.h"
+#include "train/train.h"
+
+typedef struct {
+    const char *path;
+    uint64_t digest;
+    uint64_t steps; /* Done when it was written. */
+    rf_model_file file;
+} rf_checkpoint;
+
+/* If the file exists, checks that it is of this very training and sets `steps`. Close it whether or not it is. */
+rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context *context, const rf_trainer *trainer,
+                                 rowfit_error *error);
+
+/* Puts an open checkpoint's state into a trainer that has started. */
+rowfit_status rf_checkpoint_restore(const rf_checkpoint *checkpoint, const rf_trainer *trainer, rowfit_error *error);
+
+void rf_checkpoint_close(rf_checkpoint *checkpoint);
+
+rowfit_status rf_checkpoint_save(rf_checkpoint *checkpoint, const rf_trainer *trainer, int64_t steps,
+                                 rowfit_error *error);
+
+/* Removes the file, unless `output` has turned out to be the same one. */
+void rf_checkpoint_remove(const rf_checkpoint *checkpoint, const rowfit_context *context, const char *output);
+
+#endif

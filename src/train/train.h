@@ -1,0 +1,48 @@
+/* The one training loop. A trainer is a state and a step; the loop adds progress, cancellation, checkpoints and
+ * the saving of the model. */
+#ifndef RF_TRAIN_TRAIN_H
+#define RF_TRAIN_TRAIN_H
+
+#include <rowfit/train.h>
+
+#include "base/context.h"
+#include "io/model.h"
+
+enum { RF_MAX_METRICS = 8 };
+
+typedef struct {
+    int64_t index; /* From 0. */
+    /* Whether the step may give up halfway when the context is cancelled. Not if a checkpoint must follow. */
+    bool may_abandon;
+    bool done; /* The step sets this to end the training early. */
+    rowfit_metric metrics[RF_MAX_METRICS];
+    size_t metric_count;
+} rf_step;
+
+void rf_step_report(rf_step *step, const char *name, double value);
+
+typedef struct {
+    void *state;
+    /* Its kind and options are set from the start, and identify a checkpoint. Its tensors follow with `finish`. */
+    rowfit_model *model;
+    int64_t steps; /* The most that it takes. */
+
+    /* A digest of the data. Called before `start`, and only for checkpoints. */
+    uint64_t (*digest)(void *state);
+    rowfit_status (*start)(void *state, rowfit_error *error);
+    rowfit_status (*step)(void *state, rf_step *step, rowfit_error *error);
+    /* Adds views of everything that steps change, up to date. The loop saves them, or overwrites them to resume. */
+    rowfit_status (*expose)(void *state, rowfit_model *snapshot, rowfit_error *error);
+    /* Takes up what the loop wrote into those views. */
+    void (*resume)(void *state);
+    rowfit_status (*finish)(void *state, rowfit_error *error);
+} rf_trainer;
+
+/* The trainer's functions run in the floating-point mode of rf_fp_enter(). */
+rowfit_status rf_train(const rowfit_context *context, const rf_trainer *trainer, const rowfit_train_options *options,
+                       rowfit_error *error);
+
+/* Whether a holdout of `share` takes the cell at (row, column). For whole rows, `column` is 0. */
+bool rf_holdout_takes(uint64_t seed, double share, uint64_t row, uint32_t column);
+
+#endif
