@@ -44,9 +44,12 @@ typedef struct {
     void (*dot_rows)(const float *x, const float *rows, size_t stride, size_t count, float *out);
     /* out[i] = x[i] . y[i] */
     void (*dot_pairs)(const float *const *x, const float *const *y, size_t stride, size_t count, float *out);
-    /* Updates for cells that are grouped by user, several at a time as docs/mf.md says. Returns the squared error. */
+    /* The three sgd kernels return the sum of their squared errors. docs/mf.md has their formulas.
+     * Quads: every four cells have one user and four items, and make one update. */
+    double (*sgd_quads)(const rf_sgd_block *block, const rf_sgd_cell *cells, size_t count);
+    /* Any cells: four errors, then their four updates. */
     double (*sgd_cells)(const rf_sgd_block *block, const rf_sgd_cell *cells, size_t count);
-    /* Updates for one rating after another. Returns the squared error. */
+    /* One rating after another. */
     double (*sgd_triples)(const rf_sgd_block *block, const rf_triple *triples, size_t count);
     /* Sets a bit for each of 64 * `words` bytes that is `separator`, a double quote or below a space. */
     void (*mark_text)(const char *text, size_t words, char separator, uint64_t *marks);

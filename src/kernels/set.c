@@ -11,6 +11,7 @@ static void mark_text(const char *text, size_t words, char separator, uint64_t *
 const rf_kernels RF_KERNELS = {
     .dot_rows = dot_rows,
     .dot_pairs = dot_pairs,
+    .sgd_quads = sgd_quads,
     .sgd_cells = sgd_cells,
     .sgd_triples = sgd_triples,
     .mark_text = mark_text,

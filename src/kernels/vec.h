@@ -6,7 +6,7 @@
  *   rf_splat, rf_mul          lane by lane
  *   rf_fma(a, b, c)           a * b + c, rounded once
  *   rf_sum(v)                 folds the lanes in halves: i + (i + 8), then + 4, + 2 and + 1
- *   rf_sum4(v, sums)          rf_sum of four vectors at once
+ *   rf_sum4(v)                rf_sum of four vectors at once, as an rf_four
  *   rf_marks(text, byte)      a bit for each of 64 bytes that is `byte`, a double quote or below a space */
 #ifndef RF_KERNELS_VEC_H
 #define RF_KERNELS_VEC_H
@@ -14,6 +14,9 @@
 #include <stdint.h>
 
 #define RF_INLINE static inline __attribute__((always_inline))
+
+/* Four floats, for C's own operators. Every CPU has a register for them. */
+typedef float rf_four __attribute__((vector_size(16)));
 
 #if defined(RF_VEC_AVX512)
 #include "kernels/vec_avx512.h"

@@ -49,11 +49,11 @@ RF_INLINE __m256 rf_fold_pair(rf_vec a, rf_vec b)
     return _mm256_add_ps(_mm256_blend_ps(x, y, 0xf0), _mm256_permute2f128_ps(x, y, 0x21));
 }
 
-RF_INLINE void rf_sum4(const rf_vec v[4], float sums[4])
+RF_INLINE rf_four rf_sum4(const rf_vec v[4])
 {
     __m256 even = rf_fold_pair(v[0], v[2]), odd = rf_fold_pair(v[1], v[3]);
     __m256 two = _mm256_add_ps(_mm256_shuffle_ps(even, odd, 0x44), _mm256_shuffle_ps(even, odd, 0xee));
-    _mm_storeu_ps(sums, _mm_hadd_ps(_mm256_castps256_ps128(two), _mm256_extractf128_ps(two, 1)));
+    return _mm_hadd_ps(_mm256_castps256_ps128(two), _mm256_extractf128_ps(two, 1));
 }
 
 RF_INLINE uint64_t rf_marks(const char *text, char byte)

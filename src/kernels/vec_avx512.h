@@ -55,14 +55,14 @@ RF_INLINE rf_vec rf_fold_pair(rf_vec a, rf_vec b)
     return _mm512_add_ps(_mm512_shuffle_f32x4(a, b, 0x44), _mm512_shuffle_f32x4(a, b, 0xee));
 }
 
-RF_INLINE void rf_sum4(const rf_vec v[4], float sums[4])
+RF_INLINE rf_four rf_sum4(const rf_vec v[4])
 {
     rf_vec first = rf_fold_pair(v[0], v[1]), second = rf_fold_pair(v[2], v[3]);
     rf_vec four = _mm512_add_ps(_mm512_shuffle_f32x4(first, second, 0x88), _mm512_shuffle_f32x4(first, second, 0xdd));
     /* Lane 4 * vector + j goes to 4 * j + vector, so that the last folds are of whole halves. */
     rf_vec mixed = _mm512_permutexvar_ps(_mm512_set_epi32(15, 11, 7, 3, 14, 10, 6, 2, 13, 9, 5, 1, 12, 8, 4, 0), four);
     __m256 two = _mm256_add_ps(_mm512_castps512_ps256(mixed), rf_upper_half(mixed));
-    _mm_storeu_ps(sums, _mm_add_ps(_mm256_castps256_ps128(two), _mm256_extractf128_ps(two, 1)));
+    return _mm_add_ps(_mm256_castps256_ps128(two), _mm256_extractf128_ps(two, 1));
 }
 
 RF_INLINE uint64_t rf_marks(const char *text, char byte)

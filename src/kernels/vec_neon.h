@@ -49,9 +49,9 @@ RF_INLINE float rf_sum(rf_vec v)
     return vpadds_f32(rf_fold(v));
 }
 
-RF_INLINE void rf_sum4(const rf_vec v[4], float sums[4])
+RF_INLINE rf_four rf_sum4(const rf_vec v[4])
 {
-    vst1q_f32(sums, vpaddq_f32(vcombine_f32(rf_fold(v[0]), rf_fold(v[1])), vcombine_f32(rf_fold(v[2]), rf_fold(v[3]))));
+    return vpaddq_f32(vcombine_f32(rf_fold(v[0]), rf_fold(v[1])), vcombine_f32(rf_fold(v[2]), rf_fold(v[3])));
 }
 
 /* Each marked byte as its bit within a group of eight. */

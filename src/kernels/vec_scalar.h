@@ -51,10 +51,9 @@ RF_INLINE float rf_sum(rf_vec v)
     return v.lane[0];
 }
 
-RF_INLINE void rf_sum4(const rf_vec v[4], float sums[4])
+RF_INLINE rf_four rf_sum4(const rf_vec v[4])
 {
-    for (int i = 0; i < 4; i++)
-        sums[i] = rf_sum(v[i]);
+    return (rf_four){rf_sum(v[0]), rf_sum(v[1]), rf_sum(v[2]), rf_sum(v[3])};
 }
 
 RF_INLINE uint64_t rf_marks(const char *text, char byte)

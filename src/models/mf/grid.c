@@ -81,39 +81,67 @@ typedef struct {
     const item_home *homes;
 } sorting;
 
-/* A stable counting sort. A held-out entry goes to the last slice as it is. */
+struct rf_tile_scratch {
+    union {
+        rf_entry entry;
+        rf_sgd_cell cell;
+    } copies[SPAN];
+    uint32_t sections[SPAN];
+    uint8_t spare[SPAN / 2 + 1]; /* For each stripe, modulo 4: the current user's cells that fit no quad. */
+};
+
+/* Turns a tile's entries into cells, and finds and counts their sections. A held-out entry stays as it is. */
+static inline void classify(const sorting *job, rf_tile tile, const uint64_t *held, struct rf_tile_scratch *scratch,
+                            uint32_t *counts)
+{
+    const rf_grid *grid = job->grid;
+    const item_home *homes = job->homes;
+    const rf_entry *entries = grid->ratings->entries + tile.first_place;
+    const uint32_t *ends = grid->ratings->starts + tile.first_user + 1, last = (uint32_t)rf_grid_sections(grid) - 1;
+    for (size_t begin = 0, user = 0; begin < tile.count; user++) {
+        size_t end = RF_MIN(ends[user] - tile.first_place, tile.count);
+        for (size_t at = begin; at < end; at++) {
+            item_home home = homes[entries[at].item];
+            if (rf_is_held(held, tile.first_place + at)) {
+                scratch->copies[at].entry = entries[at];
+                scratch->sections[at] = last;
+                continue;
+            }
+            scratch->copies[at].cell = (rf_sgd_cell){(uint16_t)user, home.number, entries[at].value};
+            scratch->sections[at] = 2U * home.stripe;
+            scratch->spare[home.stripe]++;
+        }
+        for (; begin < end; begin++) {
+            uint32_t section = scratch->sections[begin], spare = scratch->spare[section / 2] % 4;
+            scratch->spare[section / 2] = (uint8_t)(spare - (spare > 0));
+            counts[scratch->sections[begin] = section + (spare > 0)]++;
+        }
+    }
+}
+
+/* A stable counting sort by section. */
 static void sort_tile(void *argument, size_t index, size_t worker)
 {
     const sorting *job = argument;
     const rf_grid *grid = job->grid;
     const rf_tile tile = grid->tiles[index];
-    const size_t stripes = grid->stripes;
-    const uint64_t *held = job->held;
-    const item_home *homes = job->homes;
-    const uint32_t *ends = grid->ratings->starts + tile.first_user + 1;
-    rf_entry *entries = grid->ratings->entries + tile.first_place, *copy = grid->scratch + worker * SPAN;
+    struct rf_tile_scratch *scratch = grid->scratch + worker;
+    rf_entry *entries = grid->ratings->entries + tile.first_place;
     uint16_t *origins = grid->origins + tile.first_place;
-    uint32_t *next = grid->bounds + index * (stripes + 2) + 1; /* Ends up as each slice's end. */
-
-    memcpy(copy, entries, tile.count * sizeof *copy);
-    for (size_t at = 0; at < tile.count; at++)
-        next[rf_is_held(held, tile.first_place + at) ? stripes : homes[copy[at].item].stripe]++;
-    for (uint32_t slice = 0, total = 0; slice <= stripes; slice++) {
-        uint32_t count = next[slice];
-        next[slice] = total;
+    uint32_t *next = grid->bounds + index * (rf_grid_sections(grid) + 1) + 1; /* Ends up as each section's end. */
+    if (job->held)
+        classify(job, tile, job->held, scratch, next);
+    else /* A copy of the loop without the test. */
+        classify(job, tile, NULL, scratch, next);
+    for (uint32_t section = 0, total = 0; section < rf_grid_sections(grid); section++) {
+        uint32_t count = next[section];
+        next[section] = total;
         total += count;
     }
-    for (size_t at = 0, user = 0; at < tile.count; user++) {
-        for (size_t end = RF_MIN(ends[user] - tile.first_place, tile.count); at < end; at++) {
-            item_home home = homes[copy[at].item];
-            bool is_held = rf_is_held(held, tile.first_place + at);
-            uint32_t to = next[is_held ? stripes : home.stripe]++;
-            origins[to] = (uint16_t)at;
-            if (is_held)
-                entries[to] = copy[at];
-            else
-                ((rf_sgd_cell *)entries)[to] = (rf_sgd_cell){(uint16_t)user, home.number, copy[at].value};
-        }
+    for (size_t at = 0; at < tile.count; at++) {
+        uint32_t to = next[scratch->sections[at]]++;
+        origins[to] = (uint16_t)at;
+        memcpy(entries + to, scratch->copies + at, sizeof *entries);
     }
 }
 
@@ -121,18 +149,19 @@ static void restore_tile(void *argument, size_t index, size_t worker)
 {
     const rf_grid *grid = argument;
     const rf_tile tile = grid->tiles[index];
-    rf_entry *entries = grid->ratings->entries + tile.first_place, *copy = grid->scratch + worker * SPAN;
+    struct rf_tile_scratch *scratch = grid->scratch + worker;
+    rf_entry *entries = grid->ratings->entries + tile.first_place;
     const uint16_t *origins = grid->origins + tile.first_place;
     size_t at = 0;
-    for (size_t stripe = 0, count = 0; stripe < grid->stripes; stripe++) {
-        const rf_sgd_cell *cells = rf_grid_slice(grid, index, stripe, &count);
+    for (size_t stripe = 0; stripe < grid->stripes; stripe++) {
+        rf_slice slice = rf_grid_slice(grid, index, stripe);
         const uint32_t *items = grid->slot_items + stripe * grid->stripe_slots;
-        for (size_t i = 0; i < count; i++)
-            copy[origins[at++]] = (rf_entry){items[cells[i].item], cells[i].value};
+        for (size_t i = 0; i < slice.count; i++)
+            scratch->copies[origins[at++]].entry = (rf_entry){items[slice.cells[i].item], slice.cells[i].value};
     }
     for (; at < tile.count; at++)
-        copy[origins[at]] = entries[at];
-    memcpy(entries, copy, tile.count * sizeof *copy);
+        scratch->copies[origins[at]].entry = entries[at];
+    memcpy(entries, scratch->copies, tile.count * sizeof *entries);
 }
 
 rowfit_status rf_grid_build(rf_grid *grid, const rowfit_context *context, const rf_training_set *set, const rf_mf *mf,
@@ -147,9 +176,9 @@ rowfit_status rf_grid_build(rf_grid *grid, const rowfit_context *context, const 
         .stripes = stripes,
         .first_tiles = rf_alloc(stripes + 1, sizeof *grid->first_tiles),
         .tiles = rf_alloc(most_tiles, sizeof *grid->tiles),
-        .bounds = rf_alloc(most_tiles * (stripes + 2), sizeof *grid->bounds),
+        .bounds = rf_alloc(most_tiles * (2 * stripes + 2), sizeof *grid->bounds),
         .origins = rf_alloc(ratings->count, sizeof *grid->origins),
-        .scratch = rf_alloc_aligned(threads * SPAN, sizeof *grid->scratch),
+        .scratch = rf_alloc(threads, sizeof *grid->scratch),
         .stripe_slots = rf_divide_up(items, stripes),
     };
     grid->slot_items = rf_alloc(stripes * grid->stripe_slots, sizeof *grid->slot_items);

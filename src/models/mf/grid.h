@@ -19,9 +19,9 @@ typedef struct {
     size_t stripes;
     size_t *first_tiles; /* Of each user stripe, and then the count of tiles. */
     rf_tile *tiles;
-    uint32_t *bounds; /* For each tile, where each item stripe's slice starts, then the held-out slice, then the end. */
-    uint16_t *origins; /* For each cell, where in its tile it came from. */
-    rf_entry *scratch; /* A tile for each thread, kept so that putting the ratings back cannot fail. */
+    uint32_t *bounds;                /* For each tile, where each section starts, then the end. */
+    uint16_t *origins;               /* For each cell, where in its tile it came from. */
+    struct rf_tile_scratch *scratch; /* One a thread, kept so that putting the ratings back cannot fail. */
     /* Items are dealt into stripes, and then known by their slot: stripe * stripe_slots + their number within it. */
     size_t stripe_slots;
     uint32_t *slot_items; /* RF_ABSENT in an unused slot. */
@@ -34,12 +34,23 @@ rowfit_status rf_grid_build(rf_grid *grid, const rowfit_context *context, const 
 /* Puts the ratings back as they were. */
 void rf_grid_release(rf_grid *grid);
 
-/* The cells of a tile that fall in an item stripe, grouped by user. */
-static inline const rf_sgd_cell *rf_grid_slice(const rf_grid *grid, size_t tile, size_t stripe, size_t *count)
+/* A tile's sections are, for each item stripe, its quads and then its other cells; and last what is held out. */
+static inline size_t rf_grid_sections(const rf_grid *grid)
 {
-    const uint32_t *bounds = grid->bounds + tile * (grid->stripes + 2) + stripe;
-    *count = bounds[1] - bounds[0];
-    return (const rf_sgd_cell *)grid->ratings->entries + grid->tiles[tile].first_place + bounds[0];
+    return 2 * grid->stripes + 1;
+}
+
+/* The cells of a tile that fall in an item stripe: as many as can be in fours of one user, then the rest. */
+typedef struct {
+    const rf_sgd_cell *cells;
+    size_t in_quads, count;
+} rf_slice;
+
+static inline rf_slice rf_grid_slice(const rf_grid *grid, size_t tile, size_t stripe)
+{
+    const uint32_t *bounds = grid->bounds + tile * (rf_grid_sections(grid) + 1) + 2 * stripe;
+    return (rf_slice){(const rf_sgd_cell *)grid->ratings->entries + grid->tiles[tile].first_place + bounds[0],
+                      bounds[1] - bounds[0], bounds[2] - bounds[0]};
 }
 
 #endif

@@ -182,11 +182,13 @@ static void train_block(void *argument, size_t piece, size_t worker)
     block.item_factors = rf_dense_row(&sgd->slot_factors, first_slot);
     block.item_rows += first_slot;
     for (size_t tile = grid->first_tiles[users]; tile < grid->first_tiles[users + 1] && !gives_up(job); tile++) {
-        size_t count = 0, first_user = grid->tiles[tile].first_user;
-        const rf_sgd_cell *cells = rf_grid_slice(grid, tile, items, &count);
+        size_t first_user = grid->tiles[tile].first_user;
+        rf_slice slice = rf_grid_slice(grid, tile, items);
         block.user_factors = rf_dense_row(&sgd->mf->users.factors, first_user);
         block.user_rows = sgd->user_rows + first_user;
-        sgd->squares[users] += job->kernels->sgd_cells(&block, cells, count);
+        sgd->squares[users] += job->kernels->sgd_quads(&block, slice.cells, slice.in_quads);
+        sgd->squares[users] +=
+            job->kernels->sgd_cells(&block, slice.cells + slice.in_quads, slice.count - slice.in_quads);
     }
     rf_turn_pass(&job->turns, user_turn);
     rf_turn_pass(&job->turns, item_turn);
