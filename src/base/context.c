@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/threads.h"
 
-enum { CHUNK_BYTES = 256 << 10 }; /* A chunk and its rows fit a core's second-level cache. */
+enum { CHUNK_BYTES = 128 << 10 }; /* A chunk and its rows fit a core's second-level cache. */
 
 static const rowfit_context_options defaults = {
     .size = sizeof defaults,

@@ -117,34 +117,41 @@ rowfit_status rf_strings_add_all(rf_strings *table, const rf_strings *from, uint
 rowfit_status rf_strings_number(const rf_strings *known, rf_strings *fresh, const rowfit_text *texts, size_t count,
                                 uint32_t *numbers, rowfit_error *error)
 {
-    /* Two passes, so that the cache misses of a batch overlap. A sorted file repeats the text of the row above. */
-    const size_t repeat = SIZE_MAX;
+    /* A sorted file repeats the text of the row above, so the texts are first cut into runs. The runs are then looked
+     * up in a second pass, so that their cache misses overlap. */
     const rf_strings table = *known;
-    uint64_t keys[RF_STRING_BATCH];
-    size_t homes[RF_STRING_BATCH];
+    struct {
+        uint64_t key;
+        uint32_t home, first;
+    } runs[RF_STRING_BATCH + 1];
+    size_t run_count = 0, last_size = SIZE_MAX;
+    uint64_t last_key = 0;
     for (size_t i = 0; i < count; i++) {
-        keys[i] = key_of_padded(&table, texts[i]);
-        if (i > 0 && keys[i] == keys[i - 1] && texts[i].size == texts[i - 1].size &&
-            (texts[i].size <= KEY_BYTES || rf_text_equals(texts[i], texts[i - 1]))) {
-            homes[i] = repeat;
-        } else {
-            homes[i] = home_of(&table, keys[i]);
-            if (table.slots)
-                __builtin_prefetch(table.slots + homes[i]);
-        }
+        uint64_t key = key_of_padded(&table, texts[i]);
+        if (key == last_key && texts[i].size == last_size &&
+            (last_size <= KEY_BYTES || rf_text_equals(texts[i], texts[i - 1])))
+            continue;
+        runs[run_count].key = last_key = key;
+        runs[run_count].home = (uint32_t)home_of(&table, key);
+        runs[run_count].first = (uint32_t)i;
+        if (table.slots)
+            __builtin_prefetch(table.slots + runs[run_count].home);
+        last_size = texts[i].size;
+        run_count++;
     }
-    uint32_t number = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (homes[i] != repeat)
-            number = table.slots ? probe(&table, texts[i], keys[i], homes[i])->taken - 1 : RF_ABSENT;
+    runs[run_count].first = (uint32_t)count;
+    for (size_t run = 0; run < run_count; run++) {
+        size_t at = runs[run].first, end = runs[run + 1].first;
+        uint32_t number = table.slots ? probe(&table, texts[at], runs[run].key, runs[run].home)->taken - 1 : RF_ABSENT;
         if (number == RF_ABSENT) {
-            uint32_t among_fresh = 0;
-            rowfit_status status = rf_strings_add(fresh, texts[i], &among_fresh, error);
+            rowfit_status status = rf_strings_add(fresh, texts[at], numbers + at, error);
             if (status != ROWFIT_OK)
                 return status;
-            number = (uint32_t)table.count + among_fresh;
+            number = (uint32_t)table.count + numbers[at];
         }
-        numbers[i] = number;
+        numbers[at] = number;
+        while (__builtin_expect(++at < end, 0))
+            numbers[at] = number;
     }
     return ROWFIT_OK;
 }

@@ -79,16 +79,15 @@ static rowfit_status flush(parser *state, rowfit_error *error)
 
 static inline rf_cell_kind read_rating(parser *state, rowfit_text cell, float *value)
 {
-    bool decimal_comma = state->shared->layout.decimal_comma;
     uint64_t text = 0;
-    if (cell.size - 1 >= sizeof text - 1)
-        return rf_cell_read(cell, decimal_comma, value);
+    if (__builtin_expect(cell.size - 1 >= sizeof text - 1, 0))
+        return rf_cell_read(cell, state->shared->layout.decimal_comma, value);
     /* The bytes above the length, so that no key is 0 and no two spellings share one. */
     memcpy(&text, cell.data, sizeof text);
     text = text << (64 - 8 * cell.size) | cell.size;
     size_t at = text * 0x9e3779b97f4a7c15U >> (64 - SPELLING_BITS);
-    if (state->spellings[at].text != text) {
-        rf_cell_kind kind = rf_cell_read(cell, decimal_comma, value);
+    if (__builtin_expect(state->spellings[at].text != text, 0)) {
+        rf_cell_kind kind = rf_cell_read(cell, state->shared->layout.decimal_comma, value);
         if (kind != RF_CELL_NUMBER)
             return kind;
         state->spellings[at].text = text;
@@ -98,45 +97,58 @@ static inline rf_cell_kind read_rating(parser *state, rowfit_text cell, float *v
     return RF_CELL_NUMBER;
 }
 
-static inline void add_row(parser *state, rowfit_text user, rowfit_text item, float value)
-{
-    size_t at = state->waiting++;
-    state->ids[RF_USER][at] = user;
-    state->ids[RF_ITEM][at] = item;
-    state->values[at] = value;
-}
-
 static inline bool is_plain_id(rowfit_text id)
 {
     return id.size - 1 < RF_MAX_ID_BYTES && id.data[0] != ' ' && id.data[id.size - 1] != ' ';
 }
 
-/* Takes rows until the batch is full, the chunk ends or one needs a closer look. */
-static void parse_plain_rows(parser *state, rf_table *shared_table)
+/* Takes rows until the batch is full, the chunk ends or one needs a closer look. With `usual`, the columns are user,
+ * item and rating in that order, the separator is one byte and `width` is a constant: the fields stay in registers. */
+static inline __attribute__((always_inline)) void parse_plain_rows_of(parser *state, rf_table *shared_table,
+                                                                      size_t width, bool usual)
 {
     const rf_ratings_layout *layout = &state->shared->layout;
-    const size_t width = layout->width, user_at = layout->columns[RF_USER], item_at = layout->columns[RF_ITEM],
-                 rating_at = layout->columns[RF_RATING];
+    const size_t user_at = usual ? RF_USER : layout->columns[RF_USER];
+    const size_t item_at = usual ? RF_ITEM : layout->columns[RF_ITEM];
+    const size_t rating_at = usual ? RF_RATING : layout->columns[RF_RATING];
+    rowfit_text few[RF_ROLES + 1], *fields = usual ? few : state->fields;
     rf_table table = *shared_table;
-    while (state->waiting < RF_STRING_BATCH && table.at < table.size && width <= RF_HEAD_FIELDS) {
-        size_t next = rf_table_split_plain(&table, state->fields, width);
+    table.separator.twice &= !usual;
+    size_t waiting = state->waiting;
+    while (waiting < RF_STRING_BATCH && table.at < table.size) {
+        size_t next = rf_table_split_plain(&table, fields, width);
         if (!next)
             break;
-        rowfit_text user = state->fields[user_at], item = state->fields[item_at];
-        if (!is_plain_id(user) || !is_plain_id(item)) {
+        rowfit_text user = fields[user_at], item = fields[item_at];
+        if (__builtin_expect(!is_plain_id(user) || !is_plain_id(item), 0)) {
             user = rf_text_trim(user), item = rf_text_trim(item);
             if (!is_plain_id(user) || !is_plain_id(item))
                 break;
         }
-        float value = 0;
-        if (rating_at == RF_NO_COLUMN ? rf_ratings_layout_is_header(layout, user, item)
-                                      : read_rating(state, state->fields[rating_at], &value) != RF_CELL_NUMBER)
+        if (rating_at == RF_NO_COLUMN
+                ? rf_ratings_layout_is_header(layout, user, item)
+                : read_rating(state, fields[rating_at], state->values + waiting) != RF_CELL_NUMBER)
             break;
-        add_row(state, user, item, value);
+        state->ids[RF_USER][waiting] = user;
+        state->ids[RF_ITEM][waiting++] = item;
         table.at = next;
-        table.lines++;
     }
-    *shared_table = table;
+    shared_table->at = table.at;
+    shared_table->lines += waiting - state->waiting;
+    state->waiting = waiting;
+}
+
+static __attribute__((noinline)) void parse_plain_rows(parser *state, rf_table *table)
+{
+    const rf_ratings_layout *layout = &state->shared->layout;
+    bool usual = layout->columns[RF_USER] == RF_USER && layout->columns[RF_ITEM] == RF_ITEM &&
+                 layout->columns[RF_RATING] == RF_RATING && !table->separator.twice;
+    if (usual && layout->width == RF_ROLES)
+        parse_plain_rows_of(state, table, RF_ROLES, true);
+    else if (usual && layout->width == RF_ROLES + 1)
+        parse_plain_rows_of(state, table, RF_ROLES + 1, true);
+    else if (layout->width <= RF_HEAD_FIELDS)
+        parse_plain_rows_of(state, table, layout->width, false);
 }
 
 static rowfit_status parse_any_row(parser *state, rf_table *table, rf_row *row, rowfit_error *error)
@@ -171,7 +183,9 @@ static rowfit_status parse_any_row(parser *state, rf_table *table, rf_row *row, 
             return rf_fail(error, ROWFIT_E_LIMIT, "the %s id in column %zu is longer than %d bytes", name, column + 1,
                            RF_MAX_ID_BYTES);
     }
-    add_row(state, user, item, value);
+    state->ids[RF_USER][state->waiting] = user;
+    state->ids[RF_ITEM][state->waiting] = item;
+    state->values[state->waiting++] = value;
     return ROWFIT_OK;
 }
 

@@ -50,7 +50,8 @@ static inline uint64_t rf_table_marks_at(const rf_table *table, size_t at)
 
 /* The fast path, with no branch on a field's length. If the next row has `width` fields and no quote, control
  * character or byte-order mark, returns where the row after it starts; else 0. The fields are not trimmed. */
-static inline size_t rf_table_split_plain(const rf_table *table, rowfit_text *fields, size_t width)
+static inline __attribute__((always_inline)) size_t rf_table_split_plain(const rf_table *table, rowfit_text *fields,
+                                                                         size_t width)
 {
     const char *text = table->text;
     const rf_separator separator = table->separator;
@@ -58,25 +59,24 @@ static inline size_t rf_table_split_plain(const rf_table *table, rowfit_text *fi
     uint64_t bits = rf_table_marks_at(table, window);
     if (text[at] == '\xef')
         return 0;
-    for (size_t field = 0;; field++) {
-        while (!bits)
+#pragma GCC unroll 4
+    for (size_t field = 0; field < width; field++) {
+        while (__builtin_expect(!bits, 0))
             bits = rf_table_marks_at(table, window += RF_MARK_WINDOW);
-        size_t end = window + (size_t)__builtin_ctzll(bits);
+        size_t end = window + (unsigned)__builtin_ctzll(bits);
         bits &= bits - 1;
-        if (end == at && separator.byte == ' ')
+        if (__builtin_expect(end == at, 0) && separator.byte == ' ')
             return 0;
         fields[field] = (rowfit_text){text + at, end - at};
         at = end + 1;
         if (field + 1 == width)
-            return text[end] == '\n' ? at : text[end] == '\r' ? at + (text[at] == '\n') : 0;
-        if (text[end] != separator.byte)
+            break;
+        if (text[end] != separator.byte || (separator.twice && text[at] != separator.byte))
             return 0;
-        if (separator.twice) {
-            if (text[at] != separator.byte)
-                return 0;
+        if (separator.twice)
             bits = rf_table_marks_at(table, window = ++at);
-        }
     }
+    return text[at - 1] == '\n' ? at : text[at - 1] == '\r' ? at + (text[at] == '\n') : 0;
 }
 
 #endif

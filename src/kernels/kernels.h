@@ -47,7 +47,7 @@ typedef struct {
     /* The three sgd kernels return the sum of their squared errors. docs/mf.md has their formulas.
      * Quads: every four cells have one user and four items, and make one update. */
     double (*sgd_quads)(const rf_sgd_block *block, const rf_sgd_cell *cells, size_t count);
-    /* Any cells: four errors, then their four updates. */
+    /* Any cells, in fours: four errors, and later their four updates. */
     double (*sgd_cells)(const rf_sgd_block *block, const rf_sgd_cell *cells, size_t count);
     /* One rating after another. */
     double (*sgd_triples)(const rf_sgd_block *block, const rf_triple *triples, size_t count);

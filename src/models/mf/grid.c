@@ -87,7 +87,8 @@ struct rf_tile_scratch {
         rf_sgd_cell cell;
     } copies[SPAN];
     uint32_t sections[SPAN];
-    uint8_t spare[SPAN / 2 + 1]; /* For each stripe, modulo 4: the current user's cells that fit no quad. */
+    uint16_t origins[SPAN];
+    uint32_t spare[SPAN / 2 + 1]; /* For each stripe, modulo 4: the current user's cells that fit no quad. */
 };
 
 /* Turns a tile's entries into cells, and finds and counts their sections. A held-out entry stays as it is. */
@@ -113,7 +114,7 @@ static inline void classify(const sorting *job, rf_tile tile, const uint64_t *he
         }
         for (; begin < end; begin++) {
             uint32_t section = scratch->sections[begin], spare = scratch->spare[section / 2] % 4;
-            scratch->spare[section / 2] = (uint8_t)(spare - (spare > 0));
+            scratch->spare[section / 2] = spare - (spare > 0);
             counts[scratch->sections[begin] = section + (spare > 0)]++;
         }
     }
@@ -127,7 +128,6 @@ static void sort_tile(void *argument, size_t index, size_t worker)
     const rf_tile tile = grid->tiles[index];
     struct rf_tile_scratch *scratch = grid->scratch + worker;
     rf_entry *entries = grid->ratings->entries + tile.first_place;
-    uint16_t *origins = grid->origins + tile.first_place;
     uint32_t *next = grid->bounds + index * (rf_grid_sections(grid) + 1) + 1; /* Ends up as each section's end. */
     if (job->held)
         classify(job, tile, job->held, scratch, next);
@@ -138,11 +138,12 @@ static void sort_tile(void *argument, size_t index, size_t worker)
         next[section] = total;
         total += count;
     }
-    for (size_t at = 0; at < tile.count; at++) {
-        uint32_t to = next[scratch->sections[at]]++;
-        origins[to] = (uint16_t)at;
-        memcpy(entries + to, scratch->copies + at, sizeof *entries);
-    }
+    for (size_t at = 0; at < tile.count; at++)
+        scratch->origins[next[scratch->sections[at]]++] = (uint16_t)at;
+    /* Scattered writes stay in the scratch space, which is in cache; memory is written in order. */
+    for (size_t at = 0; at < tile.count; at++)
+        memcpy(entries + at, scratch->copies + scratch->origins[at], sizeof *entries);
+    memcpy(grid->origins + tile.first_place, scratch->origins, tile.count * sizeof *grid->origins);
 }
 
 static void restore_tile(void *argument, size_t index, size_t worker)
