@@ -140,6 +140,10 @@ rowfit_status rf_strings_number(const rf_strings *known, rf_strings *fresh, cons
         run_count++;
     }
     runs[run_count].first = (uint32_t)count;
+    for (size_t run = 0; last_size > KEY_BYTES && table.count > 0 && run < run_count; run++) {
+        uint32_t taken = table.slots[runs[run].home].taken; /* Long ids are compared with their stored bytes. */
+        __builtin_prefetch(table.bytes + table.offsets[taken - (taken > 0)]);
+    }
     for (size_t run = 0; run < run_count; run++) {
         size_t at = runs[run].first, end = runs[run + 1].first;
         uint32_t number = table.slots ? probe(&table, texts[at], runs[run].key, runs[run].home)->taken - 1 : RF_ABSENT;

@@ -84,18 +84,23 @@ static uint64_t table_starts(sample *start, rf_separator separator, size_t width
     return 2 * votes > head->count - head->count / 2 ? line : 0;
 }
 
-/* Of the candidates that make a table, the one whose table starts first; of equals, the first in the list. */
+/* Of the candidates that make a table, the one whose table starts first; of equals, the first in the list. Two fields
+ * are weak evidence, since any comma in a title makes them: there, the separator that comes first in a row wins. */
 static bool pick(sample *start, const rf_separator *candidates, size_t count, size_t width, rf_separator *chosen)
 {
-    uint64_t best = 0;
+    const rf_head *head = start->head;
+    uint64_t best_line = 0;
+    size_t best_lead = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t line = table_starts(start, candidates[i], width);
-        if (line && (!best || line < best)) {
-            best = line;
+        size_t lead = line && width == 2 ? head->rows[head->count - 1].fields[0].size : 0;
+        if (line && (!best_line || line < best_line || (line == best_line && lead < best_lead))) {
+            best_line = line;
+            best_lead = lead;
             *chosen = candidates[i];
         }
     }
-    return best != 0;
+    return best_line != 0;
 }
 
 /* Spaces split ordinary words too, so they are believed at once only if they set a number apart. */
@@ -122,7 +127,7 @@ static rf_separator choose_separator(sample *start, int64_t format, size_t width
     if (format == ROWFIT_FORMAT_CSV)
         return pick(start, all + CSV_AT, 2, width, &chosen) || pick(start, all + CSV_AT, 2, 2, &chosen) ? chosen
                                                                                                         : comma;
-    if (pick(start, all, USUAL, width, &chosen))
+    if (pick(start, all, width == 2 ? RF_COUNT(all) : USUAL, width, &chosen))
         return chosen;
     if (spaces_make_table(start, width))
         return spaces;
@@ -131,7 +136,7 @@ static rf_separator choose_separator(sample *start, int64_t format, size_t width
     /* The file may be ragged. Go by its first row, so that the faulty one can be named. */
     for (size_t i = 0; i < RF_COUNT(all); i++) {
         split_sample(start, all[i]);
-        if (start->head->count > 0 && start->head->rows[0].count >= width)
+        if (start->head->count == 0 || start->head->rows[0].count >= width)
             return all[i];
     }
     return spaces;

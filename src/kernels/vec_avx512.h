@@ -5,6 +5,9 @@
 #ifdef RF_EMULATE_AVX512 /* For tests on CPUs without it. */
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
+/* SIMDe 0.7 has this function, but not its alias. */
+#undef _mm512_shuffle_f32x4
+#define _mm512_shuffle_f32x4 simde_mm512_shuffle_f32x4
 #else
 #include <immintrin.h>
 #endif
