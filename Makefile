@@ -1,0 +1,33 @@
+# A thin front for CMake.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+PYTHON = $(BUILD)/venv/bin/python
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test bench clean
+
+all:
+	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
+	@cmake --build $(BUILD) -j $(JOBS)
+
+demo:
+	@scripts/install-packages build
+	@$(MAKE) all
+	@scripts/demo $(BUILD) "$$DATA"
+
+test:
+	@scripts/install-packages build test
+	@scripts/make-venv $(BUILD)/venv tests/requirements.txt
+	@$(MAKE) all CMAKE_FLAGS="-DROWFIT_TESTS=ON $(CMAKE_FLAGS)"
+	@scripts/build-other-cpus $(BUILD) $(JOBS) $(CMAKE_FLAGS)
+	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
+	ROWFIT_BUILD=$(BUILD) $(PYTHON) -m pytest
+
+bench:
+	@scripts/install-packages build python
+	@scripts/make-venv $(BUILD)/venv tests/requirements.txt
+	@$(MAKE) all
+	$(PYTHON) bench/mf.py --rowfit $(BUILD)/rowfit --work $(BUILD)/bench
+
+clean:
+	rm -rf $(BUILD)

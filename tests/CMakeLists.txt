@@ -1,0 +1,11 @@
+# Tests of the library's insides, one program for each layer. tests/cli holds pytest's tests of the whole program.
+rowfit_dependency(cmocka libcmocka-dev cmocka.h cmocka)
+
+file(GLOB programs CONFIGURE_DEPENDS */test_*.c)
+foreach(source ${programs})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE rowfit_inside cmocka)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

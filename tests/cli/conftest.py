@@ -1,0 +1,36 @@
+import random
+
+import pytest
+from helpers import run, table, train, write_rows
+
+
+@pytest.fixture(scope="session")
+def small_rows():
+    """Shuffled, so that the order of the file is not the order in memory."""
+    rows = table("generate", "ratings", "--users", 60, "--items", 40, "-n", 1200)
+    random.Random(1).shuffle(rows)
+    return [(f"u{user}", f"i{item}", float(rating)) for user, item, rating in rows]
+
+
+@pytest.fixture(scope="session")
+def small(small_rows, tmp_path_factory):
+    return write_rows(tmp_path_factory.mktemp("data") / "small.tsv", small_rows)
+
+
+@pytest.fixture(scope="session")
+def small_model(small):
+    train(small, small.with_suffix(".rowfit"), "-k", 5)
+    return small.with_suffix(".rowfit")
+
+
+@pytest.fixture(scope="session")
+def large(tmp_path_factory):
+    """Enough ratings that every stage uses seven threads."""
+    path = tmp_path_factory.mktemp("data") / "large.csv"
+    run("generate", "ratings", "--users", 20_000, "--items", 1500, "-n", 950_000, "-o", path)
+    return path
+
+
+@pytest.fixture
+def model(tmp_path):
+    return tmp_path / "model.rowfit"

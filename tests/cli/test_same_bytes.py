@@ -1,0 +1,139 @@
+"""One model, byte for byte, whatever trains it."""
+
+import platform
+import random
+import signal
+import subprocess
+
+import pytest
+from helpers import BUILD, need, report, run, start, train, wait_until
+
+ARM = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
+SETTINGS = ["", "-k 100 --holdout 0.1 --seed 7", "-k 9 --rule plain", "-k 40 --order file", "-k 64 --l2 30"]
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the other builds are made on x86-64")
+
+
+@pytest.fixture(scope="module")
+def medium(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "medium.tsv"
+    run("generate", "ratings", "--users", 400, "--items", 600, "-n", 20_000, "-o", path)
+    return path
+
+
+@pytest.mark.parametrize("flags", ["", "-k 20 --holdout 0.1", "-k 8 --rule plain"])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_threads(large, model, flags, shuffled):
+    lines = large.read_bytes().splitlines(keepends=True)[1:]
+    if shuffled:
+        lines += lines[:999]
+        random.Random(1).shuffle(lines)
+    models = {train("-", model, "--epochs", 2, *flags.split(), "-j", n, stdin=b"".join(lines)) for n in (1, 2, 7)}
+    assert len(models) == 1
+
+
+def test_the_seed_matters(small, model):
+    assert train(small, model, "--seed", 1)[-2000:] != train(small, model, "--seed", 2)[-2000:]
+
+
+def assert_same_as_scalar(medium, model, isa, **options):
+    assert report("train", "mf", medium, "-o", model, "--epochs", 1, env={"ROWFIT_ISA": isa}, **options)["isa"] == isa
+    for flags in SETTINGS:
+        words = (medium, model, "--epochs", 4, *flags.split())
+        assert train(*words, env={"ROWFIT_ISA": isa}, **options) == train(*words, env={"ROWFIT_ISA": "scalar"})
+
+
+@pytest.mark.parametrize("isa", ["neon"] if platform.machine() == "aarch64" else ["avx2", "avx512"])
+def test_kernel_sets(medium, model, isa):
+    if isa not in run("inspect", medium, env={"ROWFIT_ISA": "none"}, status=2).err:
+        pytest.skip(f"this CPU has no {isa}; AVX-512 is still tested through SIMDe's emulation")
+    assert_same_as_scalar(medium, model, isa)
+
+
+@on_x86
+@pytest.mark.release_build
+def test_avx512_through_simde(medium, model):
+    assert "kernel set: avx512" in run(program=[need(BUILD / "emulated/tests/test_kernels")]).out
+    assert_same_as_scalar(medium, model, "avx512", program=[BUILD / "emulated/rowfit"])
+
+
+@on_x86
+@pytest.mark.release_build
+@pytest.mark.parametrize("isa", ["neon", "scalar"])
+def test_arm_under_qemu(medium, model, isa):
+    assert f"kernel set: {isa}" in run(program=[*ARM, need(BUILD / "arm/tests/test_kernels")]).out
+    arm = [*ARM, BUILD / "arm/rowfit"]
+    assert_same_as_scalar(medium, model, isa, program=arm)
+    assert run("generate", "ratings", "--users", 99, program=arm).out == run("generate", "ratings", "--users", 99).out
+
+
+@on_x86
+@pytest.mark.release_build
+def test_an_x86_cpu_without_avx(small, model):
+    old_cpu = ["qemu-x86_64", "-cpu", "Nehalem", BUILD / "rowfit"]
+    assert report("train", "mf", small, "-o", model, program=old_cpu)["isa"] == "scalar"
+    assert model.read_bytes() == train(small, model)
+
+
+@pytest.mark.parametrize("flags", ["--holdout 0.1", "--rule plain --order file"])
+def test_kill_and_resume(large, model, tmp_path, flags):
+    checkpoint = tmp_path / "checkpoint"
+    options = ("--epochs", 24, "-k", 8, *flags.split())
+    wanted = train(large, tmp_path / "straight", *options)
+    words = ("train", "mf", large, "-o", model, *options, "--checkpoint", checkpoint, "--checkpoint-every", 0)
+    for threads in (1, 2, 7):
+        with start(*words, "-j", threads) as process:
+            epochs = (line for line in process.stderr if line.startswith("epoch"))
+            next(epochs), next(epochs)  # The first of them is in the checkpoint by now.
+            process.kill()
+        assert process.returncode == -signal.SIGKILL and not model.exists()
+    result = report(*words)
+    assert result["resumed_from"] >= 3 and result["steps"] == 24
+    assert [step["step"] for step in result["history"]] == list(range(result["resumed_from"] + 1, 25))
+    assert model.read_bytes() == wanted and not checkpoint.exists()
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 75), (signal.SIGUSR1, 75)])
+def test_a_signal_saves_a_checkpoint(large, model, tmp_path, number, status):
+    options = ("--epochs", 40, "-k", 8)
+    words = ("train", "mf", large, "-o", model, *options, "--checkpoint", tmp_path / "checkpoint")
+    with start(*words) as process:
+        next(line for line in process.stderr if line.startswith("epoch"))
+        process.send_signal(number)
+        assert "run it again" in process.stderr.read()
+    assert process.returncode == status and not model.exists()
+    assert report(*words)["resumed_from"] > 0
+    assert model.read_bytes() == train(large, tmp_path / "straight", *options)
+
+
+def test_a_checkpoint_of_other_work_is_refused(small, small_model, model, tmp_path):
+    checkpoint = tmp_path / "checkpoint"
+    words = ("train", "mf", "-o", model, "--epochs", 10**6, "--checkpoint-every", 0, "-q", "--checkpoint")
+    with start(*words, checkpoint, small) as process:
+        wait_until(checkpoint.exists, process)
+        process.kill()
+    before = checkpoint.read_bytes()
+    assert "--seed was 0, not 1" in run(*words, checkpoint, small, "--seed", 1, status=3).err
+    assert "other data" in run(*words, checkpoint, "-", stdin=small.read_bytes() + b"a\tb\t1\n", status=3).err
+    assert "is a checkpoint" in run("predict", checkpoint, small, status=3).err
+    assert checkpoint.read_bytes() == before
+    assert "not a checkpoint" in run(*words, small_model, small, status=3).err
+    assert "file of its own" in run(*words, model, small, status=2).err
+
+
+def test_ctrl_c_leaves_no_file(small, model):
+    with start("train", "mf", small, "-o", model, "--epochs", 10**6) as process:
+        next(line for line in process.stderr if line.startswith("epoch"))
+        process.send_signal(signal.SIGINT)
+        process.stderr.read()
+    assert process.returncode == 130 and not list(model.parent.iterdir())
+
+
+def test_ctrl_c_ends_a_read_that_waits(model):
+    words = [BUILD / "rowfit", "train", "mf", "-", "-o", model]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(b"a,b,1\n" * 200_000)  # More than a pipe holds, so the program is reading by now.
+        process.stdin.flush()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.3)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 130
