@@ -121,11 +121,11 @@ static rowfit_status finish(void *argument, rowfit_error *error)
 {
     const trainer *state = argument;
     rowfit_status status = update_model(state, error);
-    const rf_mf_side *sides[] = {&state->mf->users, &state->mf->items};
-    for (size_t i = 0; i < RF_COUNT(sides); i++) {
-        clear_dust(sides[i]->factors.values, sides[i]->factors.rows * sides[i]->factors.stride);
-        clear_dust(sides[i]->biases, sides[i]->ids.count);
-    }
+    const rf_mf_side *users = &state->mf->users, *items = &state->mf->items;
+    clear_dust(users->factors.values, users->factors.rows * users->factors.stride);
+    clear_dust(items->factors.values, items->factors.rows * items->factors.stride);
+    clear_dust(users->biases, users->ids.count);
+    clear_dust(items->biases, items->ids.count);
     return status;
 }
 
