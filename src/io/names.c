@@ -80,30 +80,32 @@ static size_t id_column_of(const rf_row *header)
 
 static size_t name_column_of(const rf_row *header, size_t id_column)
 {
-    static const char *const names[] = {"title",      "name",          "item_name",    "item_title", "movie_title",
-                                        "movie_name", "product_title", "product_name", NULL};
+    static const char *const names[] = {"title",       "name",       "item_name",     "item_title",
+                                        "movie_title", "movie_name", "product_title", "product_name",
+                                        "item",        "movie",      "product",       NULL};
     return first_named(header, names, id_column);
 }
 
-/* The header's index, or the count of rows. One that is not recognised does no harm: it names an id that nobody has. */
-static size_t find_header(const rf_head *head, const rowfit_names_options *options)
+/* The index of the table's first row. A header that is not recognised does no harm: it names an id that nobody has. */
+static size_t find_first_row(const rf_head *head, const rowfit_names_options *options, bool *is_header)
 {
-    size_t width = head->rows[head->count - 1].count;
+    size_t first = head->count;
+    *is_header = true;
     for (size_t i = 0; i < head->count; i++) {
         const rf_row *row = head->rows + i;
         size_t id_column = id_column_of(row);
-        bool has_name = name_column_of(row, id_column) != RF_NO_COLUMN;
-        if (row->filled < 2 || rf_is_digit(*rf_row_field(row, 0).data))
-            continue;
-        if (id_column != RF_NO_COLUMN && (has_name || row->count == width) && (i == 0 || has_name))
+        bool has_id = id_column != RF_NO_COLUMN, has_name = name_column_of(row, id_column) != RF_NO_COLUMN;
+        if (has_id && has_name && row->count == head->width && !rf_is_digit(*row->fields[0].data))
             return i;
-        if (row->count == width &&
-            (has_name || rf_column_is_named(options->id_column) || rf_column_is_named(options->name_column)))
-            return i;
-        if (row->count == width && row->filled == width)
-            break;
+        if (first == head->count && row->filled >= 2 && !rf_row_is_comment(head, row))
+            first = i;
     }
-    return head->count;
+    first = first < head->count ? first : 0;
+    const rf_row *row = head->rows + first;
+    *is_header = rf_column_is_named(options->id_column) || rf_column_is_named(options->name_column) ||
+                 (row->count == head->width && !rf_is_digit(*row->fields[0].data) &&
+                  (id_column_of(row) != RF_NO_COLUMN || name_column_of(row, RF_NO_COLUMN) != RF_NO_COLUMN));
+    return first;
 }
 
 static rowfit_status choose_columns(reader *state, const rf_row *first, bool is_header,
@@ -118,9 +120,9 @@ static rowfit_status choose_columns(reader *state, const rf_row *first, bool is_
         status = rf_column_find(first, is_header, rows[2].name, options->name_column, &state->name_column, error);
     if (status != ROWFIT_OK)
         return status;
-    size_t origin = first->count > 2 && first->fields[0].size == 0; /* It holds row numbers. */
+    size_t origin = first->count > 2 && first->fields[0].size == 0; /* It holds row numbers, or the ids. */
     if (state->id_column == RF_NO_COLUMN)
-        state->id_column = origin + (state->name_column == origin);
+        state->id_column = state->name_column == origin ? !origin : origin;
     if (state->name_column == RF_NO_COLUMN)
         state->name_column = state->id_column + 1 < first->count ? state->id_column + 1 : origin;
     if (first->count < 2 || RF_MAX(state->id_column, state->name_column) >= RF_HEAD_FIELDS)
@@ -136,13 +138,10 @@ static rowfit_status read_layout(reader *state, rf_source *source, const rowfit_
                                  rowfit_error *error)
 {
     rf_head head = {0};
-    rowfit_status status = rf_head_read(&head, source, options->separator, ROWFIT_FORMAT_AUTO, 2, error);
+    rowfit_status status = rf_head_read(&head, source, options->separator, ROWFIT_FORMAT_AUTO, RF_KEY_AND_TEXT, error);
     if (status == ROWFIT_OK) {
-        size_t first = find_header(&head, options);
-        bool is_header = first < head.count;
-        if (!is_header)
-            for (first = 0; first + 1 < head.count && head.rows[first].filled < 2;)
-                first++;
+        bool is_header = false;
+        size_t first = find_first_row(&head, options, &is_header);
         state->separator = head.separator;
         status = choose_columns(state, head.rows + first, is_header, options, error);
         if (status != ROWFIT_OK)
@@ -157,11 +156,12 @@ static rowfit_status add_row(reader *state, const rf_row *row, rowfit_error *err
 {
     rowfit_names *names = state->names;
     if (row->count != state->width && !state->name_is_rest)
-        return rf_table_wrong_width(row, state->width, state->separator, error);
+        return rf_table_wrong_width(row, state->width, state->separator, rows[0].name, error);
     rowfit_text id = rf_row_field(row, state->id_column), name = rf_row_field(row, state->name_column);
     if (state->name_is_rest && row->count > 2) {
         rowfit_text last = row->fields[RF_MIN(row->count, row->capacity) - 1];
-        name.size = (size_t)(last.data - name.data) + last.size;
+        name.data -= name.data[-1] == '"'; /* Among several words, quotes are part of the name. */
+        name.size = (size_t)(last.data - name.data) + last.size + (last.data[last.size] == '"');
     }
     size_t before = names->ids.count;
     uint32_t number = 0;

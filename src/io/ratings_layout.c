@@ -40,17 +40,26 @@ static int claim(size_t role, rowfit_text field)
     return name.had_id ? 1 : 2 + (strcmp(name.text, roles[role].name) == 0);
 }
 
+/* By a word of the name, as in `event_time_ms` or `reviewDate`, or by its ending, as in `unixtime` or `rated_at`. */
 static bool names_a_time(rowfit_text field)
 {
-    static const char *const whole[] = {"ts", "day", "month", "year", "when", "created", "updated", NULL};
-    static const char *const endings[] = {"time", "date", "datetime", "edat", "edon", NULL};
-    rf_column_name name = rf_column_name_of(field);
-    rowfit_text text = rf_text(name.text);
-    for (const char *const *ending = endings; *ending; ending++)
-        if (text.size >= strlen(*ending) && strcmp(name.text + text.size - strlen(*ending), *ending) == 0)
+    static const char *const words[] = {"time", "date",  "timestamp", "datetime", "ts",      "epoch",   "utc",
+                                        "day",  "month", "year",      "when",     "created", "updated", NULL};
+    static const char *const endings[] = {"time", "date", "stamp", "edat", "edon", NULL};
+    const char *text = field.data;
+    for (size_t begin = 0, end = 0; begin < field.size; begin = RF_MAX(end, begin + 1)) {
+        for (end = begin; end < field.size && rf_lower(text[end]) >= 'a' && rf_lower(text[end]) <= 'z'; end++)
+            if (end > begin && text[end] <= 'Z' && text[end - 1] >= 'a')
+                break;
+        if (rf_text_among((rowfit_text){text + begin, end - begin}, words))
             return true;
-    return rf_text_among(text, whole) || strstr(name.text, "stamp") || rf_text_starts(text, rf_text("date")) ||
-           (rf_text_starts(text, rf_text("time")) && !rf_text_starts(text, rf_text("times")));
+    }
+    rf_column_name name = rf_column_name_of(field);
+    size_t size = strlen(name.text);
+    for (const char *const *ending = endings; *ending; ending++)
+        if (size >= strlen(*ending) && strcmp(name.text + size - strlen(*ending), *ending) == 0)
+            return true;
+    return false;
 }
 
 /* Whether a row names two of the roles, or a column that a flag names. */
@@ -71,82 +80,95 @@ static bool names_columns(const detective *state, const rf_row *row)
 static bool is_data(const detective *state, const rf_row *row)
 {
     const rf_head *head = &state->layout->head;
-    return row->count == head->rows[head->count - 1].count && kind_at(row, state->rating_guess) == RF_CELL_NUMBER;
+    if (row->filled < 2 || rf_row_is_comment(head, row))
+        return false;
+    return kind_at(row, state->rating_guess) == RF_CELL_NUMBER ||
+           (state->role_count < RF_ROLES && row->count == head->width);
 }
 
 static bool is_title(const detective *state, const rf_row *row)
 {
-    return row->filled <= 1 || (rf_row_is_comment(row) && !is_data(state, row));
+    const rf_head *head = &state->layout->head;
+    return row->filled <= 1 || rf_row_is_comment(head, row) || (row->count < head->width && !is_data(state, row));
 }
 
 /* Where no header follows, a short line may be a broken rating: only a comment or plain words are passed over. */
-static bool is_prose(const rf_row *row)
+static bool is_prose(const rf_head *head, const rf_row *row)
 {
-    rowfit_text text = rf_row_field(row, 0);
-    return rf_row_is_comment(row) || (memchr(text.data, ' ', text.size) && !rf_is_digit(text.data[text.size - 1]));
+    rowfit_text text = row->fields[0];
+    return rf_row_is_comment(head, row) || (text.size <= 5 && rf_text_starts(text, rf_text("sep="))) ||
+           (row->filled == 1 && memchr(text.data, ' ', text.size) && !rf_is_digit(text.data[text.size - 1]));
 }
 
-/* For a first row that names no column that we know. */
+static bool is_text_above_numbers(const rf_head *head, size_t index, size_t column)
+{
+    size_t numbers = 0;
+    for (size_t below = index + 1; below < head->count; below++) {
+        if (kind_at(head->rows + below, column) == RF_CELL_TEXT)
+            return false;
+        numbers += kind_at(head->rows + below, column) == RF_CELL_NUMBER;
+    }
+    return numbers > 0 && kind_at(head->rows + index, column) == RF_CELL_TEXT;
+}
+
+/* For a first row that names fewer than two columns that we know. */
 static bool looks_like_header(const detective *state, size_t index)
 {
     const rf_head *head = &state->layout->head;
     const rf_row *row = head->rows + index;
+    rowfit_text first = row->fields[0], second = rf_row_field(row, 1);
     for (size_t role = 0; role < state->role_count; role++)
         if (rf_column_is_named(state->given[role]))
             return true;
-    if (row->count >= 4 && row->fields[0].size == 0 && rf_text_equals(row->fields[1], rf_text("0")) &&
-        rf_text_equals(row->fields[2], rf_text("1")))
+    if (first.size == 0 && rf_text_equals(second, rf_text("0")) && rf_text_equals(rf_row_field(row, 2), rf_text("1")))
         return true; /* As pandas writes a frame whose columns have no names. */
-    if (state->role_count == RF_ROLES)
+    if (state->role_count == RF_ROLES || kind_at(row, state->rating_guess) == RF_CELL_NUMBER)
         return kind_at(row, state->rating_guess) == RF_CELL_TEXT;
-    /* Pairs need no rating, so a header shows only as text above nothing but numbers. */
-    for (size_t column = 0; column < RF_MIN(row->count, row->capacity); column++) {
-        size_t numbers = 0, texts = 0;
-        for (size_t below = index + 1; below < head->count; below++) {
-            numbers += kind_at(head->rows + below, column) == RF_CELL_NUMBER;
-            texts += kind_at(head->rows + below, column) == RF_CELL_TEXT;
-        }
-        bool is_name =
-            column == state->rating_guess || (column < RF_RATING && rf_column_name_of(row->fields[column]).had_id);
-        if (is_name && kind_at(row, column) == RF_CELL_TEXT && numbers > 0 && texts == 0)
-            return true;
+    /* Pairs need no rating, so a header must show in some other way. */
+    return claim(RF_USER, first) || claim(RF_ITEM, second) ||
+           (rf_column_name_of(first).had_id && rf_column_name_of(second).had_id) ||
+           is_text_above_numbers(head, index, state->rating_guess) ||
+           (is_text_above_numbers(head, index, RF_USER) && is_text_above_numbers(head, index, RF_ITEM));
+}
+
+/* The index of a row that names the columns and has no data above it, or the count of rows. */
+static size_t find_named_header(const detective *state, bool is_promised)
+{
+    const rf_head *head = &state->layout->head;
+    for (size_t i = 0; i < head->count; i++) {
+        /* A title or a comment may mention users and items too. */
+        const rf_row *row = head->rows + i;
+        bool superseded = i + 1 < head->count && kind_at(row + 1, state->rating_guess) == RF_CELL_TEXT &&
+                          names_columns(state, row + 1);
+        bool is_remark = rf_row_is_comment(head, row) && row->count != head->width;
+        if (names_columns(state, row) && !superseded && !is_remark)
+            return i;
+        if (is_data(state, row) && !(superseded && (is_promised || names_columns(state, row))))
+            break;
     }
-    return false;
+    return head->count;
 }
 
 /* The index of the table's first row, below any titles, or the count of rows if there is none. */
 static size_t find_first_row(const detective *state, int64_t header_option, bool *is_header)
 {
     const rf_head *head = &state->layout->head;
-    for (size_t i = 0; header_option != 0 && i < head->count && !is_data(state, head->rows + i); i++) {
-        /* A title may mention users and items too, but it is not as wide as the rows below it. */
-        bool superseded = i + 1 < head->count && head->rows[i].count != head->rows[i + 1].count &&
-                          kind_at(head->rows + i + 1, state->rating_guess) == RF_CELL_TEXT &&
-                          names_columns(state, head->rows + i + 1);
-        bool is_remark = rf_row_is_comment(head->rows + i) && head->rows[i].count != head->rows[head->count - 1].count;
-        if (names_columns(state, head->rows + i) && !superseded && !is_remark) {
-            *is_header = true;
-            return i;
-        }
-        if (state->role_count < RF_ROLES && head->rows[i].count == head->rows[head->count - 1].count &&
-            !is_title(state, head->rows + i))
-            break;
-    }
-    size_t first = 0;
-    while (first < head->count && is_title(state, head->rows + first))
+    size_t first = header_option == 0 ? head->count : find_named_header(state, header_option == 1);
+    *is_header = first < head->count;
+    if (*is_header)
+        return first;
+    for (first = 0; first < head->count && is_title(state, head->rows + first);)
         first++;
     *is_header =
         first < head->count && (header_option == ROWFIT_AUTO ? looks_like_header(state, first) : header_option);
     return first;
 }
 
-/* NumPy writes "# user item rating", where the sign is no column. */
-static void drop_comment_signs(rf_head *head)
+/* NumPy writes "# user item rating", where the sign is no column: it joins the word after it. */
+static void join_comment_signs(rf_head *head)
 {
-    for (size_t i = 0; head->separator.byte == ' ' && i + 1 < head->count; i++) {
-        rf_row *row = head->rows + i;
-        if (rf_row_is_comment(row) && row->fields[0].size == 1 && row->count == head->rows[head->count - 1].count + 1 &&
-            row->count <= row->capacity) {
+    for (rf_row *row = head->rows; head->separator.byte == ' ' && row < head->rows + head->count; row++) {
+        if (rf_row_is_comment(head, row) && row->fields[0].size == 1 && row->count == head->width + 1) {
             row->fields[1] = (rowfit_text){row->fields[0].data,
                                            (size_t)(row->fields[1].data - row->fields[0].data) + row->fields[1].size};
             *row = (rf_row){row->fields + 1, row->capacity - 1, row->count - 1, row->filled - 1, row->line};
@@ -207,7 +229,7 @@ static rowfit_status place_by_names(const detective *state, size_t origin, bool 
 
 static rowfit_status place_columns(const detective *state, const rf_row *first, rowfit_error *error)
 {
-    static const char *const unnamed[] = {"", "unnamed: 0", NULL};
+    static const char *const unnamed[] = {"", "#", "unnamed: 0", NULL};
     rf_ratings_layout *layout = state->layout;
     size_t origin = layout->header && rf_text_among(first->fields[0], unnamed); /* It holds row numbers. */
     bool in_order = true;
@@ -273,10 +295,14 @@ rowfit_status rf_ratings_layout_read(rf_ratings_layout *layout, const rowfit_con
         .rating_guess = RF_RATING,
     };
     rf_head *head = &layout->head;
-    rowfit_status status = rf_head_read(head, source, options->separator, options->format, RF_ROLES, error);
+    rowfit_status status = rf_head_read(head, source, options->separator, options->format,
+                                        pairs_only ? RF_TWO_OR_THREE_COLUMNS : RF_THREE_COLUMNS, error);
     if (status != ROWFIT_OK)
         return status;
-    drop_comment_signs(head);
+    if (rf_text_starts(head->rows[0].fields[0], rf_text("%%MatrixMarket")))
+        return rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0,
+                          "is a Matrix Market file; remove its line of sizes and its banner to read it as ratings");
+    join_comment_signs(head);
     size_t column = 0;
     if (options->rating_column &&
         rf_column_find(head->rows + head->count - 1, false, "", options->rating_column, &column, NULL) == ROWFIT_OK)
@@ -284,7 +310,7 @@ rowfit_status rf_ratings_layout_read(rf_ratings_layout *layout, const rowfit_con
 
     bool is_header = false;
     size_t first = find_first_row(&state, options->header, &is_header), titles = 0;
-    while (titles < first && (is_header || is_prose(head->rows + titles)))
+    while (titles < first && (is_header || is_prose(head, head->rows + titles)))
         titles++;
     const rf_row *row = head->rows + (first < head->count ? first : 0);
     layout->header = is_header ? row : NULL;

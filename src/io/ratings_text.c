@@ -158,7 +158,7 @@ static rowfit_status parse_any_row(parser *state, rf_table *table, rf_row *row, 
     if (status != ROWFIT_OK || row->filled == 0)
         return status;
     if (row->count != layout->width)
-        return rf_table_wrong_width(row, layout->width, table->separator, error);
+        return rf_table_wrong_width(row, layout->width, table->separator, "separator", error);
 
     rowfit_text user = row->fields[layout->columns[RF_USER]], item = row->fields[layout->columns[RF_ITEM]];
     size_t rating_at = layout->columns[RF_RATING];

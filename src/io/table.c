@@ -152,11 +152,12 @@ rowfit_status rf_table_split(rf_table *table, rf_row *row, rowfit_error *error)
     return ROWFIT_OK;
 }
 
-rowfit_status rf_table_wrong_width(const rf_row *row, size_t width, rf_separator separator, rowfit_error *error)
+rowfit_status rf_table_wrong_width(const rf_row *row, size_t width, rf_separator separator, const char *flag,
+                                   rowfit_error *error)
 {
-    const char *hint = row->count == 1 ? "; if the separator is wrong, give --separator" : "";
+    const char *hint = row->count == 1 ? "; if the separator is wrong, give --" : "";
     if (row->count > width && separator.byte == ',')
         hint = "; a value with a comma in it needs quotes";
-    return rf_fail(error, ROWFIT_E_INPUT, "this row has %s, but the table has %zu%s",
-                   rf_show_count(row->count, "field").text, width, hint);
+    return rf_fail(error, ROWFIT_E_INPUT, "this row has %s, but the table has %zu%s%s",
+                   rf_show_count(row->count, "field").text, width, hint, row->count == 1 ? flag : "");
 }

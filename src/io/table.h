@@ -37,7 +37,9 @@ rf_table rf_table_start(const rf_chunk *chunk, rf_separator separator, const rf_
 /* Reads the next row, which may be blank, and unquotes it in place. */
 rowfit_status rf_table_split(rf_table *table, rf_row *row, rowfit_error *error);
 
-rowfit_status rf_table_wrong_width(const rf_row *row, size_t width, rf_separator separator, rowfit_error *error);
+/* `flag` is the one that sets the separator. */
+rowfit_status rf_table_wrong_width(const rf_row *row, size_t width, rf_separator separator, const char *flag,
+                                   rowfit_error *error);
 
 enum { RF_MARK_WINDOW = 56 };
 

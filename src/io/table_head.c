@@ -67,6 +67,20 @@ static void split_sample(sample *start, rf_separator separator)
     }
 }
 
+/* Whether a row was split within a field that another separator's table quotes, as `1,2,"a;b;c"` is by semicolons. */
+static bool splits_a_quote(const rf_row *row)
+{
+    rowfit_text first = row->fields[0];
+    bool open = false, opened_a_field = false;
+    for (size_t i = 0; i < first.size; i++) {
+        if (first.data[i] != '"')
+            continue;
+        open = !open;
+        opened_a_field |= open && i > 0 && memchr(",;\t", first.data[i - 1], 3);
+    }
+    return open && opened_a_field;
+}
+
 /* If most of the later rows have `width` fields, the line of the first row that does; else 0.
  * The earlier rows have no vote, because they may be titles. */
 static uint64_t table_starts(sample *start, rf_separator separator, size_t width)
@@ -76,7 +90,7 @@ static uint64_t table_starts(sample *start, rf_separator separator, size_t width
     uint64_t line = 0;
     size_t votes = 0;
     for (size_t i = 0; i < head->count; i++) {
-        if (head->rows[i].count < width)
+        if (head->rows[i].count < width || splits_a_quote(head->rows + i))
             continue;
         line = line ? line : head->rows[i].line;
         votes += i >= head->count / 2;
@@ -103,33 +117,37 @@ static bool pick(sample *start, const rf_separator *candidates, size_t count, si
     return best_line != 0;
 }
 
-/* Spaces split ordinary words too, so they are believed at once only if they set a number apart. */
-static bool spaces_make_table(sample *start, size_t width)
+/* Spaces split ordinary words too. They are believed at once only if they set a number apart, and if the rows are not
+ * all two fields with a comma between them, as in `1,Toy Story 2`. */
+static bool spaces_make_table(sample *start)
 {
-    if (!table_starts(start, spaces, RF_MAX(width, 3)))
+    if (!table_starts(start, spaces, 3))
         return false;
-    size_t numbers = 0;
-    for (size_t i = 0; i < start->head->count; i++) {
-        rowfit_text third = rf_row_field(start->head->rows + i, 2);
+    size_t numbers = 0, with_commas = 0;
+    for (const rf_row *row = start->head->rows; row < start->head->rows + start->head->count; row++) {
+        rowfit_text first = rf_row_field(row, 0), second = rf_row_field(row, 1), third = rf_row_field(row, 2);
         float value = 0;
         numbers += rf_parse_float(third, '.', &value) == RF_NUMBER || rf_parse_float(third, ',', &value) == RF_NUMBER;
+        with_commas += memchr(first.data, ',', first.size) || memchr(second.data, ',', second.size);
     }
-    return 2 * numbers >= start->head->count;
+    return 2 * numbers >= start->head->count && with_commas < start->head->count;
 }
 
-static rf_separator choose_separator(sample *start, int64_t format, size_t width)
+static rf_separator choose_separator(sample *start, int64_t format, rf_table_shape shape)
 {
-    const rf_separator all[] = {colons, tab, semicolon, comma, bar};
-    enum { CSV_AT = 2, USUAL = 4 };
+    const rf_separator all[] = {colons, tab, semicolon, comma, bar}, csv[] = {semicolon, comma};
+    enum { NEVER_IN_TEXT = 2, USUAL = 4 }; /* Counts from the start of `all`. */
+    size_t width = shape == RF_KEY_AND_TEXT ? 2 : 3;
     rf_separator chosen = comma;
     if (format == ROWFIT_FORMAT_TSV)
         return tab;
     if (format == ROWFIT_FORMAT_CSV)
-        return pick(start, all + CSV_AT, 2, width, &chosen) || pick(start, all + CSV_AT, 2, 2, &chosen) ? chosen
-                                                                                                        : comma;
-    if (pick(start, all, width == 2 ? RF_COUNT(all) : USUAL, width, &chosen))
+        return pick(start, csv, 2, width, &chosen) || pick(start, csv, 2, 2, &chosen) ? chosen : comma;
+    if (shape == RF_TWO_OR_THREE_COLUMNS && pick(start, all, NEVER_IN_TEXT, 2, &chosen))
         return chosen;
-    if (spaces_make_table(start, width))
+    if (pick(start, all, shape == RF_KEY_AND_TEXT ? RF_COUNT(all) : USUAL, width, &chosen))
+        return chosen;
+    if (spaces_make_table(start))
         return spaces;
     if (pick(start, &bar, 1, width, &chosen) || pick(start, all, RF_COUNT(all), 2, &chosen))
         return chosen;
@@ -142,8 +160,27 @@ static rf_separator choose_separator(sample *start, int64_t format, size_t width
     return spaces;
 }
 
-rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separator, int64_t format, size_t width,
-                           rowfit_error *error)
+static bool starts_with_sign(const rf_row *row)
+{
+    return row->fields[0].size > 0 && (row->fields[0].data[0] == '#' || row->fields[0].data[0] == '%');
+}
+
+/* Titles and comments have little say. Of widths that are equally common, the last wins. */
+static size_t usual_width(const rf_head *head)
+{
+    size_t width = 0, most = 0;
+    for (const rf_row *row = head->rows; row < head->rows + head->count; row++) {
+        size_t votes = 0;
+        for (const rf_row *other = head->rows; other < head->rows + head->count; other++)
+            votes += other->count == row->count && other->filled > 1 && !starts_with_sign(other);
+        if (votes >= most)
+            most = votes, width = row->count;
+    }
+    return width;
+}
+
+rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separator, int64_t format,
+                           rf_table_shape shape, rowfit_error *error)
 {
     rf_separator given = {0};
     rowfit_status status = separator ? parse_separator(separator, &given, error) : ROWFIT_OK;
@@ -160,7 +197,7 @@ rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separat
         if (!head->fields || !rf_reserve(&head->text, &capacity, start.text.size + 2, 1))
             return rf_out_of_memory(error);
         start.complete = start.text.size < size;
-        split_sample(&start, separator ? given : choose_separator(&start, format, width));
+        split_sample(&start, separator ? given : choose_separator(&start, format, shape));
         if (head->count == RF_HEAD_ROWS || start.complete || size == most || start.fault.status != ROWFIT_OK)
             break;
     }
@@ -168,6 +205,7 @@ rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separat
         rf_error_locate(&start.fault, source->name.text, start.fault.line);
         return rf_error_copy(error, &start.fault);
     }
+    head->width = usual_width(head);
     if (head->count > 0)
         return ROWFIT_OK;
     return start.complete ? rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0, "the file has no data rows")
@@ -192,10 +230,14 @@ rowfit_text rf_row_field(const rf_row *row, size_t column)
     return column < RF_MIN(row->count, row->capacity) ? row->fields[column] : rf_text("");
 }
 
-bool rf_row_is_comment(const rf_row *row)
+bool rf_row_is_comment(const rf_head *head, const rf_row *row)
 {
-    rowfit_text first = rf_row_field(row, 0);
-    return first.size > 0 && (first.data[0] == '#' || first.data[0] == '%');
+    rowfit_text first = row->fields[0];
+    if (!starts_with_sign(row))
+        return false;
+    bool set_apart =
+        first.size == 1 ? head->separator.byte == ' ' : first.data[1] == ' ' || first.data[1] == first.data[0];
+    return set_apart || row->count != head->width;
 }
 
 rf_column_name rf_column_name_of(rowfit_text field)

@@ -8,8 +8,16 @@ enum { RF_HEAD_ROWS = 48, RF_HEAD_FIELDS = 1024 };
 
 #define RF_NO_COLUMN SIZE_MAX
 
+/* What a table must have, which guides the choice of its separator. */
+typedef enum {
+    RF_THREE_COLUMNS,
+    RF_TWO_OR_THREE_COLUMNS,
+    RF_KEY_AND_TEXT, /* A short id, then text that may hold any punctuation. */
+} rf_table_shape;
+
 typedef struct {
     rf_separator separator;
+    size_t width; /* Of most rows. */
     size_t count;
     rf_row rows[RF_HEAD_ROWS]; /* None is blank. */
     struct {
@@ -21,9 +29,9 @@ typedef struct {
 } rf_head;
 
 /* Looks at the start of a source without consuming it. On success there is at least one row.
- * `separator` and `format` are the user's options; `width` is the fewest columns that such a table usually has. */
-rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separator, int64_t format, size_t width,
-                           rowfit_error *error);
+ * `separator` and `format` are the user's options. */
+rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separator, int64_t format,
+                           rf_table_shape shape, rowfit_error *error);
 
 /* Consumes what comes before row `index`. */
 void rf_head_skip(const rf_head *head, rf_source *source, size_t index);
@@ -33,8 +41,9 @@ void rf_head_release(rf_head *head);
 /* Empty if the row has no such column. */
 rowfit_text rf_row_field(const rf_row *row, size_t column);
 
-/* Whether a row starts with '#' or '%'. */
-bool rf_row_is_comment(const rf_row *row);
+/* Whether a row starts with '#' or '%' and a space, or with either and is not as wide as the table. `#1` may be an id.
+ */
+bool rf_row_is_comment(const rf_head *head, const rf_row *row);
 
 /* A column's name as it is compared: in lower case, without ASCII punctuation or spaces, and without a final "id". */
 typedef struct {

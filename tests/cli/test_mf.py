@@ -120,6 +120,7 @@ def test_predict_and_eval_follow_the_tensors(small_model, small_rows, tmp_path):
         "u1,i2\nu1,i2\nu3,i4\n",
         "u1 i2\nu1 i2\nu3 i4\n",
         "item,user\ni2,u1\ni2,u1\nitem,user\ni4,u3\n",
+        ",0,1\n0,u1,i2\n1,u1,i2\n2,u3,i4\n",
         "id,user,item\n1,u1,i2\n2,u1,i2\n3,u3,i4\n",
         "u1,i2,\nu1,i2,NA\nu3,i4,?\n",
         "u1,i2,2024-01-01\nu1,i2,2024-01-02\nu3,i4,2024-01-03\n",
@@ -129,6 +130,22 @@ def test_predict_and_eval_follow_the_tensors(small_model, small_rows, tmp_path):
 def test_predict_answers_every_row_and_needs_no_rating(small_model, text):
     rows = table("predict", small_model, "-", stdin=text.encode())
     assert [row[:2] for row in rows] == [["u1", "i2"], ["u1", "i2"], ["u3", "i4"]]
+
+
+@pytest.mark.parametrize("header", ["", "user{}item\n", "user id{}isbn\n", "reader_id{}book_id\n"])
+@pytest.mark.parametrize(
+    ("separator", "pairs"),
+    [
+        ("\t", [["1", "Apollo 13"], ["2", "Rocky 2"]]),
+        ("\t", [["1", "Paris, Texas, USA"]]),
+        (",", [["1", "Toy Story 2"], ["2", "Toy Story 3"]]),
+        (",", [["#1", "10"], ["#2", "20"]]),
+        (",", [["david", "10"], ["1", "20"]]),
+    ],
+)
+def test_predict_reads_pairs_with_any_ids(small_model, header, separator, pairs):
+    text = header.format(separator) + "".join(separator.join(pair) + "\n" for pair in pairs)
+    assert [row[:2] for row in table("predict", small_model, "-", stdin=text.encode())] == pairs
 
 
 @pytest.mark.parametrize("top", [1, 10, 1000])
@@ -169,12 +186,15 @@ def test_recommend_is_the_same_on_any_threads(large, model):
         ("", "{0} {1}\n", ""),
         ("Our films\n\nName\tYear\tID\n", "{1}\t1995\t{0}\n", ""),
         (",movie_id,title\n", '0,{0},"{1}"\n', ""),
+        (",title,genres\n", '{0},"{1}",x\n', ""),
+        ("Exported,2024,x\nmovieId,year,movie\n", '{0},1999,"{1}"\n', ""),
+        ("# films, by id, and title\n", '{0},"{1}"\n', ""),
         ("code;year;label\n", "{0};1995;{1}\n", "--names-column label"),
         ("", "{1}~{0}\n", "--names-separator ~ --names-id-column 2"),
     ],
 )
 def test_names(small_model, small, tmp_path, header, row, flags):
-    title = "Été {}, The".format if "{0} {1}" not in row else "Été {} The End".format
+    title = "Été {}, The".format if "{0} {1}" not in row else '"Été" {} "The End"'.format
     names = tmp_path / "names"
     names.write_text(header + "".join(row.format(f"i{n}", title(f"i{n}")) for n in range(1, 41)))
     rows = table("recommend", small_model, small, "--user", "u1", "--names", names, *flags.split())
