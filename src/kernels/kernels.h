@@ -24,7 +24,8 @@ typedef struct {
     rf_sgd_row *user_rows, *item_rows;
     size_t stride;
     float offset, scale;
-    float bias_share; /* bias_step / step. */
+    float bias_share;  /* bias_step / step. */
+    float error_limit; /* An update takes a greater error as this. */
 } rf_sgd_block;
 
 /* A rating within a block. */

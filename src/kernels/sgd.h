@@ -27,7 +27,7 @@ RF_INLINE float sgd_one(const rf_sgd_block *block, size_t stride, size_t user, s
     float product = dot(block->user_factors + user * stride, block->item_factors + item * stride, stride);
     float error =
         (value - block->offset) * block->scale - block->user_rows[user].bias - block->item_rows[item].bias - product;
-    sgd_update(block, stride, user, item, error);
+    sgd_update(block, stride, user, item, rf_clamp4((rf_four){error}, block->error_limit)[0]);
     return error;
 }
 
@@ -95,6 +95,8 @@ RF_INLINE double sgd_fours(const rf_sgd_block *shared, size_t stride, const rf_s
         }
         rf_four next = count >= 8 ? sgd_errors(&block, stride, c + 4, quads) : errors;
         __asm__ volatile("" ::: "memory"); /* Computing the addresses again is cheaper than spilling them. */
+        squares += errors * errors;
+        errors = rf_clamp4(errors, block.error_limit);
         if (quads) {
             sgd_update_quad(&block, stride, c, errors);
         } else {
@@ -102,7 +104,6 @@ RF_INLINE double sgd_fours(const rf_sgd_block *shared, size_t stride, const rf_s
             for (int j = 0; j < 4; j++)
                 sgd_update(&block, stride, c[j].user, c[j].item, errors[j]);
         }
-        squares += errors * errors;
         errors = next;
     }
     double total = (double)squares[0] + squares[1] + squares[2] + squares[3];

@@ -7,6 +7,7 @@
  *   rf_fma(a, b, c)           a * b + c, rounded once
  *   rf_sum(v)                 folds the lanes in halves: i + (i + 8), then + 4, + 2 and + 1
  *   rf_sum4(v)                rf_sum of four vectors at once, as an rf_four
+ *   rf_clamp4(x, limit)       each of four floats, brought within -limit and limit
  *   rf_marks(text, byte)      a bit for each of 64 bytes that is `byte`, a double quote or below a space */
 #ifndef RF_KERNELS_VEC_H
 #define RF_KERNELS_VEC_H

@@ -56,6 +56,11 @@ RF_INLINE rf_four rf_sum4(const rf_vec v[4])
     return _mm_hadd_ps(_mm256_castps256_ps128(two), _mm256_extractf128_ps(two, 1));
 }
 
+RF_INLINE rf_four rf_clamp4(rf_four x, float limit)
+{
+    return _mm_min_ps(_mm_max_ps(x, _mm_set1_ps(-limit)), _mm_set1_ps(limit));
+}
+
 RF_INLINE uint64_t rf_marks(const char *text, char byte)
 {
     uint64_t marks = 0;

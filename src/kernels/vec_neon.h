@@ -54,6 +54,11 @@ RF_INLINE rf_four rf_sum4(const rf_vec v[4])
     return vpaddq_f32(vcombine_f32(rf_fold(v[0]), rf_fold(v[1])), vcombine_f32(rf_fold(v[2]), rf_fold(v[3])));
 }
 
+RF_INLINE rf_four rf_clamp4(rf_four x, float limit)
+{
+    return vminq_f32(vmaxq_f32(x, vdupq_n_f32(-limit)), vdupq_n_f32(limit));
+}
+
 /* Each marked byte as its bit within a group of eight. */
 RF_INLINE uint8x16_t rf_mark_bits(const char *text, char byte)
 {

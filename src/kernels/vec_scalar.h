@@ -56,6 +56,13 @@ RF_INLINE rf_four rf_sum4(const rf_vec v[4])
     return (rf_four){rf_sum(v[0]), rf_sum(v[1]), rf_sum(v[2]), rf_sum(v[3])};
 }
 
+RF_INLINE rf_four rf_clamp4(rf_four x, float limit)
+{
+    for (int i = 0; i < 4; i++)
+        x[i] = x[i] < -limit ? -limit : x[i] > limit ? limit : x[i];
+    return x;
+}
+
 RF_INLINE uint64_t rf_marks(const char *text, char byte)
 {
     uint64_t marks = 0;

@@ -61,7 +61,7 @@ def test_default_rule_in_file_order_follows_its_formulas(small, small_rows, mode
         s = {key: 0.1 * (1 - t / epochs) / (1 + 0.001 * n[key]) ** 0.5 for key in n}
         f = {key: 1 / (1 + s[key] * (0.06 + 3 / n[key])) for key in n}
         for u, i, z in rows:
-            e = z - b[u] - b[i] - p[u] @ q[i]
+            e = np.clip(z - b[u] - b[i] - p[u] @ q[i], -4, 4)
             p[u], q[i] = f[u] * p[u] + s[u] * e * q[i], f[i] * q[i] + s[i] * e * p[u]
             for key in (u, i):
                 b[key] = b[key] / (1 + 0.4 * s[key] * 3 / n[key]) + 0.4 * s[key] * e
@@ -246,3 +246,15 @@ def test_odd_scales_give_predictions_within_their_range(model, tmp_path, values)
     train(data, model)
     slack = 1e-6 * max(map(abs, values))
     assert all(min(values) - slack <= float(row[2]) <= max(values) + slack for row in table("predict", model, data))
+
+
+@pytest.mark.parametrize("typo", [50, 500])
+def test_one_wild_rating_is_named_and_does_little_harm(large, model, tmp_path, typo):
+    lines = large.read_text().splitlines(keepends=True)[:100_000]
+    clean = tmp_path / "clean.csv"
+    clean.write_text("".join(lines))
+    flags = ("--valid", clean, "-o", model, "--json")
+    wanted = json.loads(run("train", "mf", clean, *flags).out)["history"][-1]["valid_rmse"]
+    done = run("train", "mf", "-", *flags, stdin=("".join(lines) + f"7,1,{typo}\n").encode())
+    assert f"a rating of {typo} is far" in done.err
+    assert json.loads(done.out)["history"][-1]["valid_rmse"] < wanted * (1.1 if typo == 50 else 2)

@@ -52,7 +52,7 @@ typedef struct {
     double factors[2][ROWS * WIDEST], biases[2][ROWS], squares;
 } reference;
 
-static const float offset = 3, scale = 0.8F, share = 0.4F;
+static const float offset = 3, scale = 0.8F, share = 0.4F, limit = 2;
 
 static double error_of(reference *exact, rf_sgd_cell cell)
 {
@@ -62,7 +62,7 @@ static double error_of(reference *exact, rf_sgd_cell cell)
         error -=
             exact->factors[USERS][cell.user * exact->stride + i] * exact->factors[ITEMS][cell.item * exact->stride + i];
     exact->squares += error * error;
-    return error;
+    return fmin(fmax(error, -limit), limit);
 }
 
 /* One update from `count` ratings of one user. */
@@ -103,8 +103,15 @@ static void run_reference(reference *exact, const rf_sgd_cell *cells, size_t cou
 static void run_kernel(state *got, rf_isa isa, size_t stride, const rf_sgd_cell *cells, size_t count, schedule kind)
 {
     const rf_kernels *kernels = rf_kernels_for(isa);
-    rf_sgd_block block = {
-        got->factors[USERS], got->factors[ITEMS], got->rows[USERS], got->rows[ITEMS], stride, offset, scale, share};
+    rf_sgd_block block = {got->factors[USERS],
+                          got->factors[ITEMS],
+                          got->rows[USERS],
+                          got->rows[ITEMS],
+                          stride,
+                          offset,
+                          scale,
+                          share,
+                          limit};
     rf_triple triples[CELLS];
     for (size_t i = 0; i < count; i++)
         triples[i] = (rf_triple){cells[i].user, cells[i].item, cells[i].value};

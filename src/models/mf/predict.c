@@ -22,7 +22,8 @@ static void predict_batch(const rf_mf *mf, const rf_kernels *kernels, const rf_t
             items[pairs++] = rf_dense_row(&mf->items.factors, rows[i].item);
         }
     }
-    kernels->dot_pairs(users, items, mf->users.factors.stride, pairs, products);
+    if (pairs > 0)
+        kernels->dot_pairs(users, items, mf->users.factors.stride, pairs, products);
     pairs = 0;
     for (size_t i = 0; i < count; i++) {
         bool user = rf_mf_knows(&mf->users, rows[i].user), item = rf_mf_knows(&mf->items, rows[i].item);

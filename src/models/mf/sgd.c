@@ -1,5 +1,6 @@
 #include "models/mf/sgd.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -9,9 +10,10 @@
 
 enum { ROWS_A_PIECE = 1 << 11, FILE_BATCH = 1 << 10, THREAD_RATINGS = 1 << 15 };
 
-static const double bias_share = 0.4;      /* Of the step. */
-static const double slowing = 0.001;       /* A row's step is divided by sqrt(1 + slowing * its ratings). */
-static const double first_length = 0.05;   /* Of a row of factors, under the default rule. */
+static const double bias_share = 0.4;    /* Of the step. */
+static const float error_limit = 4;      /* In standard deviations, so that one wild rating cannot blow training up. */
+static const double slowing = 0.001;     /* A row's step is divided by sqrt(1 + slowing * its ratings). */
+static const double first_length = 0.05; /* Of a row of factors, under the default rule. */
 static const float plain_deviation = 0.1F; /* Of each factor, under the plain rule. */
 
 static bool is_plain(const rf_sgd *sgd)
@@ -240,7 +242,8 @@ double rf_sgd_epoch(rf_sgd *sgd, int64_t epoch, bool may_abandon)
                   .stride = sgd->slot_factors.stride,
                   .scale = 1 / mf->scale,
                   .offset = mf->offset,
-                  .bias_share = is_plain(sgd) ? 0 : (float)bias_share},
+                  .bias_share = is_plain(sgd) ? 0 : (float)bias_share,
+                  .error_limit = is_plain(sgd) ? FLT_MAX : error_limit},
         .rate = mf->options.learning_rate * left,
         .may_abandon = may_abandon,
         .turns = RF_TURNS_INIT,

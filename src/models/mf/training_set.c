@@ -11,12 +11,16 @@
  * count, 2^32. */
 static const double fixed_one = 0x1p24;
 
+static const double widest_range = 1e37; /* Beyond it, the inverse of the scale is no normal float. */
+static const double wild_deviations = 20;
+
 typedef struct {
     double count, mean, squares; /* Squares are about the mean. */
     float least, greatest;
 } moments;
 
 typedef struct {
+    const rowfit_context *context;
     rf_training_set *set;
     rf_mf *mf;
     moments *pieces;
@@ -90,13 +94,24 @@ static void set_scale(rf_training_set *set, rf_mf *mf, moments all)
     double deviation = all.squares > 0 ? sqrt(all.squares / all.count) : 0;
     mf->mean = (float)all.mean;
     mf->offset = plain ? 0 : mf->mean;
-    /* Outside these bounds the scale or its inverse is no normal float. */
-    mf->scale = plain || deviation < 1e-30 ? 1 : (float)RF_MIN(deviation, 1e37);
+
+    mf->scale = plain || deviation < 1e-30 ? 1 : (float)deviation;
     mf->range[0] = plain ? -FLT_MAX : all.least;
     mf->range[1] = plain ? FLT_MAX : all.greatest;
     set->count = (size_t)all.count;
     double centre = all.mean - mf->offset;
     set->squares = (all.squares + all.count * centre * centre) / ((double)mf->scale * mf->scale);
+}
+
+static rowfit_status check_spread(const rowfit_context *context, moments all, rowfit_error *error)
+{
+    if ((double)all.greatest - all.least > widest_range)
+        return rf_fail(error, ROWFIT_E_LIMIT, "the ratings span more than %g; scale them down", widest_range);
+    double farthest = all.greatest - all.mean > all.mean - all.least ? all.greatest : all.least;
+    if (all.squares > 0 && fabs(farthest - all.mean) > wild_deviations * sqrt(all.squares / all.count))
+        rf_say(context, ROWFIT_WARNING, "a rating of %g is far from the others, whose mean is %.3g", farthest,
+               all.mean);
+    return ROWFIT_OK;
 }
 
 static void sum_items(void *argument, size_t piece, size_t worker)
@@ -157,6 +172,9 @@ static rowfit_status run(survey *job, size_t threads, size_t pieces, rowfit_erro
     moments all = {0};
     for (size_t piece = 0; piece < pieces; piece++)
         all = combine(all, job->pieces[piece]);
+    rowfit_status status = check_spread(job->context, all, error);
+    if (status != ROWFIT_OK)
+        return status;
     set_scale(set, mf, all);
     if (set->held && (set->count == 0 || set->count == set->ratings->count))
         return rf_fail(error, ROWFIT_E_OPTION, "--holdout takes %s of the %s; give another share, or none",
@@ -180,7 +198,7 @@ rowfit_status rf_training_set_survey(rf_training_set *set, const rowfit_context 
 {
     const rowfit_ratings *ratings = set->ratings;
     size_t threads = rf_ratings_threads(ratings, context), pieces = rf_ratings_pieces(ratings);
-    survey job = {set, mf, rf_alloc(pieces, sizeof *job.pieces),
+    survey job = {context, set, mf, rf_alloc(pieces, sizeof *job.pieces),
                   rf_alloc(threads * ratings->items.count, sizeof *job.item_sums)};
     bool holds_out = mf->options.holdout > 0;
     set->held = holds_out ? rf_alloc(rf_divide_up(ratings->count, 64), sizeof *set->held) : NULL;
