@@ -71,7 +71,7 @@ static void write_text(session *run, const rowfit_tensor *tensor, const rowfit_t
 
 static void export_tensor(session *run, const rowfit_model *model, const char *path, bool with_ids)
 {
-    static const char *const not_text[] = {".npz", ".mtx", ".svm", ".gz", ".xlsx"};
+    static const char *const not_text[] = {".npz", ".mtx", ".svm", ".xlsx"};
     const rowfit_tensor *tensor = run->argument_count > 1 ? rowfit_model_tensor(model, run->arguments[1]) : NULL;
     if (!tensor) {
         char names[384] = "";

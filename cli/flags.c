@@ -10,7 +10,7 @@ enum { MOST_FLAGS = 128, FIRST_CODE = 256, NAME_SIZE = 48, HELP_COLUMN = 32 };
 
 typedef struct {
     const rowfit_option *option;
-    void *values;
+    const flag_group *group;
     const char *implied; /* The value, for a flag that takes none. */
     char name[NAME_SIZE];
 } flag;
@@ -28,12 +28,12 @@ static bool is_negatable(const rowfit_option *option)
     return option->type == ROWFIT_OPTION_FLAG && option->automatic;
 }
 
-static void add_flag(flag_set *set, const rowfit_option *option, void *values, bool negated)
+static void add_flag(flag_set *set, const rowfit_option *option, const flag_group *group, bool negated)
 {
     assert(set->count < MOST_FLAGS);
     bool bare = option->type == ROWFIT_OPTION_FLAG;
     flag *added = set->flags + set->count;
-    *added = (flag){.option = option, .values = values, .implied = !bare ? NULL : negated ? "false" : "true"};
+    *added = (flag){.option = option, .group = group, .implied = !bare ? NULL : negated ? "false" : "true"};
     snprintf(added->name, sizeof added->name, "%s%s", negated ? "no-" : "", option->name);
     set->longs[set->count] =
         (struct option){added->name, bare ? no_argument : required_argument, NULL, FIRST_CODE + set->count};
@@ -66,9 +66,9 @@ bool flags_parse(session *run, const command_spec *spec, const flag_group *group
     for (const flag_group *group = groups; group < groups + count; group++) {
         memcpy(group->values, group->table->defaults, group->table->size);
         for (const rowfit_option *option = group->table->options; option->name; option++) {
-            add_flag(&set, option, group->values, false);
+            add_flag(&set, option, group, false);
             if (is_negatable(option))
-                add_flag(&set, option, group->values, true);
+                add_flag(&set, option, group, true);
         }
     }
     run->arguments = calloc((size_t)run->argc, sizeof *run->arguments);
@@ -88,7 +88,8 @@ bool flags_parse(session *run, const command_spec *spec, const flag_group *group
         if (code == '?' || code == ':')
             return fail(run, ROWFIT_E_OPTION, "--%s %s value", found->name, code == ':' ? "needs a" : "takes no");
         const char *value = found->implied ? found->implied : optarg;
-        if (rowfit_option_set(found->option, found->values, value, &run->error) != ROWFIT_OK)
+        if (rowfit_option_set(found->option, found->group->values, found->group->table->size, value, &run->error) !=
+            ROWFIT_OK)
             return false;
         if (spec->repeatable && strcmp(found->name, spec->repeatable) == 0)
             run->repeated[run->repeated_count++] = value;
@@ -98,7 +99,7 @@ bool flags_parse(session *run, const command_spec *spec, const flag_group *group
     return true;
 }
 
-static void print_option(const rowfit_option *option, const void *defaults)
+static void print_option(const rowfit_option *option, const rowfit_option_table *table)
 {
     int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
     width += printf("--%s%s", is_negatable(option) ? "[no-]" : "", option->name);
@@ -111,7 +112,8 @@ static void print_option(const rowfit_option *option, const void *defaults)
     printf("%*s  %s", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", option->help);
 
     char buffer[ROWFIT_OPTION_TEXT_SIZE];
-    const char *value = option->type == ROWFIT_OPTION_FLAG ? NULL : rowfit_option_get(option, defaults, buffer);
+    const char *value =
+        option->type == ROWFIT_OPTION_FLAG ? NULL : rowfit_option_get(option, table->defaults, table->size, buffer);
     if (value || option->automatic)
         printf(" (default: %s)", value ? value : option->automatic);
     putchar('\n');
@@ -124,6 +126,6 @@ void flags_print_help(const command_spec *spec, const flag_group *groups, size_t
         if (group->heading)
             printf("\n%s:\n", group->heading);
         for (const rowfit_option *option = group->table->options; option->name; option++)
-            print_option(option, group->table->defaults);
+            print_option(option, group->table);
     }
 }

@@ -19,7 +19,8 @@ static void generate_ratings(session *run)
     };
     rowfit_ratings *ratings = NULL;
     row_writer rows = {0};
-    if (session_start(run, &spec) && rows_open(&rows, run, output.path, columns) &&
+    if (session_start(run, &spec) && check_output(run, output.path, NULL, 0) &&
+        rows_open(&rows, run, output.path, columns) &&
         rowfit_ratings_generate(run->context, &options, &ratings, &run->error) == ROWFIT_OK)
         rowfit_ratings_visit(run->context, ratings, rows_of_ratings, &rows, &run->error);
     rows_close(&rows);

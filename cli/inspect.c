@@ -19,10 +19,10 @@ static const rowfit_option as_rows[] = {
 
 static const rowfit_option_table as_table = {as_rows, &(const as_flag){0}, sizeof(as_flag)};
 
-static json_t *describe_option(const rowfit_option *option, const void *values)
+static json_t *describe_option(const rowfit_option *option, const void *values, size_t size)
 {
     char buffer[ROWFIT_OPTION_TEXT_SIZE];
-    const char *text = rowfit_option_get(option, values, buffer);
+    const char *text = rowfit_option_get(option, values, size, buffer);
     if (!text)
         return json_null();
     bool is_word = option->type == ROWFIT_OPTION_CHOICE || option->type == ROWFIT_OPTION_TEXT;
@@ -49,7 +49,7 @@ static json_t *describe_model(const rowfit_model *model)
         snprintf(key, sizeof key, "%s", option->name);
         for (char *dash; (dash = strchr(key, '-'));)
             *dash = '_';
-        add(&options, key, describe_option(option, values));
+        add(&options, key, describe_option(option, values, table->size));
     }
     const rowfit_tensor *tensor = NULL;
     for (size_t i = 0; (tensor = rowfit_model_tensor_at(model, i)); i++)

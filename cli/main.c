@@ -1,5 +1,7 @@
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli.h"
 
@@ -40,8 +42,18 @@ void run_subcommand(session *run, const char *example, const char *placeholder, 
     printf("\n'rowfit %s%s%s --help' lists the options.\n", parent, space, placeholder);
 }
 
+/* If a standard stream was closed, the next file opened would take its number, and warnings could end up in a model. */
+static void hold_standard_streams(void)
+{
+    int file = 0;
+    while ((file = open("/dev/null", O_RDONLY)) >= 0 && file <= STDERR_FILENO)
+        continue;
+    close(file);
+}
+
 int main(int argc, char **argv)
 {
+    hold_standard_streams();
     session run = {.argc = argc, .argv = argv};
     if (argc > 1 && strcmp(argv[1], "--version") == 0)
         printf("rowfit %s\n", rowfit_version());

@@ -195,13 +195,11 @@ static void print_lines(const char *prefix, json_t *object) // NOLINT(misc-no-re
 
 void print_report(session *run, json_t *report)
 {
-    char *text = report && run->json ? json_dumps(report, JSON_REAL_PRECISION(REPORT_DIGITS)) : NULL;
-    if (text)
-        puts(text);
-    else if (report && !run->json)
-        print_lines("", report);
-    else
+    if (!report)
         out_of_memory(run);
-    free(text);
+    else if (!run->json)
+        print_lines("", report);
+    else if (json_dumpf(report, stdout, JSON_REAL_PRECISION(REPORT_DIGITS)) != 0 || putchar('\n') == EOF)
+        fail(run, ROWFIT_E_IO, "<stdout>: cannot write");
     json_decref(report);
 }

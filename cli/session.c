@@ -1,5 +1,4 @@
 #include <assert.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -7,12 +6,14 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "flags.h"
 #include "progress.h"
+#include "signals.h"
 
 enum { MOST_GROUPS = 12 };
-enum { EXIT_USAGE = 2, EXIT_BAD_FILE = 3, EXIT_RUN_AGAIN = 75, EXIT_SIGNAL = 128 };
+enum { EXIT_USAGE = 2, EXIT_BAD_FILE = 3 };
 
 typedef struct {
     int64_t json, quiet, help;
@@ -92,8 +93,8 @@ bool load_model(session *run, rowfit_model **model)
 static bool is_same_file(const char *a, const char *b)
 {
     struct stat first, second;
-    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    return b && stat(a, &first) == 0 && (strcmp(b, "-") == 0 ? fstat(STDIN_FILENO, &second) : stat(b, &second)) == 0 &&
+           S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 bool check_output(session *run, const char *output, const char *const *other_inputs, size_t other_count)
@@ -101,6 +102,8 @@ bool check_output(session *run, const char *output, const char *const *other_inp
     for (size_t i = 0; output && i < run->argument_count + other_count; i++)
         if (is_same_file(output, i < other_count ? other_inputs[i] : run->arguments[i - other_count]))
             return fail(run, ROWFIT_E_OPTION, "%s is an input; writing there would destroy it", show(output).text);
+    if (has_extension(output, ".gz"))
+        return fail(run, ROWFIT_E_OPTION, "outputs are not compressed; write to standard output, and pipe it to gzip");
     return !output || rowfit_output_check(output, &run->error) == ROWFIT_OK;
 }
 
@@ -111,27 +114,6 @@ static void print_message(void *data, rowfit_level level, const char *message)
         return;
     progress_end(run);
     fprintf(stderr, "%s%s\n", level == ROWFIT_WARNING ? "rowfit: warning: " : "", message);
-}
-
-static rowfit_context *_Atomic signalled_context;
-static volatile sig_atomic_t caught_signal;
-
-static void on_signal(int number)
-{
-    caught_signal = number;
-    rowfit_context_cancel(signalled_context); // NOLINT(bugprone-signal-handler): it only stores to an atomic.
-}
-
-/* The first signal asks for a clean stop, and ends a read that is waiting. A second Ctrl-C is not caught. */
-static void catch_signals(rowfit_context *context)
-{
-    static const int stops[] = {SIGINT, SIGTERM, SIGUSR1};
-    signalled_context = context;
-    for (size_t i = 0; i < COUNT(stops); i++) {
-        struct sigaction action = {.sa_handler = on_signal, .sa_flags = stops[i] == SIGINT ? (int)SA_RESETHAND : 0};
-        sigaction(stops[i], &action, NULL);
-    }
-    signal(SIGXFSZ, SIG_IGN); /* A limit on file size becomes a failed write. */
 }
 
 bool session_start(session *run, const command_spec *spec)
@@ -160,7 +142,7 @@ bool session_start(session *run, const command_spec *spec)
     options.message_data = run;
     if (rowfit_context_create(&options, &run->context, &run->error) != ROWFIT_OK)
         return false;
-    catch_signals(run->context);
+    signals_cancel(run->context);
     return true;
 }
 
@@ -175,9 +157,8 @@ static int exit_status(rowfit_status status)
     case ROWFIT_E_LIMIT:
         return EXIT_BAD_FILE;
     case ROWFIT_E_STOPPED:
-        return caught_signal == SIGINT ? EXIT_SIGNAL + SIGINT : EXIT_RUN_AGAIN;
     case ROWFIT_E_CANCELLED:
-        return EXIT_SIGNAL + SIGINT;
+        return signals_exit_status();
     default:
         return EXIT_FAILURE;
     }
@@ -192,7 +173,7 @@ int session_end(session *run)
         fprintf(stderr, "rowfit: %s\n", run->error.message);
     if (run->error.status == ROWFIT_E_OPTION)
         fprintf(stderr, "See 'rowfit %s%s--help'.\n", run->command ? run->command : "", run->command ? " " : "");
-    signalled_context = NULL;
+    signals_cancel(NULL);
     rowfit_context_free(run->context);
     free(run->arguments);
     free(run->repeated);

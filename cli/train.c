@@ -5,6 +5,7 @@
 
 #include "progress.h"
 #include "results.h"
+#include "signals.h"
 
 typedef struct {
     const char *path;
@@ -46,6 +47,7 @@ static bool begin(session *run, training *job, const char *step_name)
     if (run->json && strcmp(output, "-") == 0)
         return fail(run, ROWFIT_E_OPTION, "the model and --json cannot both go to standard output");
     run->shows_notes = true;
+    signals_set_resumable(job->options.checkpoint != NULL);
     job->view = (progress_view){.run = run, .step_name = step_name, .history = run->json ? json_array() : NULL};
     job->options.on_progress = progress_show;
     job->options.progress_data = &job->view;
@@ -94,6 +96,7 @@ static void train_mf(session *run)
         read_ratings(run, run->arguments, run->argument_count, &job.input, &ratings) &&
         (!job.valid.path || read_ratings(run, &job.valid.path, 1, &job.input, &valid))) {
         job.load_seconds = seconds_now() - job.began;
+        signals_be_patient();
         if (!run->quiet)
             fprintf(stderr, "ratings: %" PRIu64 ", users: %" PRIu64 ", items: %" PRIu64 " (%.2f s)\n",
                     rowfit_ratings_count(ratings), rowfit_ratings_users(ratings), rowfit_ratings_items(ratings),

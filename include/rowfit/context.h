@@ -45,6 +45,9 @@ ROWFIT_API void rowfit_context_free(rowfit_context *context);
 /** Makes running and later calls on this context stop soon. Safe from any thread and from a signal handler. */
 ROWFIT_API void rowfit_context_cancel(rowfit_context *context);
 
+/** Undoes a cancellation, so that the context can be used again. */
+ROWFIT_API void rowfit_context_reset(rowfit_context *context);
+
 ROWFIT_API int64_t rowfit_context_threads(const rowfit_context *context);
 
 /** The kernel set in use: "scalar", "avx2", "avx512" or "neon". */

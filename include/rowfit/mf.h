@@ -87,8 +87,8 @@ ROWFIT_API const rowfit_option_table *rowfit_mf_recommend_option_table(void);
 
 /**
  * Finds each user's best items among those that they have not rated in `seen`, and calls `receive` once a user, best
- * item first. Items are ranked before their scores are clipped to the rating scale; a tie goes to the item that
- * training met first. Time: O(items * factors) a user.
+ * item first, even if none is left. Items are ranked before their scores are clipped to the rating scale; a tie goes to
+ * the item that training met first. Time: O(items * factors) a user.
  *
  * @param seen   NULL to leave no item out.
  * @param users  `user_count` ids, or NULL for every user in `seen`.

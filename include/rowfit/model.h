@@ -39,7 +39,7 @@ ROWFIT_API const void *rowfit_model_options(const rowfit_model *model, const row
 
 typedef enum { ROWFIT_U8, ROWFIT_U32, ROWFIT_U64, ROWFIT_F32, ROWFIT_STRINGS } rowfit_dtype;
 
-/** A read-only view of one of a model's arrays. Fields are only ever appended. */
+/** A read-only view of one of a model's arrays. Only the library makes them. Fields are only ever appended. */
 typedef struct {
     const char *name;
     rowfit_dtype dtype;
@@ -60,7 +60,7 @@ ROWFIT_API const rowfit_tensor *rowfit_model_tensor(const rowfit_model *model, c
 /** "U8", "U32", "U64" or "F32", as safetensors spells them, or "STRINGS". */
 ROWFIT_API const char *rowfit_dtype_name(rowfit_dtype dtype);
 
-/** Writes a tensor of numbers as a NumPy file. */
+/** Writes one of a model's tensors of numbers as a NumPy file. */
 ROWFIT_API rowfit_status rowfit_tensor_save_npy(const rowfit_tensor *tensor, const char *path, rowfit_error *error);
 
 #ifdef __cplusplus

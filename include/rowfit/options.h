@@ -45,15 +45,17 @@ typedef struct {
     size_t size;          /**< Of that struct. */
 } rowfit_option_table;
 
-/** Parses `text` in any locale, checks its range and stores it in `values`, the struct that `option` describes. */
-ROWFIT_API rowfit_status rowfit_option_set(const rowfit_option *option, void *values, const char *text,
+/** Parses `text` in any locale, checks its range and stores it in `values`, the struct of `size` bytes that `option`
+ * describes. */
+ROWFIT_API rowfit_status rowfit_option_set(const rowfit_option *option, void *values, size_t size, const char *text,
                                            rowfit_error *error);
 
 /** Room for any value that rowfit_option_get() formats. */
 #define ROWFIT_OPTION_TEXT_SIZE 32
 
-/** The value as text that rowfit_option_set() reads back exactly, or NULL if it is automatic or unset. */
-ROWFIT_API const char *rowfit_option_get(const rowfit_option *option, const void *values,
+/** The value as text that rowfit_option_set() reads back exactly, or NULL if it is automatic, unset or beyond `size`.
+ */
+ROWFIT_API const char *rowfit_option_get(const rowfit_option *option, const void *values, size_t size,
                                          char buffer[ROWFIT_OPTION_TEXT_SIZE]);
 
 #ifdef __cplusplus

@@ -127,6 +127,12 @@ void rowfit_context_cancel(rowfit_context *context)
         atomic_store(&context->cancelled, true);
 }
 
+void rowfit_context_reset(rowfit_context *context)
+{
+    if (context)
+        atomic_store(&context->cancelled, false);
+}
+
 int64_t rowfit_context_threads(const rowfit_context *context)
 {
     return rf_context(context)->options.threads;

@@ -4,39 +4,29 @@
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
+#endif
 
 rf_fp_mode rf_fp_enter(void)
 {
-    enum { MASK_TRAPS = 0x1f80, FLUSH_RESULTS = 0x8000, FLUSH_INPUTS = 0x40 };
-    rf_fp_mode before = _mm_getcsr();
-    _mm_setcsr(MASK_TRAPS | FLUSH_RESULTS | FLUSH_INPUTS);
-    return before;
-}
-
-void rf_fp_restore(rf_fp_mode mode)
-{
-    _mm_setcsr((unsigned)mode);
-}
-
+    rf_fp_mode before;
+    fegetenv(&before);
+    fesetenv(FE_DFL_ENV);
+#if defined(__x86_64__)
+    enum { FLUSH_RESULTS = 0x8000, FLUSH_INPUTS = 0x40 };
+    _mm_setcsr(_mm_getcsr() | FLUSH_RESULTS | FLUSH_INPUTS);
 #elif defined(__aarch64__)
-
-rf_fp_mode rf_fp_enter(void)
-{
-    enum { FLUSH_TO_ZERO = 1 << 24 };
-    rf_fp_mode before = 0;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(before));
-    rf_fp_restore(FLUSH_TO_ZERO);
-    return before;
-}
-
-void rf_fp_restore(rf_fp_mode mode)
-{
-    __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
-}
-
+    const unsigned long flush_to_zero = 1UL << 24;
+    __asm__ volatile("msr fpcr, %0" : : "r"(flush_to_zero) : "memory");
 #else
 #error "rowfit runs on x86-64 and AArch64"
 #endif
+    return before;
+}
+
+void rf_fp_restore(rf_fp_mode mode)
+{
+    fesetenv(&mode);
+}
 
 /* With x = m * 2^e and m near 1: log x = e log 2 + 2 atanh((m - 1) / (m + 1)). frexp() is exact. */
 double rf_log(double x)

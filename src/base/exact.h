@@ -2,10 +2,10 @@
 #ifndef RF_BASE_EXACT_H
 #define RF_BASE_EXACT_H
 
-#include <stdint.h>
+#include <fenv.h>
 
 /* The floating-point mode of a thread. */
-typedef uint64_t rf_fp_mode;
+typedef fenv_t rf_fp_mode;
 
 /* Rounds to nearest, traps nothing, and flushes subnormals, which are slow, to zero. Returns the mode it replaced. */
 rf_fp_mode rf_fp_enter(void);

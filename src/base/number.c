@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/exact.h"
 #include "base/text.h"
 
 enum {
@@ -109,11 +110,13 @@ bool rf_parse_unsigned(rowfit_text text, uint64_t *value)
 const char *rf_format_double(double value, char buffer[RF_NUMBER_SIZE])
 {
     locale_t before = uselocale(rf_c_locale());
+    rf_fp_mode mode = rf_fp_enter();
     for (int digits = 15; digits <= 17; digits++) {
         snprintf(buffer, RF_NUMBER_SIZE, "%.*g", digits, value);
         if (strtod(buffer, NULL) == value)
             break;
     }
+    rf_fp_restore(mode);
     uselocale(before);
     return buffer;
 }

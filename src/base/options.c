@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/exact.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -87,7 +88,9 @@ static bool parse_number(const rowfit_option *option, const char *text, double *
     static const char *const endings[] = {"", "b", "ib", NULL};
     static const char units[] = "kmgt";
     char *end = NULL;
-    *number = strtod_l(text, &end, rf_c_locale()) + 0.0; /* -0 is 0. */
+    rf_fp_mode mode = rf_fp_enter();
+    *number = strtod_l(text, &end, rf_c_locale());
+    rf_fp_restore(mode);
     if (end == text || option->type != ROWFIT_OPTION_BYTES)
         return end != text && !*end;
     end += *end == ' ';
@@ -97,8 +100,11 @@ static bool parse_number(const rowfit_option *option, const char *text, double *
     return rf_text_among(rf_text(end + (unit != NULL)), endings);
 }
 
-rowfit_status rowfit_option_set(const rowfit_option *option, void *values, const char *text, rowfit_error *error)
+rowfit_status rowfit_option_set(const rowfit_option *option, void *values, size_t size, const char *text,
+                                rowfit_error *error)
 {
+    if (option->offset + sizeof(field) > size)
+        return rf_fail(error, ROWFIT_E_OPTION, "--%s is newer than this program", option->name);
     field value = {0};
     const char *const *words = words_of(option);
     bool valid = true;
@@ -128,15 +134,18 @@ rowfit_status rowfit_option_set(const rowfit_option *option, void *values, const
     return ROWFIT_OK;
 }
 
-const char *rowfit_option_get(const rowfit_option *option, const void *values, char buffer[ROWFIT_OPTION_TEXT_SIZE])
+const char *rowfit_option_get(const rowfit_option *option, const void *values, size_t size,
+                              char buffer[ROWFIT_OPTION_TEXT_SIZE])
 {
+    if (option->offset + sizeof(field) > size)
+        return NULL;
     field value = field_of(option, values);
     if (is_automatic(option, value))
         return NULL;
     if (option->type == ROWFIT_OPTION_TEXT)
         return value.text;
     if (option->type == ROWFIT_OPTION_REAL)
-        return rf_format_double(value.real + 0.0, buffer);
+        return rf_format_double(value.real == 0 ? 0 : value.real, buffer);
     if (words_of(option) && in_range(option, value))
         return words_of(option)[value.integer];
     if (option->type == ROWFIT_OPTION_SEED)
@@ -170,7 +179,7 @@ rowfit_status rf_options_adopt(const rowfit_option_table *table, const void *giv
         field value = field_of(option, options);
         char buffer[ROWFIT_OPTION_TEXT_SIZE];
         if (!is_automatic(option, value) && !in_range(option, value))
-            return refuse(option, rowfit_option_get(option, options, buffer), error);
+            return refuse(option, rowfit_option_get(option, options, table->size, buffer), error);
     }
     return ROWFIT_OK;
 }

@@ -55,8 +55,10 @@ static rowfit_status read_header(rf_model_file *file, size_t *size, rowfit_error
         return status;
     if (bytes.size < *size)
         return refuse(file, "the model is truncated", error);
-    json_error_t fault;
+    json_error_t fault = {0};
     file->header = json_loadb(bytes.data + LENGTH_BYTES, *size - LENGTH_BYTES, JSON_REJECT_DUPLICATES, &fault);
+    if (!file->header && json_error_code(&fault) == json_error_out_of_memory)
+        return rf_out_of_memory(error);
     if (!file->header)
         return refuse(file, "the model is damaged: its header is not valid JSON", error);
     return ROWFIT_OK;
@@ -133,7 +135,7 @@ rowfit_status rf_model_file_options(const rf_model_file *file, const rowfit_opti
     for (const rowfit_option *option = table->options; option->name; option++) {
         rf_key key = rf_key_of_option(option);
         const char *text = rf_model_file_text(file, key.text);
-        if (text && rowfit_option_set(option, options, text, NULL) != ROWFIT_OK)
+        if (text && rowfit_option_set(option, options, table->size, text, NULL) != ROWFIT_OK)
             return rf_model_file_inconsistent(file, key.text, error);
     }
     return ROWFIT_OK;

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "io/model_file.h"
 
-enum { DATA_ALIGNMENT = 64, MAX_STORED = 2 * RF_MAX_TENSORS + 1 };
+enum { DATA_ALIGNMENT = 64, MAX_STORED = 2 * RF_MAX_TENSORS + 1, HEADER_ROOM = 16 << 10 };
 
 rf_key rf_key_join(const char *name, const char *suffix)
 {
@@ -61,7 +61,7 @@ static json_t *describe_model(const rowfit_model *model)
     snprintf(buffer, sizeof buffer, "%d", RF_FORMAT_VERSION);
     json_t *metadata = json_pack("{ss ss ss}", "format", "rowfit", "format_version", buffer, "kind", model->kind);
     for (const rowfit_option *option = model->option_table->options; metadata && option->name; option++) {
-        const char *value = rowfit_option_get(option, model->options, buffer);
+        const char *value = rowfit_option_get(option, model->options, model->option_table->size, buffer);
         if (value && json_object_set_new(metadata, rf_key_of_option(option).text, json_string(value)) != 0) {
             json_decref(metadata);
             metadata = NULL;
@@ -70,8 +70,8 @@ static json_t *describe_model(const rowfit_model *model)
     return metadata;
 }
 
-/* NULL if memory runs out. */
-static char *make_header(const rowfit_model *model, const stored *list, size_t count)
+/* Returns its length, or 0 if memory runs out. json_dumps() would not do: it can lose a key when it cannot grow. */
+static size_t make_header(const rowfit_model *model, const stored *list, size_t count, char text[HEADER_ROOM])
 {
     json_t *header = json_object();
     bool made = json_object_set_new(header, "__metadata__", describe_model(model)) == 0;
@@ -85,9 +85,9 @@ static char *make_header(const rowfit_model *model, const stored *list, size_t c
                                   begin, offset);
         made = json_object_set_new(header, list[i].name.text, entry) == 0;
     }
-    char *text = made ? json_dumps(header, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
+    size_t size = made ? json_dumpb(header, text, HEADER_ROOM, JSON_COMPACT | JSON_SORT_KEYS) : 0;
     json_decref(header);
-    return text;
+    return size <= HEADER_ROOM ? size : 0;
 }
 
 typedef struct {
@@ -116,11 +116,11 @@ rowfit_status rowfit_model_save(const rowfit_model *model, const char *path, row
 {
     stored list[MAX_STORED];
     size_t count = arrange(model, list);
-    char *header = make_header(model, list, count);
+    char header[HEADER_ROOM];
+    size_t size = make_header(model, list, count, header);
     hashed_output to = {0};
-    rowfit_status status = header ? rowfit_output_open(path, &to.output, error) : rf_out_of_memory(error);
+    rowfit_status status = size > 0 ? rowfit_output_open(path, &to.output, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK) {
-        size_t size = strlen(header);
         uint64_t padded = rf_divide_up(sizeof padded + size, DATA_ALIGNMENT) * DATA_ALIGNMENT - sizeof padded;
         XXH3_128bits_reset(&to.hash);
         put(&to, &padded, sizeof padded);
@@ -135,6 +135,5 @@ rowfit_status rowfit_model_save(const rowfit_model *model, const char *path, row
         status = rowfit_output_commit(to.output, error);
     }
     rowfit_output_free(to.output);
-    free(header);
     return status;
 }

@@ -64,10 +64,18 @@ static void open_temporary(rowfit_output *output, const struct stat *earlier)
         fchmod(output->file, earlier->st_mode & 0777); /* Some file systems have no modes. */
 }
 
+/* Whether a path such as /dev/stdout leads to standard output, which may be a file that is being appended to. */
+static bool is_standard_output(const char *path)
+{
+    struct stat named, standard;
+    return strcmp(path, "-") == 0 || (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+                                      named.st_dev == standard.st_dev && named.st_ino == standard.st_ino);
+}
+
 static void start(rowfit_output *output, const char *path, bool only_check)
 {
     struct stat earlier;
-    if (strcmp(path, "-") == 0) {
+    if (is_standard_output(path)) {
         note(output, output->file = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
     } else if (stat(path, &earlier) != 0) {
         bool is_new = errno == ENOENT && *path && path[strlen(path) - 1] != '/';

@@ -33,10 +33,10 @@ static rowfit_status compare_options(const rf_model_file *file, const rowfit_mod
     const rowfit_option_table *table = model->option_table;
     for (const rowfit_option *option = table->options; option->name; option++) {
         char buffer[ROWFIT_OPTION_TEXT_SIZE], default_buffer[ROWFIT_OPTION_TEXT_SIZE];
-        const char *now = rowfit_option_get(option, model->options, buffer);
+        const char *now = rowfit_option_get(option, model->options, table->size, buffer);
         const char *then = rf_model_file_text(file, rf_key_of_option(option).text);
         if (!then) /* An option that is newer than the file. */
-            then = rowfit_option_get(option, table->defaults, default_buffer);
+            then = rowfit_option_get(option, table->defaults, table->size, default_buffer);
         if (then && strcmp(then, now ? now : "") != 0)
             return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
                               "this checkpoint is of other options: --%s was %s, not %s" START_AFRESH, option->name,

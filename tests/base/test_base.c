@@ -106,6 +106,10 @@ static void options_of_an_older_caller_keep_newer_defaults(void **unused)
     assert_int_equal(adopted.factors, 5);
     assert_int_equal(adopted.epochs, 20);
 
+    const rowfit_option *epochs = rowfit_mf_option_table()->options + 1;
+    assert_int_equal(rowfit_option_set(epochs, &old, old.size, "3", NULL), ROWFIT_E_OPTION);
+    assert_int_equal(old.epochs, -1);
+
     old.size = sizeof old + 8;
     assert_int_equal(rf_options_adopt(rowfit_mf_option_table(), &old, &adopted, &error), ROWFIT_E_OPTION);
     rowfit_mf_options_init(&old, sizeof old);
@@ -150,7 +154,10 @@ static void pieces_take_turns_and_round_to_nearest(void **unused)
     fesetround(FE_DOWNWARD);
     rf_parallel(7, RF_COUNT(book.order), take_turn, &book);
     volatile float callers_third = one / 3;
+    char buffer[RF_NUMBER_SIZE];
+    rf_format_double(0.1, buffer);
     fesetround(FE_TONEAREST);
+    assert_string_equal(buffer, "0.1");
     assert_true(callers_third == 0x1.555554p-2F);
     for (size_t i = 0; i < RF_COUNT(book.order); i++) {
         assert_int_equal(book.order[i], i);

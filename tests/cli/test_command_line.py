@@ -171,3 +171,19 @@ def test_the_libraries_export_the_public_api_alone(library, flag):
     headers = "".join(path.read_text() for path in (ROOT / "include/rowfit").iterdir())
     assert symbols("--defined-only") == set(re.findall(r"ROWFIT_API [^(;]*?(rowfit_\w+)\(", headers))
     assert not symbols("--undefined-only") & {"exit", "abort", "printf", "fprintf", "puts", "__assert_fail"}
+
+
+def test_redirections_damage_no_file(small, small_model, tmp_path):
+    data, log = tmp_path / "data", tmp_path / "log"
+    data.write_bytes(small.read_bytes() + b"nobody\ti1\t3\n")
+    log.write_text("earlier\n")
+    wanted = run("predict", small_model, data).out
+
+    def shell(line, status=0):
+        run("-c", line, ROWFIT, small_model, data, log, program=["sh"], status=status)
+
+    shell('"$0" train mf - -o "$2" < "$2"', status=2)
+    shell('"$0" predict "$1" "$2" -o /dev/stdout >> "$3"')
+    assert log.read_text() == "earlier\n" + wanted
+    shell('"$0" predict "$1" "$2" -o "$3" 2>&-')
+    assert log.read_text() == wanted

@@ -128,12 +128,14 @@ def test_ctrl_c_leaves_no_file(small, model):
     assert process.returncode == 130 and not list(model.parent.iterdir())
 
 
-def test_ctrl_c_ends_a_read_that_waits(model):
-    words = [BUILD / "rowfit", "train", "mf", "-", "-o", model]
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 75)])
+@pytest.mark.parametrize("rows", [40_000, 200_000])
+def test_a_signal_ends_a_read_that_waits(model, tmp_path, number, status, rows):
+    words = [BUILD / "rowfit", "train", "mf", "-", "-o", model, "--checkpoint", tmp_path / "checkpoint", "-j", "7"]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stdin.write(b"a,b,1\n" * 200_000)  # More than a pipe holds, so the program is reading by now.
+        process.stdin.write(b"a,b,1\n" * rows)  # More than a pipe holds, so the program is reading by now.
         process.stdin.flush()
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.3)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(20) == 130
+        process.send_signal(number)
+        assert process.wait(20) == status

@@ -111,10 +111,15 @@ static void a_callback_stops_training_and_the_same_call_resumes_it(void **unused
     run.progress_data = &resumed_from;
     require_ok(rowfit_mf_train(NULL, ratings, ratings, NULL, NULL, &straight, NULL));
     assert_int_equal(rowfit_mf_train(NULL, ratings, NULL, NULL, &run, &resumed, NULL), ROWFIT_E_CANCELLED);
+    rowfit_context *context = context_with(2);
+    rowfit_context_cancel(context);
+    assert_int_equal(rowfit_mf_train(context, ratings, NULL, NULL, NULL, &resumed, NULL), ROWFIT_E_CANCELLED);
+    rowfit_context_reset(context);
     run.checkpoint = path;
     assert_int_equal(rowfit_mf_train(NULL, ratings, NULL, NULL, &run, &resumed, NULL), ROWFIT_E_STOPPED);
     assert_null(resumed);
-    require_ok(rowfit_mf_train(NULL, ratings, NULL, NULL, &run, &resumed, NULL));
+    require_ok(rowfit_mf_train(context, ratings, NULL, NULL, &run, &resumed, NULL));
+    rowfit_context_free(context);
     assert_int_equal(resumed_from, 2);
     assert_int_not_equal(access(path, F_OK), 0);
     expect_same_factors(straight, resumed);

@@ -1,0 +1,49 @@
+#include "signals.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+enum { EXIT_RUN_AGAIN = 75, EXIT_INTERRUPTED = 130, GRACE_SECONDS = 3 };
+
+static rowfit_context *_Atomic cancelled_context;
+static volatile sig_atomic_t caught, can_resume, is_patient;
+
+int signals_exit_status(void)
+{
+    return can_resume && caught != SIGINT ? EXIT_RUN_AGAIN : EXIT_INTERRUPTED;
+}
+
+static void on_stop(int number)
+{
+    caught = number;
+    rowfit_context_cancel(cancelled_context);
+    alarm(GRACE_SECONDS);
+}
+
+static void on_alarm(int number)
+{
+    (void)number;
+    if (!(can_resume && is_patient))
+        _exit(signals_exit_status());
+}
+
+void signals_cancel(rowfit_context *context)
+{
+    cancelled_context = context;
+    /* Without SA_RESTART, so that a read that waits on the main thread ends at once. */
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_stop, .sa_flags = (int)SA_RESETHAND}, NULL);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_stop}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_stop}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, NULL);
+    signal(SIGXFSZ, SIG_IGN); /* A limit on file size becomes a failed write. */
+}
+
+void signals_set_resumable(bool resumable)
+{
+    can_resume = resumable;
+}
+
+void signals_be_patient(void)
+{
+    is_patient = true;
+}

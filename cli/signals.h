@@ -1,0 +1,22 @@
+/* Stopping on Ctrl-C, SIGTERM and SIGUSR1. */
+#ifndef RF_CLI_SIGNALS_H
+#define RF_CLI_SIGNALS_H
+
+#include <stdbool.h>
+
+#include <rowfit/context.h>
+
+/* From now on a signal cancels `context`. A run that has not stopped a few seconds later is waiting on a pipe, and is
+ * ended where it stands. A second Ctrl-C is not caught. */
+void signals_cancel(rowfit_context *context);
+
+/* Says whether the same command would resume from a checkpoint. */
+void signals_set_resumable(bool resumable);
+
+/* From now on a resumable run gets all the time that it needs to finish its step and save. */
+void signals_be_patient(void);
+
+/* For a run that a signal stopped. */
+int signals_exit_status(void);
+
+#endif
