@@ -53,8 +53,7 @@ ROWFIT_API rowfit_status rowfit_option_set(const rowfit_option *option, void *va
 /** Room for any value that rowfit_option_get() formats. */
 #define ROWFIT_OPTION_TEXT_SIZE 32
 
-/** The value as text that rowfit_option_set() reads back exactly, or NULL if it is automatic, unset or beyond `size`.
- */
+/** The value as text that rowfit_option_set() reads back exactly; NULL if automatic, unset or beyond `size`. */
 ROWFIT_API const char *rowfit_option_get(const rowfit_option *option, const void *values, size_t size,
                                          char buffer[ROWFIT_OPTION_TEXT_SIZE]);
 

@@ -77,7 +77,7 @@ def test_an_x86_cpu_without_avx(small, model):
 @pytest.mark.parametrize("flags", ["--holdout 0.1", "--rule plain --order file"])
 def test_kill_and_resume(large, model, tmp_path, flags):
     checkpoint = tmp_path / "checkpoint"
-    options = ("--epochs", 24, "-k", 8, *flags.split())
+    options = ("--epochs", 60, "-k", 8, *flags.split())
     wanted = train(large, tmp_path / "straight", *options)
     words = ("train", "mf", large, "-o", model, *options, "--checkpoint", checkpoint, "--checkpoint-every", 0)
     for threads in (1, 2, 7):
@@ -87,14 +87,14 @@ def test_kill_and_resume(large, model, tmp_path, flags):
             process.kill()
         assert process.returncode == -signal.SIGKILL and not model.exists()
     result = report(*words)
-    assert result["resumed_from"] >= 3 and result["steps"] == 24
-    assert [step["step"] for step in result["history"]] == list(range(result["resumed_from"] + 1, 25))
+    assert result["resumed_from"] >= 3 and result["steps"] == 60
+    assert [step["step"] for step in result["history"]] == list(range(result["resumed_from"] + 1, 61))
     assert model.read_bytes() == wanted and not checkpoint.exists()
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 75), (signal.SIGUSR1, 75)])
 def test_a_signal_saves_a_checkpoint(large, model, tmp_path, number, status):
-    options = ("--epochs", 40, "-k", 8)
+    options = ("--epochs", 120, "-k", 8)
     words = ("train", "mf", large, "-o", model, *options, "--checkpoint", tmp_path / "checkpoint")
     with start(*words) as process:
         next(line for line in process.stderr if line.startswith("epoch"))

@@ -8,6 +8,8 @@
 
 #define RF_MF_KIND "mf"
 
+enum { RF_MF_MAX_FACTORS = 4096 };
+
 /* The users, or the items. */
 typedef struct {
     rf_strings ids;

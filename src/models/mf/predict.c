@@ -13,21 +13,16 @@ enum { BATCH = 256, PIECE = 1 << 14, MEASURED_PIECES = 64 };
 static void predict_batch(const rf_mf *mf, const rf_kernels *kernels, const rf_triple *rows, size_t count,
                           float *values)
 {
-    const float *users[BATCH], *items[BATCH];
-    float products[BATCH];
-    size_t pairs = 0;
+    static const float no_factors[RF_MF_MAX_FACTORS];
+    const float *users[BATCH] = {0}, *items[BATCH] = {0};
     for (size_t i = 0; i < count; i++) {
-        if (rf_mf_knows(&mf->users, rows[i].user) && rf_mf_knows(&mf->items, rows[i].item)) {
-            users[pairs] = rf_dense_row(&mf->users.factors, rows[i].user);
-            items[pairs++] = rf_dense_row(&mf->items.factors, rows[i].item);
-        }
+        users[i] = rf_mf_knows(&mf->users, rows[i].user) ? rf_dense_row(&mf->users.factors, rows[i].user) : no_factors;
+        items[i] = rf_mf_knows(&mf->items, rows[i].item) ? rf_dense_row(&mf->items.factors, rows[i].item) : no_factors;
     }
-    if (pairs > 0)
-        kernels->dot_pairs(users, items, mf->users.factors.stride, pairs, products);
-    pairs = 0;
+    kernels->dot_pairs(users, items, mf->users.factors.stride, count, values);
     for (size_t i = 0; i < count; i++) {
-        bool user = rf_mf_knows(&mf->users, rows[i].user), item = rf_mf_knows(&mf->items, rows[i].item);
-        float score = (user && item ? products[pairs++] : 0) + (item ? mf->items.biases[rows[i].item] : 0);
+        bool user = users[i] != no_factors, item = items[i] != no_factors;
+        float score = values[i] + (item ? mf->items.biases[rows[i].item] : 0);
         values[i] = rf_mf_rating(mf, user && item, score + (user ? mf->users.biases[rows[i].user] : 0));
     }
 }
