@@ -76,7 +76,7 @@ static bool splits_a_quote(const rf_row *row)
         if (first.data[i] != '"')
             continue;
         open = !open;
-        opened_a_field |= open && i > 0 && memchr(",;\t", first.data[i - 1], 3);
+        opened_a_field |= open && i > 0 && first.data[i - 1] && strchr(",;\t", first.data[i - 1]);
     }
     return open && opened_a_field;
 }
