@@ -10,7 +10,17 @@
 extern "C" {
 #endif
 
-enum { ROWFIT_FORMAT_AUTO, ROWFIT_FORMAT_CSV, ROWFIT_FORMAT_TSV };
+enum {
+    ROWFIT_FORMAT_AUTO,
+    ROWFIT_FORMAT_CSV,
+    ROWFIT_FORMAT_TSV,
+    ROWFIT_FORMAT_TABLE, /**< With any separator. */
+    ROWFIT_FORMAT_LIBSVM,
+    ROWFIT_FORMAT_MTX,
+    ROWFIT_FORMAT_NPY,
+    ROWFIT_FORMAT_NPZ,
+    ROWFIT_FORMAT_TEXT /**< One document a line. */
+};
 
 /** A column is given by its name in the header, or by its number from 1. NULL lets the file decide. */
 typedef struct {
@@ -22,6 +32,11 @@ typedef struct {
     const char *user_column;
     const char *item_column;
     const char *rating_column;
+    const char *text_column; /**< Makes a table's rows documents. This and the rest are for matrices. */
+    const char *label_column;
+    const char *id_column;
+    int64_t index_base; /**< What a LIBSVM file calls its first column: 0, 1 or ROWFIT_AUTO. */
+    int64_t transpose;  /**< 1 to read the columns as rows. */
 } rowfit_input_options;
 
 ROWFIT_API void rowfit_input_options_init(rowfit_input_options *options, size_t size);

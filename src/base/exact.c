@@ -6,11 +6,17 @@
 #include <xmmintrin.h>
 #endif
 
-rf_fp_mode rf_fp_enter(void)
+rf_fp_mode rf_fp_enter_gradual(void)
 {
     rf_fp_mode before;
     fegetenv(&before);
     fesetenv(FE_DFL_ENV);
+    return before;
+}
+
+rf_fp_mode rf_fp_enter(void)
+{
+    rf_fp_mode before = rf_fp_enter_gradual();
 #if defined(__x86_64__)
     enum { FLUSH_RESULTS = 0x8000, FLUSH_INPUTS = 0x40 };
     _mm_setcsr(_mm_getcsr() | FLUSH_RESULTS | FLUSH_INPUTS);

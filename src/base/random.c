@@ -22,6 +22,13 @@ double rf_random_unit(rf_stream stream, uint32_t index)
     return (double)((uint64_t)words[0] << 21 | words[1] >> 11) * 0x1p-53;
 }
 
+uint64_t rf_random_below(rf_stream stream, uint32_t index, uint64_t limit)
+{
+    uint32_t words[4];
+    rf_random_words(stream, index, words);
+    return (uint64_t)((unsigned __int128)((uint64_t)words[0] << 32 | words[1]) * limit >> 64);
+}
+
 /* In (-1, 1), and never 0. */
 static double signed_unit(uint32_t word)
 {

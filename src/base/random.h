@@ -16,6 +16,8 @@ typedef enum {
     RF_DRAW_SYNTHETIC_ACTIVITY,
     RF_DRAW_SYNTHETIC_CHOICE,
     RF_DRAW_SYNTHETIC_NOISE,
+    RF_DRAW_SEED_ROWS,
+    RF_DRAW_SEED_TRIALS,
 } rf_purpose;
 
 typedef struct {
@@ -29,6 +31,9 @@ void rf_random_words(rf_stream stream, uint32_t index, uint32_t words[4]);
 
 /* Uniform in [0, 1). */
 double rf_random_unit(rf_stream stream, uint32_t index);
+
+/* Uniform from 0 up to `limit`. */
+uint64_t rf_random_below(rf_stream stream, uint32_t index, uint64_t limit);
 
 /* Uniform in (-bound, bound). */
 void rf_random_uniform(rf_stream stream, float bound, float *values, size_t count);

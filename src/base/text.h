@@ -7,6 +7,9 @@
 
 #include <rowfit/base.h>
 
+/* Files that were joined with `cat` have one on any line. */
+#define RF_BYTE_ORDER_MARK ((rowfit_text){"\xef\xbb\xbf", 3})
+
 static inline rowfit_text rf_text(const char *string)
 {
     return (rowfit_text){string, strlen(string)};
@@ -34,6 +37,26 @@ static inline rowfit_text rf_text_trim(rowfit_text text)
     while (text.size > 0 && rf_is_space(text.data[0]))
         text.data++, text.size--;
     return text;
+}
+
+/* What follows the first `count` bytes. */
+static inline rowfit_text rf_text_from(rowfit_text text, size_t count)
+{
+    return (rowfit_text){count > 0 ? text.data + count : text.data, text.size - count};
+}
+
+/* Takes the next run without white space off `*rest`. It is empty if there is none. */
+static inline rowfit_text rf_text_take_word(rowfit_text *rest)
+{
+    size_t begin = 0;
+    while (begin < rest->size && rf_is_space(rest->data[begin]))
+        begin++;
+    size_t end = begin;
+    while (end < rest->size && !rf_is_space(rest->data[end]))
+        end++;
+    rowfit_text word = {rf_text_from(*rest, begin).data, end - begin};
+    *rest = rf_text_from(*rest, end);
+    return word;
 }
 
 static inline bool rf_text_equals(rowfit_text a, rowfit_text b)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "data/strings.h"
 
 /* One to three digits that do not start with 0, a comma, and three digits. */
 static bool may_be_thousands(rowfit_text number)
@@ -37,4 +38,21 @@ rowfit_status rf_cell_refuse(rf_cell_kind kind, rowfit_text cell, size_t column,
     else if (kind == RF_CELL_AMBIGUOUS)
         cause = "is ambiguous; give --decimal-comma, or remove the thousands separators";
     return rf_fail(error, ROWFIT_E_INPUT, "\"%s\" in column %zu %s", rf_show(cell).text, column + 1, cause);
+}
+
+rf_cell_kind rf_cell_read_matrix(rowfit_text cell, bool decimal_comma, float *value)
+{
+    static const char *const truths[] = {"false", "true", NULL};
+    rf_cell_kind kind = rf_cell_read(cell, decimal_comma, value);
+    if (kind != RF_CELL_TEXT || !rf_text_among(cell, truths))
+        return kind;
+    *value = (float)rf_text_among(cell, truths + 1);
+    return RF_CELL_NUMBER;
+}
+
+rowfit_status rf_check_id(rowfit_text id, const char *what, rowfit_error *error)
+{
+    if (id.size > RF_MAX_ID_BYTES)
+        return rf_fail(error, ROWFIT_E_LIMIT, "a %s is longer than %d bytes", what, RF_MAX_ID_BYTES);
+    return ROWFIT_OK;
 }

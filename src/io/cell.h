@@ -20,4 +20,10 @@ rf_cell_kind rf_cell_read(rowfit_text cell, bool decimal_comma, float *value);
 /* The error for a cell that is neither a number nor missing. `column` counts from 0. */
 rowfit_status rf_cell_refuse(rf_cell_kind kind, rowfit_text cell, size_t column, rowfit_error *error);
 
+/* In a matrix, true and false are 1 and 0 too. */
+rf_cell_kind rf_cell_read_matrix(rowfit_text cell, bool decimal_comma, float *value);
+
+/* Refuses an id that is past the limit. `what` is such as "label". */
+rowfit_status rf_check_id(rowfit_text id, const char *what, rowfit_error *error);
+
 #endif

@@ -2,16 +2,17 @@
 
 #include "base/options.h"
 
-static const rowfit_input_options defaults = {.size = sizeof defaults, .header = ROWFIT_AUTO};
+static const rowfit_input_options defaults = {
+    .size = sizeof defaults, .header = ROWFIT_AUTO, .index_base = ROWFIT_AUTO};
 
-static const char *const formats[] = {"auto", "csv", "tsv", NULL};
+static const char *const formats[] = {"auto", "csv", "tsv", "table", "libsvm", "mtx", "npy", "npz", "text", NULL};
 
 static const rowfit_option rows[] = {
     {.name = "format",
      .type = ROWFIT_OPTION_CHOICE,
      .offset = offsetof(rowfit_input_options, format),
      .choices = formats,
-     .help = "csv is split at commas or semicolons, tsv at tabs"},
+     .help = "csv is split at commas or semicolons; text is a document a line"},
     {.name = "separator",
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(rowfit_input_options, separator),
@@ -45,6 +46,33 @@ static const rowfit_option rows[] = {
      .value_name = "COLUMN",
      .automatic = "by the header, or 3",
      .help = "a name, or a number from 1"},
+    {.name = "text-column",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_input_options, text_column),
+     .value_name = "COLUMN",
+     .help = "the documents in a table: a name, or a number from 1"},
+    {.name = "label-column",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_input_options, label_column),
+     .value_name = "COLUMN",
+     .help = "the rows' labels"},
+    {.name = "id-column",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_input_options, id_column),
+     .value_name = "COLUMN",
+     .help = "the rows' names"},
+    {.name = "index-base",
+     .type = ROWFIT_OPTION_INT,
+     .offset = offsetof(rowfit_input_options, index_base),
+     .min = 0,
+     .max = 1,
+     .value_name = "0|1",
+     .automatic = "the model's, or 0 if it occurs",
+     .help = "LIBSVM's first index"},
+    {.name = "transpose",
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(rowfit_input_options, transpose),
+     .help = "read a matrix's columns as its rows"},
     {0},
 };
 

@@ -299,9 +299,6 @@ rowfit_status rf_ratings_layout_read(rf_ratings_layout *layout, const rowfit_con
                                         pairs_only ? RF_TWO_OR_THREE_COLUMNS : RF_THREE_COLUMNS, error);
     if (status != ROWFIT_OK)
         return status;
-    if (rf_text_starts(head->rows[0].fields[0], rf_text("%%MatrixMarket")))
-        return rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0,
-                          "is a Matrix Market file; remove its line of sizes and its banner to read it as ratings");
     join_comment_signs(head);
     size_t column = 0;
     if (options->rating_column &&

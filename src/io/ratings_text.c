@@ -295,6 +295,10 @@ static rowfit_status read_files(reader *shared, const char *const *paths, size_t
         return status;
     if (path_count == 0 || !paths)
         return rf_fail(error, ROWFIT_E_OPTION, "no file was given");
+    if (options.format > ROWFIT_FORMAT_TABLE || options.text_column || options.label_column || options.id_column ||
+        options.index_base != ROWFIT_AUTO || options.transpose)
+        return rf_fail(error, ROWFIT_E_OPTION,
+                       "ratings are a table of users and items; the options for matrices and documents do not apply");
     size_t slot_count = rf_chunk_slots(shared->context);
     shared->slots = rf_alloc(slot_count, sizeof *shared->slots);
     if (!shared->slots)
@@ -303,7 +307,7 @@ static rowfit_status read_files(reader *shared, const char *const *paths, size_t
     for (size_t i = 0; i < path_count && status == ROWFIT_OK; i++) {
         rf_source source;
         size_t rows_before = shared->rows;
-        status = rf_source_open_text(&source, paths[i], error);
+        status = rf_source_open_table(&source, paths[i], error);
         if (status == ROWFIT_OK)
             status = read_file(shared, &source, &options, error);
         if (status == ROWFIT_OK && shared->rows == rows_before)

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "io/mtx.h"
 
 enum { START_BYTES = 64 };
 
@@ -56,20 +57,35 @@ static const char *complaint_about(rowfit_text start)
     return 4 * zeros > start.size ? "is binary, or UTF-16 text; UTF-8 text was expected" : NULL;
 }
 
-rowfit_status rf_source_open_text(rf_source *source, const char *path, rowfit_error *error)
+rowfit_status rf_source_expect_text(rf_source *source, rowfit_error *error)
+{
+    rowfit_text start = {0};
+    rowfit_status status = rf_source_peek(source, START_BYTES, &start, error);
+    const char *complaint = status == ROWFIT_OK ? complaint_about(start) : NULL;
+    return complaint ? rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0, "%s", complaint) : status;
+}
+
+rowfit_status rf_source_open_table(rf_source *source, const char *path, rowfit_error *error)
 {
     rowfit_text start = {0};
     rowfit_status status = rf_source_open(source, path, error);
     if (status == ROWFIT_OK)
         status = rf_source_peek(source, START_BYTES, &start, error);
-    const char *complaint = status == ROWFIT_OK ? complaint_about(start) : NULL;
-    return complaint ? rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0, "%s", complaint) : status;
+    if (status == ROWFIT_OK && rf_starts_as_mtx(start))
+        return rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0,
+                          "is a Matrix Market file; remove its line of sizes and its banner to read it as a table");
+    return status == ROWFIT_OK ? rf_source_expect_text(source, error) : status;
+}
+
+bool rf_path_is_regular(const char *path)
+{
+    struct stat about;
+    return path && strcmp(path, "-") != 0 && stat(path, &about) == 0 && S_ISREG(about.st_mode);
 }
 
 int rowfit_path_is_model(const char *path)
 {
-    struct stat about; /* Looking into a pipe would use it up. */
-    if (strcmp(path, "-") == 0 || stat(path, &about) != 0 || !S_ISREG(about.st_mode))
+    if (!rf_path_is_regular(path))
         return 0;
     rf_source source;
     rowfit_text start = {0};

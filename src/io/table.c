@@ -3,8 +3,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-static const rowfit_text byte_order_mark = {"\xef\xbb\xbf", 3};
-
 static inline bool is_line_end(char c)
 {
     return c == '\n' || c == '\r';
@@ -78,10 +76,10 @@ static inline bool pass_separator(rf_separator separator, const char **at, const
     return true;
 }
 
-/* Files that were joined with `cat` have one on any line. */
 static const char *skip_byte_order_mark(const char *at, const char *end)
 {
-    return rf_text_starts((rowfit_text){at, (size_t)(end - at)}, byte_order_mark) ? at + byte_order_mark.size : at;
+    return rf_text_starts((rowfit_text){at, (size_t)(end - at)}, RF_BYTE_ORDER_MARK) ? at + RF_BYTE_ORDER_MARK.size
+                                                                                     : at;
 }
 
 static const char *after_last_line_end(const char *start, const char *end)

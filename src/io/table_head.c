@@ -5,8 +5,10 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "io/cell.h"
 
-enum { FIRST_PEEK = 16 << 10 };
+/* Of very long rows, a few are enough. */
+enum { FIRST_PEEK = 16 << 10, LONG_PEEK = 1 << 20, FEW_ROWS = 6 };
 
 static const rf_separator colons = {':', true}, tab = {'\t', false}, semicolon = {';', false}, comma = {',', false},
                           spaces = {' ', false}, bar = {'|', false};
@@ -133,33 +135,6 @@ static bool spaces_make_table(sample *start)
     return 2 * numbers >= start->head->count && with_commas < start->head->count;
 }
 
-static rf_separator choose_separator(sample *start, int64_t format, rf_table_shape shape)
-{
-    const rf_separator all[] = {colons, tab, semicolon, comma, bar}, csv[] = {semicolon, comma};
-    enum { NEVER_IN_TEXT = 2, USUAL = 4 }; /* Counts from the start of `all`. */
-    size_t width = shape == RF_KEY_AND_TEXT ? 2 : 3;
-    rf_separator chosen = comma;
-    if (format == ROWFIT_FORMAT_TSV)
-        return tab;
-    if (format == ROWFIT_FORMAT_CSV)
-        return pick(start, csv, 2, width, &chosen) || pick(start, csv, 2, 2, &chosen) ? chosen : comma;
-    if (shape == RF_TWO_OR_THREE_COLUMNS && pick(start, all, NEVER_IN_TEXT, 2, &chosen))
-        return chosen;
-    if (pick(start, all, shape == RF_KEY_AND_TEXT ? RF_COUNT(all) : USUAL, width, &chosen))
-        return chosen;
-    if (spaces_make_table(start))
-        return spaces;
-    if (pick(start, &bar, 1, width, &chosen) || pick(start, all, RF_COUNT(all), 2, &chosen))
-        return chosen;
-    /* The file may be ragged. Go by its first row, so that the faulty one can be named. */
-    for (size_t i = 0; i < RF_COUNT(all); i++) {
-        split_sample(start, all[i]);
-        if (start->head->count == 0 || start->head->rows[0].count >= width)
-            return all[i];
-    }
-    return spaces;
-}
-
 static bool starts_with_sign(const rf_row *row)
 {
     return row->fields[0].size > 0 && (row->fields[0].data[0] == '#' || row->fields[0].data[0] == '%');
@@ -177,6 +152,87 @@ static size_t usual_width(const rf_head *head)
             most = votes, width = row->count;
     }
     return width;
+}
+
+/* Counts the numbers among some columns of the later rows. */
+static double share_of_numbers(const rf_head *head, bool of_first_column)
+{
+    size_t numbers = 0, fields = 0;
+    for (const rf_row *row = head->rows + head->count / 2; row < head->rows + head->count; row++) {
+        size_t begin = !of_first_column && row->count > 1,
+               end = of_first_column ? 1 : RF_MIN(row->count, row->capacity);
+        for (size_t column = begin; column < end && !starts_with_sign(row); column++) {
+            float value = 0;
+            rf_cell_kind kind = rf_cell_read_matrix(row->fields[column], true, &value);
+            numbers += kind == RF_CELL_NUMBER || kind == RF_CELL_NOT_FINITE;
+            fields += kind != RF_CELL_MISSING;
+        }
+    }
+    return fields > 0 ? (double)numbers / (double)fields : 0;
+}
+
+double rf_head_number_share(const rf_head *head)
+{
+    return share_of_numbers(head, false);
+}
+
+double rf_head_even_share(const rf_head *head)
+{
+    size_t even = 0;
+    for (size_t i = 0; head->width > 1 && i < head->count; i++)
+        even += head->rows[i].count == head->width;
+    return even > 0 ? (double)even / (double)head->count : 0;
+}
+
+/* For a table of any width: the candidate that gives the most numbers, or the most even rows; of equals, the first. */
+static rf_separator best_split(sample *start, const rf_separator *candidates, size_t count, rf_table_shape shape)
+{
+    rf_head *head = start->head;
+    rf_separator chosen = comma;
+    double best = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool splits = table_starts(start, candidates[i], 2) != 0;
+        head->width = usual_width(head);
+        /* Row names are no numbers, so the first column only breaks ties. */
+        double score = shape == RF_NUMBER_COLUMNS
+                           ? rf_head_number_share(head) + 1e-6 * share_of_numbers(head, true) + 1e-9
+                           : rf_head_even_share(head);
+        if (splits && score > best)
+            best = score, chosen = candidates[i];
+    }
+    return chosen;
+}
+
+static rf_separator choose_separator(sample *start, int64_t format, rf_table_shape shape)
+{
+    const rf_separator all[] = {colons, tab, semicolon, comma, bar}, csv[] = {semicolon, comma};
+    enum { NEVER_IN_TEXT = 2, USUAL = 4 }; /* Counts from the start of `all`. */
+    size_t width = shape == RF_KEY_AND_TEXT ? 2 : 3;
+    rf_separator chosen = comma;
+    if (format == ROWFIT_FORMAT_TSV)
+        return tab;
+    if (shape == RF_NUMBER_COLUMNS || shape == RF_TEXT_COLUMNS) {
+        const rf_separator any[] = {colons, tab, semicolon, comma, bar, spaces};
+        return format == ROWFIT_FORMAT_CSV ? best_split(start, csv, RF_COUNT(csv), shape)
+                                           : best_split(start, any, RF_COUNT(any) - (shape == RF_TEXT_COLUMNS), shape);
+    }
+    if (format == ROWFIT_FORMAT_CSV)
+        return pick(start, csv, 2, width, &chosen) || pick(start, csv, 2, 2, &chosen) ? chosen : comma;
+    if (shape == RF_TWO_OR_THREE_COLUMNS && pick(start, all, NEVER_IN_TEXT, 2, &chosen))
+        return chosen;
+    if (pick(start, all, shape == RF_KEY_AND_TEXT ? RF_COUNT(all) : USUAL, width, &chosen))
+        return chosen;
+    if (spaces_make_table(start))
+        return spaces;
+    if (pick(start, &bar, 1, width, &chosen) || pick(start, all, RF_COUNT(all), 2, &chosen))
+        return chosen;
+    /* The file may be ragged. Go by its first row, so that the faulty one can be named. */
+    for (size_t i = 0; i < RF_COUNT(all); i++) {
+        split_sample(start, all[i]);
+        if (start->head->count == 0 || start->head->rows[0].count >= width)
+            return all[i];
+    }
+    return spaces;
 }
 
 rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separator, int64_t format,
@@ -198,7 +254,8 @@ rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separat
             return rf_out_of_memory(error);
         start.complete = start.text.size < size;
         split_sample(&start, separator ? given : choose_separator(&start, format, shape));
-        if (head->count == RF_HEAD_ROWS || start.complete || size == most || start.fault.status != ROWFIT_OK)
+        if (head->count >= (size < LONG_PEEK ? RF_HEAD_ROWS : FEW_ROWS) || start.complete || size == most ||
+            start.fault.status != ROWFIT_OK)
             break;
     }
     if (start.fault.status != ROWFIT_OK) {
@@ -284,9 +341,9 @@ rowfit_status rf_column_find(const rf_row *first, bool is_header, const char *fl
 {
     uint64_t number = 0;
     if (rf_parse_unsigned(rf_text(given), &number)) {
-        if (number == 0 || number > RF_HEAD_FIELDS)
-            return rf_fail(error, ROWFIT_E_OPTION, "--%s must be a name, or a number between 1 and %d", flag,
-                           RF_HEAD_FIELDS);
+        size_t most = RF_MAX(first->capacity, RF_HEAD_FIELDS);
+        if (number == 0 || number > most)
+            return rf_fail(error, ROWFIT_E_OPTION, "--%s must be a name, or a number between 1 and %zu", flag, most);
         *column = number - 1;
         return number <= first->count ? ROWFIT_OK
                                       : rf_fail(error, ROWFIT_E_INPUT, "--%s is %s, but this row has %s", flag, given,

@@ -12,7 +12,9 @@ enum { RF_HEAD_ROWS = 48, RF_HEAD_FIELDS = 1024 };
 typedef enum {
     RF_THREE_COLUMNS,
     RF_TWO_OR_THREE_COLUMNS,
-    RF_KEY_AND_TEXT, /* A short id, then text that may hold any punctuation. */
+    RF_KEY_AND_TEXT,   /* A short id, then text that may hold any punctuation. */
+    RF_NUMBER_COLUMNS, /* Any number of them; the first may hold names. */
+    RF_TEXT_COLUMNS,   /* Any number of them, which may hold any punctuation. */
 } rf_table_shape;
 
 typedef struct {
@@ -32,6 +34,12 @@ typedef struct {
  * `separator` and `format` are the user's options. */
 rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separator, int64_t format,
                            rf_table_shape shape, rowfit_error *error);
+
+/* The share of the later rows' fields that are numbers. A row's first field counts only if it is alone. */
+double rf_head_number_share(const rf_head *head);
+
+/* The share of the rows that have the table's width; 0 if that is one field. */
+double rf_head_even_share(const rf_head *head);
 
 /* Consumes what comes before row `index`. */
 void rf_head_skip(const rf_head *head, rf_source *source, size_t index);

@@ -1,0 +1,141 @@
+/** @file
+ * The matrix that models train on: dense numbers, sparse numbers, or documents, with their names and labels.
+ *
+ * Rows and columns count from 0, whatever the file counted from. Any number of threads may read one matrix.
+ */
+#ifndef ROWFIT_MATRIX_H
+#define ROWFIT_MATRIX_H
+
+#include <rowfit/input.h>
+#include <rowfit/list.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct rowfit_matrix rowfit_matrix;
+
+/** Values are only ever appended. */
+typedef enum {
+    ROWFIT_DENSE,
+    ROWFIT_SPARSE,
+    ROWFIT_TEXT /**< Rows of words. It has no columns until a model, or rowfit_features_make(), weighs them. */
+} rowfit_storage;
+
+/** What a reader should expect. */
+typedef enum { ROWFIT_ANY_CONTENT, ROWFIT_NUMBERS, ROWFIT_DOCUMENTS } rowfit_content;
+
+/**
+ * Reads one or more files, gzipped or not, as one matrix: LIBSVM, Matrix Market, .npy, SciPy .npz, a table of numbers,
+ * or documents. The path "-" is standard input. Memory: 4 bytes a dense cell or a word, and 8 a sparse cell.
+ *
+ * @param matrix  Receives the result, or NULL on failure. Release it with rowfit_matrix_free().
+ */
+ROWFIT_API rowfit_status rowfit_matrix_read(rowfit_context *context, const char *const *paths, size_t path_count,
+                                            const rowfit_input_options *options, rowfit_content content,
+                                            rowfit_matrix **matrix, rowfit_error *error);
+
+/**
+ * What a regular file plainly holds. ROWFIT_ANY_CONTENT if it is a table, which may be ratings as well, or if it cannot
+ * be looked into without using it up.
+ */
+ROWFIT_API rowfit_content rowfit_path_content(const char *path, const rowfit_input_options *options);
+
+/** Borrows finite values, row after row. They must outlast the matrix, and not change. */
+ROWFIT_API rowfit_status rowfit_matrix_from_dense(rowfit_context *context, const float *values, size_t rows,
+                                                  size_t columns, rowfit_matrix **matrix, rowfit_error *error);
+
+/** Compressed sparse rows, as SciPy holds them. Set `size` to sizeof this struct. */
+typedef struct {
+    size_t size;
+    size_t rows, columns;
+    size_t cells;       /**< The length of `indices` and of `values`. */
+    size_t index_bytes; /**< 4 if `starts` and `indices` are int32_t; 8 if they are int64_t. */
+    const void *starts; /**< rows + 1 of them: row i has the cells from starts[i] up to starts[i + 1]. */
+    const void *indices;
+    const float *values;
+} rowfit_csr;
+
+/**
+ * Checks the arrays, which must outlast the matrix and not change. Values and 32-bit indices are borrowed, unless a
+ * row is out of order, repeats an index or stores a zero. Repeats add up.
+ */
+ROWFIT_API rowfit_status rowfit_matrix_from_csr(rowfit_context *context, const rowfit_csr *csr, rowfit_matrix **matrix,
+                                                rowfit_error *error);
+
+/** Copies documents of UTF-8 text. Each is a row, even if it is empty, and none has labels. */
+ROWFIT_API rowfit_status rowfit_matrix_from_documents(rowfit_context *context, const rowfit_text *documents,
+                                                      size_t count, rowfit_matrix **matrix, rowfit_error *error);
+
+ROWFIT_API void rowfit_matrix_free(rowfit_matrix *matrix);
+
+ROWFIT_API rowfit_storage rowfit_matrix_storage(const rowfit_matrix *matrix);
+ROWFIT_API uint64_t rowfit_matrix_rows(const rowfit_matrix *matrix);
+ROWFIT_API uint64_t rowfit_matrix_columns(const rowfit_matrix *matrix);
+
+/** The number that the file gave to column 0: 0 or 1. */
+ROWFIT_API uint64_t rowfit_matrix_index_base(const rowfit_matrix *matrix);
+
+/** The words of all documents, as white space sets them apart. */
+ROWFIT_API uint64_t rowfit_matrix_words(const rowfit_matrix *matrix);
+
+/** Counts the cells that are not zero, and adds them up. Either pointer may be NULL. */
+ROWFIT_API void rowfit_matrix_summarize(const rowfit_matrix *matrix, uint64_t *nonzeros, double *sum);
+
+/** A hash of the shape and the cells, or of the words: equal in any format. Names and labels have no part in it. */
+ROWFIT_API uint64_t rowfit_matrix_digest(rowfit_context *context, const rowfit_matrix *matrix);
+
+/** A view of one row of numbers. */
+typedef struct {
+    const uint32_t *indices; /**< Ascending. NULL in a dense row, where values[i] is column i. */
+    const float *values;
+    size_t count;
+} rowfit_vector;
+
+/** Empty for documents, and past the last row. */
+ROWFIT_API rowfit_vector rowfit_matrix_row(const rowfit_matrix *matrix, uint64_t row);
+
+/** The blank lines that stood just above a document; for `row` equal to the count of rows, below the last. */
+ROWFIT_API uint64_t rowfit_matrix_blank_lines(const rowfit_matrix *matrix, uint64_t row);
+
+/** NULL if there are none. The list belongs to the matrix. */
+ROWFIT_API const rowfit_list *rowfit_matrix_row_names(const rowfit_matrix *matrix);
+ROWFIT_API const rowfit_list *rowfit_matrix_column_names(const rowfit_matrix *matrix);
+
+/** Copies one name for each row. */
+ROWFIT_API rowfit_status rowfit_matrix_set_row_names(rowfit_matrix *matrix, const rowfit_list *names,
+                                                     rowfit_error *error);
+
+/** Copies one name for each column. A sparse matrix widens if there are more. */
+ROWFIT_API rowfit_status rowfit_matrix_set_column_names(rowfit_matrix *matrix, const rowfit_list *names,
+                                                        rowfit_error *error);
+
+/** The number of different labels. */
+ROWFIT_API uint64_t rowfit_matrix_labels(const rowfit_matrix *matrix);
+
+/** One of a row's labels, from 0. Its `data` is NULL past the row's last. */
+ROWFIT_API rowfit_text rowfit_matrix_label(const rowfit_matrix *matrix, uint64_t row, size_t index);
+
+/** Replaces the labels with one for each row. An empty one is no label. */
+ROWFIT_API rowfit_status rowfit_matrix_set_labels(rowfit_matrix *matrix, const rowfit_list *labels,
+                                                  rowfit_error *error);
+
+/** The same from a file, by the rules in docs/inputs.md. */
+ROWFIT_API rowfit_status rowfit_matrix_read_labels(rowfit_context *context, rowfit_matrix *matrix, const char *path,
+                                                   rowfit_error *error);
+
+/**
+ * Writes a matrix of numbers. LIBSVM keeps the labels and the index base (1, unless the matrix came from a LIBSVM file
+ * that counts from 0); none of these formats has room for names.
+ *
+ * @param format  ROWFIT_FORMAT_NPY, ROWFIT_FORMAT_NPZ, ROWFIT_FORMAT_MTX or ROWFIT_FORMAT_LIBSVM.
+ * @retval ROWFIT_E_LIMIT  As .npy, a sparse matrix would be larger than `max_memory`.
+ */
+ROWFIT_API rowfit_status rowfit_matrix_save(rowfit_context *context, const rowfit_matrix *matrix, const char *path,
+                                            int64_t format, rowfit_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

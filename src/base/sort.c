@@ -1,0 +1,61 @@
+#include "base/sort.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum { SHORT_RUN = 16 };
+
+/* An insertion sort whose branches do not depend on the keys. */
+static void sort_run(uint64_t *keys, size_t count)
+{
+    for (size_t end = 1; end < count; end++) {
+        uint64_t carried = keys[end];
+        for (size_t at = end; at > 0; at--) {
+            uint64_t other = keys[at - 1];
+            keys[at] = RF_MAX(other, carried);
+            carried = RF_MIN(other, carried);
+        }
+        keys[0] = carried;
+    }
+}
+
+static void merge(const uint64_t *from, size_t middle, size_t end, uint64_t *to)
+{
+    size_t left = 0, right = middle;
+    while (left < middle && right < end) {
+        bool takes_right = from[right] < from[left];
+        *to++ = from[takes_right ? right : left];
+        right += takes_right;
+        left += !takes_right;
+    }
+    memcpy(to, from + (left < middle ? left : right), (middle - left + end - right) * sizeof *to);
+}
+
+void rf_sort(uint64_t *keys, uint64_t *spare, size_t count)
+{
+    for (size_t at = 0; at < count; at += SHORT_RUN)
+        sort_run(keys + at, RF_MIN(count - at, SHORT_RUN));
+    uint64_t *from = keys, *to = spare;
+    for (size_t run = SHORT_RUN; run < count; run *= 2) {
+        for (size_t at = 0; at < count; at += 2 * run)
+            merge(from + at, RF_MIN(count - at, run), RF_MIN(count - at, 2 * run), to + at);
+        uint64_t *merged = to;
+        to = from;
+        from = merged;
+    }
+    if (from != keys)
+        memcpy(keys, from, count * sizeof *keys);
+}
+
+void rf_counts_to_starts(uint64_t *counts, size_t count)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t own = counts[i];
+        counts[i] = total;
+        total += own;
+    }
+    counts[count] = total;
+}

@@ -1,0 +1,202 @@
+#include "data/array.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/threads.h"
+
+enum { DIGEST_SHAPE = 0x10, DIGEST_CELL, DIGEST_ROWS = 1024, CELLS_PER_THREAD = 1 << 16 };
+
+size_t rf_vector_find(rowfit_vector vector, size_t index)
+{
+    size_t low = 0;
+    for (size_t rest = vector.count; rest > 0; rest /= 2)
+        low += vector.indices[low + rest / 2] < index ? rest - rest / 2 : 0;
+    return low;
+}
+
+rowfit_status rf_array_check(const rowfit_context *context, bool sparse, uint64_t rows, uint64_t columns, double cells,
+                             rowfit_error *error)
+{
+    if (rows > RF_MAX_ROWS)
+        return rf_fail(error, ROWFIT_E_LIMIT, "a matrix may have at most %zu rows, not %" PRIu64, RF_MAX_ROWS, rows);
+    if (columns > RF_MAX_COLUMNS)
+        return rf_fail(error, ROWFIT_E_LIMIT, "a matrix may have at most %zu columns, not %" PRIu64, RF_MAX_COLUMNS,
+                       columns);
+    double bytes = cells * sizeof(float) + (sparse ? cells * sizeof(uint32_t) + (double)rows * sizeof(uint64_t) : 0);
+    return rf_memory_check(context, bytes, "holding the matrix", error);
+}
+
+rowfit_status rf_array_create_dense(rf_array *array, const rowfit_context *context, size_t rows, size_t columns,
+                                    rowfit_error *error)
+{
+    *array = (rf_array){0};
+    rowfit_status status = rf_array_check(context, false, rows, columns, (double)rows * (double)columns, error);
+    if (status != ROWFIT_OK)
+        return status;
+    *array = (rf_array){.rows = rows, .columns = columns, .value_capacity = rows * columns};
+    array->values = rf_alloc(rows * columns, sizeof *array->values);
+    return array->values ? ROWFIT_OK : rf_out_of_memory(error);
+}
+
+rowfit_status rf_array_create_sparse(rf_array *array, const rowfit_context *context, size_t rows, size_t columns,
+                                     size_t cells, rowfit_error *error)
+{
+    *array = (rf_array){0};
+    rowfit_status status = rf_array_check(context, true, rows, columns, (double)cells, error);
+    if (status != ROWFIT_OK)
+        return status;
+    *array = (rf_array){
+        .rows = rows,
+        .columns = columns,
+        .sparse = true,
+        .starts = rf_alloc(rows + 1, sizeof *array->starts),
+        .indices = rf_alloc(cells, sizeof *array->indices),
+        .values = rf_alloc(cells, sizeof *array->values),
+        .start_capacity = rows + 1,
+        .index_capacity = cells,
+        .value_capacity = cells,
+    };
+    return array->starts && array->indices && array->values ? ROWFIT_OK : rf_out_of_memory(error);
+}
+
+rowfit_status rf_array_reserve(rf_array *array, size_t rows, size_t cells, rowfit_error *error)
+{
+    cells += rf_array_cells(array);
+    if (!rf_reserve(&array->values, &array->value_capacity, cells, sizeof *array->values))
+        return rf_out_of_memory(error);
+    if (!array->sparse)
+        return ROWFIT_OK;
+    if (!rf_reserve(&array->indices, &array->index_capacity, cells, sizeof *array->indices) ||
+        !rf_reserve(&array->starts, &array->start_capacity, array->rows + rows + 1, sizeof *array->starts))
+        return rf_out_of_memory(error);
+    array->starts[0] = 0;
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_array_add_row(rf_array *array, rowfit_vector row, rowfit_error *error)
+{
+    size_t end = rf_array_cells(array);
+    rowfit_status status = rf_array_reserve(array, 1, array->sparse ? row.count : array->columns, error);
+    if (status != ROWFIT_OK)
+        return status;
+    array->rows++;
+    if (!array->sparse) {
+        memset(array->values + end, 0, array->columns * sizeof *array->values);
+        for (size_t i = 0; i < row.count; i++)
+            array->values[end + rf_vector_index(row, i)] = row.values[i];
+        return ROWFIT_OK;
+    }
+    for (size_t i = 0; i < row.count; i++) {
+        array->indices[end] = (uint32_t)rf_vector_index(row, i);
+        array->values[end] = row.values[i];
+        end += row.values[i] != 0;
+    }
+    array->starts[array->rows] = end;
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_array_append(rf_array *array, const rf_array *more, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    array->columns = RF_MAX(array->columns, more->columns);
+    if (array->sparse != more->sparse || (!array->sparse && array->columns != more->columns)) {
+        for (size_t row = 0; row < more->rows && status == ROWFIT_OK; row++)
+            status = rf_array_add_row(array, rf_array_row(more, row), error);
+        return status;
+    }
+    size_t end = rf_array_cells(array), cells = rf_array_cells(more);
+    status = rf_array_reserve(array, more->rows, cells, error);
+    if (status != ROWFIT_OK)
+        return status;
+    if (cells > 0)
+        memcpy(array->values + end, more->values, cells * sizeof *more->values);
+    if (cells > 0 && array->sparse)
+        memcpy(array->indices + end, more->indices, cells * sizeof *more->indices);
+    for (size_t row = 1; array->sparse && row <= more->rows; row++)
+        array->starts[array->rows + row] = end + more->starts[row];
+    array->rows += more->rows;
+    return ROWFIT_OK;
+}
+
+static bool all_finite(const float *values, size_t count)
+{
+    int faulty = 0;
+    for (size_t i = 0; i < count; i++)
+        faulty |= !(fabsf(values[i]) < INFINITY);
+    return !faulty;
+}
+
+rowfit_status rf_array_check_finite(const rf_array *array, rowfit_error *error)
+{
+    if (all_finite(array->values, rf_array_cells(array)))
+        return ROWFIT_OK;
+    size_t row = 0, at = 0;
+    while (isfinite(array->values[at]))
+        at++;
+    while (rf_array_start(array, row + 1) <= at)
+        row++;
+    return rf_fail(error, ROWFIT_E_INPUT, "the value at [%zu, %zu] is NaN, infinite or too large for a float", row,
+                   array->sparse ? array->indices[at] : at - rf_array_start(array, row));
+}
+
+typedef struct {
+    const rf_array *array;
+    _Atomic uint64_t digest;
+} digest_job;
+
+static void digest_rows(void *argument, size_t piece, size_t worker)
+{
+    (void)worker;
+    digest_job *job = argument;
+    uint64_t digest = 0;
+    for (size_t row = piece * DIGEST_ROWS; row < RF_MIN((piece + 1) * DIGEST_ROWS, job->array->rows); row++) {
+        rowfit_vector cells = rf_array_row(job->array, row);
+        for (size_t i = 0; i < cells.count; i++) {
+            uint32_t bits = 0;
+            memcpy(&bits, cells.values + i, sizeof bits);
+            uint64_t term = rf_digest_term(DIGEST_CELL, row << 32 | rf_vector_index(cells, i), bits);
+            digest += bits << 1 ? term : 0;
+        }
+    }
+    job->digest += digest;
+}
+
+uint64_t rf_array_digest(const rf_array *array, const rowfit_context *context)
+{
+    digest_job job = {array, rf_digest_term(DIGEST_SHAPE, array->rows, array->columns)};
+    rf_parallel(rf_threads_for(context, rf_array_cells(array), CELLS_PER_THREAD),
+                rf_divide_up(array->rows, DIGEST_ROWS), digest_rows, &job);
+    return job.digest;
+}
+
+size_t rf_array_memory(const rf_array *array)
+{
+    size_t cells = rf_array_cells(array), bytes = array->borrows & RF_BORROWS_VALUES ? 0 : cells * sizeof(float);
+    if (array->sparse && !(array->borrows & RF_BORROWS_INDICES))
+        bytes += cells * sizeof *array->indices;
+    if (array->sparse && !(array->borrows & RF_BORROWS_STARTS))
+        bytes += array->rows * sizeof *array->starts;
+    return bytes;
+}
+
+rf_array rf_array_view(const rf_array *array)
+{
+    rf_array view = *array;
+    view.borrows = RF_BORROWS_STARTS | RF_BORROWS_INDICES | RF_BORROWS_VALUES;
+    return view;
+}
+
+void rf_array_release(rf_array *array)
+{
+    if (!(array->borrows & RF_BORROWS_STARTS))
+        free(array->starts);
+    if (!(array->borrows & RF_BORROWS_INDICES))
+        free(array->indices);
+    if (!(array->borrows & RF_BORROWS_VALUES))
+        free(array->values);
+    *array = (rf_array){0};
+}

@@ -1,0 +1,102 @@
+/* The numbers of a matrix, dense or in compressed sparse rows. A zeroed array is dense and empty.
+ * Whatever a function here leaves in an array, on success or failure, rf_array_release() releases. */
+#ifndef RF_DATA_ARRAY_H
+#define RF_DATA_ARRAY_H
+
+#include <rowfit/matrix.h>
+
+#include "base/context.h"
+
+#define RF_MAX_ROWS ((size_t)UINT32_MAX)
+#define RF_MAX_COLUMNS ((size_t)INT32_MAX)
+
+enum { RF_BORROWS_STARTS = 1, RF_BORROWS_INDICES = 2, RF_BORROWS_VALUES = 4 };
+
+/* Values are finite. A sparse row is tidy: its indices ascend, and it stores no zero. */
+typedef struct {
+    size_t rows, columns;
+    bool sparse;
+    uint64_t *starts; /* Sparse: rows + 1. */
+    uint32_t *indices;
+    float *values;    /* Dense: row after row, with no gaps. */
+    unsigned borrows; /* What it may neither change nor free. */
+    size_t start_capacity, index_capacity, value_capacity;
+} rf_array;
+
+typedef struct {
+    uint32_t row, column;
+    float value;
+} rf_coordinate;
+
+/* The cells that are stored above `row`, which may be the count of rows. */
+static inline size_t rf_array_start(const rf_array *array, size_t row)
+{
+    return !array->sparse ? row * array->columns : row > 0 ? array->starts[row] : 0;
+}
+
+static inline size_t rf_array_cells(const rf_array *array)
+{
+    return rf_array_start(array, array->rows);
+}
+
+static inline rowfit_vector rf_array_row(const rf_array *array, size_t row)
+{
+    if (!array->sparse)
+        return (rowfit_vector){NULL, array->values + row * array->columns, array->columns};
+    size_t start = array->starts[row];
+    return (rowfit_vector){array->indices + start, array->values + start, array->starts[row + 1] - start};
+}
+
+static inline size_t rf_vector_index(rowfit_vector vector, size_t at)
+{
+    return vector.indices ? vector.indices[at] : at;
+}
+
+/* How many of a sparse vector's indices are below `index`. */
+size_t rf_vector_find(rowfit_vector vector, size_t index);
+
+/* Refuses a shape past the limits, and one whose `cells` stored cells need more memory than the context allows. */
+rowfit_status rf_array_check(const rowfit_context *context, bool sparse, uint64_t rows, uint64_t columns, double cells,
+                             rowfit_error *error);
+
+/* These check the shape, then allocate zeros. */
+rowfit_status rf_array_create_dense(rf_array *array, const rowfit_context *context, size_t rows, size_t columns,
+                                    rowfit_error *error);
+rowfit_status rf_array_create_sparse(rf_array *array, const rowfit_context *context, size_t rows, size_t columns,
+                                     size_t cells, rowfit_error *error);
+
+/* Makes room for more rows and cells in an array that borrows nothing. */
+rowfit_status rf_array_reserve(rf_array *array, size_t rows, size_t cells, rowfit_error *error);
+
+/* Adds a row of either storage, which lies within the array's columns. */
+rowfit_status rf_array_add_row(rf_array *array, rowfit_vector row, rowfit_error *error);
+
+/* Adds all rows of `more`. Only a sparse array may be the narrower, and widens. */
+rowfit_status rf_array_append(rf_array *array, const rf_array *more, rowfit_error *error);
+
+/* Makes the rows of a sparse array tidy, in place, from row `first` on. Repeats add up, in their order. */
+rowfit_status rf_array_tidy(rf_array *array, size_t first, rowfit_error *error);
+
+/* A tidy sparse array of entries, which lie within the shape. */
+rowfit_status rf_array_from_entries(rf_array *array, const rowfit_context *context, size_t rows, size_t columns,
+                                    const rf_coordinate *entries, size_t count, rowfit_error *error);
+
+/* Keeps the storage. The result may have more than RF_MAX_COLUMNS columns. Sparse rows need not be tidy: if they only
+ * lack order, the result is. */
+rowfit_status rf_array_transpose(const rf_array *from, const rowfit_context *context, rf_array *to,
+                                 rowfit_error *error);
+
+/* Refuses NaN and infinity, naming the first one's row and column. */
+rowfit_status rf_array_check_finite(const rf_array *array, rowfit_error *error);
+
+uint64_t rf_array_digest(const rf_array *array, const rowfit_context *context);
+
+/* The bytes that it owns. */
+size_t rf_array_memory(const rf_array *array);
+
+/* The same numbers, all borrowed. */
+rf_array rf_array_view(const rf_array *array);
+
+void rf_array_release(rf_array *array);
+
+#endif

@@ -1,0 +1,134 @@
+#include "data/matrix.h"
+
+#include "base/memory.h"
+
+rowfit_status rf_matrix_add_blank(rowfit_matrix *matrix, size_t rows, rowfit_error *error)
+{
+    if (!rf_reserve(&matrix->blanks, &matrix->blank_capacity, matrix->blank_count + 1, sizeof *matrix->blanks))
+        return rf_out_of_memory(error);
+    matrix->blanks[matrix->blank_count++] = rows;
+    return ROWFIT_OK;
+}
+
+static rowfit_status pad_labels(rf_words *labels, size_t rows, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    while (labels->rows < rows && status == ROWFIT_OK)
+        status = rf_words_end_row(labels, error);
+    return status;
+}
+
+/* For the rows of `more`, which stand below `above` others. */
+static rowfit_status append_row_details(rowfit_matrix *matrix, size_t above, const rowfit_matrix *more,
+                                        rowfit_error *error)
+{
+    rowfit_status status = more->labels.rows > 0 ? pad_labels(&matrix->labels, above, error) : ROWFIT_OK;
+    if (status == ROWFIT_OK && matrix->labels.rows + more->labels.rows > 0)
+        status = more->labels.rows > 0 ? rf_words_append(&matrix->labels, &more->labels, error)
+                                       : pad_labels(&matrix->labels, above + rf_matrix_rows(more), error);
+    for (size_t i = 0; i < more->blank_count && status == ROWFIT_OK; i++)
+        status = rf_matrix_add_blank(matrix, above + more->blanks[i], error);
+    return status == ROWFIT_OK ? rf_list_append(&matrix->row_names, &more->row_names, error) : status;
+}
+
+rowfit_status rf_matrix_copy_row_details(rowfit_matrix *to, const rowfit_matrix *from, rowfit_error *error)
+{
+    return append_row_details(to, 0, from, error);
+}
+
+rowfit_status rf_matrix_append(rowfit_matrix *matrix, const rowfit_context *context, const rowfit_matrix *more,
+                               rowfit_error *error)
+{
+    size_t above = rf_matrix_rows(matrix);
+    rowfit_status status = rf_array_check(context, false, above + rf_matrix_rows(more), 0, 0, error);
+    if (status == ROWFIT_OK)
+        status = rf_memory_check(context, (double)(rf_matrix_memory(matrix) + rf_matrix_memory(more)),
+                                 "holding the matrix", error);
+    if (status == ROWFIT_OK)
+        status = matrix->is_text ? rf_words_append(&matrix->documents, &more->documents, error)
+                                 : rf_array_append(&matrix->numbers, &more->numbers, error);
+    return status == ROWFIT_OK ? append_row_details(matrix, above, more, error) : status;
+}
+
+static rowfit_status copy_document(const rf_words *from, size_t row, rf_words *to, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    for (size_t i = from->starts[row]; i < from->starts[row + 1] && status == ROWFIT_OK; i++)
+        status = rf_words_add(to, rf_strings_at(&from->strings, from->numbers[i]), error);
+    return status == ROWFIT_OK ? rf_words_end_row(to, error) : status;
+}
+
+rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const bool *marks, bool wanted, rowfit_matrix *part,
+                               rowfit_error *error)
+{
+    part->is_text = matrix->is_text;
+    part->numbering = matrix->numbering;
+    part->numbers = (rf_array){.columns = matrix->numbers.columns, .sparse = matrix->numbers.sparse};
+    rowfit_status status = rf_list_append(&part->column_names, &matrix->column_names, error);
+    for (size_t row = 0; row < rf_matrix_rows(matrix) && status == ROWFIT_OK; row++)
+        if (marks[row] == wanted)
+            status = matrix->is_text ? copy_document(&matrix->documents, row, &part->documents, error)
+                                     : rf_array_add_row(&part->numbers, rf_array_row(&matrix->numbers, row), error);
+    return status;
+}
+
+rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error)
+{
+    rf_array before = matrix->numbers;
+    rowfit_status status = rf_array_check(context, before.sparse, before.columns, before.rows,
+                                          2.0 * (double)rf_array_cells(&before), error);
+    if (status != ROWFIT_OK)
+        return status;
+    status = rf_array_transpose(&before, context, &matrix->numbers, error);
+    rf_array_release(&before);
+    rowfit_list names = matrix->row_names;
+    matrix->row_names = matrix->column_names;
+    matrix->column_names = names;
+    rf_words_release(&matrix->labels);
+    matrix->numbering = rf_first_number(matrix->numbering) ? RF_FROM_1 : RF_FROM_0;
+    matrix->base_is_guessed = false;
+    return status;
+}
+
+size_t rf_matrix_memory(const rowfit_matrix *matrix)
+{
+    return rf_array_memory(&matrix->numbers) + rf_words_memory(&matrix->documents) + rf_words_memory(&matrix->labels) +
+           rf_list_memory(&matrix->row_names) + rf_list_memory(&matrix->column_names) +
+           matrix->blank_count * sizeof *matrix->blanks;
+}
+
+void rf_matrix_clear(rowfit_matrix *matrix)
+{
+    rf_words_clear(&matrix->documents);
+    rf_words_clear(&matrix->labels);
+    matrix->numbers.rows = matrix->row_names.count = matrix->blank_count = 0;
+}
+
+void rf_matrix_release(rowfit_matrix *matrix)
+{
+    rf_array_release(&matrix->numbers);
+    rf_words_release(&matrix->documents);
+    rf_words_release(&matrix->labels);
+    rf_list_release(&matrix->row_names);
+    rf_list_release(&matrix->column_names);
+    free(matrix->blanks);
+    *matrix = (rowfit_matrix){0};
+}
+
+rowfit_status rf_matrix_deliver(rowfit_status status, rowfit_matrix *made, rowfit_matrix **matrix, rowfit_error *error)
+{
+    *matrix = status == ROWFIT_OK ? rf_alloc(1, sizeof **matrix) : NULL;
+    if (*matrix) {
+        **matrix = *made;
+        return ROWFIT_OK;
+    }
+    rf_matrix_release(made);
+    return status == ROWFIT_OK ? rf_out_of_memory(error) : status;
+}
+
+void rowfit_matrix_free(rowfit_matrix *matrix)
+{
+    if (matrix)
+        rf_matrix_release(matrix);
+    free(matrix);
+}

@@ -1,0 +1,66 @@
+/* The inside of a matrix. A zeroed one is dense and empty. */
+#ifndef RF_DATA_MATRIX_H
+#define RF_DATA_MATRIX_H
+
+#include "data/array.h"
+#include "data/list.h"
+#include "data/words.h"
+
+/* How a file numbered its columns. Model files hold these values. */
+typedef enum {
+    RF_FROM_0,        /* Arrays and tables. */
+    RF_FROM_1,        /* Matrix Market. */
+    RF_LIBSVM_FROM_0, /* A model of such a file reads later LIBSVM files the same way. */
+    RF_LIBSVM_FROM_1,
+} rf_numbering;
+
+struct rowfit_matrix {
+    bool is_text;
+    rf_array numbers;
+    rf_words documents;
+    rf_words labels; /* No rows, or as many as the matrix. */
+    rowfit_list row_names, column_names;
+    rf_numbering numbering;
+    bool base_is_guessed; /* A LIBSVM file, read without --index-base. */
+    uint64_t *blanks;     /* For each blank line among documents, the rows above it. */
+    size_t blank_count, blank_capacity;
+};
+
+static inline size_t rf_first_number(rf_numbering numbering)
+{
+    return numbering == RF_FROM_1 || numbering == RF_LIBSVM_FROM_1;
+}
+
+static inline size_t rf_matrix_rows(const rowfit_matrix *matrix)
+{
+    return matrix->is_text ? matrix->documents.rows : matrix->numbers.rows;
+}
+
+/* Notes a blank line below the first `rows` rows. */
+rowfit_status rf_matrix_add_blank(rowfit_matrix *matrix, size_t rows, rowfit_error *error);
+
+/* Adds the rows of `more`, with their names, labels and blank lines, and checks the limits.
+ * Both hold numbers or both hold documents, and both have row names or neither has. */
+rowfit_status rf_matrix_append(rowfit_matrix *matrix, const rowfit_context *context, const rowfit_matrix *more,
+                               rowfit_error *error);
+
+/* Fills a zeroed matrix with the rows where `marks` equals `wanted`, without their names and labels. */
+rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const bool *marks, bool wanted, rowfit_matrix *part,
+                               rowfit_error *error);
+
+/* Gives `to`, which has the same rows and nothing else about them yet, their names, labels and blank lines. */
+rowfit_status rf_matrix_copy_row_details(rowfit_matrix *to, const rowfit_matrix *from, rowfit_error *error);
+
+/* Swaps rows and columns, and their names. Labels are dropped. */
+rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error);
+
+size_t rf_matrix_memory(const rowfit_matrix *matrix);
+
+/* Removes the rows and keeps the memory. */
+void rf_matrix_clear(rowfit_matrix *matrix);
+void rf_matrix_release(rowfit_matrix *matrix);
+
+/* Ends a function that has filled `made`: moves it to the heap, or releases it if `status` is a failure. */
+rowfit_status rf_matrix_deliver(rowfit_status status, rowfit_matrix *made, rowfit_matrix **matrix, rowfit_error *error);
+
+#endif

@@ -1,0 +1,34 @@
+/* Rows of numbered strings: the words of documents, or the labels of any rows. A zeroed one is empty. */
+#ifndef RF_DATA_WORDS_H
+#define RF_DATA_WORDS_H
+
+#include "data/strings.h"
+
+typedef struct {
+    rf_strings strings;
+    size_t rows, count; /* `count` includes the words of a row that is not ended yet. */
+    uint64_t *starts;   /* rows + 1, once there is a row. */
+    uint32_t *numbers;
+    size_t start_capacity, number_capacity;
+} rf_words;
+
+/* Adds to the row after the last. */
+rowfit_status rf_words_add(rf_words *words, rowfit_text word, rowfit_error *error);
+rowfit_status rf_words_add_number(rf_words *words, uint32_t number, rowfit_error *error);
+
+/* Adds each run of `text` that ASCII white space sets apart. */
+rowfit_status rf_words_split(rf_words *words, rowfit_text text, rowfit_error *error);
+
+rowfit_status rf_words_end_row(rf_words *words, rowfit_error *error);
+
+/* Adds all rows of `more`. */
+rowfit_status rf_words_append(rf_words *words, const rf_words *more, rowfit_error *error);
+
+uint64_t rf_words_digest(const rf_words *words);
+size_t rf_words_memory(const rf_words *words);
+
+/* Empties it and keeps its memory. */
+void rf_words_clear(rf_words *words);
+void rf_words_release(rf_words *words);
+
+#endif

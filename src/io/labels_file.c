@@ -1,0 +1,114 @@
+/* A matrix's labels from a file of their own: one a line, alone or after the row's name or number. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "data/matrix.h"
+#include "io/table.h"
+
+/* The two columns of such a file. */
+typedef struct {
+    rowfit_list keys, labels;
+} pairs;
+
+/* Leaves `*fits` false unless every line has two fields. */
+static rowfit_status split_lines(const rowfit_list *lines, char separator, pairs *split, bool *fits,
+                                 rowfit_error *error)
+{
+    char *text = NULL;
+    size_t capacity = 0;
+    rowfit_status status = ROWFIT_OK;
+    split->keys.count = split->labels.count = 0;
+    *fits = lines->count > 1;
+    for (size_t i = 0; i < lines->count && *fits && status == ROWFIT_OK; i++) {
+        rowfit_text line = rf_list_at(lines, i), fields[2];
+        if (!rf_reserve(&text, &capacity, line.size + 2, 1)) {
+            status = rf_out_of_memory(error);
+            break;
+        }
+        memcpy(text, line.data, line.size);
+        text[line.size] = text[line.size + 1] = '\n';
+        rf_table table = {.text = text, .size = line.size, .separator = {separator, false}};
+        rf_row row = {.fields = fields, .capacity = RF_COUNT(fields)};
+        *fits = rf_table_split(&table, &row, NULL) == ROWFIT_OK && (row.count == 2 || (row.count == 1 && i == 0));
+        if (*fits)
+            status = rf_list_add(&split->keys, fields[0], error);
+        if (*fits && status == ROWFIT_OK)
+            status = rf_list_add(&split->labels, fields[row.count - 1], error);
+    }
+    free(text);
+    return status;
+}
+
+/* Fills `ordered` with the label of each row's name, or leaves it short if the file lacks one of the names. */
+static rowfit_status order_by_names(const rf_strings *keys, const rowfit_list *labels, const rowfit_list *names,
+                                    rowfit_list *ordered, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    for (size_t row = 0; row < names->count && status == ROWFIT_OK; row++) {
+        uint32_t at = rf_strings_find(keys, rf_list_at(names, row));
+        if (at != RF_ABSENT)
+            status = rf_list_add(ordered, rf_list_at(labels, at), error);
+    }
+    return status;
+}
+
+/* Replaces lines of a key and a label by their labels, in the order of the rows. Keys never repeat: that tells them
+ * from labels that have a comma in them. */
+static rowfit_status drop_keys(rowfit_list *lines, const rowfit_list *names, rowfit_error *error)
+{
+    pairs split = {0};
+    rf_strings keys = {0};
+    rowfit_list ordered = {0};
+    bool fits = false;
+    rowfit_status status = ROWFIT_OK;
+    for (const char *separator = "\t;,"; *separator && !fits && status == ROWFIT_OK; separator++)
+        status = split_lines(lines, *separator, &split, &fits, error);
+    if (status == ROWFIT_OK && fits)
+        status = rf_list_number(&split.keys, &keys, error);
+    fits &= keys.count == split.keys.count;
+    if (status == ROWFIT_OK && fits)
+        status = order_by_names(&keys, &split.labels, names, &ordered, error);
+    if (status == ROWFIT_OK && fits && ordered.count > 0 && ordered.count < names->count)
+        status = rf_fail(error, ROWFIT_E_INPUT, "it has labels for only %zu of the %zu rows' names", ordered.count,
+                         names->count);
+    if (status == ROWFIT_OK && fits) {
+        lines->count = 0;
+        status = rf_list_append(lines, ordered.count > 0 ? &ordered : &split.labels, error);
+    }
+    rf_list_release(&split.keys);
+    rf_list_release(&split.labels);
+    rf_list_release(&ordered);
+    rf_strings_release(&keys);
+    return status;
+}
+
+/* A first line that is one too many is a header, unless it is a label of some row too. */
+static bool starts_with_header(const rowfit_list *lines, size_t rows)
+{
+    bool is_header = lines->count == rows + 1;
+    for (size_t i = 1; is_header && i < lines->count; i++)
+        is_header = !rf_text_equals(rf_list_at(lines, i), rf_list_at(lines, 0));
+    return is_header;
+}
+
+rowfit_status rowfit_matrix_read_labels(rowfit_context *context, rowfit_matrix *matrix, const char *path,
+                                        rowfit_error *error)
+{
+    rowfit_list *lines = NULL;
+    rowfit_status status = rowfit_list_read(context, path, &lines, error);
+    if (status != ROWFIT_OK)
+        return status;
+    status = drop_keys(lines, &matrix->row_names, error);
+    rowfit_list labels = *lines;
+    if (status == ROWFIT_OK && starts_with_header(lines, rf_matrix_rows(matrix))) {
+        rf_say(rf_context(context), ROWFIT_WARNING, "%s: skipped \"%s\" as a header", rf_show_path(path).text,
+               rf_show(rf_list_at(lines, 0)).text);
+        labels.offsets++;
+        labels.count--;
+    }
+    if (status == ROWFIT_OK)
+        status = rowfit_matrix_set_labels(matrix, &labels, error);
+    if (status != ROWFIT_OK)
+        rf_error_locate(error, rf_show_path(path).text, 0);
+    rowfit_list_free(lines);
+    return status;
+}

@@ -1,0 +1,237 @@
+#include "io/libsvm.h"
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "io/cell.h"
+#include "io/lines.h"
+#include "io/matrix_chunks.h"
+#include "io/print.h"
+
+enum { FIRST_SAMPLE = 64 << 10, LAST_SAMPLE = 4 << 20, SHORTEST_PAIR = sizeof "1:1" };
+
+typedef struct {
+    char ending;
+    int64_t index_base;
+    atomic_bool has_index_0;
+} reader;
+
+/* The next line, without its comment. */
+static rowfit_text take_line(rowfit_text *rest, char ending)
+{
+    rowfit_text line = rf_lines_take(rest, ending);
+    const char *comment = memchr(line.data, '#', line.size);
+    return comment ? rf_text_trim((rowfit_text){line.data, (size_t)(comment - line.data)}) : line;
+}
+
+static bool is_query(rowfit_text word)
+{
+    return rf_text_starts(word, rf_text("qid:"));
+}
+
+/* Splits `index:value`. An index of more than ten digits comes out past every limit. */
+static inline bool split_pair(rowfit_text word, uint64_t *index, rowfit_text *value)
+{
+    size_t at = 0;
+    for (*index = 0; at < word.size && rf_is_digit(word.data[at]); at++)
+        *index = RF_MIN(*index, UINT32_MAX) * 10 + (uint64_t)(word.data[at] - '0');
+    if (at == 0 || at == word.size || word.data[at] != ':')
+        return false;
+    *value = rf_text_from(word, at + 1);
+    return true;
+}
+
+/* A first word such as "12:30,5" may be a row of a table, so only later words may have a decimal comma. */
+static bool looks_like_pair(rowfit_text word, bool is_first)
+{
+    uint64_t index = 0;
+    rowfit_text text = {0};
+    float value = 0;
+    return is_query(word) ||
+           (split_pair(word, &index, &text) && (is_first ? rf_parse_float(text, '.', &value) != RF_NOT_A_NUMBER
+                                                         : rf_cell_read(text, true, &value) != RF_CELL_TEXT));
+}
+
+rowfit_status rf_libsvm_detect(rf_source *source, bool *is_libsvm, rowfit_error *error)
+{
+    char ending = 0;
+    size_t pairs = 0, others = 0;
+    rowfit_status status = rf_lines_ending(source, &ending, error);
+    /* Lines of a label alone decide nothing, and there may be many. */
+    for (size_t size = FIRST_SAMPLE; status == ROWFIT_OK && pairs + others == 0 && size <= LAST_SAMPLE; size *= 64) {
+        rowfit_text rest = {0};
+        status = rf_source_peek(source, size, &rest, error);
+        while (status == ROWFIT_OK && rest.size > 0) {
+            rowfit_text line = take_line(&rest, ending);
+            for (bool is_first = true; line.size > 0; is_first = false) {
+                bool is_pair = looks_like_pair(rf_text_take_word(&line), is_first);
+                pairs += is_pair;
+                others += !is_pair && !is_first;
+            }
+        }
+    }
+    *is_libsvm = pairs > others;
+    return status;
+}
+
+/* Takes a row's labels off its line: none, "1", "1,2" or "1, 2". */
+static rowfit_status take_labels(rowfit_text *line, rf_words *labels, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    for (bool goes_on = true; goes_on && status == ROWFIT_OK;) {
+        rowfit_text rest = *line, word = rf_text_take_word(&rest);
+        if (word.size == 0 || memchr(word.data, ':', word.size))
+            break;
+        *line = rest;
+        goes_on = word.data[word.size - 1] == ',';
+        while (word.size > 0 && status == ROWFIT_OK) {
+            rowfit_text label = rf_lines_take(&word, ',');
+            status = rf_check_id(label, "label", error);
+            if (status == ROWFIT_OK && label.size > 0)
+                status = rf_words_add(labels, label, error);
+        }
+    }
+    return status == ROWFIT_OK ? rf_words_end_row(labels, error) : status;
+}
+
+static rowfit_status parse_pair(reader *state, rowfit_text word, uint32_t *index, float *value, rowfit_error *error)
+{
+    uint64_t number = 0;
+    rowfit_text text = {0};
+    if (!split_pair(word, &number, &text))
+        return rf_fail(error, ROWFIT_E_INPUT, "\"%s\" is not a pair of index:value", rf_show(word).text);
+    if (number > RF_MAX_COLUMNS)
+        return rf_fail(error, ROWFIT_E_LIMIT, "the index of \"%s\" is greater than %zu", rf_show(word).text,
+                       RF_MAX_COLUMNS);
+    if (number == 0 && state->index_base == 1)
+        return rf_fail(error, ROWFIT_E_INPUT, "\"%s\" has index 0, but --index-base is 1", rf_show(word).text);
+    if (number == 0 && !atomic_load_explicit(&state->has_index_0, memory_order_relaxed))
+        state->has_index_0 = true;
+    *index = (uint32_t)number;
+    if (rf_parse_float(text, '.', value) == RF_NUMBER)
+        return ROWFIT_OK;
+    rf_cell_kind kind = rf_cell_read(text, false, value);
+    if (kind == RF_CELL_NUMBER)
+        return ROWFIT_OK;
+    return rf_fail(error, ROWFIT_E_INPUT, "the value of \"%s\" %s", rf_show(word).text,
+                   kind == RF_CELL_NOT_FINITE ? "is NaN, infinite or too large for a float" : "is not a number");
+}
+
+static rowfit_status parse_row(reader *state, rowfit_text line, rowfit_matrix *part, rowfit_error *error)
+{
+    rf_array *numbers = &part->numbers;
+    size_t end = rf_array_cells(numbers), columns = numbers->columns;
+    rowfit_status status = take_labels(&line, &part->labels, error);
+    if (status == ROWFIT_OK)
+        status = rf_array_reserve(numbers, 1, line.size / SHORTEST_PAIR + 2, error);
+    while (line.size > 0 && status == ROWFIT_OK) {
+        rowfit_text word = rf_text_take_word(&line);
+        if (is_query(word))
+            continue;
+        status = parse_pair(state, word, numbers->indices + end, numbers->values + end, error);
+        if (status == ROWFIT_OK)
+            columns = RF_MAX(columns, (size_t)numbers->indices[end] + 1);
+        end++;
+    }
+    if (status != ROWFIT_OK)
+        return status;
+    numbers->columns = columns;
+    numbers->starts[++numbers->rows] = end;
+    return rf_array_tidy(numbers, numbers->rows - 1, error);
+}
+
+static size_t cut(void *argument, const char *text, size_t size)
+{
+    const reader *state = argument;
+    return rf_lines_cut(state->ending, text, size);
+}
+
+static rowfit_status parse(void *argument, rf_chunk *chunk, rowfit_matrix *part, rowfit_error *error)
+{
+    reader *state = argument;
+    rowfit_status status = ROWFIT_OK;
+    for (rowfit_text rest = {chunk->text, chunk->size}; rest.size > 0 && status == ROWFIT_OK; chunk->lines++) {
+        rowfit_text line = take_line(&rest, state->ending);
+        if (line.size > 0)
+            status = parse_row(state, line, part, error);
+    }
+    return status;
+}
+
+static void shift_columns(rf_array *numbers, int by)
+{
+    uint32_t *indices = numbers->indices;
+    for (size_t i = 0, cells = rf_array_cells(numbers); i < cells; i++)
+        indices[i] += (uint32_t)by;
+    if (numbers->columns > 0)
+        numbers->columns += (size_t)by;
+}
+
+rowfit_status rf_libsvm_read(const rowfit_context *context, rf_source *source, int64_t index_base,
+                             rowfit_matrix *matrix, rowfit_error *error)
+{
+    reader state = {.index_base = index_base};
+    matrix->numbers.sparse = true;
+    rowfit_status status = rf_lines_ending(source, &state.ending, error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_chunks_read(context, source, &(const rf_row_reader){&state, cut, parse}, matrix, error);
+    matrix->base_is_guessed = index_base == ROWFIT_AUTO;
+    matrix->numbering = index_base == 0 || state.has_index_0 ? RF_LIBSVM_FROM_0 : RF_LIBSVM_FROM_1;
+    if (status == ROWFIT_OK && matrix->numbering == RF_LIBSVM_FROM_1)
+        shift_columns(&matrix->numbers, -1);
+    return status;
+}
+
+void rf_libsvm_count_from_0(rowfit_matrix *matrix)
+{
+    if (matrix->numbering == RF_LIBSVM_FROM_1)
+        shift_columns(&matrix->numbers, 1);
+    matrix->numbering = RF_LIBSVM_FROM_0;
+}
+
+/* The format has no quoting, so what would end a label is escaped like a control character. */
+static rowfit_status write_label(rowfit_output *output, rowfit_text label, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    while (label.size > 0 && status == ROWFIT_OK) {
+        char safe[256];
+        label = rf_text_from(label, rowfit_text_escape(label, safe, sizeof safe));
+        for (const char *at = safe; *at && status == ROWFIT_OK; at++)
+            status = strchr(" ,:#", *at) ? rf_print(output, error, "\\x%02x", (unsigned)*at)
+                                         : rowfit_output_write(output, at, 1, error);
+    }
+    return status;
+}
+
+static rowfit_status write_row(const rowfit_matrix *matrix, size_t row, rowfit_output *output, rowfit_error *error)
+{
+    rowfit_status status = rowfit_output_write(output, "0", !rowfit_matrix_label(matrix, row, 0).data, error);
+    rowfit_text label;
+    for (size_t i = 0; status == ROWFIT_OK && (label = rowfit_matrix_label(matrix, row, i)).data; i++) {
+        status = rowfit_output_write(output, ",", i > 0, error);
+        if (status == ROWFIT_OK)
+            status = write_label(output, label, error);
+    }
+    rowfit_vector cells = rf_array_row(&matrix->numbers, row);
+    size_t base = matrix->numbering != RF_LIBSVM_FROM_0, columns = matrix->numbers.columns;
+    /* The first row states the first and the last column even where they are zero, so that the shape survives. */
+    bool has_first = cells.count > 0 && rf_vector_index(cells, 0) == 0 && cells.values[0] != 0;
+    bool has_last =
+        cells.count > 0 && rf_vector_index(cells, cells.count - 1) + 1 == columns && cells.values[cells.count - 1] != 0;
+    if (status == ROWFIT_OK && row == 0 && base == 0 && !has_first && columns > 1)
+        status = rf_print(output, error, " 0:0");
+    for (size_t i = 0; i < cells.count && status == ROWFIT_OK; i++)
+        if (cells.values[i] != 0)
+            status = rf_print(output, error, " %zu:" RF_EXACT_FLOAT, rf_vector_index(cells, i) + base, cells.values[i]);
+    if (status == ROWFIT_OK && row == 0 && !has_last && columns > 0)
+        status = rf_print(output, error, " %zu:0", columns - 1 + base);
+    return status == ROWFIT_OK ? rowfit_output_write(output, "\n", 1, error) : status;
+}
+
+rowfit_status rf_libsvm_write(const rowfit_context *context, const rowfit_matrix *matrix, rowfit_output *output,
+                              rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    for (size_t row = 0; row < matrix->numbers.rows && status == ROWFIT_OK; row++)
+        status = rf_is_cancelled(context) ? rf_cancelled(error) : write_row(matrix, row, output, error);
+    return status;
+}

@@ -1,0 +1,37 @@
+#include "io/lines.h"
+
+enum { SAMPLE_BYTES = 64 << 10, SHORT_LINE = 256 };
+
+rowfit_status rf_lines_ending(rf_source *source, char *ending, rowfit_error *error)
+{
+    rowfit_text start = {0};
+    rowfit_status status = rf_source_peek(source, SAMPLE_BYTES, &start, error);
+    bool has_only_returns =
+        start.size > 1 && !memchr(start.data, '\n', start.size) && memchr(start.data, '\r', start.size - 1);
+    *ending = has_only_returns ? '\r' : '\n';
+    return status;
+}
+
+size_t rf_lines_cut(char ending, const char *text, size_t size)
+{
+    const char *last = memrchr(text, ending, size);
+    return last ? (size_t)(last - text) + 1 : 0;
+}
+
+rowfit_status rf_lines_read(rf_source *source, char ending, rowfit_text *line, rowfit_error *error)
+{
+    for (size_t size = SHORT_LINE; size <= RF_MAX_RECORD_BYTES; size *= 2) {
+        rowfit_text start = {0};
+        rowfit_status status = rf_source_peek(source, size, &start, error);
+        *line = (rowfit_text){0};
+        if (status != ROWFIT_OK || start.size == 0)
+            return status;
+        if (start.size < size || memchr(start.data, ending, size)) {
+            rowfit_text rest = start;
+            *line = rf_lines_take(&rest, ending);
+            rf_source_skip(source, start.size - rest.size, 1);
+            return ROWFIT_OK;
+        }
+    }
+    return rf_record_too_long(source, source->lines + 1, error);
+}

@@ -1,0 +1,27 @@
+/* Text whose records are lines, with no quoting. */
+#ifndef RF_IO_LINES_H
+#define RF_IO_LINES_H
+
+#include "base/text.h"
+#include "io/chunks.h"
+
+/* The byte that ends a source's lines: LF, or CR if its first 64 KiB have one and no LF. */
+rowfit_status rf_lines_ending(rf_source *source, char *ending, rowfit_error *error);
+
+/* The length of the whole lines at the start of `text`. */
+size_t rf_lines_cut(char ending, const char *text, size_t size);
+
+/* Takes the first line off `*rest`, which is not empty, and returns it trimmed and without a byte-order mark. */
+static inline rowfit_text rf_lines_take(rowfit_text *rest, char ending)
+{
+    const char *end = memchr(rest->data, ending, rest->size);
+    rowfit_text line = {rest->data, end ? (size_t)(end - rest->data) : rest->size};
+    *rest = rf_text_from(*rest, line.size + (end != NULL));
+    return rf_text_trim(rf_text_starts(line, RF_BYTE_ORDER_MARK) ? rf_text_from(line, RF_BYTE_ORDER_MARK.size) : line);
+}
+
+/* Consumes one line, and gives it as rf_lines_take() does. It lasts until the next read; at the end its `data` is NULL.
+ */
+rowfit_status rf_lines_read(rf_source *source, char ending, rowfit_text *line, rowfit_error *error);
+
+#endif

@@ -1,0 +1,76 @@
+/* Lists from files: one item a line, or a NumPy array. */
+#include "base/memory.h"
+#include "io/lines.h"
+#include "io/npy.h"
+#include "io/signature.h"
+
+typedef struct {
+    const rowfit_context *context;
+    rowfit_list *list;
+    char ending;
+} reader;
+
+/* Removes the quotes around a whole line, and undoubles those inside, in place. */
+static rowfit_text unquote(char *text, size_t size)
+{
+    if (size < 2 || text[0] != '"' || text[size - 1] != '"')
+        return (rowfit_text){text, size};
+    for (size_t at = 1; at + 1 < size; at++)
+        if (text[at] == '"' && (++at + 1 == size || text[at] != '"'))
+            return (rowfit_text){text, size};
+    size_t kept = 0;
+    for (size_t at = 1; at + 1 < size; at += 1 + (text[at] == '"'))
+        text[kept++] = text[at];
+    return (rowfit_text){text, kept};
+}
+
+static size_t cut(void *argument, const char *text, size_t size)
+{
+    const reader *state = argument;
+    return rf_lines_cut(state->ending, text, size);
+}
+
+static rowfit_status parse(void *argument, size_t slot, rf_chunk *chunk, rowfit_error *error)
+{
+    (void)slot;
+    const reader *state = argument;
+    rowfit_status status = ROWFIT_OK;
+    for (rowfit_text rest = {chunk->text, chunk->size}; rest.size > 0 && status == ROWFIT_OK; chunk->lines++) {
+        rowfit_text line = rf_lines_take(&rest, state->ending);
+        if (line.size > 0)
+            status = rf_list_add(state->list, unquote(chunk->text + (line.data - chunk->text), line.size), error);
+    }
+    return status;
+}
+
+static rowfit_status check_memory(void *argument, size_t slot, rowfit_error *error)
+{
+    (void)slot;
+    const reader *state = argument;
+    return rf_memory_check(state->context, (double)rf_list_memory(state->list), "holding the list", error);
+}
+
+static rowfit_status read_source(reader *state, rf_source *source, rowfit_error *error)
+{
+    const rf_chunk_reader steps = {.reader = state, .cut = cut, .parse = parse, .merge = check_memory, .serial = true};
+    rowfit_text start = {0};
+    rowfit_status status = rf_source_peek(source, sizeof RF_NPY_MAGIC, &start, error);
+    if (status == ROWFIT_OK && rf_text_starts(start, rf_text(RF_NPY_MAGIC)))
+        return rf_npy_read_list(state->context, source, state->list, error);
+    if (status == ROWFIT_OK && start.size > 0)
+        status = rf_source_expect_text(source, error);
+    if (status == ROWFIT_OK)
+        status = rf_lines_ending(source, &state->ending, error);
+    return status == ROWFIT_OK ? rf_chunks_read(state->context, source, &steps, error) : status;
+}
+
+rowfit_status rowfit_list_read(rowfit_context *context, const char *path, rowfit_list **list, rowfit_error *error)
+{
+    rf_source source = {0};
+    reader state = {.context = rf_context(context), .list = rf_alloc(1, sizeof *state.list)};
+    rowfit_status status = state.list ? rf_source_open(&source, path, error) : rf_out_of_memory(error);
+    if (status == ROWFIT_OK)
+        status = read_source(&state, &source, error);
+    rf_source_close(&source);
+    return rf_list_deliver(status, state.list, list);
+}

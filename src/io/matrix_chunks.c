@@ -1,0 +1,53 @@
+#include "io/matrix_chunks.h"
+
+#include "base/exact.h"
+#include "base/memory.h"
+
+typedef struct {
+    const rowfit_context *context;
+    const rf_row_reader *rows;
+    rowfit_matrix *whole, *parts;
+} reader;
+
+static size_t cut(void *argument, const char *text, size_t size)
+{
+    const reader *state = argument;
+    return state->rows->cut(state->rows->reader, text, size);
+}
+
+static rowfit_status parse(void *argument, size_t slot, rf_chunk *chunk, rowfit_error *error)
+{
+    const reader *state = argument;
+    rowfit_matrix part = state->parts[slot]; /* On this thread's stack, it shares no cache line with another. */
+    rf_matrix_clear(&part);
+    rf_fp_mode mode = rf_fp_enter_gradual();
+    rowfit_status status = state->rows->parse(state->rows->reader, chunk, &part, error);
+    rf_fp_restore(mode);
+    state->parts[slot] = part;
+    return status;
+}
+
+static rowfit_status merge(void *argument, size_t slot, rowfit_error *error)
+{
+    const reader *state = argument;
+    return rf_matrix_append(state->whole, state->context, state->parts + slot, error);
+}
+
+rowfit_status rf_matrix_chunks_read(const rowfit_context *context, rf_source *source, const rf_row_reader *rows,
+                                    rowfit_matrix *matrix, rowfit_error *error)
+{
+    size_t slots = rf_chunk_slots(context);
+    reader state = {context, rows, matrix, rf_alloc(slots, sizeof *state.parts)};
+    if (!state.parts)
+        return rf_out_of_memory(error);
+    for (size_t i = 0; i < slots; i++) {
+        state.parts[i].is_text = matrix->is_text;
+        state.parts[i].numbers = (rf_array){.columns = matrix->numbers.columns, .sparse = matrix->numbers.sparse};
+    }
+    const rf_chunk_reader steps = {.reader = &state, .cut = cut, .parse = parse, .merge = merge};
+    rowfit_status status = rf_chunks_read(context, source, &steps, error);
+    for (size_t i = 0; i < slots; i++)
+        rf_matrix_release(state.parts + i);
+    free(state.parts);
+    return status;
+}

@@ -1,0 +1,178 @@
+#include "io/matrix_table.h"
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "io/cell.h"
+#include "io/matrix_chunks.h"
+#include "io/matrix_layout.h"
+
+typedef struct {
+    const rf_kernels *kernels;
+    rf_matrix_layout layout;
+    atomic_size_t headers, comments; /* Those that were skipped. */
+} reader;
+
+static bool repeats_header(const rf_matrix_layout *layout, const rf_row *row)
+{
+    size_t same = 0, count = layout->header.count;
+    while (same < RF_MIN(count, row->count) && rf_text_equals(row->fields[same], rf_list_at(&layout->header, same)))
+        same++;
+    return count > 0 && same == count;
+}
+
+/* Whether a row has the table's width, but for empty fields at its end. */
+static bool fits(const rf_row *row, size_t width)
+{
+    size_t filled = 0;
+    for (size_t column = 0; row->count > width && column < width; column++)
+        filled += row->fields[column].size > 0;
+    return row->count == width || (row->count > width && filled == row->filled);
+}
+
+static rowfit_status refuse_cell(rf_cell_kind kind, rowfit_text cell, size_t column, rowfit_error *error)
+{
+    if (kind == RF_CELL_MISSING)
+        return rf_fail(error, ROWFIT_E_INPUT, "the value in column %zu is missing; fill it in, or remove the row",
+                       column + 1);
+    if (kind != RF_CELL_TEXT)
+        return rf_cell_refuse(kind, cell, column, error);
+    return rf_fail(error, ROWFIT_E_INPUT,
+                   "\"%s\" in column %zu is not a number; a column of text needs --label-column, --id-column or "
+                   "--text-column, and lines of text need --format text",
+                   rf_show(cell).text, column + 1);
+}
+
+static rowfit_status add_numbers(const rf_matrix_layout *layout, const rowfit_text *fields, rf_array *numbers,
+                                 rowfit_error *error)
+{
+    rowfit_status status = rf_array_reserve(numbers, 1, numbers->columns, error);
+    if (status != ROWFIT_OK)
+        return status;
+    float *value = numbers->values + rf_array_cells(numbers);
+    for (size_t column = 0; column < layout->width; column++) {
+        if (!rf_holds_number(layout, column))
+            continue;
+        if (rf_parse_float(fields[column], '.', value) != RF_NUMBER) {
+            rf_cell_kind kind = rf_cell_read_matrix(fields[column], layout->decimal_comma, value);
+            if (kind != RF_CELL_NUMBER)
+                return refuse_cell(kind, fields[column], column, error);
+        }
+        value++;
+    }
+    numbers->rows++;
+    return ROWFIT_OK;
+}
+
+static rowfit_status add_row(const rf_matrix_layout *layout, const rowfit_text *fields, rowfit_matrix *part,
+                             rowfit_error *error)
+{
+    rowfit_status status = part->is_text ? rf_words_split(&part->documents, fields[layout->text], error)
+                                         : add_numbers(layout, fields, &part->numbers, error);
+    if (status == ROWFIT_OK && part->is_text)
+        status = rf_words_end_row(&part->documents, error);
+    if (status == ROWFIT_OK && layout->label != RF_NO_COLUMN) {
+        rowfit_text label = fields[layout->label];
+        status = rf_check_id(label, "label", error);
+        if (status == ROWFIT_OK && label.size > 0)
+            status = rf_words_add(&part->labels, label, error);
+        if (status == ROWFIT_OK)
+            status = rf_words_end_row(&part->labels, error);
+    }
+    if (status == ROWFIT_OK && layout->id != RF_NO_COLUMN) {
+        status = rf_check_id(fields[layout->id], "row name", error);
+        if (status == ROWFIT_OK)
+            status = rf_list_add(&part->row_names, fields[layout->id], error);
+    }
+    return status;
+}
+
+/* The fast path: splits a row that has no quotes. */
+static bool split_plain(rf_table *table, rf_row *row)
+{
+    size_t next = rf_table_split_plain(table, row->fields, row->capacity);
+    if (!next)
+        return false;
+    row->count = row->capacity;
+    row->filled = 0;
+    for (size_t column = 0; column < row->count; column++) {
+        row->fields[column] = rf_text_trim(row->fields[column]);
+        row->filled += row->fields[column].size > 0;
+    }
+    table->at = next;
+    row->line = ++table->lines;
+    return true;
+}
+
+static bool is_comment(const rf_matrix_layout *layout, const rf_row *row)
+{
+    rowfit_text first = row->fields[0];
+    return layout->text == RF_NO_COLUMN && first.size > 0 && first.data[0] == '#' &&
+           (rf_holds_number(layout, 0) || row->count != layout->width);
+}
+
+static size_t cut(void *argument, const char *text, size_t size)
+{
+    const reader *state = argument;
+    return rf_table_cut(state->layout.separator, text, size);
+}
+
+static rowfit_status parse(void *argument, rf_chunk *chunk, rowfit_matrix *part, rowfit_error *error)
+{
+    reader *state = argument;
+    const rf_matrix_layout *layout = &state->layout;
+    rf_table table = rf_table_start(chunk, layout->separator, state->kernels);
+    rf_row row = {.fields = rf_alloc(layout->width, sizeof *row.fields), .capacity = layout->width};
+    rowfit_status status = row.fields ? ROWFIT_OK : rf_out_of_memory(error);
+    while (status == ROWFIT_OK && table.at < table.size) {
+        if (!split_plain(&table, &row))
+            status = rf_table_split(&table, &row, error);
+        if (status != ROWFIT_OK || row.filled == 0)
+            continue;
+        if (layout->header_is_text && repeats_header(layout, &row))
+            state->headers++;
+        else if (is_comment(layout, &row))
+            state->comments++;
+        else if (!fits(&row, layout->width))
+            status = rf_table_wrong_width(&row, layout->width, layout->separator, "separator", error);
+        else
+            status = add_row(layout, row.fields, part, error);
+    }
+    chunk->lines = status == ROWFIT_OK ? table.lines : row.line;
+    free(row.fields);
+    return status;
+}
+
+static rowfit_status name_columns(const rf_matrix_layout *layout, rowfit_matrix *matrix, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    for (size_t column = 0; column < layout->width && status == ROWFIT_OK; column++) {
+        if (!rf_holds_number(layout, column))
+            continue;
+        matrix->numbers.columns++;
+        if (layout->header.count > 0) /* Below a short header, column 0 holds no numbers. */
+            status = rf_list_add(&matrix->column_names, rf_list_at(&layout->header, column - layout->header_is_short),
+                                 error);
+    }
+    return status;
+}
+
+rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_source *source,
+                                   const rowfit_input_options *options, rowfit_matrix *matrix, rowfit_error *error)
+{
+    reader state = {.kernels = rf_kernels_for(context->isa)};
+    matrix->is_text = options->text_column != NULL;
+    rowfit_status status = rf_matrix_layout_read(&state.layout, context, source, options, error);
+    if (status == ROWFIT_OK)
+        status = name_columns(&state.layout, matrix, error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_chunks_read(context, source, &(const rf_row_reader){&state, cut, parse}, matrix, error);
+    if (status == ROWFIT_OK && state.headers > 0)
+        rf_say(context, ROWFIT_WARNING, "%s: skipped %s", source->name.text,
+               rf_show_count(state.headers, "repeated header").text);
+    if (status == ROWFIT_OK && state.comments > 0)
+        rf_say(context, ROWFIT_WARNING, "%s: skipped %s", source->name.text,
+               rf_show_count(state.comments, "comment").text);
+    rf_list_release(&state.layout.header);
+    return status;
+}
