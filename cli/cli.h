@@ -20,8 +20,12 @@ typedef struct {
     size_t fewest_arguments, most_arguments;
     const flag_group *groups;
     size_t group_count;
-    const char *repeatable; /* The name of a flag whose every value is kept. */
+    const char *repeatable;      /* The name of a flag whose every value is kept. */
+    const char *const *unlisted; /* Flags that the help leaves out, ending with NULL; or NULL. */
 } command_spec;
+
+/* The input flags that only one sort of data has. */
+extern const char *const flags_for_ratings[], *const flags_for_matrices[];
 
 /* One run of a command. */
 typedef struct {
@@ -56,6 +60,8 @@ bool read_ratings(session *run, const char *const *paths, size_t count, const ro
 /* Loads the first argument. */
 bool load_model(session *run, rowfit_model **model);
 
+bool is_kind(const rowfit_model *model, const char *kind);
+
 /* Refuses an output that is also an input, or that cannot be written. NULL is no output, and no input. */
 bool check_output(session *run, const char *output, const char *const *other_inputs, size_t other_count);
 
@@ -68,11 +74,12 @@ shown show(const char *word);
 
 bool has_extension(const char *path, const char *extension);
 
-/* `-o FILE`, for commands whose results go to standard output by default. */
+/* What a table of one flag that names a file fills. */
 typedef struct {
     const char *path;
-} output_flag;
+} file_flag;
 
+/* `-o FILE`, for commands whose results go to standard output by default. */
 extern const rowfit_option_table output_flag_table;
 
 typedef struct {
@@ -85,6 +92,7 @@ void run_subcommand(session *run, const char *example, const char *placeholder, 
 
 void command_train(session *run);
 void command_predict(session *run);
+void command_transform(session *run);
 void command_eval(session *run);
 void command_recommend(session *run);
 void command_inspect(session *run);

@@ -1,13 +1,45 @@
-#include "results.h"
+#include "matrices.h"
+
+static void eval_ratings(session *run, const rowfit_model *model, const rowfit_input_options *input)
+{
+    rowfit_ratings *ratings = NULL;
+    rowfit_mf_metrics metrics = {.size = sizeof metrics};
+    if (read_ratings(run, run->arguments + 1, run->argument_count - 1, input, &ratings) &&
+        rowfit_mf_evaluate(run->context, model, ratings, &metrics, &run->error) == ROWFIT_OK)
+        print_report(run, json_pack("{sf sf sI sI sI}", "rmse", metrics.rmse, "mae", metrics.mae, "ratings",
+                                    (json_int_t)metrics.ratings, "unknown_users", (json_int_t)metrics.unknown_users,
+                                    "unknown_items", (json_int_t)metrics.unknown_items));
+    rowfit_ratings_free(ratings);
+}
+
+static void eval_clusters(session *run, const rowfit_model *model, const rowfit_input_options *input,
+                          const char *labels)
+{
+    rowfit_matrix *matrix = NULL;
+    rowfit_kmeans_metrics metrics = {.size = sizeof metrics};
+    if (read_matrix_for(run, model, input, labels, &matrix) &&
+        rowfit_kmeans_evaluate(run->context, model, matrix, &metrics, &run->error) == ROWFIT_OK) {
+        json_t *report = json_pack("{sf sI}", "objective", metrics.objective, "rows", (json_int_t)metrics.rows);
+        if (metrics.labelled_rows > 0)
+            report_add(&report, "nmi", json_real(metrics.nmi));
+        print_report(run, report);
+    }
+    rowfit_matrix_free(matrix);
+}
 
 void command_eval(session *run)
 {
     rowfit_input_options input;
-    const flag_group groups[] = {{"Input", rowfit_input_option_table(), &input}};
+    file_flag labels;
+    const flag_group groups[] = {
+        {"Input", rowfit_input_option_table(), &input},
+        {NULL, &labels_flag_table, &labels},
+    };
     const command_spec spec = {
         .name = "eval",
         .usage = "MODEL DATA...",
-        .about = "Prints the model's root mean squared error and mean absolute error on the data.",
+        .about = "Measures a model on the data. mf: the root mean squared error and the mean absolute error.\n"
+                 "kmeans: the sum of cosines or of squared distances, and with labels, normalized mutual information.",
         .example = "rowfit eval movies.rowfit test.csv",
         .fewest_arguments = 2,
         .most_arguments = SIZE_MAX,
@@ -15,14 +47,13 @@ void command_eval(session *run)
         .group_count = COUNT(groups),
     };
     rowfit_model *model = NULL;
-    rowfit_ratings *ratings = NULL;
-    rowfit_mf_metrics metrics = {.size = sizeof metrics};
-    if (session_start(run, &spec) && load_model(run, &model) &&
-        read_ratings(run, run->arguments + 1, run->argument_count - 1, &input, &ratings) &&
-        rowfit_mf_evaluate(run->context, model, ratings, &metrics, &run->error) == ROWFIT_OK)
-        print_report(run, json_pack("{sf sf sI sI sI}", "rmse", metrics.rmse, "mae", metrics.mae, "ratings",
-                                    (json_int_t)metrics.ratings, "unknown_users", (json_int_t)metrics.unknown_users,
-                                    "unknown_items", (json_int_t)metrics.unknown_items));
-    rowfit_ratings_free(ratings);
+    if (session_start(run, &spec) && load_model(run, &model)) {
+        if (is_kind(model, "kmeans"))
+            eval_clusters(run, model, &input, labels.path);
+        else if (labels.path)
+            fail(run, ROWFIT_E_OPTION, "--labels is for a model of a matrix");
+        else
+            eval_ratings(run, model, &input);
+    }
     rowfit_model_free(model);
 }

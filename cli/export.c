@@ -1,17 +1,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#include "results.h"
+#include "matrices.h"
 
-enum { EXACT_DIGITS = 9, COLUMN_NAME_SIZE = 24 };
+enum { COLUMN_NAME_SIZE = 24 };
 
 typedef struct {
     int64_t wanted;
 } ids_flag;
 
 static const rowfit_option ids_rows[] = {
-    {.name = "ids", .type = ROWFIT_OPTION_FLAG, .help = "start each row of text with its user's or item's id"},
+    {.name = "ids", .type = ROWFIT_OPTION_FLAG, .help = "start each row of text with its user, item or term"},
     {0},
 };
 
@@ -75,8 +76,10 @@ static void export_tensor(session *run, const rowfit_model *model, const char *p
     const rowfit_tensor *tensor = run->argument_count > 1 ? rowfit_model_tensor(model, run->arguments[1]) : NULL;
     if (!tensor) {
         char names[384] = "";
-        for (size_t i = 0, used = 0; (tensor = rowfit_model_tensor_at(model, i)); i++, used = strlen(names))
-            snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", tensor->name);
+        if (is_kind(model, "kmeans") && !rowfit_model_tensor(model, "centroids"))
+            snprintf(names, sizeof names, "centroids");
+        for (size_t i = 0, used = strlen(names); (tensor = rowfit_model_tensor_at(model, i)); i++, used = strlen(names))
+            snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", tensor->name);
         fail(run, ROWFIT_E_OPTION, "name one of this model's tensors: %s", names);
         return;
     }
@@ -87,33 +90,110 @@ static void export_tensor(session *run, const rowfit_model *model, const char *p
         }
     }
     if (with_ids && (!tensor->row_names || has_extension(path, ".npy")))
-        fail(run, ROWFIT_E_OPTION, "--ids needs text output, and a tensor with a row for each user or item");
+        fail(run, ROWFIT_E_OPTION, "--ids needs text output, and a tensor with a row for each user, item or term");
     else if (has_extension(path, ".npy"))
         rowfit_tensor_save_npy(tensor, path, &run->error);
     else
         write_text(run, tensor, with_ids ? rowfit_model_tensor(model, tensor->row_names) : NULL, path);
 }
 
+static void export_model(session *run, const char *path, bool with_ids)
+{
+    rowfit_model *model = NULL;
+    rowfit_matrix *centroids = NULL;
+    if (!load_model(run, &model))
+        return;
+    if (!is_kind(model, "kmeans") || with_ids ||
+        (run->argument_count > 1 && strcmp(run->arguments[1], "centroids") != 0))
+        export_tensor(run, model, path, with_ids);
+    else if (rowfit_kmeans_centroids(run->context, model, &centroids, &run->error) == ROWFIT_OK)
+        write_matrix(run, centroids, path, "f");
+    rowfit_matrix_free(centroids);
+    rowfit_model_free(model);
+}
+
+/* Writes what the binary formats have no room for, one a line. A row's first label stands for them all. */
+static void export_list(session *run, const rowfit_matrix *matrix, const char *part, const char *path)
+{
+    bool of_columns = strcmp(part, "column_names") == 0, of_labels = strcmp(part, "labels") == 0;
+    const rowfit_list *names = of_columns ? rowfit_matrix_column_names(matrix) : rowfit_matrix_row_names(matrix);
+    uint64_t count = of_labels ? rowfit_matrix_rows(matrix) : rowfit_list_count(names);
+    row_writer rows = {0};
+    bool writing = ((of_labels ? rowfit_matrix_labels(matrix) : count) > 0 ||
+                    fail(run, ROWFIT_E_INPUT, "the data has no %s", part)) &&
+                   (!has_extension(path, ".npy") ||
+                    fail(run, ROWFIT_E_OPTION, "%s are text; export them as .txt or .csv", part)) &&
+                   rows_open(&rows, run, path, (const char *const[]){part, NULL});
+    for (uint64_t i = 0; writing && i < count; i++) {
+        rows_text(&rows, of_labels ? rowfit_matrix_label(matrix, i, 0) : rowfit_list_at(names, i));
+        writing = rows_end(&rows);
+    }
+    rows_close(&rows);
+}
+
+static bool is_part(const char *word)
+{
+    return strcmp(word, "row_names") == 0 || strcmp(word, "column_names") == 0 || strcmp(word, "labels") == 0;
+}
+
+static void export_data(session *run, const rowfit_input_options *input, const rowfit_feature_options *features,
+                        const char *labels, const char *path)
+{
+    const char *last = run->arguments[run->argument_count - 1];
+    bool has_part = run->argument_count > 1 && is_part(last);
+    rowfit_matrix *matrix = NULL;
+    if (read_matrix(run, run->arguments, run->argument_count - has_part, input, ROWFIT_ANY_CONTENT, labels, &matrix) &&
+        make_features(run, features, &matrix)) {
+        if (has_part)
+            export_list(run, matrix, last, path);
+        else
+            write_matrix(run, matrix, path, "f");
+    }
+    rowfit_matrix_free(matrix);
+}
+
+/* A pipe cannot be looked into. It is a model if the next word is no file, but a tensor's name. */
+static bool starts_with_model(const session *run)
+{
+    struct stat about;
+    const char *first = run->arguments[0], *second = run->arguments[1];
+    if (rowfit_path_is_model(first))
+        return true;
+    return run->argument_count == 2 && !is_part(second) && stat(second, &about) != 0 && !strpbrk(second, "./-");
+}
+
 void command_export(session *run)
 {
-    output_flag output;
+    file_flag output, labels;
     ids_flag ids;
+    rowfit_input_options input;
+    rowfit_feature_options features;
     const flag_group groups[] = {
         {"Output", &output_flag_table, &output},
         {NULL, &ids_table, &ids},
+        {"Input", rowfit_input_option_table(), &input},
+        {NULL, &labels_flag_table, &labels},
+        {"Features", rowfit_feature_option_table(), &features},
     };
     const command_spec spec = {
         .name = "export",
-        .usage = "MODEL TENSOR -o OUT",
-        .about = "Writes one of a model's tensors as .npy, .csv or tab-separated text. 'rowfit inspect' lists them.",
+        .usage = "MODEL [TENSOR] -o OUT\n       rowfit export DATA... [row_names|column_names|labels] -o OUT",
+        .about = "Writes one of a model's tensors as .npy, .csv or tab-separated text; 'rowfit inspect' lists them.\n"
+                 "Centroids, a matrix, and documents as TF-IDF may also be written as .npz, .mtx or .svm.",
         .example = "rowfit export movies.rowfit item_factors -o items.npy",
         .fewest_arguments = 1,
-        .most_arguments = 2,
+        .most_arguments = SIZE_MAX,
         .groups = groups,
         .group_count = COUNT(groups),
+        .unlisted = flags_for_ratings,
     };
-    rowfit_model *model = NULL;
-    if (session_start(run, &spec) && check_output(run, output.path, NULL, 0) && load_model(run, &model))
-        export_tensor(run, model, output.path, ids.wanted);
-    rowfit_model_free(model);
+    if (!session_start(run, &spec) ||
+        !check_output(run, output.path, (const char *const[]){labels.path, features.stop_words}, 2))
+        return;
+    if (!starts_with_model(run))
+        export_data(run, &input, &features, labels.path, output.path);
+    else if (run->argument_count > 2)
+        fail(run, ROWFIT_E_OPTION, "too many arguments; export one tensor at a time");
+    else
+        export_model(run, output.path, ids.wanted);
 }

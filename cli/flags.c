@@ -119,6 +119,14 @@ static void print_option(const rowfit_option *option, const rowfit_option_table 
     putchar('\n');
 }
 
+static bool is_listed(const command_spec *spec, const rowfit_option *option)
+{
+    for (const char *const *name = spec->unlisted; name && *name; name++)
+        if (strcmp(*name, option->name) == 0)
+            return false;
+    return true;
+}
+
 void flags_print_help(const command_spec *spec, const flag_group *groups, size_t count)
 {
     printf("Example: %s\n\nUsage: rowfit %s %s\n\n%s\n", spec->example, spec->name, spec->usage, spec->about);
@@ -126,6 +134,7 @@ void flags_print_help(const command_spec *spec, const flag_group *groups, size_t
         if (group->heading)
             printf("\n%s:\n", group->heading);
         for (const rowfit_option *option = group->table->options; option->name; option++)
-            print_option(option, group->table);
+            if (is_listed(spec, option))
+                print_option(option, group->table);
     }
 }

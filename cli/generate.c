@@ -4,7 +4,7 @@ static void generate_ratings(session *run)
 {
     static const char *const columns[] = {"user", "item", "rating", NULL};
     rowfit_ratings_generate_options options;
-    output_flag output;
+    file_flag output;
     const flag_group groups[] = {
         {"Ratings", rowfit_ratings_generate_option_table(), &options},
         {NULL, &output_flag_table, &output},

@@ -1,88 +1,120 @@
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "results.h"
+#include "describe.h"
+#include "matrices.h"
 
-enum { AS_DETECTED, AS_RATINGS, AS_MODEL };
+enum { AS_DETECTED, AS_RATINGS, AS_MODEL, AS_MATRIX, AS_TEXT, AS_MATRIX_OR_TEXT };
 
 typedef struct {
-    int64_t kind;
-} as_flag;
+    int64_t kind, top;
+    const char *names;
+} own_flags;
 
-static const char *const kinds[] = {"auto", "ratings", "model", NULL};
+static const char *const kinds[] = {"auto", "ratings", "model", "matrix", "text", NULL};
 
-static const rowfit_option as_rows[] = {
-    {.name = "as", .type = ROWFIT_OPTION_CHOICE, .choices = kinds, .help = "what the file holds"},
+static const rowfit_option own_rows[] = {
+    {.name = "as",
+     .type = ROWFIT_OPTION_CHOICE,
+     .choices = kinds,
+     .help = "what the file holds; auto takes a table for ratings"},
+    {.name = "top",
+     .letter = 'n',
+     .type = ROWFIT_OPTION_INT,
+     .offset = offsetof(own_flags, top),
+     .min = 0,
+     .max = 10000,
+     .help = "words or features to list for each cluster"},
+    {.name = "names",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(own_flags, names),
+     .value_name = "FILE",
+     .help = "the names of a model's columns, one a line"},
     {0},
 };
 
-static const rowfit_option_table as_table = {as_rows, &(const as_flag){0}, sizeof(as_flag)};
+static const rowfit_option_table own_table = {own_rows, &(const own_flags){.top = 10}, sizeof(own_flags)};
 
-static json_t *describe_option(const rowfit_option *option, const void *values, size_t size)
+static json_t *describe_digest(uint64_t digest)
 {
-    char buffer[ROWFIT_OPTION_TEXT_SIZE];
-    const char *text = rowfit_option_get(option, values, size, buffer);
-    if (!text)
-        return json_null();
-    bool is_word = option->type == ROWFIT_OPTION_CHOICE || option->type == ROWFIT_OPTION_TEXT;
-    json_t *value = is_word ? NULL : json_loads(text, JSON_DECODE_ANY, NULL);
-    return value ? value : json_string(text); /* A seed may be too great for a JSON integer. */
+    return json_sprintf("%016" PRIx64, digest);
 }
 
-/* Adds `value` to `*object`, or releases both and leaves NULL. */
-static void add(json_t **object, const char *key, json_t *value)
+static void inspect_ratings(session *run, const rowfit_input_options *input)
 {
-    if (json_object_set_new(*object, key, value) != 0) {
-        json_decref(*object);
-        *object = NULL;
-    }
-}
-
-static json_t *describe_model(const rowfit_model *model)
-{
-    const rowfit_option_table *table = NULL;
-    const void *values = rowfit_model_options(model, &table);
-    json_t *options = json_object(), *tensors = json_object();
-    for (const rowfit_option *option = table->options; option->name; option++) {
-        char key[64];
-        snprintf(key, sizeof key, "%s", option->name);
-        for (char *dash; (dash = strchr(key, '-'));)
-            *dash = '_';
-        add(&options, key, describe_option(option, values, table->size));
-    }
-    const rowfit_tensor *tensor = NULL;
-    for (size_t i = 0; (tensor = rowfit_model_tensor_at(model, i)); i++)
-        add(&tensors, tensor->name,
-            json_pack(tensor->dimensions == 2 ? "{ss s[II]}" : "{ss s[I]}", "dtype", rowfit_dtype_name(tensor->dtype),
-                      "shape", (json_int_t)tensor->shape[0], (json_int_t)tensor->shape[1]));
-    return json_pack("{ss sI so so}", "kind", rowfit_model_kind(model), "format_version",
-                     (json_int_t)rowfit_model_format_version(model), "options", options, "tensors", tensors);
-}
-
-static json_t *describe_ratings(rowfit_context *context, const rowfit_ratings *ratings)
-{
+    rowfit_ratings *ratings = NULL;
     double sum = 0, min = 0, max = 0;
-    char digest[17];
+    if (!read_ratings(run, run->arguments, run->argument_count, input, &ratings))
+        return;
     rowfit_ratings_summarize(ratings, &sum, &min, &max);
-    snprintf(digest, sizeof digest, "%016" PRIx64, rowfit_ratings_digest(context, ratings));
-    return json_pack("{ss sI sI sI sf sf sf ss}", "kind", "ratings", "users", (json_int_t)rowfit_ratings_users(ratings),
-                     "items", (json_int_t)rowfit_ratings_items(ratings), "ratings",
-                     (json_int_t)rowfit_ratings_count(ratings), "sum", sum, "min", min, "max", max, "digest", digest);
+    print_report(run, json_pack("{ss sI sI sI sf sf sf so}", "kind", "ratings", "users",
+                                (json_int_t)rowfit_ratings_users(ratings), "items",
+                                (json_int_t)rowfit_ratings_items(ratings), "ratings",
+                                (json_int_t)rowfit_ratings_count(ratings), "sum", sum, "min", min, "max", max, "digest",
+                                describe_digest(rowfit_ratings_digest(run->context, ratings))));
+    rowfit_ratings_free(ratings);
+}
+
+/* Documents are described as they are read, and then as the numbers that they become. */
+static void inspect_matrix(session *run, const rowfit_input_options *input, const rowfit_feature_options *features,
+                           rowfit_content content)
+{
+    rowfit_matrix *matrix = NULL;
+    if (!read_matrix(run, run->arguments, run->argument_count, input, content, NULL, &matrix))
+        return;
+    rowfit_storage storage = rowfit_matrix_storage(matrix);
+    uint64_t words = rowfit_matrix_words(matrix), nonzeros = 0;
+    uint64_t digest = storage == ROWFIT_TEXT ? rowfit_matrix_digest(run->context, matrix) : 0;
+    double sum = 0;
+    if (!make_features(run, features, &matrix))
+        return;
+    rowfit_matrix_summarize(matrix, &nonzeros, &sum);
+    json_t *report =
+        json_pack("{ss sI sI sI sf sI sb}", "kind", storage == ROWFIT_TEXT ? "text" : "matrix", "rows",
+                  (json_int_t)rowfit_matrix_rows(matrix), "cols", (json_int_t)rowfit_matrix_columns(matrix), "nnz",
+                  (json_int_t)nonzeros, "sum", sum, "labels", (json_int_t)rowfit_matrix_labels(matrix), "row_names",
+                  rowfit_matrix_row_names(matrix) != NULL);
+    if (storage == ROWFIT_TEXT) {
+        report_add(&report, "tokens", json_integer((json_int_t)words));
+    } else {
+        report_add(&report, "column_names", json_boolean(rowfit_matrix_column_names(matrix)));
+        report_add(&report, "storage", json_string(storage == ROWFIT_DENSE ? "dense" : "sparse"));
+        report_add(&report, "index_base", json_integer((json_int_t)rowfit_matrix_index_base(matrix)));
+        digest = rowfit_matrix_digest(run->context, matrix);
+    }
+    report_add(&report, "digest", describe_digest(digest));
+    print_report(run, report);
+    rowfit_matrix_free(matrix);
+}
+
+static int64_t detect(const char *path, const rowfit_input_options *input, const rowfit_feature_options *features)
+{
+    if (rowfit_path_is_model(path))
+        return AS_MODEL;
+    bool has_matrix_flag = input->format > ROWFIT_FORMAT_TABLE || input->text_column || input->label_column ||
+                           input->id_column || input->transpose || input->index_base != ROWFIT_AUTO ||
+                           asks_for_features(features);
+    bool has_ratings_flag = input->user_column || input->item_column || input->rating_column;
+    return has_matrix_flag || (!has_ratings_flag && rowfit_path_content(path, input) != ROWFIT_ANY_CONTENT)
+               ? AS_MATRIX_OR_TEXT
+               : AS_RATINGS;
 }
 
 void command_inspect(session *run)
 {
-    as_flag as;
+    own_flags own;
     rowfit_input_options input;
+    rowfit_feature_options features;
     const flag_group groups[] = {
-        {"Input", &as_table, &as},
-        {NULL, rowfit_input_option_table(), &input},
+        {"Report", &own_table, &own},
+        {"Input", rowfit_input_option_table(), &input},
+        {"Features", rowfit_feature_option_table(), &features},
     };
     const command_spec spec = {
         .name = "inspect",
         .usage = "FILE...",
-        .about = "Describes a model, or data as rowfit reads it. Equal data has an equal digest in any format.",
+        .about = "Describes a model, with each cluster's size and top words, or data as rowfit reads it.\n"
+                 "Equal data has an equal digest in any format.",
         .example = "rowfit inspect ratings.csv",
         .fewest_arguments = 1,
         .most_arguments = SIZE_MAX,
@@ -93,15 +125,20 @@ void command_inspect(session *run)
         return;
     run->shows_notes = !run->json;
     rowfit_model *model = NULL;
-    rowfit_ratings *ratings = NULL;
-    if (as.kind == AS_RATINGS || (as.kind == AS_DETECTED && !rowfit_path_is_model(run->arguments[0]))) {
-        if (read_ratings(run, run->arguments, run->argument_count, &input, &ratings))
-            print_report(run, describe_ratings(run->context, ratings));
-    } else if (run->argument_count > 1) {
+    int64_t kind = own.kind == AS_DETECTED ? detect(run->arguments[0], &input, &features) : own.kind;
+    if (own.names && kind != AS_MODEL)
+        fail(run, ROWFIT_E_OPTION, "--names is for a model");
+    else if (kind == AS_RATINGS)
+        inspect_ratings(run, &input);
+    else if (kind != AS_MODEL)
+        inspect_matrix(run, &input, &features,
+                       kind == AS_TEXT ? ROWFIT_DOCUMENTS
+                       : kind == AS_MATRIX && !input.text_column && input.format != ROWFIT_FORMAT_TEXT
+                           ? ROWFIT_NUMBERS
+                           : ROWFIT_ANY_CONTENT);
+    else if (run->argument_count > 1)
         fail(run, ROWFIT_E_OPTION, "inspect one model at a time");
-    } else if (load_model(run, &model)) {
-        print_report(run, describe_model(model));
-    }
-    rowfit_ratings_free(ratings);
+    else if (load_model(run, &model))
+        describe_model(run, model, own.names, (size_t)own.top);
     rowfit_model_free(model);
 }

@@ -6,12 +6,13 @@
 #include "cli.h"
 
 static const subcommand commands[] = {
-    {"train", "mf DATA... -o MODEL", "train a model", command_train},
+    {"train", "KIND DATA... -o MODEL", "train a model: mf or kmeans", command_train},
     {"predict", "MODEL DATA...", "predict each row", command_predict},
-    {"eval", "MODEL DATA...", "measure a model's error", command_eval},
+    {"transform", "MODEL DATA... -o OUT", "give each row's distances from the centroids", command_transform},
+    {"eval", "MODEL DATA...", "measure a model on data", command_eval},
     {"recommend", "MODEL RATINGS...", "list the best items that each user has not rated", command_recommend},
     {"inspect", "FILE...", "describe a data file or a model", command_inspect},
-    {"export", "MODEL TENSOR -o OUT", "write a tensor as .npy or text", command_export},
+    {"export", "FILE [TENSOR] -o OUT", "write a model's tensor, or a matrix, in another format", command_export},
     {"generate", "ratings", "make synthetic data", command_generate},
     {0},
 };
@@ -38,7 +39,7 @@ void run_subcommand(session *run, const char *example, const char *placeholder, 
     const char *space = *parent ? " " : "";
     printf("Example: %s\n\nUsage: rowfit %s%s%s [ARGUMENT]... [OPTION]...\n\n", example, parent, space, placeholder);
     for (const subcommand *choice = choices; choice->name; choice++)
-        printf("  %-10s%-22s%s\n", choice->name, choice->usage, choice->about);
+        printf("  %-11s%-23s%s\n", choice->name, choice->usage, choice->about);
     printf("\n'rowfit %s%s%s --help' lists the options.\n", parent, space, placeholder);
 }
 

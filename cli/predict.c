@@ -1,18 +1,84 @@
-#include "results.h"
+#include <stdlib.h>
+
+#include "matrices.h"
+
+typedef struct {
+    int64_t wanted;
+} scores_flag;
+
+static const rowfit_option scores_rows[] = {
+    {.name = "scores", .type = ROWFIT_OPTION_FLAG, .help = "kmeans: add the row's cosine similarity, or its distance"},
+    {0},
+};
+
+static const rowfit_option_table scores_table = {scores_rows, &(const scores_flag){0}, sizeof(scores_flag)};
+
+static void predict_ratings(session *run, const rowfit_model *model, const rowfit_input_options *input,
+                            const char *path)
+{
+    static const char *const columns[] = {"user", "item", "rating", NULL};
+    row_writer rows = {0};
+    if (rows_open(&rows, run, path, columns))
+        rowfit_mf_predict_files(run->context, model, run->arguments + 1, run->argument_count - 1, input,
+                                rows_of_ratings, &rows, &run->error);
+    rows_close(&rows);
+}
+
+static void write_clusters(session *run, const rowfit_model *model, const rowfit_matrix *matrix,
+                           const uint32_t *clusters, const float *scores, const char *path)
+{
+    const rowfit_kmeans_options *options = rowfit_model_options(model, NULL);
+    const rowfit_list *names = rowfit_matrix_row_names(matrix);
+    const char *score = options->metric == ROWFIT_KMEANS_COSINE ? "similarity" : "distance";
+    const char *const columns[] = {"id", "cluster", scores ? score : NULL, NULL};
+    row_writer rows = {0};
+    bool writing = rows_open(&rows, run, path, names ? columns : columns + 1);
+    for (uint64_t row = 0; writing; row++) {
+        echo_blank_lines(&rows, matrix, row);
+        if (row == rowfit_matrix_rows(matrix))
+            break;
+        if (names)
+            rows_text(&rows, rowfit_list_at(names, row));
+        rows_integer(&rows, clusters[row]);
+        if (scores)
+            rows_real(&rows, scores[row]);
+        writing = rows_end(&rows);
+    }
+    rows_close(&rows);
+}
+
+static void predict_clusters(session *run, const rowfit_model *model, const rowfit_input_options *input,
+                             const char *path, bool with_scores)
+{
+    rowfit_matrix *matrix = NULL;
+    if (read_matrix_for(run, model, input, NULL, &matrix)) {
+        uint32_t *clusters = calloc(rowfit_matrix_rows(matrix), sizeof *clusters);
+        float *scores = with_scores ? calloc(rowfit_matrix_rows(matrix), sizeof *scores) : NULL;
+        if (!clusters || (with_scores && !scores))
+            out_of_memory(run);
+        else if (rowfit_kmeans_predict(run->context, model, matrix, clusters, scores, &run->error) == ROWFIT_OK)
+            write_clusters(run, model, matrix, clusters, scores, path);
+        free(clusters);
+        free(scores);
+    }
+    rowfit_matrix_free(matrix);
+}
 
 void command_predict(session *run)
 {
-    static const char *const columns[] = {"user", "item", "rating", NULL};
-    output_flag output;
+    file_flag output;
+    scores_flag scores;
     rowfit_input_options input;
     const flag_group groups[] = {
         {"Output", &output_flag_table, &output},
+        {NULL, &scores_table, &scores},
         {"Input", rowfit_input_option_table(), &input},
     };
     const command_spec spec = {
         .name = "predict",
         .usage = "MODEL DATA...",
-        .about = "Prints user, item and predicted rating for each row, in order. The data needs no rating column.",
+        .about = "Answers each row, in order. mf: user, item and predicted rating; the data needs no rating column.\n"
+                 "kmeans: the cluster, after the row's id if it has one.",
         .example = "rowfit predict movies.rowfit pairs.csv",
         .fewest_arguments = 2,
         .most_arguments = SIZE_MAX,
@@ -20,11 +86,13 @@ void command_predict(session *run)
         .group_count = COUNT(groups),
     };
     rowfit_model *model = NULL;
-    row_writer rows = {0};
-    if (session_start(run, &spec) && check_output(run, output.path, NULL, 0) && load_model(run, &model) &&
-        rows_open(&rows, run, output.path, columns))
-        rowfit_mf_predict_files(run->context, model, run->arguments + 1, run->argument_count - 1, &input,
-                                rows_of_ratings, &rows, &run->error);
-    rows_close(&rows);
+    if (session_start(run, &spec) && check_output(run, output.path, NULL, 0) && load_model(run, &model)) {
+        if (is_kind(model, "kmeans"))
+            predict_clusters(run, model, &input, output.path, scores.wanted);
+        else if (scores.wanted)
+            fail(run, ROWFIT_E_OPTION, "--scores is for a kmeans model");
+        else
+            predict_ratings(run, model, &input, output.path);
+    }
     rowfit_model_free(model);
 }

@@ -51,7 +51,7 @@ static int print_items(void *data, const rowfit_rating *items, size_t count)
 void command_recommend(session *run)
 {
     own_flags own;
-    output_flag output;
+    file_flag output;
     rowfit_mf_recommend_options options;
     rowfit_names_options names_options;
     rowfit_input_options input;
@@ -71,6 +71,7 @@ void command_recommend(session *run)
         .most_arguments = SIZE_MAX,
         .groups = groups,
         .group_count = COUNT(groups),
+        .unlisted = flags_for_matrices,
         .repeatable = "user",
     };
     if (!session_start(run, &spec))

@@ -1,6 +1,7 @@
 #include "results.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +39,7 @@ bool rows_open(row_writer *rows, session *run, const char *path, const char *con
     rows->style = run->json ? AS_JSON : has_extension(path, ".csv") ? AS_CSV : AS_TSV;
     if (rowfit_output_open(path ? path : "-", &rows->output, &run->error) != ROWFIT_OK)
         return false;
-    if (rows->style == AS_CSV) {
+    if (rows->style == AS_CSV && columns) {
         for (const char *const *name = columns; *name; name++)
             rows_text(rows, (rowfit_text){*name, strlen(*name)});
         rows_end(rows);
@@ -95,15 +96,31 @@ void rows_text(row_writer *rows, rowfit_text text)
         put(rows, rows->escaped, strlen(rows->escaped));
 }
 
+void rows_begin_list(row_writer *rows)
+{
+    if (rows->style != AS_JSON)
+        return;
+    rows->list = json_array();
+    put_json(rows, json_incref(rows->list));
+}
+
 void rows_real(row_writer *rows, double value)
 {
     char text[32];
+    if (rows->list) {
+        if (json_array_append_new(rows->list, json_real(value)) != 0)
+            run_out(rows);
+        return;
+    }
     if (rows->style == AS_JSON) {
         put_json(rows, json_real(value));
         return;
     }
     start_cell(rows);
-    put(rows, text, (size_t)snprintf(text, sizeof text, "%.*g", rows->digits, value));
+    if (value == 0 && !signbit(value)) /* Most of a sparse matrix. */
+        put(rows, "0", 1);
+    else
+        put(rows, text, (size_t)snprintf(text, sizeof text, "%.*g", rows->digits, value));
 }
 
 void rows_integer(row_writer *rows, uint64_t value)
@@ -127,8 +144,10 @@ bool rows_end(row_writer *rows)
 {
     if (rows->object && json_dump_callback(rows->object, put_dumped, rows, JSON_REAL_PRECISION(rows->digits)) != 0)
         run_out(rows);
+    put(rows, "{}", rows->style == AS_JSON && !rows->object ? 2 : 0);
     json_decref(rows->object);
-    rows->object = NULL;
+    json_decref(rows->list);
+    rows->object = rows->list = NULL;
     rows->column = 0;
     put(rows, "\r", rows->style == AS_CSV);
     put(rows, "\n", 1);
@@ -158,6 +177,32 @@ void rows_close(row_writer *rows)
     free(rows->escaped);
 }
 
+void report_add(json_t **object, const char *key, json_t *value)
+{
+    if (json_object_set_new(*object, key, value) != 0) {
+        json_decref(*object);
+        *object = NULL;
+    }
+}
+
+void report_append(json_t **array, json_t *value)
+{
+    if (json_array_append_new(*array, value) != 0) {
+        json_decref(*array);
+        *array = NULL;
+    }
+}
+
+json_t *report_text(rowfit_text text)
+{
+    char *escaped = malloc(4 * text.size + 1);
+    if (escaped)
+        rowfit_text_escape(text, escaped, 4 * text.size + 1);
+    json_t *value = json_string(escaped);
+    free(escaped);
+    return value;
+}
+
 static void print_scalar(const json_t *value)
 {
     if (json_is_string(value))
@@ -167,7 +212,7 @@ static void print_scalar(const json_t *value)
     else if (json_is_real(value))
         printf("%.*g", json_real_value(value) < 1e6 ? SHOWN_DIGITS : REPORT_DIGITS, json_real_value(value));
     else
-        fputs(json_is_true(value) ? "true" : "false", stdout);
+        fputs(json_is_null(value) ? "none" : json_is_true(value) ? "true" : "false", stdout);
 }
 
 /* A line for each value, under its path of keys. A list of numbers is a shape. */

@@ -7,6 +7,8 @@
 
 #include "cli.h"
 
+enum { EXACT_DIGITS = 9 }; /* They read back as the same float. */
+
 typedef struct {
     session *run;
     rowfit_output *output;
@@ -14,18 +16,23 @@ typedef struct {
     const char *const *columns;
     size_t column;
     json_t *object;       /* The row so far, as JSON. */
+    json_t *list;         /* The numbers that end it, after rows_begin_list(). */
     int digits;           /* Significant ones, of a number. */
     rowfit_error failure; /* The first; later cells are then dropped. */
     char *escaped;
     size_t capacity;
 } row_writer;
 
-/* `path` may be NULL for standard output. `columns` ends with NULL, and names the CSV header and the JSON keys. */
+/* `path` may be NULL for standard output. `columns` ends with NULL, and names the CSV header and the JSON keys;
+ * without JSON it may itself be NULL, for no header. */
 bool rows_open(row_writer *rows, session *run, const char *path, const char *const *columns);
 
 void rows_text(row_writer *rows, rowfit_text text);
 void rows_real(row_writer *rows, double value);
 void rows_integer(row_writer *rows, uint64_t value);
+
+/* In JSON, the rest of the row's numbers are one list under the next key. */
+void rows_begin_list(row_writer *rows);
 
 /* False once a write has failed. */
 bool rows_end(row_writer *rows);
@@ -35,6 +42,13 @@ int rows_of_ratings(void *data, const rowfit_rating *ratings, size_t count);
 
 /* Commits the output unless the session or a write has failed. Safe on a zeroed writer. */
 void rows_close(row_writer *rows);
+
+/* These add `value` to an object or an array, or release both and leave NULL. */
+void report_add(json_t **object, const char *key, json_t *value);
+void report_append(json_t **array, json_t *value);
+
+/* Users' text as a JSON string, or NULL. */
+json_t *report_text(rowfit_text text);
 
 /* Prints a report and releases it. NULL means that memory ran out while it was made. */
 void print_report(session *run, json_t *report);

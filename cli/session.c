@@ -49,7 +49,10 @@ static const rowfit_option output_rows[] = {
     {0},
 };
 
-const rowfit_option_table output_flag_table = {output_rows, &(const output_flag){0}, sizeof(output_flag)};
+const rowfit_option_table output_flag_table = {output_rows, &(const file_flag){0}, sizeof(file_flag)};
+
+const char *const flags_for_ratings[] = {"user-column", "item-column", "rating-column", NULL};
+const char *const flags_for_matrices[] = {"text-column", "label-column", "id-column", "index-base", "transpose", NULL};
 
 bool fail(session *run, rowfit_status status, const char *format, ...)
 {
@@ -88,6 +91,11 @@ bool read_ratings(session *run, const char *const *paths, size_t count, const ro
 bool load_model(session *run, rowfit_model **model)
 {
     return rowfit_model_load(run->context, run->arguments[0], model, &run->error) == ROWFIT_OK;
+}
+
+bool is_kind(const rowfit_model *model, const char *kind)
+{
+    return strcmp(rowfit_model_kind(model), kind) == 0;
 }
 
 static bool is_same_file(const char *a, const char *b)

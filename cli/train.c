@@ -3,32 +3,29 @@
 #include <string.h>
 #include <time.h>
 
+#include "matrices.h"
 #include "progress.h"
-#include "results.h"
 #include "signals.h"
-
-typedef struct {
-    const char *path;
-} valid_flag;
 
 static const rowfit_option valid_rows[] = {
     {.name = "valid",
      .type = ROWFIT_OPTION_TEXT,
      .value_name = "FILE",
-     .help = "report the error on this data after each step"},
+     .help = "measure the model on this data after each step"},
     {0},
 };
 
-static const rowfit_option_table valid_table = {valid_rows, &(const valid_flag){0}, sizeof(valid_flag)};
+static const rowfit_option_table valid_table = {valid_rows, &(const file_flag){0}, sizeof(file_flag)};
 
 /* What the training of any kind needs. */
 typedef struct {
     rowfit_train_options options;
     rowfit_input_options input;
-    valid_flag valid;
+    file_flag valid;
     progress_view view;
     double began, load_seconds;
     rowfit_model *model;
+    const double *nmi; /* For the report, if there is one. */
 } training;
 
 static double seconds_now(void)
@@ -39,7 +36,8 @@ static double seconds_now(void)
 }
 
 /* Checks the outputs before any data is read. */
-static bool begin(session *run, training *job, const char *step_name)
+static bool begin(session *run, training *job, const char *step_name, const char *const *other_inputs,
+                  size_t other_count)
 {
     const char *output = job->options.output;
     if (!output)
@@ -52,21 +50,27 @@ static bool begin(session *run, training *job, const char *step_name)
     job->options.on_progress = progress_show;
     job->options.progress_data = &job->view;
     job->began = seconds_now();
-    return check_output(run, output, &job->valid.path, 1) &&
-           check_output(run, job->options.checkpoint, &job->valid.path, 1);
+    return check_output(run, output, other_inputs, other_count) &&
+           check_output(run, job->options.checkpoint, other_inputs, other_count);
 }
 
 static void end(session *run, training *job)
 {
     progress_end(run);
+    if (job->nmi && !run->quiet)
+        fprintf(stderr, "nmi with the labels: %.4f\n", *job->nmi);
     if (job->model && !run->quiet)
         fprintf(stderr, "saved %s (%.2f s in all)\n", show(job->options.output).text, seconds_now() - job->began);
-    if (job->model && run->json)
-        print_report(run, json_pack("{ss sI sf sf sI si si sI ss sO}", "kind", rowfit_model_kind(job->model), "steps",
-                                    (json_int_t)job->view.steps, "load_seconds", job->load_seconds, "train_seconds",
-                                    job->view.elapsed, "resumed_from", (json_int_t)job->view.resumed_from, "processes",
-                                    1, "recoveries", 0, "threads", (json_int_t)rowfit_context_threads(run->context),
-                                    "isa", rowfit_context_isa(run->context), "history", job->view.history));
+    if (job->model && run->json) {
+        json_t *report = json_pack("{ss sI sf sf sI si si sI ss sO}", "kind", rowfit_model_kind(job->model), "steps",
+                                   (json_int_t)job->view.steps, "load_seconds", job->load_seconds, "train_seconds",
+                                   job->view.elapsed, "resumed_from", (json_int_t)job->view.resumed_from, "processes",
+                                   1, "recoveries", 0, "threads", (json_int_t)rowfit_context_threads(run->context),
+                                   "isa", rowfit_context_isa(run->context), "history", job->view.history);
+        if (job->nmi)
+            report_add(&report, "nmi", json_real(*job->nmi));
+        print_report(run, report);
+    }
     json_decref(job->view.history);
     rowfit_model_free(job->model);
 }
@@ -90,9 +94,10 @@ static void train_mf(session *run)
         .most_arguments = SIZE_MAX,
         .groups = groups,
         .group_count = COUNT(groups),
+        .unlisted = flags_for_matrices,
     };
     rowfit_ratings *ratings = NULL, *valid = NULL;
-    if (session_start(run, &spec) && begin(run, &job, "epoch") &&
+    if (session_start(run, &spec) && begin(run, &job, "epoch", &job.valid.path, 1) &&
         read_ratings(run, run->arguments, run->argument_count, &job.input, &ratings) &&
         (!job.valid.path || read_ratings(run, &job.valid.path, 1, &job.input, &valid))) {
         job.load_seconds = seconds_now() - job.began;
@@ -108,10 +113,82 @@ static void train_mf(session *run)
     rowfit_ratings_free(valid);
 }
 
+static const rowfit_option names_rows[] = {
+    {.name = "names",
+     .type = ROWFIT_OPTION_TEXT,
+     .value_name = "FILE",
+     .help = "the names of the columns, one a line, for the model to keep"},
+    {0},
+};
+
+static const rowfit_option_table names_table = {names_rows, &(const file_flag){0}, sizeof(file_flag)};
+
+static void announce_matrix(session *run, training *job, const rowfit_matrix *matrix)
+{
+    bool is_text = rowfit_matrix_storage(matrix) == ROWFIT_TEXT;
+    job->load_seconds = seconds_now() - job->began;
+    signals_be_patient();
+    if (!run->quiet)
+        fprintf(stderr, "%s: %" PRIu64 ", %s: %" PRIu64 " (%.2f s)\n", is_text ? "documents" : "rows",
+                rowfit_matrix_rows(matrix), is_text ? "words" : "columns",
+                is_text ? rowfit_matrix_words(matrix) : rowfit_matrix_columns(matrix), job->load_seconds);
+}
+
+static void train_kmeans(session *run)
+{
+    training job = {0};
+    rowfit_kmeans_options options;
+    rowfit_feature_options features;
+    file_flag labels, names;
+    const flag_group groups[] = {
+        {"Model", rowfit_kmeans_option_table(), &options},
+        {"Features", rowfit_feature_option_table(), &features},
+        {"Training", rowfit_train_option_table(), &job.options},
+        {NULL, &valid_table, &job.valid},
+        {"Input", rowfit_input_option_table(), &job.input},
+        {NULL, &labels_flag_table, &labels},
+        {NULL, &names_table, &names},
+    };
+    const command_spec spec = {
+        .name = "train kmeans",
+        .usage = "DATA... -k N -o MODEL",
+        .about =
+            "Clusters documents, one a line or in a table, or the rows of a matrix: LIBSVM, Matrix Market, .npy, .npz\n"
+            "or a table of numbers. 'rowfit inspect MODEL' then lists each cluster's top words.",
+        .example = "rowfit train kmeans tickets.txt -k 30 -o topics.rowfit",
+        .fewest_arguments = 1,
+        .most_arguments = SIZE_MAX,
+        .groups = groups,
+        .group_count = COUNT(groups),
+        .unlisted = flags_for_ratings,
+    };
+    if (!session_start(run, &spec))
+        return;
+    const char *const inputs[] = {job.valid.path, options.init, features.stop_words, labels.path, names.path};
+    rowfit_matrix *matrix = NULL, *valid = NULL;
+    rowfit_kmeans_metrics metrics = {.size = sizeof metrics};
+    if (begin(run, &job, "iteration", inputs, COUNT(inputs)) &&
+        read_matrix(run, run->arguments, run->argument_count, &job.input, ROWFIT_ANY_CONTENT, labels.path, &matrix) &&
+        name_columns(run, matrix, names.path) &&
+        (!job.valid.path ||
+         read_matrix(run, &job.valid.path, 1, &job.input,
+                     rowfit_matrix_storage(matrix) == ROWFIT_TEXT ? ROWFIT_DOCUMENTS : ROWFIT_NUMBERS, NULL, &valid))) {
+        announce_matrix(run, &job, matrix);
+        rowfit_kmeans_train(run->context, matrix, valid, &options, &features, &job.options, &job.model, &run->error);
+    }
+    if (job.model && labels.path &&
+        rowfit_kmeans_evaluate(run->context, job.model, matrix, &metrics, &run->error) == ROWFIT_OK)
+        job.nmi = &metrics.nmi;
+    end(run, &job);
+    rowfit_matrix_free(matrix);
+    rowfit_matrix_free(valid);
+}
+
 void command_train(session *run)
 {
     static const subcommand kinds[] = {
         {"mf", "DATA... -o MODEL", "matrix factorization of ratings", train_mf},
+        {"kmeans", "DATA... -k N -o MODEL", "k-means on documents or a matrix", train_kmeans},
         {0},
     };
     run->command = "train";

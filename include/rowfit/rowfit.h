@@ -6,7 +6,11 @@
 
 #include <rowfit/base.h>
 #include <rowfit/context.h>
+#include <rowfit/features.h>
 #include <rowfit/input.h>
+#include <rowfit/kmeans.h>
+#include <rowfit/list.h>
+#include <rowfit/matrix.h>
 #include <rowfit/mf.h>
 #include <rowfit/model.h>
 #include <rowfit/names.h>

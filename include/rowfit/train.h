@@ -18,7 +18,7 @@ typedef struct {
 /** A finished step: an epoch, or an iteration. Fields are only ever appended. */
 typedef struct {
     int64_t step;         /**< From 1. */
-    int64_t steps;        /**< The most that this training will take. */
+    int64_t steps;        /**< The most that this training will take; in its last step, `step`. */
     int64_t resumed_from; /**< The steps that came from a checkpoint. */
     double seconds;       /**< Of this step. */
     double elapsed;       /**< Since the call began, set-up included. */

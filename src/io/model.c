@@ -1,6 +1,10 @@
 #include "io/model.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
+
+#include "base/error.h"
 
 size_t rf_dtype_size(rowfit_dtype dtype)
 {
@@ -38,12 +42,42 @@ rowfit_tensor *rf_model_add_matrix(rowfit_model *model, const char *name, const 
     return tensor;
 }
 
-rowfit_tensor *rf_model_add_strings(rowfit_model *model, const char *name, const rf_strings *strings)
+rowfit_tensor *rf_model_add_list(rowfit_model *model, const char *name, const rowfit_list *list)
 {
     static const uint64_t no_strings[] = {0};
-    rowfit_tensor *tensor = rf_model_add_vector(model, name, ROWFIT_STRINGS, strings->bytes, strings->count);
-    tensor->offsets = strings->count > 0 ? strings->offsets : no_strings;
+    rowfit_tensor *tensor = rf_model_add_vector(model, name, ROWFIT_STRINGS, list->bytes, list->count);
+    tensor->offsets = list->count > 0 ? list->offsets : no_strings;
     return tensor;
+}
+
+rowfit_tensor *rf_model_add_strings(rowfit_model *model, const char *name, const rf_strings *strings)
+{
+    const rowfit_list view = {.count = strings->count, .bytes = strings->bytes, .offsets = strings->offsets};
+    return rf_model_add_list(model, name, &view);
+}
+
+rowfit_status rf_model_expect(const rowfit_model *model, const char *kind, rowfit_error *error)
+{
+    if (!model)
+        return rf_fail(error, ROWFIT_E_OPTION, "the model is NULL");
+    if (strcmp(model->kind, kind) != 0)
+        return rf_fail(error, ROWFIT_E_INPUT, "this needs a model of kind %s, not %s", kind, model->kind);
+    return ROWFIT_OK;
+}
+
+rf_digest_text rf_digest_text_of(uint64_t digest)
+{
+    rf_digest_text made;
+    snprintf(made.text, sizeof made.text, "digest:%016" PRIx64, digest);
+    return made;
+}
+
+void rf_digest_text_keep(rf_digest_text *room, const char **option)
+{
+    if (*option) {
+        rowfit_text_escape((rowfit_text){*option, strlen(*option)}, room->text, sizeof room->text);
+        *option = room->text;
+    }
 }
 
 void rowfit_model_free(rowfit_model *model)
@@ -65,8 +99,8 @@ int64_t rowfit_model_format_version(const rowfit_model *model)
 const void *rowfit_model_options(const rowfit_model *model, const rowfit_option_table **table)
 {
     if (table)
-        *table = model->option_table;
-    return model->options;
+        *table = model->options[0].table;
+    return model->options[0].values;
 }
 
 const rowfit_tensor *rowfit_model_tensor_at(const rowfit_model *model, size_t index)

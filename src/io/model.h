@@ -5,16 +5,24 @@
 #include <rowfit/model.h>
 
 #include "data/dense.h"
+#include "data/list.h"
 #include "data/strings.h"
 
-enum { RF_FORMAT_VERSION = 1, RF_MAX_TENSORS = 24 };
+enum { RF_FORMAT_VERSION = 1, RF_MAX_TENSORS = 24, RF_OPTION_STRUCTS = 2 };
+
+typedef struct rf_features rf_features;
+
+typedef struct {
+    const rowfit_option_table *table; /* NULL if there is no such struct. */
+    const void *values;
+} rf_options;
 
 /* The first member of each family's own struct, into which `options` and the tensors point. */
 struct rowfit_model {
     const char *kind;
     int64_t format_version;
-    const rowfit_option_table *option_table;
-    const void *options;
+    rf_options options[RF_OPTION_STRUCTS]; /* Its own, then those of its features. */
+    const rf_features *features;           /* NULL unless it is a model of a matrix. */
     rowfit_tensor tensors[RF_MAX_TENSORS];
     size_t tensor_count;
     void (*destroy)(rowfit_model *model);
@@ -27,5 +35,19 @@ rowfit_tensor *rf_model_add_vector(rowfit_model *model, const char *name, rowfit
                                    size_t count);
 rowfit_tensor *rf_model_add_matrix(rowfit_model *model, const char *name, const rf_dense *matrix);
 rowfit_tensor *rf_model_add_strings(rowfit_model *model, const char *name, const rf_strings *strings);
+rowfit_tensor *rf_model_add_list(rowfit_model *model, const char *name, const rowfit_list *list);
+
+/* Refuses NULL, and a model of another kind. */
+rowfit_status rf_model_expect(const rowfit_model *model, const char *kind, rowfit_error *error);
+
+/* What an option that names a file holds in a model: a digest of the content. */
+typedef struct {
+    char text[32];
+} rf_digest_text;
+
+rf_digest_text rf_digest_text_of(uint64_t digest);
+
+/* Makes a text option that was loaded from a file point to a copy in `room`. */
+void rf_digest_text_keep(rf_digest_text *room, const char **option);
 
 #endif

@@ -45,10 +45,20 @@ rowfit_status rf_model_file_options(const rf_model_file *file, const rowfit_opti
 /* Checks that the file has a tensor of this name, type and shape. Call it before allocating for a claimed shape. */
 rowfit_status rf_model_file_expect(const rf_model_file *file, const rowfit_tensor *tensor, rowfit_error *error);
 
-/* Overwrites the memory that `tensor` views with the file's tensor of that name, type and shape. */
-rowfit_status rf_model_file_copy(const rf_model_file *file, const rowfit_tensor *tensor, rowfit_error *error);
+/* Overwrites the memory that each of the model's tensors of numbers views with the file's of that name, type and shape.
+ */
+rowfit_status rf_model_file_copy_all(const rf_model_file *file, const rowfit_model *model, rowfit_error *error);
 
-/* Fills an empty table. */
+bool rf_model_file_has(const rf_model_file *file, const char *name);
+
+#define RF_ANY_COUNT SIZE_MAX
+
+/* Copies a tensor of `*count` items into a new block, given the address of its pointer. RF_ANY_COUNT is replaced. */
+rowfit_status rf_model_file_vector(const rf_model_file *file, const char *name, rowfit_dtype dtype, void *block,
+                                   size_t *count, rowfit_error *error);
+
+/* These fill an empty list, or an empty table, whose strings must all differ. */
+rowfit_status rf_model_file_list(const rf_model_file *file, const char *name, rowfit_list *list, rowfit_error *error);
 rowfit_status rf_model_file_strings(const rf_model_file *file, const char *name, rf_strings *strings,
                                     rowfit_error *error);
 

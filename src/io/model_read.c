@@ -173,7 +173,7 @@ rowfit_status rf_model_file_expect(const rf_model_file *file, const rowfit_tenso
     return data_of(file, tensor) ? ROWFIT_OK : rf_model_file_inconsistent(file, tensor->name, error);
 }
 
-rowfit_status rf_model_file_copy(const rf_model_file *file, const rowfit_tensor *tensor, rowfit_error *error)
+static rowfit_status copy_tensor(const rf_model_file *file, const rowfit_tensor *tensor, rowfit_error *error)
 {
     const char *data = data_of(file, tensor);
     if (!data)
@@ -184,26 +184,59 @@ rowfit_status rf_model_file_copy(const rf_model_file *file, const rowfit_tensor 
     return ROWFIT_OK;
 }
 
+rowfit_status rf_model_file_copy_all(const rf_model_file *file, const rowfit_model *model, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    for (size_t i = 0; i < model->tensor_count && status == ROWFIT_OK; i++)
+        if (model->tensors[i].dtype != ROWFIT_STRINGS)
+            status = copy_tensor(file, model->tensors + i, error);
+    return status;
+}
+
+bool rf_model_file_has(const rf_model_file *file, const char *name)
+{
+    return json_object_get(file->header, name) != NULL;
+}
+
+rowfit_status rf_model_file_vector(const rf_model_file *file, const char *name, rowfit_dtype dtype, void *block,
+                                   size_t *count, rowfit_error *error)
+{
+    rowfit_tensor found = {.name = name, .dtype = dtype, .dimensions = 1};
+    if (!find_tensor(file, &found) || (*count != RF_ANY_COUNT && *count != found.shape[0]))
+        return rf_model_file_inconsistent(file, name, error);
+    void *copy = rf_alloc(found.shape[0], rf_dtype_size(dtype));
+    if (!copy)
+        return rf_out_of_memory(error);
+    *count = found.shape[0];
+    memcpy(copy, found.data, *count * rf_dtype_size(dtype));
+    memcpy(block, &copy, sizeof copy);
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_model_file_list(const rf_model_file *file, const char *name, rowfit_list *list, rowfit_error *error)
+{
+    size_t offsets = RF_ANY_COUNT, bytes = RF_ANY_COUNT;
+    rowfit_status status =
+        rf_model_file_vector(file, rf_key_join(name, ".offsets").text, ROWFIT_U64, &list->offsets, &offsets, error);
+    if (status == ROWFIT_OK)
+        status = rf_model_file_vector(file, rf_key_join(name, ".bytes").text, ROWFIT_U8, &list->bytes, &bytes, error);
+    if (status != ROWFIT_OK)
+        return status;
+    while (list->count + 1 < offsets && list->offsets[list->count] <= list->offsets[list->count + 1] &&
+           list->offsets[list->count + 1] <= bytes)
+        list->count++;
+    return list->count + 1 == offsets ? ROWFIT_OK : rf_model_file_inconsistent(file, name, error);
+}
+
 rowfit_status rf_model_file_strings(const rf_model_file *file, const char *name, rf_strings *strings,
                                     rowfit_error *error)
 {
-    rf_key offsets_key = rf_key_join(name, ".offsets"), bytes_key = rf_key_join(name, ".bytes");
-    rowfit_tensor offsets = {.name = offsets_key.text, .dtype = ROWFIT_U64, .dimensions = 1};
-    rowfit_tensor bytes = {.name = bytes_key.text, .dtype = ROWFIT_U8, .dimensions = 1};
-    if (!find_tensor(file, &offsets) || !find_tensor(file, &bytes) || offsets.shape[0] == 0)
-        return rf_model_file_inconsistent(file, name, error);
-    for (size_t i = 0; i + 1 < offsets.shape[0]; i++) {
-        uint64_t range[2];
-        uint32_t number = 0;
-        memcpy(range, (const char *)offsets.data + i * sizeof *range, sizeof range);
-        if (range[0] > range[1] || range[1] > bytes.shape[0])
-            return rf_model_file_inconsistent(file, name, error);
-        rowfit_text text = {(const char *)bytes.data + range[0], range[1] - range[0]};
-        rowfit_status status = rf_strings_add(strings, text, &number, error);
-        if (status != ROWFIT_OK)
-            return status;
-        if (number != i)
-            return rf_model_file_inconsistent(file, name, error);
-    }
-    return ROWFIT_OK;
+    rowfit_list list = {0};
+    rowfit_status status = rf_model_file_list(file, name, &list, error);
+    if (status == ROWFIT_OK)
+        status = rf_list_number(&list, strings, error);
+    if (status == ROWFIT_OK && strings->count < list.count)
+        status = rf_model_file_inconsistent(file, name, error);
+    rf_list_release(&list);
+    return status;
 }

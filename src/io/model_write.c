@@ -60,11 +60,13 @@ static json_t *describe_model(const rowfit_model *model)
     char buffer[ROWFIT_OPTION_TEXT_SIZE];
     snprintf(buffer, sizeof buffer, "%d", RF_FORMAT_VERSION);
     json_t *metadata = json_pack("{ss ss ss}", "format", "rowfit", "format_version", buffer, "kind", model->kind);
-    for (const rowfit_option *option = model->option_table->options; metadata && option->name; option++) {
-        const char *value = rowfit_option_get(option, model->options, model->option_table->size, buffer);
-        if (value && json_object_set_new(metadata, rf_key_of_option(option).text, json_string(value)) != 0) {
-            json_decref(metadata);
-            metadata = NULL;
+    for (const rf_options *each = model->options; each < model->options + RF_OPTION_STRUCTS && each->table; each++) {
+        for (const rowfit_option *option = each->table->options; metadata && option->name; option++) {
+            const char *value = rowfit_option_get(option, each->values, each->table->size, buffer);
+            if (value && json_object_set_new(metadata, rf_key_of_option(option).text, json_string(value)) != 0) {
+                json_decref(metadata);
+                metadata = NULL;
+            }
         }
     }
     return metadata;

@@ -40,6 +40,39 @@ typedef struct {
     float value;
 } rf_triple;
 
+/* Some rows of a sparse array. */
+typedef struct {
+    const uint64_t *starts;
+    const uint32_t *indices;
+    const float *values;
+    size_t cells; /* Of the whole array. */
+    const uint32_t *picks;
+    size_t count;
+} rf_sparse_rows;
+
+typedef struct {
+    uint32_t lane;
+    float weight;
+} rf_listed;
+
+#define RF_LISTED UINT32_MAX
+
+/* `stride` weights for each feature. Without `places`, feature j has row j of `full`. With them it has row places[j],
+ * or if that is RF_LISTED, zeros but for the items of `listed` from starts[j] up to starts[j + 1]. */
+typedef struct {
+    size_t stride;
+    float *full;
+    uint32_t *places;
+    uint64_t *starts;
+    rf_listed *listed;
+} rf_weights;
+
+/* The greatest of some scores, the first place where it stands, and the greatest in any other place. */
+typedef struct {
+    float best, second;
+    uint32_t place;
+} rf_top;
+
 typedef struct {
     /* out[i] = x . row i */
     void (*dot_rows)(const float *x, const float *rows, size_t stride, size_t count, float *out);
@@ -52,6 +85,35 @@ typedef struct {
     double (*sgd_cells)(const rf_sgd_block *block, const rf_sgd_cell *cells, size_t count);
     /* One rating after another. */
     double (*sgd_triples)(const rf_sgd_block *block, const rf_triple *triples, size_t count);
+
+    /* Row i of `out`, `stride` wide, is picked row i times the weights: in each lane, one chain of fused
+     * multiply-adds in the order of the cells. A zero weight leaves a chain as it is, so the layout changes no bit. */
+    void (*sparse_products)(const rf_sparse_rows *rows, const rf_weights *weights, float *out);
+    /* The same for dense rows, given as pointers, and `tiles` tiles, each of RF_LANES weights for every column. */
+    void (*tile_products)(const float *const *rows, size_t count, size_t columns, const float *weights, size_t tiles,
+                          float *const *out);
+    /* Lane by lane, the squared distance of scales[i] * rows[i] from one tile. */
+    void (*tile_distances)(const float *const *rows, const float *scales, size_t count, size_t columns,
+                           const float *tile, float *const *out);
+    /* For each of `count` rows, `width` wide, the top of row + bias. `second` is not found. */
+    void (*best_of_rows)(const float *rows, size_t count, size_t width, const float *bias, rf_top *tops);
+    /* Makes each row scales[i] * row + bias, and finds its top. */
+    void (*top_of_rows)(float *const *rows, const float *scales, size_t count, size_t width, const float *bias,
+                        rf_top *tops);
+
+    /* The rest take runs of any length. These two sum in double precision. */
+    double (*wide_dot)(const float *x, const float *y, size_t count);
+    double (*wide_distance)(const float *x, const float *y, size_t count); /* Squared. */
+    /* peaks[i] = max(peaks[i], |x[i]|) */
+    void (*raise_peaks)(const float *x, size_t count, float *peaks);
+    /* sums[i] += x[i] * weight * scales[i], rounded to the nearest integer, which is below 2^62. */
+    void (*add_fixed)(const float *x, double weight, const double *scales, size_t count, int64_t *sums);
+    /* products[i] = max(squares[i] + square - 2 * products[i], 0) */
+    void (*products_to_distances)(float *products, const float *squares, float square, size_t count);
+    /* Makes each x[i], which is not negative, at most limits[i]. Returns the sum of x[i] * scale, each below 2^31 and
+     * truncated, and leaves the greatest x[i] in `*peak`. `limits` may be `x`. */
+    uint64_t (*limit_and_weigh)(float *x, const float *limits, size_t count, float scale, float *peak);
+
     /* Sets a bit for each of 64 * `words` bytes that is `separator`, a double quote or below a space. */
     void (*mark_text)(const char *text, size_t words, char separator, uint64_t *marks);
 } rf_kernels;

@@ -1,6 +1,9 @@
 /* One kernel set. The build compiles this file once for each, with RF_KERNELS naming that copy's table. */
 #include "kernels/dot.h"
+#include "kernels/products.h"
+#include "kernels/runs.h"
 #include "kernels/sgd.h"
+#include "kernels/top.h"
 
 static void mark_text(const char *text, size_t words, char separator, uint64_t *marks)
 {
@@ -14,5 +17,16 @@ const rf_kernels RF_KERNELS = {
     .sgd_quads = sgd_quads,
     .sgd_cells = sgd_cells,
     .sgd_triples = sgd_triples,
+    .sparse_products = sparse_products,
+    .tile_products = tile_products,
+    .tile_distances = tile_distances,
+    .best_of_rows = best_of_rows,
+    .top_of_rows = top_of_rows,
+    .wide_dot = wide_dot,
+    .wide_distance = wide_distance,
+    .raise_peaks = raise_peaks,
+    .add_fixed = add_fixed,
+    .products_to_distances = products_to_distances,
+    .limit_and_weigh = limit_and_weigh,
     .mark_text = mark_text,
 };

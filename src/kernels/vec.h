@@ -2,16 +2,21 @@
  *
  * Each vec_*.h defines, with identical results:
  *   rf_vec                    sixteen floats
+ *   RF_REGISTERS              how many of them the registers hold; it may shape loops, but never a sum
  *   rf_load, rf_store         at any alignment
- *   rf_splat, rf_mul          lane by lane
+ *   rf_splat, rf_mul          lane by lane; so are rf_add, rf_max and rf_min, which never meet a NaN
  *   rf_fma(a, b, c)           a * b + c, rounded once
  *   rf_sum(v)                 folds the lanes in halves: i + (i + 8), then + 4, + 2 and + 1
  *   rf_sum4(v)                rf_sum of four vectors at once, as an rf_four
+ *   rf_greatest(v)            the greatest lane
+ *   rf_lanes_at(v, x)         a bit for each lane that equals x
+ *   rf_without(v, x)          v, with minus infinity in those lanes
  *   rf_clamp4(x, limit)       each of four floats, brought within -limit and limit
  *   rf_marks(text, byte)      a bit for each of 64 bytes that is `byte`, a double quote or below a space */
 #ifndef RF_KERNELS_VEC_H
 #define RF_KERNELS_VEC_H
 
+#include <math.h>
 #include <stdint.h>
 
 #define RF_INLINE static inline __attribute__((always_inline))

@@ -8,6 +8,8 @@ typedef struct {
     __m256 low, high;
 } rf_vec;
 
+enum { RF_REGISTERS = 8 };
+
 RF_INLINE rf_vec rf_load(const float *from)
 {
     return (rf_vec){_mm256_loadu_ps(from), _mm256_loadu_ps(from + 8)};
@@ -54,6 +56,46 @@ RF_INLINE rf_four rf_sum4(const rf_vec v[4])
     __m256 even = rf_fold_pair(v[0], v[2]), odd = rf_fold_pair(v[1], v[3]);
     __m256 two = _mm256_add_ps(_mm256_shuffle_ps(even, odd, 0x44), _mm256_shuffle_ps(even, odd, 0xee));
     return _mm_hadd_ps(_mm256_castps256_ps128(two), _mm256_extractf128_ps(two, 1));
+}
+
+RF_INLINE rf_vec rf_add(rf_vec x, rf_vec y)
+{
+    return (rf_vec){_mm256_add_ps(x.low, y.low), _mm256_add_ps(x.high, y.high)};
+}
+
+RF_INLINE rf_vec rf_max(rf_vec x, rf_vec y)
+{
+    return (rf_vec){_mm256_max_ps(x.low, y.low), _mm256_max_ps(x.high, y.high)};
+}
+
+RF_INLINE rf_vec rf_min(rf_vec x, rf_vec y)
+{
+    return (rf_vec){_mm256_min_ps(x.low, y.low), _mm256_min_ps(x.high, y.high)};
+}
+
+RF_INLINE float rf_greatest(rf_vec v)
+{
+    __m256 eight = _mm256_max_ps(v.low, v.high);
+    __m128 four = _mm_max_ps(_mm256_castps256_ps128(eight), _mm256_extractf128_ps(eight, 1));
+    __m128 two = _mm_max_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)));
+}
+
+RF_INLINE __m256 rf_half_at(__m256 half, float x)
+{
+    return _mm256_cmp_ps(half, _mm256_set1_ps(x), _CMP_EQ_OQ);
+}
+
+RF_INLINE uint32_t rf_lanes_at(rf_vec v, float x)
+{
+    return (uint32_t)(_mm256_movemask_ps(rf_half_at(v.low, x)) | _mm256_movemask_ps(rf_half_at(v.high, x)) << 8);
+}
+
+RF_INLINE rf_vec rf_without(rf_vec v, float x)
+{
+    __m256 least = _mm256_set1_ps(-INFINITY);
+    return (rf_vec){_mm256_blendv_ps(v.low, least, rf_half_at(v.low, x)),
+                    _mm256_blendv_ps(v.high, least, rf_half_at(v.high, x))};
 }
 
 RF_INLINE rf_four rf_clamp4(rf_four x, float limit)

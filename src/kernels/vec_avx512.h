@@ -14,6 +14,8 @@
 
 typedef __m512 rf_vec;
 
+enum { RF_REGISTERS = 32 };
+
 RF_INLINE rf_vec rf_load(const float *from)
 {
     return _mm512_loadu_ps(from);
@@ -66,6 +68,39 @@ RF_INLINE rf_four rf_sum4(const rf_vec v[4])
     rf_vec mixed = _mm512_permutexvar_ps(_mm512_set_epi32(15, 11, 7, 3, 14, 10, 6, 2, 13, 9, 5, 1, 12, 8, 4, 0), four);
     __m256 two = _mm256_add_ps(_mm512_castps512_ps256(mixed), rf_upper_half(mixed));
     return _mm_add_ps(_mm256_castps256_ps128(two), _mm256_extractf128_ps(two, 1));
+}
+
+RF_INLINE rf_vec rf_add(rf_vec x, rf_vec y)
+{
+    return _mm512_add_ps(x, y);
+}
+
+RF_INLINE rf_vec rf_max(rf_vec x, rf_vec y)
+{
+    return _mm512_max_ps(x, y);
+}
+
+RF_INLINE rf_vec rf_min(rf_vec x, rf_vec y)
+{
+    return _mm512_min_ps(x, y);
+}
+
+RF_INLINE float rf_greatest(rf_vec v)
+{
+    __m256 eight = _mm256_max_ps(_mm512_castps512_ps256(v), rf_upper_half(v));
+    __m128 four = _mm_max_ps(_mm256_castps256_ps128(eight), _mm256_extractf128_ps(eight, 1));
+    __m128 two = _mm_max_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)));
+}
+
+RF_INLINE uint32_t rf_lanes_at(rf_vec v, float x)
+{
+    return _mm512_cmp_ps_mask(v, rf_splat(x), _CMP_EQ_OQ);
+}
+
+RF_INLINE rf_vec rf_without(rf_vec v, float x)
+{
+    return _mm512_mask_mov_ps(v, _mm512_cmp_ps_mask(v, rf_splat(x), _CMP_EQ_OQ), rf_splat(-INFINITY));
 }
 
 RF_INLINE rf_four rf_clamp4(rf_four x, float limit)

@@ -8,6 +8,8 @@ typedef struct {
     float32x4_t a, b, c, d;
 } rf_vec;
 
+enum { RF_REGISTERS = 8 };
+
 RF_INLINE rf_vec rf_load(const float *from)
 {
     return (rf_vec){vld1q_f32(from), vld1q_f32(from + 4), vld1q_f32(from + 8), vld1q_f32(from + 12)};
@@ -52,6 +54,48 @@ RF_INLINE float rf_sum(rf_vec v)
 RF_INLINE rf_four rf_sum4(const rf_vec v[4])
 {
     return vpaddq_f32(vcombine_f32(rf_fold(v[0]), rf_fold(v[1])), vcombine_f32(rf_fold(v[2]), rf_fold(v[3])));
+}
+
+RF_INLINE rf_vec rf_add(rf_vec x, rf_vec y)
+{
+    return (rf_vec){vaddq_f32(x.a, y.a), vaddq_f32(x.b, y.b), vaddq_f32(x.c, y.c), vaddq_f32(x.d, y.d)};
+}
+
+RF_INLINE rf_vec rf_max(rf_vec x, rf_vec y)
+{
+    return (rf_vec){vmaxq_f32(x.a, y.a), vmaxq_f32(x.b, y.b), vmaxq_f32(x.c, y.c), vmaxq_f32(x.d, y.d)};
+}
+
+RF_INLINE rf_vec rf_min(rf_vec x, rf_vec y)
+{
+    return (rf_vec){vminq_f32(x.a, y.a), vminq_f32(x.b, y.b), vminq_f32(x.c, y.c), vminq_f32(x.d, y.d)};
+}
+
+RF_INLINE float rf_greatest(rf_vec v)
+{
+    return vmaxvq_f32(vmaxq_f32(vmaxq_f32(v.a, v.b), vmaxq_f32(v.c, v.d)));
+}
+
+RF_INLINE uint32_t rf_quarter_at(float32x4_t quarter, float x)
+{
+    return vaddvq_u32(vandq_u32(vceqq_f32(quarter, vdupq_n_f32(x)), (uint32x4_t){1, 2, 4, 8}));
+}
+
+RF_INLINE uint32_t rf_lanes_at(rf_vec v, float x)
+{
+    return rf_quarter_at(v.a, x) | rf_quarter_at(v.b, x) << 4 | rf_quarter_at(v.c, x) << 8 |
+           rf_quarter_at(v.d, x) << 12;
+}
+
+RF_INLINE float32x4_t rf_quarter_without(float32x4_t quarter, float x)
+{
+    return vbslq_f32(vceqq_f32(quarter, vdupq_n_f32(x)), vdupq_n_f32(-INFINITY), quarter);
+}
+
+RF_INLINE rf_vec rf_without(rf_vec v, float x)
+{
+    return (rf_vec){rf_quarter_without(v.a, x), rf_quarter_without(v.b, x), rf_quarter_without(v.c, x),
+                    rf_quarter_without(v.d, x)};
 }
 
 RF_INLINE rf_four rf_clamp4(rf_four x, float limit)

@@ -9,6 +9,8 @@ typedef struct {
     float lane[16];
 } rf_vec;
 
+enum { RF_REGISTERS = 4 };
+
 RF_INLINE rf_vec rf_load(const float *from)
 {
     rf_vec v;
@@ -54,6 +56,50 @@ RF_INLINE float rf_sum(rf_vec v)
 RF_INLINE rf_four rf_sum4(const rf_vec v[4])
 {
     return (rf_four){rf_sum(v[0]), rf_sum(v[1]), rf_sum(v[2]), rf_sum(v[3])};
+}
+
+RF_INLINE rf_vec rf_add(rf_vec x, rf_vec y)
+{
+    for (int i = 0; i < 16; i++)
+        x.lane[i] += y.lane[i];
+    return x;
+}
+
+RF_INLINE rf_vec rf_max(rf_vec x, rf_vec y)
+{
+    for (int i = 0; i < 16; i++)
+        x.lane[i] = x.lane[i] > y.lane[i] ? x.lane[i] : y.lane[i];
+    return x;
+}
+
+RF_INLINE rf_vec rf_min(rf_vec x, rf_vec y)
+{
+    for (int i = 0; i < 16; i++)
+        x.lane[i] = x.lane[i] < y.lane[i] ? x.lane[i] : y.lane[i];
+    return x;
+}
+
+RF_INLINE float rf_greatest(rf_vec v)
+{
+    float greatest = v.lane[0];
+    for (int i = 1; i < 16; i++)
+        greatest = v.lane[i] > greatest ? v.lane[i] : greatest;
+    return greatest;
+}
+
+RF_INLINE uint32_t rf_lanes_at(rf_vec v, float x)
+{
+    uint32_t lanes = 0;
+    for (int i = 0; i < 16; i++)
+        lanes |= (uint32_t)(v.lane[i] == x) << i;
+    return lanes;
+}
+
+RF_INLINE rf_vec rf_without(rf_vec v, float x)
+{
+    for (int i = 0; i < 16; i++)
+        v.lane[i] = v.lane[i] == x ? -INFINITY : v.lane[i];
+    return v;
 }
 
 RF_INLINE rf_four rf_clamp4(rf_four x, float limit)

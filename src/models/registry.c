@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "io/model_file.h"
+#include "models/kmeans/model.h"
 #include "models/mf/model.h"
 
 static const struct {
@@ -11,6 +12,7 @@ static const struct {
     rowfit_status (*load)(const rf_model_file *file, rowfit_model **model, rowfit_error *error);
 } kinds[] = {
     {RF_MF_KIND, rf_mf_load},
+    {RF_KMEANS_KIND, rf_kmeans_load},
 };
 
 static rowfit_status load(const rf_model_file *file, rowfit_model **model, rowfit_error *error)

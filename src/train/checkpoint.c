@@ -14,33 +14,26 @@ static rowfit_model describe(const rf_checkpoint *checkpoint, const rf_trainer *
 {
     const rowfit_model *model = trainer->model;
     *kind = rf_key_join(model->kind, RF_CHECKPOINT_SUFFIX);
-    rowfit_model snapshot = {.kind = kind->text, .option_table = model->option_table, .options = model->options};
+    rowfit_model snapshot = {.kind = kind->text};
+    memcpy(snapshot.options, model->options, sizeof snapshot.options);
     rf_model_add_vector(&snapshot, "_digest", ROWFIT_U64, &checkpoint->digest, 1);
     rf_model_add_vector(&snapshot, "_steps", ROWFIT_U64, &checkpoint->steps, 1);
     return snapshot;
 }
 
-static rowfit_status copy_tensors(const rf_model_file *file, const rowfit_model *into, rowfit_error *error)
+static rowfit_status compare_options(const rf_model_file *file, rf_options options, rowfit_error *error)
 {
-    rowfit_status status = ROWFIT_OK;
-    for (size_t i = 0; i < into->tensor_count && status == ROWFIT_OK; i++)
-        status = rf_model_file_copy(file, into->tensors + i, error);
-    return status;
-}
-
-static rowfit_status compare_options(const rf_model_file *file, const rowfit_model *model, rowfit_error *error)
-{
-    const rowfit_option_table *table = model->option_table;
+    const rowfit_option_table *table = options.table;
     for (const rowfit_option *option = table->options; option->name; option++) {
         char buffer[ROWFIT_OPTION_TEXT_SIZE], default_buffer[ROWFIT_OPTION_TEXT_SIZE];
-        const char *now = rowfit_option_get(option, model->options, table->size, buffer);
+        const char *now = rowfit_option_get(option, options.values, table->size, buffer);
         const char *then = rf_model_file_text(file, rf_key_of_option(option).text);
         if (!then) /* An option that is newer than the file. */
             then = rowfit_option_get(option, table->defaults, table->size, default_buffer);
-        if (then && strcmp(then, now ? now : "") != 0)
+        if (strcmp(then ? then : "", now ? now : "") != 0 && (then || option->type == ROWFIT_OPTION_TEXT))
             return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
                               "this checkpoint is of other options: --%s was %s, not %s" START_AFRESH, option->name,
-                              rf_show_string(then).text, now ? now : "unset");
+                              rf_show_string(then ? then : "unset").text, now ? now : "unset");
     }
     return ROWFIT_OK;
 }
@@ -62,10 +55,10 @@ rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context
     if (status == ROWFIT_OK && strcmp(file->kind, kind.text) != 0)
         return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
                           "is not a checkpoint of %s training; give another --checkpoint", trainer->model->kind);
+    for (size_t i = 0; i < RF_OPTION_STRUCTS && own.options[i].table && status == ROWFIT_OK; i++)
+        status = compare_options(file, own.options[i], error);
     if (status == ROWFIT_OK)
-        status = compare_options(file, trainer->model, error);
-    if (status == ROWFIT_OK)
-        status = copy_tensors(file, &own, error);
+        status = rf_model_file_copy_all(file, &own, error);
     if (status == ROWFIT_OK && checkpoint->digest != digest)
         return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
                           "this checkpoint is of other data" START_AFRESH);
@@ -79,7 +72,7 @@ rowfit_status rf_checkpoint_restore(const rf_checkpoint *checkpoint, const rf_tr
     rowfit_model state = {0};
     rowfit_status status = trainer->expose(trainer->state, &state, error);
     if (status == ROWFIT_OK)
-        status = copy_tensors(&checkpoint->file, &state, error);
+        status = rf_model_file_copy_all(&checkpoint->file, &state, error);
     if (status == ROWFIT_OK)
         trainer->resume(trainer->state);
     return status;

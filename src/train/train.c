@@ -111,12 +111,13 @@ static rowfit_status take_steps(loop *run, rowfit_error *error)
             return status;
         double after = rf_machine_seconds();
         progress.step = index + 1;
+        progress.steps = step.done ? progress.step : trainer->steps;
         progress.seconds = after - before;
         progress.elapsed = after - run->began;
         progress.metrics = step.metrics;
         progress.metric_count = step.metric_count;
         bool stop = report(run, &progress);
-        if (step.done || progress.step == trainer->steps)
+        if (progress.step == progress.steps)
             return ROWFIT_OK;
         if (path && (stop || after - saved >= run->options.checkpoint_every)) {
             status = rf_checkpoint_save(&run->checkpoint, trainer, progress.step, error);

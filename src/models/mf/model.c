@@ -36,8 +36,7 @@ rf_mf *rf_mf_create(void)
     if (mf)
         mf->base = (rowfit_model){.kind = RF_MF_KIND,
                                   .format_version = RF_FORMAT_VERSION,
-                                  .option_table = rowfit_mf_option_table(),
-                                  .options = &mf->options,
+                                  .options = {{rowfit_mf_option_table(), &mf->options}},
                                   .destroy = destroy};
     return mf;
 }
@@ -45,11 +44,7 @@ rf_mf *rf_mf_create(void)
 rowfit_status rf_mf_of(const rowfit_model *model, const rf_mf **mf, rowfit_error *error)
 {
     *mf = (const rf_mf *)model;
-    if (!model)
-        return rf_fail(error, ROWFIT_E_OPTION, "the model is NULL");
-    if (strcmp(model->kind, RF_MF_KIND) != 0)
-        return rf_fail(error, ROWFIT_E_INPUT, "this needs an mf model, not one of kind %s", model->kind);
-    return ROWFIT_OK;
+    return rf_model_expect(model, RF_MF_KIND, error);
 }
 
 static void add_side_parameters(const rf_mf_side *side, const side_names *names, rowfit_model *to)
@@ -124,16 +119,15 @@ rowfit_status rf_mf_load(const rf_model_file *file, rowfit_model **model, rowfit
     if (!mf)
         return rf_out_of_memory(error);
     *model = &mf->base;
-    rowfit_status status = rf_model_file_options(file, mf->base.option_table, &mf->options, error);
+    rowfit_status status = rf_model_file_options(file, rowfit_mf_option_table(), &mf->options, error);
     if (status == ROWFIT_OK)
         status = load_ids(file, &mf->users, &user_names, mf->options.factors, error);
     if (status == ROWFIT_OK)
         status = load_ids(file, &mf->items, &item_names, mf->options.factors, error);
     if (status == ROWFIT_OK)
         status = rf_mf_allocate(mf, error);
-    for (size_t i = 0; i < mf->base.tensor_count && status == ROWFIT_OK; i++)
-        if (mf->base.tensors[i].dtype != ROWFIT_STRINGS)
-            status = rf_model_file_copy(file, mf->base.tensors + i, error);
+    if (status == ROWFIT_OK)
+        status = rf_model_file_copy_all(file, &mf->base, error);
     if (status != ROWFIT_OK)
         return status;
     if (!isfinite((double)mf->mean + mf->offset + mf->scale + mf->range[0] + mf->range[1]) || mf->scale <= 0 ||

@@ -1,0 +1,32 @@
+/* Reading and writing matrices, as every command does. */
+#ifndef RF_CLI_MATRICES_H
+#define RF_CLI_MATRICES_H
+
+#include "results.h"
+
+extern const rowfit_option_table labels_flag_table;
+
+/* `labels` is a file, or NULL. */
+bool read_matrix(session *run, const char *const *paths, size_t count, const rowfit_input_options *options,
+                 rowfit_content content, const char *labels, rowfit_matrix **matrix);
+
+/* Reads the arguments after the model, as what the model was trained on. */
+bool read_matrix_for(session *run, const rowfit_model *model, const rowfit_input_options *options, const char *labels,
+                     rowfit_matrix **matrix);
+
+/* Gives the columns the names in a file. NULL is no file. */
+bool name_columns(session *run, rowfit_matrix *matrix, const char *path);
+
+bool asks_for_features(const rowfit_feature_options *options);
+
+/* Replaces documents, or numbers that are to be standardized, by their features. */
+bool make_features(session *run, const rowfit_feature_options *options, rowfit_matrix **matrix);
+
+/* Writes numbers in the format that the extension names, or as a table. In a table, a column without a name is called
+ * `prefix` and its number. */
+void write_matrix(session *run, const rowfit_matrix *matrix, const char *path, const char *prefix);
+
+/* Answers the blank lines above a row of documents, or below the last, with blank lines. */
+void echo_blank_lines(row_writer *rows, const rowfit_matrix *matrix, uint64_t row);
+
+#endif

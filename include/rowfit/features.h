@@ -1,0 +1,56 @@
+/** @file
+ * How a matrix becomes the rows that a model sees: TF-IDF for documents, and optionally standardized numbers.
+ * A model learns this with its training data, and treats later data the same way. docs/matrices.md has the formulas.
+ */
+#ifndef ROWFIT_FEATURES_H
+#define ROWFIT_FEATURES_H
+
+#include <rowfit/matrix.h>
+#include <rowfit/model.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+    size_t size;
+    int64_t
+        standardize; /**< 1 to give each column of dense numbers mean 0 and deviation 1. The rest are for documents. */
+    int64_t ngrams;  /**< The most tokens in a term. Default 1. */
+    int64_t min_count;      /**< Terms in fewer documents are dropped. Default 2; with under 100 documents, 1. */
+    double max_share;       /**< So are terms in a greater share of them. Default 1, or what the model chooses. */
+    const char *stop_words; /**< A file of words to drop, or NULL. A model keeps its digest here. */
+    const rowfit_list *stop_word_list; /**< The same from memory. */
+} rowfit_feature_options;
+
+ROWFIT_API void rowfit_feature_options_init(rowfit_feature_options *options, size_t size);
+ROWFIT_API const rowfit_option_table *rowfit_feature_option_table(void);
+
+/**
+ * Makes a new matrix of numbers, with the same rows' names and labels, as a model would see them in training. From
+ * documents it is sparse, and the terms name its columns.
+ */
+ROWFIT_API rowfit_status rowfit_features_make(rowfit_context *context, const rowfit_matrix *matrix,
+                                              const rowfit_feature_options *options, rowfit_matrix **made,
+                                              rowfit_error *error);
+
+/** The model's options of this kind, with none left automatic. NULL if it was not trained on a matrix. */
+ROWFIT_API const rowfit_feature_options *rowfit_model_feature_options(const rowfit_model *model);
+
+/** What the model was trained on, for rowfit_matrix_read(). ROWFIT_ANY_CONTENT if that was not a matrix. */
+ROWFIT_API rowfit_content rowfit_model_content(const rowfit_model *model);
+
+/** The columns of the training data; for documents, the terms. */
+ROWFIT_API uint64_t rowfit_model_columns(const rowfit_model *model);
+
+/** The number that the training file gave to column 0. */
+ROWFIT_API uint64_t rowfit_model_index_base(const rowfit_model *model);
+
+/** A column's name or term. Its `data` is NULL if it has none. */
+ROWFIT_API rowfit_text rowfit_model_column_name(const rowfit_model *model, uint64_t column);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,106 @@
+/** @file
+ * k-means, by cosine or by Euclidean distance. docs/kmeans.md has the method and its special cases.
+ *
+ * Clusters are numbered from 0. Later data needs only the same content, numbers or documents, as the training data:
+ * columns that it lacks are zeros, and those that training never saw are counted in a warning.
+ */
+#ifndef ROWFIT_KMEANS_H
+#define ROWFIT_KMEANS_H
+
+#include <rowfit/features.h>
+#include <rowfit/train.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { ROWFIT_KMEANS_COSINE, ROWFIT_KMEANS_EUCLIDEAN };
+
+enum {
+    ROWFIT_KMEANS_WEIGHT_EQUAL, /**< Under cosine, rows are summed at unit length. */
+    ROWFIT_KMEANS_WEIGHT_LENGTH /**< They are summed as they are. */
+};
+
+typedef struct {
+    size_t size;
+    int64_t clusters; /**< Default 8, or as many as are given to start from. */
+    int64_t metric;   /**< ROWFIT_KMEANS_COSINE, the default, or ROWFIT_KMEANS_EUCLIDEAN. */
+    int64_t weight;   /**< A ROWFIT_KMEANS_WEIGHT_ value. */
+    int64_t max_iter; /**< Of each run. Default 300. */
+    const char
+        *init; /**< "kmeans++", the default; "random"; or a file of centroids, of which a model keeps the digest. */
+    int64_t restarts;               /**< Runs from different seeds, of which the best is kept. Default 1. */
+    double holdout;                 /**< The share of the rows to validate on and not train on. Default 0. */
+    uint64_t seed;                  /**< Default 0. */
+    const rowfit_matrix *centroids; /**< To start from, in place of `init`; or NULL. */
+} rowfit_kmeans_options;
+
+ROWFIT_API void rowfit_kmeans_options_init(rowfit_kmeans_options *options, size_t size);
+ROWFIT_API const rowfit_option_table *rowfit_kmeans_option_table(void);
+
+/**
+ * Clusters the rows by exact Lloyd iterations, until none moves.
+ * The model depends on the matrix, `options` and `features` alone, never on the threads, the CPU or a resume.
+ * Each iteration reports `objective` and `moved`; with restarts, `restart`; with `valid` or a holdout,
+ * `valid_objective`. Time: at most O(stored cells * clusters) an iteration.
+ *
+ * @param valid  Rows to report the objective on after each iteration, or NULL.
+ * @param model  Receives the model, or NULL on failure. Release it with rowfit_model_free().
+ * @retval ROWFIT_E_OPTION  There are more clusters than rows, or another option is wrong.
+ */
+ROWFIT_API rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *matrix,
+                                             const rowfit_matrix *valid, const rowfit_kmeans_options *options,
+                                             const rowfit_feature_options *features, const rowfit_train_options *run,
+                                             rowfit_model **model, rowfit_error *error);
+
+/**
+ * Finds each row's cluster. Of equally near ones it is the first.
+ *
+ * @param clusters  Receives one for each row.
+ * @param scores    Receives each row's cosine with its centroid, or its distance from it. May be NULL.
+ */
+ROWFIT_API rowfit_status rowfit_kmeans_predict(rowfit_context *context, const rowfit_model *model,
+                                               const rowfit_matrix *matrix, uint32_t *clusters, float *scores,
+                                               rowfit_error *error);
+
+/** Makes a dense matrix of each row's distance from each centroid: Euclidean, or 1 - cosine. Rows keep their names. */
+ROWFIT_API rowfit_status rowfit_kmeans_transform(rowfit_context *context, const rowfit_model *model,
+                                                 const rowfit_matrix *matrix, rowfit_matrix **distances,
+                                                 rowfit_error *error);
+
+/** Set `size` to sizeof this struct before the call. Fields are only ever appended. */
+typedef struct {
+    size_t size;
+    double objective; /**< The sum of the rows' cosines, or of their squared distances. */
+    double nmi;       /**< Normalized mutual information with each row's first label; 0 if no row has one. */
+    uint64_t rows, labelled_rows;
+} rowfit_kmeans_metrics;
+
+ROWFIT_API rowfit_status rowfit_kmeans_evaluate(rowfit_context *context, const rowfit_model *model,
+                                                const rowfit_matrix *matrix, rowfit_kmeans_metrics *metrics,
+                                                rowfit_error *error);
+
+/** 0 for a model of another kind. */
+ROWFIT_API uint64_t rowfit_kmeans_clusters(const rowfit_model *model);
+
+/** The training rows of a cluster in the last iteration. */
+ROWFIT_API uint64_t rowfit_kmeans_cluster_size(const rowfit_model *model, uint64_t cluster);
+
+/** Makes a matrix with one centroid a row, over the training data's columns and with their names. */
+ROWFIT_API rowfit_status rowfit_kmeans_centroids(rowfit_context *context, const rowfit_model *model,
+                                                 rowfit_matrix **centroids, rowfit_error *error);
+
+/**
+ * Lists the columns where a centroid is greatest, greatest first, leaving out those where it is zero.
+ *
+ * @param columns,values  Receive up to `count` each.
+ * @return How many there are.
+ */
+ROWFIT_API size_t rowfit_kmeans_top_columns(const rowfit_model *model, uint64_t cluster, size_t count,
+                                            uint32_t *columns, float *values);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,17 @@
+/* Work on an array's columns. */
+#ifndef RF_DATA_COLUMNS_H
+#define RF_DATA_COLUMNS_H
+
+#include "data/array.h"
+
+/* Makes `to` a sparse array without the columns of `from` that are empty, borrowing what it can. `*kept` receives the
+ * numbers of the others, ascending; free it whether or not this succeeds. Memory follows the cells, not the width. */
+rowfit_status rf_columns_compact(const rf_array *from, rf_array *to, uint32_t **kept, rowfit_error *error);
+
+/* The mean and the standard deviation of each column of a dense array. The deviation of a constant one is 1. */
+void rf_columns_measure(const rf_array *array, const rowfit_context *context, float *means, float *deviations);
+
+/* Subtracts the means and divides by the deviations, in a dense array that borrows nothing. */
+void rf_columns_standardize(rf_array *array, const float *means, const float *deviations);
+
+#endif

@@ -1,0 +1,137 @@
+#include "data/tfidf.h"
+
+#include <math.h>
+
+#include "base/exact.h"
+#include "base/memory.h"
+#include "base/sort.h"
+#include "base/text.h"
+#include "base/threads.h"
+
+enum { PIECE_ROWS = 1024, TERMS_PER_THREAD = 1 << 15 };
+
+typedef struct {
+    uint32_t documents;
+    uint32_t last_row; /* Plus one. */
+} tally;
+
+static bool has_stop_token(const rf_strings *stop_tokens, rowfit_text term)
+{
+    while (stop_tokens->count > 0 && term.size > 0)
+        if (rf_strings_find(stop_tokens, rf_text_take_word(&term)) != RF_ABSENT)
+            return true;
+    return false;
+}
+
+rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rf_words *terms, const rf_term_filter *filter,
+                                  rowfit_error *error)
+{
+    tally *tallies = rf_alloc(terms->strings.count, sizeof *tallies);
+    vocabulary->idf = rf_alloc(terms->strings.count, sizeof *vocabulary->idf);
+    rowfit_status status = tallies && vocabulary->idf ? ROWFIT_OK : rf_out_of_memory(error);
+    for (size_t row = 0; row < terms->rows && status == ROWFIT_OK; row++) {
+        for (size_t at = terms->starts[row]; at < terms->starts[row + 1]; at++) {
+            tally *own = tallies + terms->numbers[at];
+            own->documents += own->last_row != row + 1;
+            own->last_row = (uint32_t)row + 1;
+        }
+    }
+    for (size_t term = 0; term < terms->strings.count && status == ROWFIT_OK; term++) {
+        rowfit_text text = rf_strings_at(&terms->strings, term);
+        size_t count = tallies[term].documents;
+        uint32_t column = 0;
+        if (count < filter->min_count || (double)count / (double)terms->rows > filter->max_share ||
+            has_stop_token(filter->stop_tokens, text))
+            continue;
+        status = rf_strings_add(&vocabulary->terms, text, &column, error);
+        vocabulary->idf[column] = (float)(1 + rf_log((1 + (double)terms->rows) / (1 + (double)count)));
+    }
+    free(tallies);
+    return status;
+}
+
+void rf_vocabulary_release(rf_vocabulary *vocabulary)
+{
+    rf_strings_release(&vocabulary->terms);
+    free(vocabulary->idf);
+    vocabulary->idf = NULL;
+}
+
+/* A piece writes its rows from where its terms start, and leaves each row's length in the place of its end. */
+typedef struct {
+    const rf_words *terms;
+    const uint32_t *columns; /* Of each term, or RF_ABSENT. */
+    const float *idf;
+    rf_array *rows;
+    atomic_bool lacks_memory;
+} weighing;
+
+/* Returns the cells written. `room` has space for twice the row's terms. */
+static size_t weigh_row(const weighing *job, size_t row, uint64_t *room, uint32_t *indices, float *values)
+{
+    size_t known = 0, cells = 0;
+    for (size_t at = job->terms->starts[row]; at < job->terms->starts[row + 1]; at++) {
+        room[known] = job->columns[job->terms->numbers[at]];
+        known += room[known] != RF_ABSENT;
+    }
+    rf_sort(room, room + known, known);
+    double squares = 0;
+    for (size_t at = 0, end = 0; at < known; at = end, cells++) {
+        while (end < known && room[end] == room[at])
+            end++;
+        indices[cells] = (uint32_t)room[at];
+        values[cells] = (float)(job->idf[room[at]] * (end - at > 1 ? 1 + rf_log((double)(end - at)) : 1));
+        squares += (double)values[cells] * values[cells];
+    }
+    double scale = cells > 0 ? 1 / sqrt(squares) : 0;
+    for (size_t i = 0; i < cells; i++)
+        values[i] = (float)(values[i] * scale);
+    return cells;
+}
+
+static void weigh_piece(void *argument, size_t piece, size_t worker)
+{
+    (void)worker;
+    weighing *job = argument;
+    const uint64_t *starts = job->terms->starts;
+    uint64_t *room = NULL;
+    size_t capacity = 0, at = starts[piece * PIECE_ROWS];
+    for (size_t row = piece * PIECE_ROWS; row < RF_MIN((piece + 1) * PIECE_ROWS, job->terms->rows); row++) {
+        if (!rf_reserve(&room, &capacity, 2 * (starts[row + 1] - starts[row]), sizeof *room)) {
+            job->lacks_memory = true;
+            break;
+        }
+        at += job->rows->starts[row] = weigh_row(job, row, room, job->rows->indices + at, job->rows->values + at);
+    }
+    free(room);
+}
+
+static void close_gaps(const rf_words *terms, rf_array *rows)
+{
+    rf_counts_to_starts(rows->starts, rows->rows);
+    for (size_t row = 0; row < rows->rows; row += PIECE_ROWS) {
+        size_t to = rows->starts[row], from = terms->starts[row];
+        size_t cells = rows->starts[RF_MIN(row + PIECE_ROWS, rows->rows)] - to;
+        memmove(rows->indices + to, rows->indices + from, cells * sizeof *rows->indices);
+        memmove(rows->values + to, rows->values + from, cells * sizeof *rows->values);
+    }
+}
+
+rowfit_status rf_tfidf(const rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,
+                       rf_array *rows, rowfit_error *error)
+{
+    uint32_t *columns = rf_strings_map(&vocabulary->terms, &terms->strings);
+    weighing job = {.terms = terms, .columns = columns, .idf = vocabulary->idf, .rows = rows};
+    rowfit_status status =
+        columns ? rf_array_create_sparse(rows, context, terms->rows, vocabulary->terms.count, terms->count, error)
+                : rf_out_of_memory(error);
+    if (status == ROWFIT_OK)
+        rf_parallel(rf_threads_for(context, terms->count, TERMS_PER_THREAD), rf_divide_up(terms->rows, PIECE_ROWS),
+                    weigh_piece, &job);
+    free(columns);
+    if (job.lacks_memory)
+        return rf_out_of_memory(error);
+    if (status == ROWFIT_OK)
+        close_gaps(terms, rows);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* Documents as sparse rows of TF-IDF: (1 + ln count) * (1 + ln((1 + documents) / (1 + documents with the term))),
+ * scaled to unit length. */
+#ifndef RF_DATA_TFIDF_H
+#define RF_DATA_TFIDF_H
+
+#include "data/array.h"
+#include "data/words.h"
+
+typedef struct {
+    rf_strings terms; /* Each is a column. */
+    float *idf;
+} rf_vocabulary;
+
+/* Which terms to keep. */
+typedef struct {
+    size_t min_count;
+    double max_share;
+    const rf_strings *stop_tokens; /* A term with one of these in it is dropped. */
+} rf_term_filter;
+
+/* Fills an empty vocabulary. `terms` is from rf_terms_of(). */
+rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rf_words *terms, const rf_term_filter *filter,
+                                  rowfit_error *error);
+void rf_vocabulary_release(rf_vocabulary *vocabulary);
+
+/* Terms that the vocabulary lacks are left out. */
+rowfit_status rf_tfidf(const rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,
+                       rf_array *rows, rowfit_error *error);
+
+#endif

@@ -1,0 +1,169 @@
+#include "data/tokens.h"
+
+#include <utf8proc.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+enum { SHORT_WORD = 64 };
+
+typedef enum { PARTS, JOINS, FOLLOWS, STANDS_ALONE } role;
+
+const char *rf_unicode_version(void)
+{
+    return utf8proc_unicode_version();
+}
+
+static bool is_written_without_spaces(int32_t point)
+{
+    return (point >= 0x3041 && point <= 0x309f) || (point >= 0x3400 && point <= 0x9fff) ||
+           (point >= 0xf900 && point <= 0xfaff) || (point >= 0x20000 && point <= 0x3ffff);
+}
+
+static role role_of(int32_t point)
+{
+    utf8proc_category_t category = utf8proc_category(point);
+    if (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME)
+        return FOLLOWS;
+    if (category == UTF8PROC_CATEGORY_SO || is_written_without_spaces(point))
+        return STANDS_ALONE;
+    return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO ? JOINS : PARTS;
+}
+
+/* Splits folded text, which is UTF-8 if `is_unicode`. */
+static rowfit_status split(rowfit_text text, bool is_unicode, rf_words *tokens, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    role open = PARTS; /* Of the token from `begin` on. */
+    for (size_t at = 0, begin = 0, size = 1; at <= text.size && status == ROWFIT_OK; at += size) {
+        int32_t point = at < text.size ? (uint8_t)text.data[at] : ' ';
+        bool is_wide = point >= 0x80 && is_unicode;
+        size =
+            is_wide ? (size_t)utf8proc_iterate((const uint8_t *)text.data + at, (ssize_t)(text.size - at), &point) : 1;
+        role own = point >= 0x80 && !is_unicode ? JOINS : role_of(point);
+        if (own == FOLLOWS || (own == JOINS && open == JOINS))
+            continue;
+        if (open != PARTS)
+            status = rf_words_add(tokens, (rowfit_text){text.data + begin, at - begin}, error);
+        open = own;
+        begin = at;
+    }
+    return status;
+}
+
+static rowfit_status split_bytes(rowfit_text text, rf_words *tokens, rowfit_error *error)
+{
+    char room[SHORT_WORD], *folded = text.size <= sizeof room ? room : rf_alloc(text.size, 1);
+    if (!folded)
+        return rf_out_of_memory(error);
+    for (size_t i = 0; i < text.size; i++)
+        folded[i] = rf_lower(text.data[i]);
+    rowfit_status status = split((rowfit_text){folded, text.size}, false, tokens, error);
+    if (folded != room)
+        free(folded);
+    return status;
+}
+
+rowfit_status rf_tokenize(rowfit_text text, rf_words *tokens, bool *is_valid, rowfit_error *error)
+{
+    size_t ascii = 0;
+    while (ascii < text.size && (uint8_t)text.data[ascii] < 0x80)
+        ascii++;
+    if (ascii == text.size)
+        return split_bytes(text, tokens, error);
+    uint8_t *folded = NULL;
+    ssize_t size =
+        utf8proc_map((const uint8_t *)text.data, (ssize_t)text.size, &folded,
+                     UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+    if (size == UTF8PROC_ERROR_INVALIDUTF8) {
+        *is_valid = false;
+        return split_bytes(text, tokens, error);
+    }
+    rowfit_status status =
+        size >= 0 ? split((rowfit_text){(char *)folded, (size_t)size}, true, tokens, error) : rf_out_of_memory(error);
+    free(folded);
+    return status;
+}
+
+/* Makes a row of tokens for each different word, so that Unicode costs nothing where a word comes again. */
+static rowfit_status tokenize_words(const rf_strings *words, const rowfit_context *context, rf_words *tokens,
+                                    rowfit_error *error)
+{
+    size_t invalid = 0, example = 0;
+    rowfit_status status = ROWFIT_OK;
+    for (size_t word = 0; word < words->count && status == ROWFIT_OK; word++) {
+        bool is_valid = true;
+        status = rf_tokenize(rf_strings_at(words, word), tokens, &is_valid, error);
+        if (status == ROWFIT_OK)
+            status = rf_is_cancelled(context) ? rf_cancelled(error) : rf_words_end_row(tokens, error);
+        if (!is_valid && invalid++ == 0)
+            example = word;
+    }
+    if (status == ROWFIT_OK && invalid > 0)
+        rf_say(context, ROWFIT_WARNING, "not UTF-8: %s, such as \"%s\"; only their ASCII letters are folded",
+               rf_show_count(invalid, "different word").text, rf_show(rf_strings_at(words, example)).text);
+    return status;
+}
+
+typedef struct {
+    char *text;
+    size_t capacity;
+} phrase;
+
+/* Adds the longer terms of the open row, whose tokens start at `begin`. */
+static rowfit_status add_ngrams(rf_words *terms, size_t begin, size_t ngrams, phrase *joined, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    for (size_t end = terms->count; begin < end; begin++) {
+        for (size_t at = begin, size = 0; at < RF_MIN(begin + ngrams, end) && status == ROWFIT_OK; at++) {
+            rowfit_text token = rf_strings_at(&terms->strings, terms->numbers[at]);
+            if (!rf_reserve(&joined->text, &joined->capacity, size + token.size + 1, 1))
+                return rf_out_of_memory(error);
+            memcpy(joined->text + size, token.data, token.size);
+            size += token.size;
+            if (at > begin)
+                status = rf_words_add(terms, (rowfit_text){joined->text, size}, error);
+            joined->text[size++] = ' ';
+        }
+    }
+    return status;
+}
+
+static rowfit_status add_tokens(const rf_words *documents, size_t row, const rf_words *tokens, rf_words *terms,
+                                rowfit_error *error)
+{
+    for (size_t at = documents->starts[row]; at < documents->starts[row + 1]; at++) {
+        const uint64_t *range = tokens->starts + documents->numbers[at];
+        size_t needed = terms->count + (range[1] - range[0]);
+        if (needed > terms->number_capacity &&
+            !rf_reserve(&terms->numbers, &terms->number_capacity, needed, sizeof *terms->numbers))
+            return rf_out_of_memory(error);
+        for (size_t token = range[0]; token < range[1]; token++)
+            terms->numbers[terms->count++] = tokens->numbers[token];
+    }
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_terms_of(const rf_words *documents, const rowfit_context *context, size_t ngrams, rf_words *terms,
+                          rowfit_error *error)
+{
+    rf_words tokens = {0};
+    phrase joined = {0};
+    rowfit_status status = tokenize_words(&documents->strings, context, &tokens, error);
+    terms->strings = tokens.strings;
+    tokens.strings = (rf_strings){0};
+    for (size_t row = 0; row < documents->rows && status == ROWFIT_OK; row++) {
+        size_t begin = terms->count;
+        status = add_tokens(documents, row, &tokens, terms, error);
+        if (status == ROWFIT_OK && ngrams > 1)
+            status = add_ngrams(terms, begin, ngrams, &joined, error);
+        if (status == ROWFIT_OK)
+            status = rf_is_cancelled(context) ? rf_cancelled(error) : rf_words_end_row(terms, error);
+        if (status == ROWFIT_OK)
+            status = rf_memory_check(context, (double)(rf_words_memory(documents) + rf_words_memory(terms)),
+                                     "counting the terms", error);
+    }
+    rf_words_release(&tokens);
+    free(joined.text);
+    return status;
+}

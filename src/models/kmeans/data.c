@@ -1,0 +1,193 @@
+#include "models/kmeans/data.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "models/kmeans/seed.h"
+#include "models/kmeans/tiles.h"
+#include "train/train.h"
+
+/* Sparse numbers that fill one cell in so many are clustered as dense ones, which is faster and more precise. */
+enum { DENSE_ENOUGH = 3 };
+
+/* Under the Euclidean metric, the squares of rows shorter than this are lost to a float. */
+static const double least_longest_square = 1e-30;
+
+static rowfit_status hold_out(rf_kmeans_data *data, const rowfit_kmeans_options *options, rowfit_error *error)
+{
+    size_t rows = rf_matrix_rows(data->matrix), taken = 0;
+    bool *marks = rf_alloc(rows, sizeof *marks);
+    if (!marks)
+        return rf_out_of_memory(error);
+    for (size_t row = 0; row < rows; row++)
+        taken += marks[row] = rf_holdout_takes(options->seed, options->holdout, row, 0);
+    rowfit_status status =
+        rf_memory_check(data->context, 2.0 * (double)rf_matrix_memory(data->matrix), "the holdout", error);
+    if (taken == 0 || taken == rows)
+        status = rf_fail(error, ROWFIT_E_OPTION, "--holdout takes %s of the %s", taken ? "all" : "none",
+                         rf_show_count(rows, "row").text);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_select(data->matrix, marks, false, &data->kept, error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_select(data->matrix, marks, true, &data->held, error);
+    free(marks);
+    return status;
+}
+
+static rowfit_status prepare_other(const rf_kmeans_data *data, const rf_kmeans *kmeans, const rowfit_matrix *matrix,
+                                   rf_space *space, rowfit_error *error)
+{
+    *space = (rf_space){.context = data->context, .cosine = data->train.cosine};
+    rowfit_status status = rf_features_apply(&kmeans->features, data->context, matrix, &space->rows, error);
+    return status == ROWFIT_OK ? rf_space_measure(space, false, error) : status;
+}
+
+static rowfit_status check_rows(const rf_kmeans_data *data, const rf_kmeans *kmeans, rowfit_error *error)
+{
+    const rf_space *space = &data->train;
+    const rowfit_feature_options *text = &kmeans->features.options;
+    size_t rows = space->rows.array.rows, counted = 0, clusters = (size_t)kmeans->options.clusters;
+    const char *blank = data->matrix->is_text ? "no term of the vocabulary" : "only zeros";
+    double longest = 0;
+    for (size_t row = 0; row < rows; row++) {
+        counted += rf_space_counts(space, row);
+        longest = RF_MAX(longest, space->squares[row]);
+    }
+    char share[RF_NUMBER_SIZE];
+    if (clusters > rows)
+        return rf_fail(error, ROWFIT_E_OPTION, "more clusters than rows: --clusters is %zu, but the data has %s%s",
+                       clusters, rf_show_count(rows, "row").text,
+                       kmeans->options.holdout > 0 ? " outside the holdout" : "");
+    if (data->matrix->is_text && kmeans->features.count == 0)
+        return rf_fail(error, ROWFIT_E_INPUT,
+                       "the documents have no word that passes --min-count %zu and --max-share %s%s",
+                       (size_t)text->min_count, rf_format_double(text->max_share, share),
+                       text->stop_words ? " and is no stop word" : "");
+    if (kmeans->features.width == 0)
+        return rf_fail(error, ROWFIT_E_INPUT, "the matrix has no columns");
+    if (clusters > counted)
+        return rf_fail(error, counted ? ROWFIT_E_OPTION : ROWFIT_E_INPUT,
+                       "more clusters than rows with a direction: --clusters is %zu, but %zu of the %s have %s",
+                       clusters, rows - counted, rf_show_count(rows, "row").text, blank);
+    if (!space->cosine && longest > 0 && longest < least_longest_square)
+        return rf_fail(error, ROWFIT_E_LIMIT,
+                       "every row is shorter than 1e-15, too short for k-means; scale the data up");
+    if (counted < rows)
+        rf_say(data->context, ROWFIT_WARNING, "left out %s with %s", rf_show_count(rows - counted, "row").text, blank);
+    return ROWFIT_OK;
+}
+
+static double memory_needed(const rf_kmeans_data *data, const rf_kmeans *kmeans)
+{
+    const rf_array *array = &data->train.rows.array;
+    size_t clusters = (size_t)kmeans->options.clusters;
+    size_t held = rf_matrix_memory(data->matrix) + rf_matrix_memory(&data->kept) + rf_matrix_memory(&data->held) +
+                  rf_array_memory(array) + rf_array_memory(&data->valid.rows.array) +
+                  rf_array_memory(&data->holdout.rows.array);
+    /* A cell of a centroid is a sum, a value, its place, and copies for the search and the model. */
+    double cells = (double)clusters * (double)array->columns, cell_bytes = 28, row_bytes = 40;
+    if (array->sparse)
+        cells = RF_MIN(cells, (double)rf_array_cells(array));
+    else
+        row_bytes += (double)(rf_tiles_groups(clusters, array->columns) * sizeof(float));
+    double running = cells * cell_bytes + (double)array->rows * row_bytes;
+    double seeding = strcmp(kmeans->options.init, RF_INIT_GREEDY) == 0 ? rf_seed_memory(&data->train, clusters) : 0;
+    return (double)held + RF_MAX(running, seeding);
+}
+
+rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, rowfit_error *error)
+{
+    const rowfit_kmeans_options *options = &kmeans->options;
+    const rowfit_matrix *matrix = options->holdout > 0 ? &data->kept : data->matrix;
+    rf_space *space = &data->train;
+    *space = (rf_space){.context = data->context, .cosine = options->metric == ROWFIT_KMEANS_COSINE};
+    rowfit_status status = options->holdout > 0 ? hold_out(data, options, error) : ROWFIT_OK;
+    if (status != ROWFIT_OK)
+        return status;
+    const rf_array *numbers = &matrix->numbers;
+    bool densify = rf_array_cells(numbers) >= numbers->rows * numbers->columns / DENSE_ENOUGH;
+    status = rf_features_learn(&kmeans->features, data->context, matrix, densify, &space->rows, error);
+    if (status == ROWFIT_OK)
+        status = rf_space_measure(space, !space->cosine || options->weight == ROWFIT_KMEANS_WEIGHT_LENGTH, error);
+    if (status == ROWFIT_OK)
+        status = check_rows(data, kmeans, error);
+    if (status == ROWFIT_OK && data->valid_matrix)
+        status = prepare_other(data, kmeans, data->valid_matrix, &data->valid, error);
+    if (status == ROWFIT_OK && options->holdout > 0)
+        status = prepare_other(data, kmeans, &data->held, &data->holdout, error);
+    return status == ROWFIT_OK ? rf_memory_check(data->context, memory_needed(data, kmeans), "training", error)
+                               : status;
+}
+
+/* Fills `start` with some rows of a space, or all for NULL, as they are compared. */
+static rowfit_status copy_rows(const rf_space *space, const uint32_t *rows, size_t count, rf_feature_rows *start,
+                               rowfit_error *error)
+{
+    const rf_array *from = &space->rows.array;
+    rf_array *to = &start->array;
+    *to = (rf_array){.columns = from->columns, .sparse = from->sparse};
+    start->outside = rf_alloc(count, sizeof *start->outside);
+    rowfit_status status = start->outside ? ROWFIT_OK : rf_out_of_memory(error);
+    for (size_t i = 0; i < count && status == ROWFIT_OK; i++) {
+        size_t row = rows ? rows[i] : i;
+        double scale = rf_space_scale(space, row);
+        if (scale == 0)
+            return rf_fail(error, ROWFIT_E_INPUT, "centroid %zu of --init has no direction: it is all zeros", i + 1);
+        status = rf_array_add_row(to, rf_array_row(from, row), error);
+        for (size_t at = rf_array_start(to, i); status == ROWFIT_OK && at < rf_array_cells(to); at++)
+            to->values[at] = (float)(to->values[at] * scale);
+        start->outside[i] = space->rows.outside ? space->rows.outside[row] * scale * scale : 0;
+    }
+    return status;
+}
+
+/* Numbers are taken as `export` writes centroids: on the features' scale. Documents are weighed like any others. */
+static rowfit_status adopt_start(rf_kmeans_data *data, const rf_features *features, rowfit_error *error)
+{
+    const rowfit_matrix *matrix = data->start_matrix;
+    if (rowfit_matrix_storage(matrix) == ROWFIT_DENSE && matrix->numbers.columns != features->width &&
+        features->numbering < RF_LIBSVM_FROM_0 &&
+        (matrix->column_names.count == 0 || !rf_features_have_names(features)))
+        return rf_fail(error, ROWFIT_E_INPUT, "the centroids of --init have %s, but the data has %zu",
+                       rf_show_count(matrix->numbers.columns, "column").text, (size_t)features->width);
+    rf_space given = {.context = data->context, .cosine = data->train.cosine};
+    rowfit_status status = matrix->is_text ? rf_features_apply(features, data->context, matrix, &given.rows, error)
+                                           : rf_features_match(features, data->context, matrix, &given.rows, error);
+    if (status == ROWFIT_OK)
+        status = rf_space_measure(&given, false, error);
+    if (status != ROWFIT_OK)
+        rf_error_locate(error, "--init", 0);
+    if (status == ROWFIT_OK)
+        status = copy_rows(&given, NULL, given.rows.array.rows, &data->start, error);
+    rf_space_release(&given);
+    return status;
+}
+
+rowfit_status rf_kmeans_data_seed(rf_kmeans_data *data, const rf_kmeans *kmeans, uint32_t restart, rowfit_error *error)
+{
+    const rowfit_kmeans_options *options = &kmeans->options;
+    rf_feature_rows_release(&data->start);
+    if (data->start_matrix)
+        return adopt_start(data, &kmeans->features, error);
+    size_t count = (size_t)options->clusters;
+    const rf_seeding seeding = {options->seed, restart, count, rf_alloc(count, sizeof *seeding.rows)};
+    if (!seeding.rows)
+        return rf_out_of_memory(error);
+    rowfit_status status = strcmp(options->init, RF_INIT_RANDOM) == 0 ? rf_seed_randomly(&data->train, &seeding, error)
+                                                                      : rf_seed_greedily(&data->train, &seeding, error);
+    if (status == ROWFIT_OK)
+        status = copy_rows(&data->train, seeding.rows, count, &data->start, error);
+    free(seeding.rows);
+    return status;
+}
+
+void rf_kmeans_data_release(rf_kmeans_data *data)
+{
+    rf_space_release(&data->train);
+    rf_space_release(&data->valid);
+    rf_space_release(&data->holdout);
+    rf_feature_rows_release(&data->start);
+    rf_matrix_release(&data->kept);
+    rf_matrix_release(&data->held);
+}

@@ -1,0 +1,113 @@
+#include "models/kmeans/lloyd.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/sort.h"
+
+rowfit_status rf_lloyd_create(rf_lloyd *lloyd, const rf_space *space, size_t clusters, bool at_unit_length,
+                              rowfit_error *error)
+{
+    *lloyd = (rf_lloyd){.space = space, .labels = rf_alloc(space->rows.array.rows, sizeof *lloyd->labels)};
+    rowfit_status status =
+        lloyd->labels ? rf_centroids_create(&lloyd->centroids, clusters, error) : rf_out_of_memory(error);
+    return status == ROWFIT_OK ? rf_sums_create(&lloyd->sums, space, clusters, at_unit_length, error) : status;
+}
+
+static rowfit_status reset(rf_lloyd *lloyd, rowfit_error *error)
+{
+    rf_sums_clear(&lloyd->sums);
+    rf_search_free(lloyd->search);
+    lloyd->search = rf_search_create(lloyd->space);
+    return lloyd->search ? ROWFIT_OK : rf_out_of_memory(error);
+}
+
+rowfit_status rf_lloyd_begin(rf_lloyd *lloyd, const rf_feature_rows *centroids, rowfit_error *error)
+{
+    rf_centroids_view(&lloyd->centroids, lloyd->space->kernels, &centroids->array, centroids->outside);
+    return reset(lloyd, error);
+}
+
+/* A new array of the clusters' sizes, or NULL. `*empty` receives how many are 0. */
+static uint32_t *count_sizes(const rf_lloyd *lloyd, size_t *empty)
+{
+    uint32_t *sizes = rf_alloc(lloyd->centroids.count, sizeof *sizes);
+    for (size_t row = 0; sizes && row < lloyd->space->rows.array.rows; row++)
+        sizes[lloyd->labels[row]] += rf_space_counts(lloyd->space, row);
+    *empty = 0;
+    for (size_t cluster = 0; sizes && cluster < lloyd->centroids.count; cluster++)
+        *empty += sizes[cluster] == 0;
+    return sizes;
+}
+
+rowfit_status rf_lloyd_resume(rf_lloyd *lloyd, rowfit_error *error)
+{
+    size_t faults = 0, moved = 0;
+    for (size_t row = 0; row < lloyd->space->rows.array.rows; row++)
+        faults += lloyd->labels[row] >= lloyd->centroids.count;
+    rowfit_status status = reset(lloyd, error);
+    if (status == ROWFIT_OK && faults == 0)
+        status = rf_sums_update(&lloyd->sums, lloyd->labels, &lloyd->centroids, &moved, error);
+    for (size_t cluster = 0; status == ROWFIT_OK && cluster < lloyd->centroids.count; cluster++)
+        if (lloyd->sums.sizes[cluster] == 0)
+            status = rf_fail(error, ROWFIT_E_INPUT, "the checkpoint is damaged: its labels do not fit its clusters");
+    return status;
+}
+
+/* Sorts by how badly a row fits, worst first, and then by its number. */
+static uint64_t key_of_fit(const rf_lloyd *lloyd, size_t row)
+{
+    double fit = lloyd->search->fit(lloyd->search, &lloyd->centroids, row, lloyd->labels[row]);
+    float distance = rf_distance_of(lloyd->space, fit);
+    uint32_t bits = 0;
+    memcpy(&bits, &distance, sizeof bits);
+    return (uint64_t)(INT32_MAX - (bits & INT32_MAX)) << 32 | row;
+}
+
+/* Each empty cluster, in order, takes the row that fits worst among those that are not alone in theirs. */
+static rowfit_status refill(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
+{
+    size_t rows = lloyd->space->rows.array.rows, count = 0, next = 0;
+    uint64_t *keys = rf_alloc(rows, 2 * sizeof *keys);
+    if (!keys)
+        return rf_out_of_memory(error);
+    for (size_t row = 0; row < rows; row++)
+        if (rf_space_counts(lloyd->space, row))
+            keys[count++] = key_of_fit(lloyd, row);
+    rf_sort(keys, keys + count, count);
+    for (uint32_t cluster = 0; cluster < lloyd->centroids.count; cluster++) {
+        if (sizes[cluster] > 0)
+            continue;
+        while (sizes[lloyd->labels[(uint32_t)keys[next]]] < 2)
+            next++;
+        size_t row = (uint32_t)keys[next];
+        sizes[lloyd->labels[row]]--;
+        sizes[cluster]++;
+        lloyd->labels[row] = cluster;
+        lloyd->search->forget(lloyd->search, row);
+    }
+    free(keys);
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *error)
+{
+    rowfit_status status = lloyd->search->assign(lloyd->search, &lloyd->centroids, lloyd->labels, error);
+    if (status != ROWFIT_OK)
+        return status;
+    uint32_t *sizes = count_sizes(lloyd, &lloyd->refilled);
+    if (!sizes)
+        return rf_out_of_memory(error);
+    if (lloyd->refilled > 0)
+        status = refill(lloyd, sizes, error);
+    free(sizes);
+    return status == ROWFIT_OK ? rf_sums_update(&lloyd->sums, lloyd->labels, &lloyd->centroids, moved, error) : status;
+}
+
+void rf_lloyd_release(rf_lloyd *lloyd)
+{
+    rf_search_free(lloyd->search);
+    rf_sums_release(&lloyd->sums);
+    rf_centroids_release(&lloyd->centroids);
+    free(lloyd->labels);
+}

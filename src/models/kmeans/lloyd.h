@@ -1,0 +1,30 @@
+/* Lloyd's iterations: give each row its nearest centroid, then make each centroid the mean of its rows. */
+#ifndef RF_KMEANS_LLOYD_H
+#define RF_KMEANS_LLOYD_H
+
+#include "models/kmeans/search.h"
+#include "models/kmeans/sums.h"
+
+typedef struct {
+    const rf_space *space;
+    rf_centroids centroids;
+    rf_sums sums;
+    rf_search *search;
+    uint32_t *labels; /* Between iterations, they decide all the rest. */
+    size_t refilled;  /* The clusters that the last iteration found empty. */
+} rf_lloyd;
+
+/* Release it whether or not this succeeds. At least `clusters` rows must count. */
+rowfit_status rf_lloyd_create(rf_lloyd *lloyd, const rf_space *space, size_t clusters, bool at_unit_length,
+                              rowfit_error *error);
+
+/* Begins a run from some centroids, which must last through its first iteration. */
+rowfit_status rf_lloyd_begin(rf_lloyd *lloyd, const rf_feature_rows *centroids, rowfit_error *error);
+
+/* Takes up a run from `lloyd->labels`. Refuses labels that no iteration could have left. */
+rowfit_status rf_lloyd_resume(rf_lloyd *lloyd, rowfit_error *error);
+
+rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *error);
+void rf_lloyd_release(rf_lloyd *lloyd);
+
+#endif

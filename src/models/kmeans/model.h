@@ -1,0 +1,37 @@
+/* A k-means model: what it holds, and its tensors. */
+#ifndef RF_KMEANS_MODEL_H
+#define RF_KMEANS_MODEL_H
+
+#include <rowfit/kmeans.h>
+
+#include "train/features.h"
+
+#define RF_KMEANS_KIND "kmeans"
+#define RF_INIT_GREEDY "kmeans++"
+#define RF_INIT_RANDOM "random"
+
+enum { RF_KMEANS_MAX_CLUSTERS = 1 << 24 };
+
+typedef struct {
+    rowfit_model base;
+    rowfit_kmeans_options options;
+    rf_digest_text init;
+    rf_features features;
+    rf_array centroids; /* Over the features. */
+    uint32_t *sizes;
+} rf_kmeans;
+
+/* An empty model, or NULL. Release it with rowfit_model_free(&kmeans->base). */
+rf_kmeans *rf_kmeans_create(void);
+
+/* Lists the tensors of the centroids. */
+void rf_kmeans_add_tensors(rf_kmeans *kmeans);
+
+rowfit_status rf_kmeans_load(const rf_model_file *file, rowfit_model **model, rowfit_error *error);
+
+/* Adopts the caller's options and resolves them. If they give centroids, `*start` points to those; if they had to be
+ * read, `*read` does too, and the caller frees it. */
+rowfit_status rf_kmeans_configure(rf_kmeans *kmeans, rowfit_context *context, const rowfit_kmeans_options *given,
+                                  const rowfit_matrix **start, rowfit_matrix **read, rowfit_error *error);
+
+#endif

@@ -1,0 +1,23 @@
+/* Some sparse centroids, laid out feature by feature so that a row is scored against all of them at once.
+ * A score is the dot product, less half the centroid's squared length under the Euclidean metric. */
+#ifndef RF_KMEANS_PANEL_H
+#define RF_KMEANS_PANEL_H
+
+#include "models/kmeans/search.h"
+
+typedef struct {
+    size_t count;
+    uint32_t *clusters; /* Of each lane, ascending. */
+    float *bias;        /* Minus infinity in the lanes past the last. */
+    rf_weights weights;
+    size_t full_capacity, listed_capacity;
+} rf_panel;
+
+typedef enum { RF_ALL_CENTROIDS, RF_MOVED_CENTROIDS, RF_STILL_CENTROIDS } rf_selection;
+
+/* Fills a zeroed panel, or fills one again for as many centroids. */
+rowfit_status rf_panel_fill(rf_panel *panel, const rf_space *space, const rf_centroids *centroids,
+                            rf_selection selection, rf_layout layout, rowfit_error *error);
+void rf_panel_release(rf_panel *panel);
+
+#endif

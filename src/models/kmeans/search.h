@@ -1,0 +1,48 @@
+/* Finding each row's nearest centroid. A search remembers its last pass, and skips what that lets it; its results are
+ * always those of a new search. */
+#ifndef RF_KMEANS_SEARCH_H
+#define RF_KMEANS_SEARCH_H
+
+#include "models/kmeans/space.h"
+
+typedef struct rf_search rf_search;
+
+/* The first member of each storage's own struct. A fit is a cosine, or a squared distance. */
+struct rf_search {
+    const rf_space *space;
+    /* After the first pass, `labels` holds what the last left there. */
+    rowfit_status (*assign)(rf_search *search, const rf_centroids *centroids, uint32_t *labels, rowfit_error *error);
+    /* Of a row with the centroid that the last pass gave it. */
+    double (*fit)(const rf_search *search, const rf_centroids *centroids, size_t row, uint32_t label);
+    /* Says that the caller has changed a row's label. */
+    void (*forget)(rf_search *search, size_t row);
+    /* Writes rf_distance_of() each row from every centroid. */
+    rowfit_status (*compare)(rf_search *search, const rf_centroids *centroids, float *distances, rowfit_error *error);
+    void (*destroy)(rf_search *search);
+};
+
+/* Which sparse weights are kept in lists. It changes no result. */
+typedef enum { RF_LAYOUT_BEST, RF_LAYOUT_FULL, RF_LAYOUT_LISTS } rf_layout;
+
+/* These give NULL if memory runs out. */
+rf_search *rf_sparse_search_create(const rf_space *space, rf_layout layout);
+rf_search *rf_dense_search_create(const rf_space *space);
+
+static inline rf_search *rf_search_create(const rf_space *space)
+{
+    return space->rows.array.sparse ? rf_sparse_search_create(space, RF_LAYOUT_BEST) : rf_dense_search_create(space);
+}
+
+static inline void rf_search_free(rf_search *search)
+{
+    if (search)
+        search->destroy(search);
+}
+
+/* What users are given for a fit: 1 - cosine, or the distance. */
+static inline float rf_distance_of(const rf_space *space, double fit)
+{
+    return (float)(space->cosine ? 1 - fit : sqrt(fit));
+}
+
+#endif

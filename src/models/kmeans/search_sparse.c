@@ -1,0 +1,191 @@
+/* The search among sparse rows. A centroid that has not moved gives every row the score that it gave before, which was
+ * no better than the row's own. So once few move, rows are scored against those alone, and against the rest only if
+ * their own centroid moved and nothing that moved beats its old score. */
+#include "base/memory.h"
+#include "base/threads.h"
+#include "models/kmeans/panel.h"
+
+enum { PIECE_ROWS = 1024, MOST_BLOCK_ROWS = 64, BLOCK_BYTES = 16 << 10 };
+
+static const double worth_splitting = 0.6; /* The greatest share of the lanes that may have moved. */
+
+typedef struct {
+    rf_search base;
+    rf_layout layout;
+    rf_panel first, still; /* `first` has all centroids, or those that moved. */
+    bool is_warm, is_split;
+    float *scores; /* Of each row with its centroid. Infinity after forget(). */
+
+    /* These are of the pass under way. */
+    const rf_centroids *centroids;
+    uint32_t *labels;
+    float *distances;
+    size_t block_rows, block_floats;
+    float *products; /* A block for each worker. */
+} sparse_search;
+
+static void multiply(const sparse_search *search, const rf_panel *panel, const uint32_t *picks, size_t count,
+                     float *out)
+{
+    const rf_space *space = search->base.space;
+    const rf_array *array = &space->rows.array;
+    const rf_sparse_rows rows = {array->starts, array->indices, array->values, rf_array_cells(array), picks, count};
+    space->kernels->sparse_products(&rows, &panel->weights, out);
+}
+
+/* Each top's place becomes its cluster. */
+static void find_best(const sparse_search *search, const rf_panel *panel, const uint32_t *picks, size_t count,
+                      float *products, rf_top *tops)
+{
+    multiply(search, panel, picks, count, products);
+    search->base.space->kernels->best_of_rows(products, count, panel->weights.stride, panel->bias, tops);
+    for (size_t i = 0; i < count; i++)
+        tops[i].place = panel->clusters[tops[i].place];
+}
+
+static void take(const sparse_search *search, size_t row, rf_top top)
+{
+    search->scores[row] = top.best;
+    search->labels[row] = top.place;
+}
+
+static void take_if_better(const sparse_search *search, size_t row, rf_top top)
+{
+    if (top.best > search->scores[row] || (top.best == search->scores[row] && top.place < search->labels[row]))
+        take(search, row, top);
+}
+
+static void assign_block(const sparse_search *search, uint32_t *picks, size_t count, float *products)
+{
+    rf_top tops[MOST_BLOCK_ROWS];
+    size_t unsure = 0;
+    find_best(search, &search->first, picks, count, products, tops);
+    for (size_t i = 0; i < count && !search->is_split; i++)
+        take(search, picks[i], tops[i]);
+    for (size_t i = 0; i < count && search->is_split; i++) {
+        uint32_t row = picks[i];
+        if (!search->centroids->moved[search->labels[row]] && search->scores[row] < INFINITY) {
+            take_if_better(search, row, tops[i]);
+            continue;
+        }
+        picks[unsure] = row;
+        unsure += tops[i].best <= search->scores[row];
+        take(search, row, tops[i]);
+    }
+    if (unsure > 0)
+        find_best(search, &search->still, picks, unsure, products, tops);
+    for (size_t i = 0; i < unsure; i++)
+        take_if_better(search, picks[i], tops[i]);
+}
+
+static double fit_of_score(const rf_space *space, size_t row, float score)
+{
+    double fit = space->cosine ? score * rf_space_scale(space, row) : space->squares[row] - 2.0 * score;
+    return space->cosine ? RF_MAX(RF_MIN(fit, 1), -1) : RF_MAX(fit, 0);
+}
+
+static void compare_block(const sparse_search *search, const uint32_t *picks, size_t count, float *products)
+{
+    const rf_space *space = search->base.space;
+    const rf_panel *panel = &search->first;
+    multiply(search, panel, picks, count, products);
+    for (size_t i = 0; i < count; i++, products += panel->weights.stride)
+        for (size_t lane = 0; lane < panel->count; lane++)
+            search->distances[picks[i] * panel->count + lane] =
+                rf_distance_of(space, fit_of_score(space, picks[i], products[lane] + panel->bias[lane]));
+}
+
+static void search_piece(void *argument, size_t piece, size_t worker)
+{
+    const sparse_search *search = argument;
+    const rf_space *space = search->base.space;
+    float *products = search->products + worker * search->block_floats;
+    size_t end = RF_MIN((piece + 1) * PIECE_ROWS, space->rows.array.rows);
+    for (size_t row = piece * PIECE_ROWS; row < end && !rf_space_abandons(space);) {
+        uint32_t picks[MOST_BLOCK_ROWS];
+        size_t count = 0;
+        while (count < search->block_rows && row < end)
+            picks[count++] = (uint32_t)row++;
+        if (search->distances)
+            compare_block(search, picks, count, products);
+        else
+            assign_block(search, picks, count, products);
+    }
+}
+
+static rowfit_status run_pass(sparse_search *search, const rf_centroids *centroids, rowfit_error *error)
+{
+    const rf_space *space = search->base.space;
+    rowfit_status status =
+        rf_panel_fill(&search->first, space, centroids, search->is_split ? RF_MOVED_CENTROIDS : RF_ALL_CENTROIDS,
+                      search->layout, error);
+    if (status == ROWFIT_OK && search->is_split)
+        status = rf_panel_fill(&search->still, space, centroids, RF_STILL_CENTROIDS, search->layout, error);
+    if (status != ROWFIT_OK)
+        return status;
+    size_t stride = search->first.weights.stride, threads = rf_space_threads(space, stride);
+    search->centroids = centroids;
+    search->block_rows = RF_MIN(rf_divide_up(BLOCK_BYTES, stride * sizeof(float)), MOST_BLOCK_ROWS);
+    search->block_floats = search->block_rows * rf_dense_stride(centroids->count);
+    search->products = rf_alloc_aligned(threads, search->block_floats * sizeof(float));
+    if (!search->products)
+        return rf_out_of_memory(error);
+    rf_parallel(threads, rf_divide_up(space->rows.array.rows, PIECE_ROWS), search_piece, search);
+    free(search->products);
+    return rf_space_abandons(space) ? rf_cancelled(error) : ROWFIT_OK;
+}
+
+static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint32_t *labels, rowfit_error *error)
+{
+    sparse_search *search = (sparse_search *)base;
+    size_t moved = 0;
+    for (size_t cluster = 0; cluster < centroids->count; cluster++)
+        moved += centroids->moved[cluster];
+    search->is_split = search->is_warm && (double)rf_dense_stride(moved) <= worth_splitting * (double)centroids->count;
+    search->is_warm = true;
+    search->labels = labels;
+    search->distances = NULL;
+    return run_pass(search, centroids, error);
+}
+
+static rowfit_status compare(rf_search *base, const rf_centroids *centroids, float *distances, rowfit_error *error)
+{
+    sparse_search *search = (sparse_search *)base;
+    search->is_split = false;
+    search->distances = distances;
+    return run_pass(search, centroids, error);
+}
+
+static double fit(const rf_search *base, const rf_centroids *centroids, size_t row, uint32_t label)
+{
+    (void)centroids, (void)label;
+    return fit_of_score(base->space, row, ((const sparse_search *)base)->scores[row]);
+}
+
+static void forget(rf_search *base, size_t row)
+{
+    ((sparse_search *)base)->scores[row] = INFINITY;
+}
+
+static void destroy(rf_search *base)
+{
+    sparse_search *search = (sparse_search *)base;
+    rf_panel_release(&search->first);
+    rf_panel_release(&search->still);
+    free(search->scores);
+    free(search);
+}
+
+rf_search *rf_sparse_search_create(const rf_space *space, rf_layout layout)
+{
+    sparse_search *search = rf_alloc(1, sizeof *search);
+    if (!search)
+        return NULL;
+    search->base = (rf_search){space, assign, fit, forget, compare, destroy};
+    search->layout = layout;
+    search->scores = rf_alloc(space->rows.array.rows, sizeof *search->scores);
+    if (search->scores)
+        return &search->base;
+    free(search);
+    return NULL;
+}

@@ -1,0 +1,88 @@
+#include "models/kmeans/space.h"
+
+#include "base/memory.h"
+#include "base/threads.h"
+
+enum { PIECE_ROWS = 1024, WORK_PER_THREAD = 1 << 21 };
+
+size_t rf_space_threads(const rf_space *space, size_t lanes)
+{
+    const rf_array *array = &space->rows.array;
+    size_t cells = (rf_array_cells(array) + 8 * array->rows) * (array->sparse ? 4 : 1);
+    return rf_threads_for(space->context, cells, rf_divide_up(WORK_PER_THREAD, RF_MAX(lanes, 1)));
+}
+
+typedef struct {
+    const rf_space *space;
+    float *peaks; /* A row for each worker, or NULL. */
+} measuring;
+
+static void measure_piece(void *argument, size_t piece, size_t worker)
+{
+    const measuring *job = argument;
+    const rf_space *space = job->space;
+    const rf_array *array = &space->rows.array;
+    float *peaks = job->peaks ? job->peaks + worker * rf_dense_stride(array->columns) : NULL;
+    for (size_t row = piece * PIECE_ROWS; row < RF_MIN((piece + 1) * PIECE_ROWS, array->rows); row++) {
+        rowfit_vector cells = rf_array_row(array, row);
+        space->squares[row] = space->kernels->wide_dot(cells.values, cells.values, cells.count) +
+                              (space->rows.outside ? space->rows.outside[row] : 0);
+        if (peaks && !array->sparse)
+            space->kernels->raise_peaks(cells.values, cells.count, peaks);
+        for (size_t i = 0; peaks && array->sparse && i < cells.count; i++)
+            peaks[cells.indices[i]] = RF_MAX(peaks[cells.indices[i]], fabsf(cells.values[i]));
+    }
+}
+
+rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *error)
+{
+    const rf_array *array = &space->rows.array;
+    size_t threads = rf_space_threads(space, 4), stride = rf_dense_stride(array->columns);
+    if (with_peaks) /* More workers' peaks would cost more to merge than to find. */
+        threads = RF_MIN(threads, 1 + rf_array_cells(array) / (stride + 1) / 4);
+    space->kernels = rf_kernels_for(space->context->isa);
+    space->squares = rf_alloc(array->rows, sizeof *space->squares);
+    space->peaks = with_peaks ? rf_alloc(threads, stride * sizeof *space->peaks) : NULL;
+    if (!space->squares || (with_peaks && !space->peaks))
+        return rf_out_of_memory(error);
+    rf_parallel(threads, rf_divide_up(array->rows, PIECE_ROWS), measure_piece, &(measuring){space, space->peaks});
+    for (size_t worker = 1; with_peaks && worker < threads; worker++)
+        space->kernels->raise_peaks(space->peaks + worker * stride, stride, space->peaks);
+    for (size_t row = 0; row < array->rows; row++)
+        if (space->squares[row] > RF_LONGEST_SQUARE)
+            return rf_fail(error, ROWFIT_E_LIMIT,
+                           "row %zu is longer than 1e18, too long for k-means; scale the data down", row + 1);
+    return ROWFIT_OK;
+}
+
+void rf_space_release(rf_space *space)
+{
+    rf_feature_rows_release(&space->rows);
+    free(space->squares);
+    free(space->peaks);
+}
+
+rowfit_status rf_centroids_create(rf_centroids *centroids, size_t count, rowfit_error *error)
+{
+    *centroids = (rf_centroids){count, rf_alloc(count, sizeof *centroids->vectors),
+                                rf_alloc(count, sizeof *centroids->squares), rf_alloc(count, sizeof *centroids->moved)};
+    return centroids->vectors && centroids->squares && centroids->moved ? ROWFIT_OK : rf_out_of_memory(error);
+}
+
+void rf_centroids_view(const rf_centroids *centroids, const rf_kernels *kernels, const rf_array *array,
+                       const double *outside)
+{
+    for (size_t cluster = 0; cluster < centroids->count; cluster++) {
+        rowfit_vector own = centroids->vectors[cluster] = rf_array_row(array, cluster);
+        centroids->squares[cluster] =
+            kernels->wide_dot(own.values, own.values, own.count) + (outside ? outside[cluster] : 0);
+        centroids->moved[cluster] = true;
+    }
+}
+
+void rf_centroids_release(rf_centroids *centroids)
+{
+    free(centroids->vectors);
+    free(centroids->squares);
+    free(centroids->moved);
+}

@@ -1,0 +1,63 @@
+/* The rows and the centroids that k-means compares. */
+#ifndef RF_KMEANS_SPACE_H
+#define RF_KMEANS_SPACE_H
+
+#include <math.h>
+
+#include "kernels/kernels.h"
+#include "train/features.h"
+
+/* Squared lengths. Scores are floats: past the longest they overflow, and below the shortest they vanish. */
+#define RF_LONGEST_SQUARE 1e36
+#define RF_SHORTEST_SQUARE 1e-60
+
+typedef struct {
+    const rowfit_context *context;
+    const rf_kernels *kernels;
+    rf_feature_rows rows;
+    bool cosine;
+    bool may_abandon; /* Whether a pass may skip its remaining rows once the context is cancelled. */
+    double *squares;  /* Each row's squared length. */
+    float *peaks;     /* If they were asked for: each feature's greatest absolute value. */
+} rf_space;
+
+/* Measures `space->rows`, given `context` and `cosine`. */
+rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *error);
+void rf_space_release(rf_space *space);
+
+/* Under cosine a row of zeros has no direction, and takes no part in training. */
+static inline bool rf_space_counts(const rf_space *space, size_t row)
+{
+    return !space->cosine || space->squares[row] >= RF_SHORTEST_SQUARE;
+}
+
+/* What a row is multiplied by before it is compared. */
+static inline double rf_space_scale(const rf_space *space, size_t row)
+{
+    return !space->cosine ? 1 : rf_space_counts(space, row) ? 1 / sqrt(space->squares[row]) : 0;
+}
+
+static inline bool rf_space_abandons(const rf_space *space)
+{
+    return space->may_abandon && rf_is_cancelled(space->context);
+}
+
+/* The threads for one pass over the rows with about `lanes` multiplications a cell. */
+size_t rf_space_threads(const rf_space *space, size_t lanes);
+
+/* Views of centroids, in the storage of the rows. Under cosine each has unit length, or is zero. */
+typedef struct {
+    size_t count;
+    rowfit_vector *vectors;
+    double *squares;
+    bool *moved; /* Whether it may differ from what the last search saw. */
+} rf_centroids;
+
+rowfit_status rf_centroids_create(rf_centroids *centroids, size_t count, rowfit_error *error);
+
+/* Points at the rows of an array, and marks all as moved. `outside` is as in rf_feature_rows. */
+void rf_centroids_view(const rf_centroids *centroids, const rf_kernels *kernels, const rf_array *array,
+                       const double *outside);
+void rf_centroids_release(rf_centroids *centroids);
+
+#endif

@@ -1,0 +1,297 @@
+#include "models/kmeans/sums.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/sort.h"
+#include "base/threads.h"
+
+enum { SUM_BITS = 61, LOOK_AHEAD = 4, CELLS_PER_THREAD = 1 << 15 };
+
+/* The greatest power of two that keeps a sum of absolute value up to `bound` within SUM_BITS. */
+static double scale_for(double bound)
+{
+    int exponent = 0;
+    frexp(bound, &exponent);
+    return ldexp(1, SUM_BITS - exponent);
+}
+
+static size_t spread_size(const rf_sums *sums)
+{
+    size_t features = sums->space->rows.array.columns;
+    return rf_dense_stride(features + rf_divide_up(features, 64));
+}
+
+/* No column's absolute values add up to more than the rows' lengths do, nor to more than its peak in every row. The
+ * first is the closer bound if the column has an outlier; the second, if it is far smaller than other columns. */
+static void choose_scales(rf_sums *sums)
+{
+    const rf_space *space = sums->space;
+    const rf_array *array = &space->rows.array;
+    double lengths = 0;
+    for (size_t row = 0; row < array->rows && !sums->at_unit_length; row++) {
+        sums->squares += space->squares[row];
+        lengths += sqrt(space->squares[row]);
+    }
+    for (size_t feature = 0; feature < array->columns; feature++) {
+        double rows = (double)array->rows;
+        sums->scales[feature] = scale_for(sums->at_unit_length ? rows : RF_MIN(lengths, rows * space->peaks[feature]));
+        sums->units[feature] = 1 / sums->scales[feature];
+    }
+}
+
+rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count, bool at_unit_length,
+                             rowfit_error *error)
+{
+    const rf_array *array = &space->rows.array;
+    size_t threads = rf_threads_for(space->context, rf_array_cells(array), RF_MAX(CELLS_PER_THREAD, array->columns));
+    *sums = (rf_sums){
+        .space = space,
+        .at_unit_length = at_unit_length,
+        .scales = rf_alloc(array->columns, sizeof *sums->scales),
+        .units = rf_alloc(array->columns, sizeof *sums->units),
+        .count = count,
+        .clusters = rf_alloc(count, sizeof *sums->clusters),
+        .sizes = rf_alloc(count, sizeof *sums->sizes),
+        .labels = rf_alloc(array->rows, sizeof *sums->labels),
+        .workers = RF_MIN(threads, count),
+    };
+    sums->spread = rf_alloc(array->sparse ? sums->workers : 0, spread_size(sums) * sizeof *sums->spread);
+    if (!sums->scales || !sums->units || !sums->clusters || !sums->sizes || !sums->labels || !sums->spread)
+        return rf_out_of_memory(error);
+    choose_scales(sums);
+    rf_sums_clear(sums);
+    return ROWFIT_OK;
+}
+
+void rf_sums_clear(const rf_sums *sums)
+{
+    memset(sums->labels, 0xff, sums->space->rows.array.rows * sizeof *sums->labels);
+    memset(sums->sizes, 0, sums->count * sizeof *sums->sizes);
+    for (size_t cluster = 0; cluster < sums->count; cluster++)
+        sums->clusters[cluster].count = 0;
+}
+
+typedef struct {
+    const rf_sums *sums;
+    const rf_centroids *centroids;
+    uint64_t *starts; /* Of each cluster's run in `rows`: those that have joined it or left it. */
+    uint32_t *rows;
+    uint64_t *order; /* The clusters in the low words, the busiest first. */
+    atomic_bool lacks_memory;
+} updating;
+
+static double weight_of(const rf_sums *sums, size_t row, size_t cluster)
+{
+    double weight = sums->at_unit_length ? rf_space_scale(sums->space, row) : 1;
+    return sums->labels[row] == cluster ? weight : -weight;
+}
+
+static bool reserve(rf_sum *sum, bool with_indices, size_t count)
+{
+    return (!with_indices || rf_reserve(&sum->indices, &sum->index_capacity, count, sizeof *sum->indices)) &&
+           rf_reserve(&sum->sums, &sum->sum_capacity, count, sizeof *sum->sums) &&
+           rf_reserve(&sum->values, &sum->value_capacity, count, sizeof *sum->values);
+}
+
+static bool update_dense(const updating *job, size_t cluster, rf_sum *sum)
+{
+    const rf_sums *sums = job->sums;
+    const rf_array *array = &sums->space->rows.array;
+    if (!reserve(sum, false, array->columns))
+        return false;
+    if (sum->count == 0)
+        memset(sum->sums, 0, array->columns * sizeof *sum->sums);
+    sum->count = array->columns;
+    for (size_t at = job->starts[cluster], end = job->starts[cluster + 1]; at < end; at++) {
+        const float *next = rf_array_row(array, job->rows[RF_MIN(at + 1, end - 1)]).values;
+        for (size_t column = 0; column < array->columns; column += RF_LANES)
+            __builtin_prefetch(next + column);
+        sums->space->kernels->add_fixed(rf_array_row(array, job->rows[at]).values,
+                                        weight_of(sums, job->rows[at], cluster), sums->scales, array->columns,
+                                        sum->sums);
+    }
+    return true;
+}
+
+/* Spreads a cluster's sums and changes over all features, and gathers those that are then not zero. */
+static bool update_sparse(const updating *job, size_t cluster, rf_sum *sum, int64_t *spread)
+{
+    const rf_sums *sums = job->sums;
+    const rf_array *array = &sums->space->rows.array;
+    const double *scales = sums->scales;
+    uint64_t *marks = (uint64_t *)spread + array->columns;
+    size_t most = sum->count, kept = 0;
+    for (size_t i = 0; i < most; i++) {
+        spread[sum->indices[i]] = sum->sums[i];
+        marks[sum->indices[i] / 64] |= (uint64_t)1 << sum->indices[i] % 64;
+    }
+    for (size_t at = job->starts[cluster], end = job->starts[cluster + 1]; at < end; at++) {
+        size_t later = array->starts[job->rows[RF_MIN(at + LOOK_AHEAD, end - 1)]];
+        __builtin_prefetch(array->starts + job->rows[RF_MIN(at + 2 * LOOK_AHEAD, end - 1)]);
+        __builtin_prefetch(array->indices + later);
+        __builtin_prefetch(array->values + later);
+        rowfit_vector cells = rf_array_row(array, job->rows[at]);
+        double weight = weight_of(sums, job->rows[at], cluster);
+        for (size_t i = 0; i < cells.count; i++) {
+            size_t feature = cells.indices[i];
+            most += spread[feature] == 0;
+            spread[feature] += llrint(cells.values[i] * weight * scales[feature]);
+            marks[feature / 64] |= (uint64_t)1 << feature % 64;
+        }
+    }
+    if (!reserve(sum, true, RF_MIN(most, array->columns) + 1))
+        return false;
+    uint32_t *indices = sum->indices;
+    int64_t *values = sum->sums;
+    for (size_t word = 0, words = rf_divide_up(array->columns, 64); word < words; word++) {
+        for (uint64_t bits = marks[word]; bits; bits &= bits - 1) {
+            size_t feature = 64 * word + (size_t)__builtin_ctzll(bits);
+            indices[kept] = (uint32_t)feature;
+            values[kept] = spread[feature];
+            kept += spread[feature] != 0;
+            spread[feature] = 0;
+        }
+        marks[word] = 0;
+    }
+    sum->count = kept;
+    return true;
+}
+
+static inline double real_sum(const rf_sums *sums, const rf_sum *sum, size_t at)
+{
+    return (double)sum->sums[at] * sums->units[sum->indices ? sum->indices[at] : at];
+}
+
+static void make_centroid(const updating *job, size_t cluster, rf_sum *sum)
+{
+    const rf_sums *sums = job->sums;
+    bool cosine = sums->space->cosine;
+    double halves[2] = {0};
+    for (size_t at = 0; at < sum->count; at++)
+        halves[at % 2] += real_sum(sums, sum, at) * real_sum(sums, sum, at);
+    double square = halves[0] + halves[1], divisor = cosine ? sqrt(square) : sums->sizes[cluster];
+    double factor = divisor > 0 ? 1 / divisor : 0;
+    for (size_t at = 0; at < sum->count; at++)
+        sum->values[at] = (float)(real_sum(sums, sum, at) * factor);
+    sum->worth = cosine ? divisor : square / divisor;
+    job->centroids->vectors[cluster] = (rowfit_vector){sum->indices, sum->values, sum->count};
+    job->centroids->squares[cluster] = sums->space->kernels->wide_dot(sum->values, sum->values, sum->count);
+}
+
+static void update_cluster(void *argument, size_t piece, size_t worker)
+{
+    updating *job = argument;
+    const rf_sums *sums = job->sums;
+    size_t cluster = (uint32_t)job->order[piece];
+    rf_sum sum = sums->clusters[cluster];
+    bool is_done = sums->space->rows.array.sparse
+                       ? update_sparse(job, cluster, &sum, sums->spread + worker * spread_size(sums))
+                       : update_dense(job, cluster, &sum);
+    if (is_done)
+        make_centroid(job, cluster, &sum);
+    else
+        job->lacks_memory = true;
+    sums->clusters[cluster] = sum;
+}
+
+/* Lists the rows whose labels differ. Returns how many there are. */
+static size_t find_moved(const rf_sums *sums, const uint32_t *labels, uint32_t *moved)
+{
+    size_t count = 0, kept = 0;
+    for (size_t row = 0; row < sums->space->rows.array.rows; row++) {
+        moved[count] = (uint32_t)row;
+        count += labels[row] != sums->labels[row];
+    }
+    for (size_t i = 0; i < count; i++) {
+        moved[kept] = moved[i];
+        kept += rf_space_counts(sums->space, moved[i]);
+    }
+    return kept;
+}
+
+/* Sorts the moved rows by the clusters that they join and leave, and records their new labels. */
+static void group_moves(const updating *job, const uint32_t *labels, const uint32_t *moved, size_t count)
+{
+    const rf_sums *sums = job->sums;
+    uint64_t *next = job->starts + 1;
+    for (const uint32_t *row = moved; row < moved + count; row++) {
+        next[labels[*row]]++;
+        if (sums->labels[*row] != RF_ABSENT)
+            next[sums->labels[*row]]++;
+    }
+    rf_counts_to_starts(next, sums->count);
+    for (const uint32_t *row = moved; row < moved + count; row++) {
+        uint32_t from = sums->labels[*row], to = sums->labels[*row] = labels[*row];
+        job->rows[next[to]++] = *row;
+        sums->sizes[to]++;
+        if (from != RF_ABSENT) {
+            job->rows[next[from]++] = *row;
+            sums->sizes[from]--;
+        }
+    }
+}
+
+static void apply_moves(updating *job)
+{
+    const rf_sums *sums = job->sums;
+    const rf_array *array = &sums->space->rows.array;
+    size_t busy = 0, work = 0;
+    for (size_t cluster = 0; cluster < sums->count; cluster++) {
+        size_t changes = job->starts[cluster + 1] - job->starts[cluster];
+        job->centroids->moved[cluster] = changes > 0;
+        if (changes > 0) {
+            job->order[busy++] = (UINT32_MAX - changes) << 32 | cluster;
+            work += sums->clusters[cluster].count + changes * (rf_array_cells(array) / array->rows + 1);
+        }
+    }
+    rf_sort(job->order, job->order + busy, busy);
+    rf_parallel(RF_MIN(sums->workers, 1 + work / CELLS_PER_THREAD), busy, update_cluster, job);
+}
+
+rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_centroids *centroids, size_t *moved,
+                             rowfit_error *error)
+{
+    uint32_t *rows = rf_alloc_aligned(sums->space->rows.array.rows, sizeof *rows);
+    *moved = rows ? find_moved(sums, labels, rows) : 0;
+    updating job = {
+        .sums = sums,
+        .centroids = centroids,
+        .starts = rf_alloc(sums->count + 2, sizeof *job.starts),
+        .rows = rf_alloc_aligned(*moved, 2 * sizeof *job.rows),
+        .order = rf_alloc(sums->count, 2 * sizeof *job.order),
+    };
+    bool has_memory = rows && job.starts && job.rows && job.order;
+    if (has_memory) {
+        group_moves(&job, labels, rows, *moved);
+        apply_moves(&job);
+    }
+    free(rows);
+    free(job.starts);
+    free(job.rows);
+    free(job.order);
+    return has_memory && !job.lacks_memory ? ROWFIT_OK : rf_out_of_memory(error);
+}
+
+double rf_sums_objective(const rf_sums *sums)
+{
+    double worth = 0;
+    for (size_t cluster = 0; cluster < sums->count; cluster++)
+        worth += sums->clusters[cluster].worth;
+    return sums->space->cosine ? worth : RF_MAX(sums->squares - worth, 0);
+}
+
+void rf_sums_release(rf_sums *sums)
+{
+    for (size_t cluster = 0; sums->clusters && cluster < sums->count; cluster++) {
+        free(sums->clusters[cluster].indices);
+        free(sums->clusters[cluster].sums);
+        free(sums->clusters[cluster].values);
+    }
+    free(sums->scales);
+    free(sums->units);
+    free(sums->clusters);
+    free(sums->sizes);
+    free(sums->labels);
+    free(sums->spread);
+}

@@ -1,0 +1,44 @@
+/* The sum of each cluster's rows, and the centroids that follow from it. Sums are of integers, so adding and taking
+ * away rows is exact in any order: the labels alone decide every bit. */
+#ifndef RF_KMEANS_SUMS_H
+#define RF_KMEANS_SUMS_H
+
+#include "models/kmeans/space.h"
+
+typedef struct {
+    uint32_t *indices; /* Sparse: the features whose sums are not zero. */
+    int64_t *sums;
+    float *values; /* The centroid. */
+    size_t count, index_capacity, sum_capacity, value_capacity;
+    double worth; /* Under cosine, the sum's length. Otherwise what the cluster takes off the rows' squared lengths. */
+} rf_sum;
+
+typedef struct {
+    const rf_space *space;
+    bool at_unit_length;
+    double *scales, *units; /* A cell times its feature's scale is rounded to an integer. A unit is 1 / scale. */
+    double squares;         /* Of all rows. */
+    size_t count;
+    rf_sum *clusters;
+    uint32_t *sizes;
+    uint32_t *labels; /* Where each row has been added, or RF_ABSENT. */
+    size_t workers;
+    int64_t *spread; /* Sparse: for each worker, a sum for each feature and a bit for each. All zeros between uses. */
+} rf_sums;
+
+/* Starts with no rows. Unless rows are summed `at_unit_length`, the space needs its peaks. */
+rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count, bool at_unit_length,
+                             rowfit_error *error);
+void rf_sums_clear(const rf_sums *sums);
+
+/* Moves the rows whose labels differ, and counts them. Then points the centroids at the sums', none of which is empty.
+ */
+rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_centroids *centroids, size_t *moved,
+                             rowfit_error *error);
+
+/* Of the rows with the centroids of their clusters: the sum of the squared distances, or of the weighted cosines. */
+double rf_sums_objective(const rf_sums *sums);
+
+void rf_sums_release(rf_sums *sums);
+
+#endif

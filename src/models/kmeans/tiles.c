@@ -1,0 +1,153 @@
+#include "models/kmeans/tiles.h"
+
+#include <float.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/sort.h"
+
+/* A row's bounds take a quarter of its own memory, within these limits. */
+enum { FEWEST_GROUPS = 8, MOST_GROUPS = 128, COLUMNS_PER_GROUP = 4 };
+
+static size_t lanes_per_group(size_t clusters, size_t columns)
+{
+    size_t most = RF_MIN(RF_MAX(columns / COLUMNS_PER_GROUP, FEWEST_GROUPS), MOST_GROUPS);
+    return rf_dense_stride(rf_divide_up(clusters, most));
+}
+
+size_t rf_tiles_groups(size_t clusters, size_t columns)
+{
+    return rf_divide_up(clusters, lanes_per_group(clusters, columns));
+}
+
+typedef struct {
+    const rf_kernels *kernels;
+    const rowfit_vector *vectors;
+    size_t group_lanes;
+    uint64_t *keys;
+} grouping;
+
+static double gap(const grouping *job, uint32_t a, uint32_t b)
+{
+    return job->kernels->wide_distance(job->vectors[a].values, job->vectors[b].values, job->vectors[a].count);
+}
+
+static uint32_t farthest(const grouping *job, const uint32_t *clusters, size_t count, uint32_t from)
+{
+    uint32_t found = from;
+    double most = 0;
+    for (size_t i = 0; i < count; i++) {
+        double own = gap(job, clusters[i], from);
+        if (own > most)
+            most = own, found = clusters[i];
+    }
+    return found;
+}
+
+/* Sorts clusters along the line between two that are far apart, and halves them until each part is a group. */
+static void bisect(const grouping *job, uint32_t *clusters, size_t count) // NOLINT(misc-no-recursion): 7 deep at most.
+{
+    if (count <= job->group_lanes)
+        return;
+    uint32_t one = farthest(job, clusters, count, clusters[0]), other = farthest(job, clusters, count, one);
+    double length = gap(job, one, other) + DBL_MIN;
+    for (size_t i = 0; i < count; i++) {
+        double place = (gap(job, clusters[i], one) - gap(job, clusters[i], other)) / length;
+        job->keys[i] = (uint64_t)((RF_MAX(RF_MIN(place, 1), -1) + 1) * 0x1p30) << 32 | clusters[i];
+    }
+    rf_sort(job->keys, job->keys + count, count);
+    for (size_t i = 0; i < count; i++)
+        clusters[i] = (uint32_t)job->keys[i];
+    size_t half = rf_divide_up(count, job->group_lanes) / 2 * job->group_lanes;
+    bisect(job, clusters, half);
+    bisect(job, clusters + half, count - half);
+}
+
+rowfit_status rf_tiles_create(rf_tiles *tiles, const rf_space *space, const rf_centroids *centroids,
+                              rowfit_error *error)
+{
+    size_t count = centroids->count, columns = space->rows.array.columns, lanes = rf_dense_stride(count);
+    *tiles = (rf_tiles){
+        .lanes = lanes,
+        .groups = rf_tiles_groups(count, columns),
+        .group_lanes = lanes_per_group(count, columns),
+        .clusters = rf_alloc(lanes, sizeof *tiles->clusters),
+        .lane_of = rf_alloc(count, sizeof *tiles->lane_of),
+        .origin = rf_alloc(columns, sizeof *tiles->origin),
+        .weights = rf_alloc_aligned(lanes, columns * sizeof *tiles->weights),
+        .bias = rf_alloc_aligned(lanes, sizeof *tiles->bias),
+        .last = rf_alloc(count, columns * sizeof *tiles->last),
+        .drifts = rf_alloc(count, sizeof *tiles->drifts),
+        .group_drifts = rf_alloc(MOST_GROUPS, sizeof *tiles->group_drifts),
+        .reaches = rf_alloc(count, sizeof *tiles->reaches),
+    };
+    grouping job = {space->kernels, centroids->vectors, tiles->group_lanes, rf_alloc(count, 2 * sizeof *job.keys)};
+    if (!tiles->clusters || !tiles->lane_of || !tiles->origin || !tiles->weights || !tiles->bias || !tiles->last ||
+        !tiles->drifts || !tiles->group_drifts || !tiles->reaches || !job.keys) {
+        free(job.keys);
+        return rf_out_of_memory(error);
+    }
+    memset(tiles->weights, 0, lanes * columns * sizeof *tiles->weights);
+    for (size_t lane = 0; lane < lanes; lane++)
+        tiles->bias[lane] = -INFINITY;
+    for (uint32_t cluster = 0; cluster < count; cluster++) {
+        tiles->clusters[cluster] = cluster;
+        for (size_t column = 0; column < columns; column++)
+            tiles->origin[column] += centroids->vectors[cluster].values[column] / (float)count;
+    }
+    bisect(&job, tiles->clusters, count);
+    for (uint32_t lane = 0; lane < count; lane++)
+        tiles->lane_of[tiles->clusters[lane]] = lane;
+    free(job.keys);
+    return ROWFIT_OK;
+}
+
+static void take_up(rf_tiles *tiles, const rf_space *space, const rf_centroids *centroids, size_t cluster)
+{
+    size_t columns = space->rows.array.columns, lane = tiles->lane_of[cluster];
+    const float *values = centroids->vectors[cluster].values;
+    float *last = tiles->last + cluster * columns;
+    float *weights = tiles->weights + lane / RF_LANES * RF_LANES * columns + lane % RF_LANES;
+    double drift = space->kernels->wide_distance(values, last, columns), bias = 0;
+    /* A zero centroid is as far from every row as one at right angles to it, in a dimension of its own. */
+    if (space->cosine && (centroids->squares[cluster] < 0.5 || space->kernels->wide_dot(last, last, columns) < 0.5))
+        drift = 2;
+    tiles->drifts[cluster] = (float)(sqrt(drift) * (1 + 0x1p-20)) + FLT_MIN;
+    for (size_t column = 0; column < columns; column++) {
+        double offset = (double)values[column] - tiles->origin[column];
+        weights[column * RF_LANES] = (float)offset;
+        bias -= offset * (tiles->origin[column] + offset / 2);
+        last[column] = values[column];
+    }
+    tiles->bias[lane] = space->cosine ? 0 : (float)bias;
+    tiles->reaches[cluster] = sqrt(space->kernels->wide_distance(values, tiles->origin, columns));
+}
+
+void rf_tiles_update(rf_tiles *tiles, const rf_space *space, const rf_centroids *centroids, bool of_all)
+{
+    memset(tiles->group_drifts, 0, tiles->groups * sizeof *tiles->group_drifts);
+    tiles->reach = tiles->greatest_bias = 0;
+    for (size_t cluster = 0; cluster < centroids->count; cluster++) {
+        size_t lane = tiles->lane_of[cluster];
+        tiles->drifts[cluster] = 0;
+        if (of_all || centroids->moved[cluster])
+            take_up(tiles, space, centroids, cluster);
+        float *group_drift = tiles->group_drifts + lane / tiles->group_lanes;
+        *group_drift = RF_MAX(*group_drift, tiles->drifts[cluster]);
+        tiles->reach = RF_MAX(tiles->reach, tiles->reaches[cluster]);
+        tiles->greatest_bias = RF_MAX(tiles->greatest_bias, fabsf(tiles->bias[lane]));
+    }
+}
+
+void rf_tiles_release(rf_tiles *tiles)
+{
+    free(tiles->clusters);
+    free(tiles->lane_of);
+    free(tiles->origin);
+    free(tiles->weights);
+    free(tiles->bias);
+    free(tiles->last);
+    free(tiles->drifts);
+    free(tiles->group_drifts);
+    free(tiles->reaches);
+}

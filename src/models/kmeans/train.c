@@ -1,0 +1,228 @@
+/* k-means as a trainer for the shared loop. A step is an iteration; the first of a run seeds it too. */
+#include "train/train.h"
+
+#include <string.h>
+
+#include "base/exact.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "models/kmeans/data.h"
+#include "models/kmeans/lloyd.h"
+#include "models/kmeans/predict.h"
+
+enum { DIGEST_STORAGE = 0x30 };
+
+/* A word that far more documents have than a cluster holds cannot mark one: it is "the" or "of". By default a term may
+ * be in the share of so many average clusters, but always in `least_max_share`. */
+static const double clusters_per_term = 2, least_max_share = 0.02;
+
+/* With the labels, all that a checkpoint holds. */
+typedef struct {
+    uint64_t restart;
+    uint64_t iteration; /* Those of this run that are done. */
+    uint64_t best_refilled;
+    double best_objective; /* Of the runs that have ended. */
+} position;
+
+typedef struct {
+    rowfit_context *given_context;
+    rf_kmeans *kmeans;
+    rf_kmeans_data data;
+    rf_lloyd lloyd;
+    position at;
+    uint32_t *best_labels;
+    bool has_resumed; /* The labels are a checkpoint's, and nothing has been made of them yet. */
+} trainer;
+
+static uint64_t digest(void *argument)
+{
+    const trainer *state = argument;
+    const rowfit_matrix *matrix = state->data.matrix;
+    return rowfit_matrix_digest(state->given_context, matrix) +
+           rf_digest_term(DIGEST_STORAGE, 0, rowfit_matrix_storage(matrix));
+}
+
+static size_t rows_of(const trainer *state)
+{
+    return state->data.train.rows.array.rows;
+}
+
+static rowfit_status start(void *argument, rowfit_error *error)
+{
+    trainer *state = argument;
+    const rowfit_kmeans_options *options = &state->kmeans->options;
+    rowfit_status status = rf_kmeans_data_prepare(&state->data, state->kmeans, error);
+    if (status != ROWFIT_OK)
+        return status;
+    if (options->restarts > 1 && !(state->best_labels = rf_alloc(rows_of(state), sizeof *state->best_labels)))
+        return rf_out_of_memory(error);
+    bool at_unit_length = state->data.train.cosine && options->weight == ROWFIT_KMEANS_WEIGHT_EQUAL;
+    return rf_lloyd_create(&state->lloyd, &state->data.train, (size_t)options->clusters, at_unit_length, error);
+}
+
+static rowfit_status get_ready(trainer *state, rowfit_error *error)
+{
+    const rowfit_kmeans_options *options = &state->kmeans->options;
+    bool has_resumed = state->has_resumed;
+    state->has_resumed = false;
+    if (state->at.restart >= (uint64_t)options->restarts || state->at.iteration >= (uint64_t)options->max_iter)
+        return rf_fail(error, ROWFIT_E_INPUT, "the checkpoint is damaged: it is past the last iteration");
+    if (state->at.iteration > 0)
+        return has_resumed ? rf_lloyd_resume(&state->lloyd, error) : ROWFIT_OK;
+    rowfit_status status = rf_kmeans_data_seed(&state->data, state->kmeans, (uint32_t)state->at.restart, error);
+    return status == ROWFIT_OK ? rf_lloyd_begin(&state->lloyd, &state->data.start, error) : status;
+}
+
+static rowfit_status validate(const trainer *state, rf_space *space, const char *name, rf_step *step,
+                              rowfit_error *error)
+{
+    double objective = 0;
+    if (space->rows.array.rows == 0)
+        return ROWFIT_OK;
+    space->may_abandon = step->may_abandon;
+    rowfit_status status = rf_kmeans_assign(space, &state->lloyd.centroids, NULL, NULL, &objective, error);
+    rf_step_report(step, name, objective);
+    return status;
+}
+
+/* Of runs that are equally good, the first is kept. */
+static void end_run(trainer *state, double objective)
+{
+    position *at = &state->at;
+    if (at->restart == 0 ||
+        (state->data.train.cosine ? objective > at->best_objective : objective < at->best_objective)) {
+        at->best_objective = objective;
+        at->best_refilled = state->lloyd.refilled;
+        if (state->best_labels)
+            memcpy(state->best_labels, state->lloyd.labels, rows_of(state) * sizeof *state->best_labels);
+    }
+    at->restart++;
+    at->iteration = 0;
+}
+
+static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *error)
+{
+    trainer *state = argument;
+    const rowfit_kmeans_options *options = &state->kmeans->options;
+    rf_kmeans_data *data = &state->data;
+    size_t moved = 0;
+    data->train.may_abandon = step->may_abandon;
+    rowfit_status status = get_ready(state, error);
+    if (status == ROWFIT_OK)
+        status = rf_lloyd_iterate(&state->lloyd, &moved, error);
+    if (status != ROWFIT_OK)
+        return status;
+    double objective = rf_sums_objective(&state->lloyd.sums);
+    if (options->restarts > 1)
+        rf_step_report(step, "restart", (double)state->at.restart + 1);
+    rf_step_report(step, "moved", (double)moved);
+    rf_step_report(step, "objective", objective);
+    status = validate(state, &data->valid, "valid_objective", step, error);
+    if (status == ROWFIT_OK)
+        status =
+            validate(state, &data->holdout, data->valid_matrix ? "holdout_objective" : "valid_objective", step, error);
+    if (++state->at.iteration == (uint64_t)options->max_iter || moved == 0)
+        end_run(state, objective);
+    step->done = state->at.restart == (uint64_t)options->restarts;
+    return status;
+}
+
+static rowfit_status expose(void *argument, rowfit_model *snapshot, rowfit_error *error)
+{
+    (void)error;
+    const trainer *state = argument;
+    rf_model_add_vector(snapshot, "position", ROWFIT_U64, &state->at, sizeof state->at / sizeof(uint64_t));
+    rf_model_add_vector(snapshot, "labels", ROWFIT_U32, state->lloyd.labels, rows_of(state));
+    if (state->best_labels)
+        rf_model_add_vector(snapshot, "best_labels", ROWFIT_U32, state->best_labels, rows_of(state));
+    return ROWFIT_OK;
+}
+
+static void resume(void *argument)
+{
+    ((trainer *)argument)->has_resumed = true;
+}
+
+static rowfit_status keep_centroids(rf_kmeans *kmeans, const rf_lloyd *lloyd, rowfit_error *error)
+{
+    const rf_array *rows = &lloyd->space->rows.array;
+    size_t count = lloyd->centroids.count, cells = 0;
+    for (size_t cluster = 0; cluster < count; cluster++)
+        cells += lloyd->centroids.vectors[cluster].count;
+    kmeans->centroids = (rf_array){.columns = rows->columns, .sparse = rows->sparse};
+    kmeans->sizes = rf_alloc(count, sizeof *kmeans->sizes);
+    rowfit_status status =
+        kmeans->sizes ? rf_array_reserve(&kmeans->centroids, count, cells, error) : rf_out_of_memory(error);
+    for (size_t cluster = 0; cluster < count && status == ROWFIT_OK; cluster++) {
+        kmeans->sizes[cluster] = lloyd->sums.sizes[cluster];
+        status = rf_array_add_row(&kmeans->centroids, lloyd->centroids.vectors[cluster], error);
+    }
+    return status;
+}
+
+static rowfit_status finish(void *argument, rowfit_error *error)
+{
+    trainer *state = argument;
+    rowfit_status status = ROWFIT_OK;
+    if (state->best_labels) {
+        memcpy(state->lloyd.labels, state->best_labels, rows_of(state) * sizeof *state->best_labels);
+        status = rf_lloyd_resume(&state->lloyd, error);
+    }
+    rf_search_free(state->lloyd.search); /* To make room for the model. */
+    state->lloyd.search = NULL;
+    if (status == ROWFIT_OK)
+        status = keep_centroids(state->kmeans, &state->lloyd, error);
+    if (status != ROWFIT_OK)
+        return status;
+    rf_features_add_tensors(&state->kmeans->features, &state->kmeans->base);
+    rf_kmeans_add_tensors(state->kmeans);
+    if (state->at.best_refilled > 0)
+        rf_say(state->data.context, ROWFIT_WARNING,
+               "the last iteration had to refill %s; there may be fewer different rows than clusters",
+               rf_show_count(state->at.best_refilled, "empty cluster").text);
+    return ROWFIT_OK;
+}
+
+rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *matrix, const rowfit_matrix *valid,
+                                  const rowfit_kmeans_options *options, const rowfit_feature_options *features,
+                                  const rowfit_train_options *run, rowfit_model **model, rowfit_error *error)
+{
+    *model = NULL;
+    if (!matrix)
+        return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
+    rf_kmeans *kmeans = rf_kmeans_create();
+    if (!kmeans)
+        return rf_out_of_memory(error);
+    trainer state = {.given_context = context,
+                     .kmeans = kmeans,
+                     .data = {.context = rf_context(context), .matrix = matrix, .valid_matrix = valid}};
+    rowfit_matrix *read = NULL;
+    rf_fp_mode mode = rf_fp_enter();
+    rowfit_status status = rf_kmeans_configure(kmeans, context, options, &state.data.start_matrix, &read, error);
+    if (status == ROWFIT_OK) {
+        double share = RF_MAX(clusters_per_term / (double)kmeans->options.clusters, least_max_share);
+        status = rf_features_configure(&kmeans->features, context, features, matrix, RF_MIN(share, 1), error);
+    }
+    rf_fp_restore(mode);
+    if (status == ROWFIT_OK) {
+        const rf_trainer steps = {.state = &state,
+                                  .model = &kmeans->base,
+                                  .steps = kmeans->options.restarts * kmeans->options.max_iter,
+                                  .digest = digest,
+                                  .start = start,
+                                  .step = take_step,
+                                  .expose = expose,
+                                  .resume = resume,
+                                  .finish = finish};
+        status = rf_train(state.data.context, &steps, run, error);
+    }
+    rf_lloyd_release(&state.lloyd);
+    rf_kmeans_data_release(&state.data);
+    rowfit_matrix_free(read);
+    free(state.best_labels);
+    if (status == ROWFIT_OK)
+        *model = &kmeans->base;
+    else
+        rowfit_model_free(&kmeans->base);
+    return status;
+}

@@ -1,0 +1,135 @@
+/* Matching the columns of a later matrix with those that a model was trained on. */
+#include "base/memory.h"
+#include "data/columns.h"
+#include "train/features.h"
+
+/* In place of a feature: a column that training had only as zeros, and one that it did not have at all. */
+#define OUTSIDE (UINT32_MAX - 1)
+#define BEYOND UINT32_MAX
+
+typedef struct {
+    const rf_features *features;
+    const rowfit_context *context;
+    const rowfit_matrix *matrix;
+    uint32_t *places; /* If names decide: the training column of each of the matrix's, or BEYOND. */
+    int shift;        /* Otherwise: what to add to get it. */
+} matcher;
+
+/* Names decide if they differ, unless none is known: another program may simply have numbered the columns. */
+static rowfit_status place_by_names(matcher *state, rowfit_error *error)
+{
+    const rf_features *features = state->features;
+    const rowfit_list *names = &state->matrix->column_names;
+    if (names->count == 0 || !rf_features_have_names(features) || rf_list_equals(names, &features->names))
+        return ROWFIT_OK;
+    rf_strings trained = {0}, given = {0};
+    const rf_strings *index = features->storage == ROWFIT_TEXT ? &features->vocabulary.terms : &trained;
+    size_t known = 0;
+    rowfit_status status = rf_list_number(&features->names, &trained, error);
+    if (status == ROWFIT_OK)
+        status = rf_list_number(names, &given, error);
+    if (status == ROWFIT_OK && !(state->places = rf_strings_map(index, &given)))
+        status = rf_out_of_memory(error);
+    for (size_t i = 0; status == ROWFIT_OK && i < given.count; i++)
+        known += state->places[i] != BEYOND;
+    if (status == ROWFIT_OK && known == 0) {
+        rf_say(state->context, ROWFIT_WARNING, "no column has a name that training saw; they are taken in order");
+        free(state->places);
+        state->places = NULL;
+    } else if (status == ROWFIT_OK && (given.count < names->count || trained.count < features->names.count)) {
+        status = rf_fail(error, ROWFIT_E_INPUT,
+                         "the header differs from that of training, and its columns cannot be matched because a name "
+                         "is repeated");
+    } else if (status == ROWFIT_OK && known < features->width) {
+        rf_say(state->context, ROWFIT_WARNING, "the data lacks %s of training, read as zeros",
+               rf_show_count(features->width - known, "named column").text);
+    }
+    rf_strings_release(&trained);
+    rf_strings_release(&given);
+    return status;
+}
+
+static uint32_t feature_of(const matcher *state, uint32_t column)
+{
+    const rf_features *features = state->features;
+    uint32_t place = state->places ? state->places[column] : column + (uint32_t)state->shift;
+    if (place >= features->width)
+        return BEYOND;
+    if (!features->columns)
+        return place;
+    size_t feature = rf_vector_find((rowfit_vector){.indices = features->columns, .count = features->count}, place);
+    return feature < features->count && features->columns[feature] == place ? (uint32_t)feature : OUTSIDE;
+}
+
+/* `targets` has the feature of each of the columns of `from`. */
+static rowfit_status move_cells(const matcher *state, const rf_array *from, const uint32_t *targets,
+                                rf_feature_rows *rows, rowfit_error *error)
+{
+    const rf_features *features = state->features;
+    rf_array *to = &rows->array;
+    rowfit_status status =
+        features->storage == ROWFIT_DENSE
+            ? rf_array_create_dense(to, state->context, from->rows, features->count, error)
+            : rf_array_create_sparse(to, state->context, from->rows, features->count, rf_array_cells(from), error);
+    if (status == ROWFIT_OK && features->columns && !(rows->outside = rf_alloc(from->rows, sizeof *rows->outside)))
+        status = rf_out_of_memory(error);
+    for (size_t row = 0, end = 0; row < from->rows && status == ROWFIT_OK; row++) {
+        rowfit_vector cells = rf_array_row(from, row);
+        for (size_t i = 0; i < cells.count; i++) {
+            uint32_t feature = targets[cells.indices[i]];
+            if (feature == OUTSIDE && rows->outside)
+                rows->outside[row] += (double)cells.values[i] * cells.values[i];
+            if (feature >= OUTSIDE)
+                continue;
+            to->values[to->sparse ? end : row * to->columns + feature] = cells.values[i];
+            if (to->sparse)
+                to->indices[end++] = feature;
+        }
+        if (to->sparse)
+            to->starts[row + 1] = end;
+    }
+    return status == ROWFIT_OK && to->sparse && state->places ? rf_array_tidy(to, 0, error) : status;
+}
+
+static rowfit_status rearrange(const matcher *state, rf_feature_rows *rows, rowfit_error *error)
+{
+    const rf_array *numbers = &state->matrix->numbers;
+    rf_array sparse = numbers->sparse ? rf_array_view(numbers) : (rf_array){.sparse = true}, compact = {0};
+    uint32_t *targets = NULL;
+    size_t unseen = 0;
+    rowfit_status status = numbers->sparse ? ROWFIT_OK : rf_array_append(&sparse, numbers, error);
+    if (status == ROWFIT_OK)
+        status = rf_columns_compact(&sparse, &compact, &targets, error);
+    for (size_t i = 0; status == ROWFIT_OK && i < compact.columns; i++) {
+        targets[i] = feature_of(state, targets[i]);
+        unseen += targets[i] >= OUTSIDE;
+    }
+    if (status == ROWFIT_OK)
+        status = move_cells(state, &compact, targets, rows, error);
+    if (status == ROWFIT_OK && unseen > 0)
+        rf_say(state->context, ROWFIT_WARNING, "the data has %s that training never saw",
+               rf_show_count(unseen, "column").text);
+    rf_array_release(&compact);
+    rf_array_release(&sparse);
+    free(targets);
+    return status;
+}
+
+rowfit_status rf_features_match(const rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                                rf_feature_rows *rows, rowfit_error *error)
+{
+    const rf_array *numbers = &matrix->numbers;
+    matcher state = {.features = features, .context = context, .matrix = matrix};
+    if (matrix->base_is_guessed && features->numbering >= RF_LIBSVM_FROM_0)
+        state.shift = (int)rf_first_number(matrix->numbering) - (int)rf_first_number(features->numbering);
+    rowfit_status status = place_by_names(&state, error);
+    if (status == ROWFIT_OK && !state.places && !numbers->sparse && numbers->columns < features->width)
+        rf_say(context, ROWFIT_WARNING, "the data has %s, and training had %zu; the rest are read as zeros",
+               rf_show_count(numbers->columns, "column").text, (size_t)features->width);
+    if (features->storage == ROWFIT_DENSE && !numbers->sparse && !state.places && numbers->columns == features->width)
+        rows->array = rf_array_view(numbers);
+    else if (status == ROWFIT_OK)
+        status = rearrange(&state, rows, error);
+    free(state.places);
+    return status;
+}

@@ -1,0 +1,117 @@
+#include "base/hash.h"
+#include "base/options.h"
+#include "base/text.h"
+#include "data/tokens.h"
+#include "train/features.h"
+
+/* With fewer documents, neither rare nor common words can be told from the rest. */
+enum { ENOUGH_DOCUMENTS = 100 };
+
+static const rowfit_feature_options defaults = {
+    .size = sizeof defaults, .ngrams = 1, .min_count = ROWFIT_AUTO, .max_share = ROWFIT_AUTO};
+
+static const rowfit_option rows[] = {
+    {.name = "standardize",
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(rowfit_feature_options, standardize),
+     .help = "give each column of dense data mean 0 and deviation 1"},
+    {.name = "ngrams",
+     .type = ROWFIT_OPTION_INT,
+     .offset = offsetof(rowfit_feature_options, ngrams),
+     .min = 1,
+     .max = 8,
+     .help = "text: the most words in a term"},
+    {.name = "min-count",
+     .type = ROWFIT_OPTION_INT,
+     .offset = offsetof(rowfit_feature_options, min_count),
+     .min = 1,
+     .max = UINT32_MAX,
+     .automatic = "2; 1 under 100 documents",
+     .help = "text: drop terms that fewer documents have"},
+    {.name = "max-share",
+     .type = ROWFIT_OPTION_REAL,
+     .offset = offsetof(rowfit_feature_options, max_share),
+     .min = 0,
+     .max = 1,
+     .value_name = "SHARE",
+     .automatic = "1; for k-means, by k",
+     .help = "text: drop terms in a greater share of documents"},
+    {.name = "stop-words",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_feature_options, stop_words),
+     .value_name = "FILE",
+     .help = "text: drop the words of this file"},
+    {0},
+};
+
+static const rowfit_option_table table = {rows, &defaults, sizeof defaults};
+
+const rowfit_option_table *rowfit_feature_option_table(void)
+{
+    return &table;
+}
+
+void rowfit_feature_options_init(rowfit_feature_options *options, size_t size)
+{
+    rf_options_init(&table, options, size);
+}
+
+static rowfit_status adopt_stop_words(rf_features *features, const rowfit_list *words, rowfit_error *error)
+{
+    rf_words tokens = {0};
+    bool is_valid = true;
+    rowfit_status status = ROWFIT_OK;
+    for (size_t i = 0; i < words->count && status == ROWFIT_OK; i++)
+        if (!rf_text_starts(rf_list_at(words, i), rf_text("# ")))
+            status = rf_tokenize(rf_list_at(words, i), &tokens, &is_valid, error);
+    features->stop_tokens = tokens.strings;
+    tokens.strings = (rf_strings){0};
+    rf_words_release(&tokens);
+
+    uint64_t digest = 0; /* Of the set, in any order. */
+    for (size_t i = 0; i < features->stop_tokens.count; i++) {
+        rowfit_text token = rf_strings_at(&features->stop_tokens, i);
+        digest += rf_hash(token.data, token.size, 0);
+    }
+    features->stop_digest = rf_digest_text_of(digest);
+    features->options.stop_words = features->stop_digest.text;
+    features->options.stop_word_list = NULL;
+    return status;
+}
+
+static rowfit_status check_fit(const rowfit_feature_options *options, const rowfit_matrix *matrix, rowfit_error *error)
+{
+    if (options->standardize && rowfit_matrix_storage(matrix) != ROWFIT_DENSE)
+        return rf_fail(error, ROWFIT_E_OPTION, "--standardize is for dense numbers, but the data is %s",
+                       matrix->is_text ? "read as documents" : "sparse; export it as .npy first");
+    if (!matrix->is_text && (options->ngrams > 1 || options->min_count > 1 || options->stop_words ||
+                             options->stop_word_list || (options->max_share >= 0 && options->max_share < 1)))
+        return rf_fail(error, ROWFIT_E_OPTION,
+                       "--ngrams, --min-count, --max-share and --stop-words are for documents, but the data is read as "
+                       "numbers");
+    if (options->stop_words && options->stop_word_list)
+        return rf_fail(error, ROWFIT_E_OPTION, "give stop words as a file or as a list, not both");
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_features_configure(rf_features *features, rowfit_context *context, const rowfit_feature_options *given,
+                                    const rowfit_matrix *matrix, double max_share, rowfit_error *error)
+{
+    rowfit_feature_options *options = &features->options;
+    rowfit_status status = rf_options_adopt(&table, given, options, error);
+    if (status == ROWFIT_OK)
+        status = check_fit(options, matrix, error);
+    bool prunes = matrix->documents.rows >= ENOUGH_DOCUMENTS;
+    if (options->min_count == ROWFIT_AUTO)
+        options->min_count = prunes ? 2 : 1;
+    if (options->max_share == ROWFIT_AUTO)
+        options->max_share = prunes ? max_share : 1;
+
+    rowfit_list *read = NULL;
+    if (status == ROWFIT_OK && options->stop_words)
+        status = rowfit_list_read(context, options->stop_words, &read, error);
+    if (status == ROWFIT_OK && (read || options->stop_word_list))
+        status = adopt_stop_words(features, read ? read : options->stop_word_list, error);
+    rowfit_list_free(read);
+    return status;
+}

@@ -1,0 +1,155 @@
+#include "train/features.h"
+
+#include "base/exact.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "data/columns.h"
+#include "data/tokens.h"
+
+static rowfit_status standardize(const rf_features *features, const rowfit_context *context, rf_array *array,
+                                 rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    if (array->borrows) {
+        rf_array borrowed = *array;
+        *array = (rf_array){.columns = borrowed.columns};
+        status = rf_array_check(context, false, 0, 0, 2.0 * (double)rf_array_cells(&borrowed), error);
+        if (status == ROWFIT_OK)
+            status = rf_array_append(array, &borrowed, error);
+    }
+    if (status != ROWFIT_OK)
+        return status;
+    rf_columns_standardize(array, features->means, features->deviations);
+    return rf_array_check_finite(array, error);
+}
+
+static rowfit_status learn_terms(rf_features *features, const rowfit_context *context, const rf_words *documents,
+                                 rf_array *rows, rowfit_error *error)
+{
+    const rowfit_feature_options *options = &features->options;
+    const rf_term_filter filter = {(size_t)options->min_count, options->max_share, &features->stop_tokens};
+    rf_words terms = {0};
+    rowfit_status status = rf_terms_of(documents, context, (size_t)options->ngrams, &terms, error);
+    if (status == ROWFIT_OK)
+        status = rf_vocabulary_learn(&features->vocabulary, &terms, &filter, error);
+    if (status == ROWFIT_OK)
+        status = rf_tfidf(&features->vocabulary, context, &terms, rows, error);
+    if (status == ROWFIT_OK)
+        status = rf_list_add(&features->unicode_version, rf_text(rf_unicode_version()), error);
+    features->width = features->vocabulary.terms.count;
+    rf_words_release(&terms);
+    return status;
+}
+
+static rowfit_status learn_dense(rf_features *features, const rowfit_context *context, const rf_array *numbers,
+                                 rf_array *rows, rowfit_error *error)
+{
+    if (numbers->sparse) {
+        *rows = (rf_array){.columns = numbers->columns};
+        rowfit_status status =
+            rf_array_check(context, false, 0, 0, (double)numbers->rows * (double)numbers->columns, error);
+        return status == ROWFIT_OK ? rf_array_append(rows, numbers, error) : status;
+    }
+    *rows = rf_array_view(numbers);
+    if (!features->options.standardize)
+        return ROWFIT_OK;
+    features->means = rf_alloc(numbers->columns, sizeof *features->means);
+    features->deviations = rf_alloc(numbers->columns, sizeof *features->deviations);
+    if (!features->means || !features->deviations)
+        return rf_out_of_memory(error);
+    rf_columns_measure(numbers, context, features->means, features->deviations);
+    return standardize(features, context, rows, error);
+}
+
+rowfit_status rf_features_learn(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                                bool densify, rf_feature_rows *rows, rowfit_error *error)
+{
+    features->storage = densify && !matrix->is_text ? ROWFIT_DENSE : rowfit_matrix_storage(matrix);
+    features->numbering = matrix->numbering;
+    features->width = matrix->numbers.columns;
+    rowfit_status status = rf_list_append(&features->names, &matrix->column_names, error);
+    if (status != ROWFIT_OK)
+        return status;
+    if (features->storage == ROWFIT_TEXT)
+        status = learn_terms(features, context, &matrix->documents, &rows->array, error);
+    else if (features->storage == ROWFIT_SPARSE)
+        status = rf_columns_compact(&matrix->numbers, &rows->array, &features->columns, error);
+    else
+        status = learn_dense(features, context, &matrix->numbers, &rows->array, error);
+    features->count = rows->array.columns;
+    return status;
+}
+
+rowfit_status rf_features_apply(const rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                                rf_feature_rows *rows, rowfit_error *error)
+{
+    if (!matrix)
+        return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
+    if (matrix->is_text != (features->storage == ROWFIT_TEXT))
+        return rf_fail(error, ROWFIT_E_INPUT, "the model was trained on %s, but this data is %s",
+                       matrix->is_text ? "numbers" : "documents", matrix->is_text ? "documents" : "numbers");
+    if (!matrix->is_text) {
+        rowfit_status status = rf_features_match(features, context, matrix, rows, error);
+        return status == ROWFIT_OK && features->means ? standardize(features, context, &rows->array, error) : status;
+    }
+    rf_words terms = {0};
+    rowfit_status status = rf_terms_of(&matrix->documents, context, (size_t)features->options.ngrams, &terms, error);
+    if (status == ROWFIT_OK)
+        status = rf_tfidf(&features->vocabulary, context, &terms, &rows->array, error);
+    rf_words_release(&terms);
+    return status;
+}
+
+rowfit_status rf_features_restore(const rf_features *features, const rf_array *rows, rowfit_matrix *matrix,
+                                  rowfit_error *error)
+{
+    rf_array *numbers = &matrix->numbers;
+    const rf_strings *terms = &features->vocabulary.terms;
+    *numbers = (rf_array){.columns = features->width, .sparse = rows->sparse};
+    matrix->numbering = features->numbering;
+    rowfit_status status = rf_array_append(numbers, rows, error);
+    for (size_t i = 0; status == ROWFIT_OK && features->columns && i < rf_array_cells(numbers); i++)
+        numbers->indices[i] = features->columns[numbers->indices[i]];
+    for (size_t i = 0; status == ROWFIT_OK && i < terms->count; i++)
+        status = rf_list_add(&matrix->column_names, rf_strings_at(terms, i), error);
+    return status == ROWFIT_OK ? rf_list_append(&matrix->column_names, &features->names, error) : status;
+}
+
+rowfit_status rowfit_features_make(rowfit_context *context, const rowfit_matrix *matrix,
+                                   const rowfit_feature_options *options, rowfit_matrix **made, rowfit_error *error)
+{
+    rf_features features = {0};
+    rf_feature_rows rows = {0};
+    rowfit_matrix result = {0};
+    rf_fp_mode mode = rf_fp_enter();
+    rowfit_status status = matrix ? rf_features_configure(&features, context, options, matrix, 1, error)
+                                  : rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
+    if (status == ROWFIT_OK)
+        status = rf_features_learn(&features, rf_context(context), matrix, false, &rows, error);
+    if (status == ROWFIT_OK)
+        status = rf_features_restore(&features, &rows.array, &result, error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_copy_row_details(&result, matrix, error);
+    rf_fp_restore(mode);
+    rf_feature_rows_release(&rows);
+    rf_features_release(&features);
+    return rf_matrix_deliver(status, &result, made, error);
+}
+
+void rf_features_release(rf_features *features)
+{
+    rf_strings_release(&features->stop_tokens);
+    rf_list_release(&features->names);
+    rf_list_release(&features->unicode_version);
+    rf_vocabulary_release(&features->vocabulary);
+    free(features->columns);
+    free(features->means);
+    free(features->deviations);
+}
+
+void rf_feature_rows_release(rf_feature_rows *rows)
+{
+    rf_array_release(&rows->array);
+    free(rows->outside);
+    rows->outside = NULL;
+}

@@ -1,0 +1,77 @@
+/* What a model of a matrix remembers about its columns, and how it turns any later matrix into rows like those that it
+ * was trained on. A feature is a column of those rows. */
+#ifndef RF_TRAIN_FEATURES_H
+#define RF_TRAIN_FEATURES_H
+
+#include <rowfit/features.h>
+
+#include "data/matrix.h"
+#include "data/tfidf.h"
+#include "io/model_file.h"
+
+struct rf_features {
+    rowfit_feature_options options;
+    rf_digest_text stop_digest;
+    rf_strings stop_tokens; /* Only in training. */
+
+    uint32_t storage;   /* A rowfit_storage. Features are dense under ROWFIT_DENSE, and otherwise sparse. */
+    uint32_t numbering; /* An rf_numbering. */
+    uint64_t width;     /* Of the training data, in columns or terms. */
+    size_t count;
+    uint32_t *columns; /* ROWFIT_SPARSE: of each feature. Otherwise each column is a feature. */
+    rowfit_list names; /* Of the columns, if they have any. */
+    float *means, *deviations;
+    rf_vocabulary vocabulary;
+    rowfit_list unicode_version;
+};
+
+/* A matrix as a model sees it. It may borrow from that matrix. */
+typedef struct {
+    rf_array array;
+    /* NULL, or for each row the squares of its cells in columns that training had, but only as zeros. They are no
+     * features, but are part of a row's length. */
+    double *outside;
+} rf_feature_rows;
+
+/* Adopts the caller's options for training on `matrix`, resolves them, and reads the stop words. `max_share` is the
+ * model's default for documents. */
+rowfit_status rf_features_configure(rf_features *features, rowfit_context *context, const rowfit_feature_options *given,
+                                    const rowfit_matrix *matrix, double max_share, rowfit_error *error);
+
+/* Learns from the training rows, and gives them as features. With `densify`, sparse numbers become dense features. */
+rowfit_status rf_features_learn(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                                bool densify, rf_feature_rows *rows, rowfit_error *error);
+
+rowfit_status rf_features_apply(const rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                                rf_feature_rows *rows, rowfit_error *error);
+
+/* For numbers that are already on the features' scale, such as centroids: only their columns are matched. */
+rowfit_status rf_features_match(const rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                                rf_feature_rows *rows, rowfit_error *error);
+
+/* Fills a zeroed matrix with rows of features, under the numbers and names of the training data's columns. */
+rowfit_status rf_features_restore(const rf_features *features, const rf_array *rows, rowfit_matrix *matrix,
+                                  rowfit_error *error);
+
+static inline size_t rf_features_column(const rf_features *features, size_t feature)
+{
+    return features->columns ? features->columns[feature] : feature;
+}
+
+static inline bool rf_features_have_names(const rf_features *features)
+{
+    return features->names.count + features->vocabulary.terms.count > 0;
+}
+
+/* Makes the features and their options part of a model. Their tensors follow once they are learnt. */
+void rf_features_attach(const rf_features *features, rowfit_model *model);
+void rf_features_add_tensors(const rf_features *features, rowfit_model *model);
+
+/* Fills zeroed features from a file, and adds their tensors to `model`. */
+rowfit_status rf_features_load(rf_features *features, const rf_model_file *file, rowfit_model *model,
+                               rowfit_error *error);
+
+void rf_features_release(rf_features *features);
+void rf_feature_rows_release(rf_feature_rows *rows);
+
+#endif
