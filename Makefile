@@ -4,7 +4,8 @@ JOBS ?= $(shell nproc)
 PYTHON = $(BUILD)/venv/bin/python
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test bench clean
+.PHONY: all demo test bench bench-kmeans bench-mf clean
+.NOTPARALLEL:
 
 all:
 	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
@@ -23,9 +24,17 @@ test:
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
 	ROWFIT_BUILD=$(BUILD) $(PYTHON) -m pytest
 
-bench:
+bench: bench-kmeans bench-mf
+
+bench-kmeans:
+	@scripts/install-packages build python corpora
+	@scripts/make-venv $(BUILD)/venv bench/requirements.txt
+	@$(MAKE) all
+	$(PYTHON) bench/kmeans.py --rowfit $(BUILD)/rowfit --work $(BUILD)/bench/corpora
+
+bench-mf:
 	@scripts/install-packages build python
-	@scripts/make-venv $(BUILD)/venv tests/requirements.txt
+	@scripts/make-venv $(BUILD)/venv bench/requirements.txt
 	@$(MAKE) all
 	$(PYTHON) bench/mf.py --rowfit $(BUILD)/rowfit --work $(BUILD)/bench
 

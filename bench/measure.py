@@ -42,3 +42,8 @@ def spread(values: Sequence[float], digits: int) -> str:
     """The median, and the range if there is one."""
     median, low, high = (f"{pick(values):.{digits}f}" for pick in (statistics.median, min, max))
     return median if low == high else f"{median} ({low}-{high})"
+
+
+def print_row(*cells: str) -> None:
+    """A row of a Markdown table."""
+    print("| " + " | ".join(cells) + " |", flush=True)

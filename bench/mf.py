@@ -16,7 +16,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from measure import Run, alternate, run, spread
+from measure import Run, alternate, print_row, run, spread
 
 HERE = Path(__file__).resolve().parent
 LIBMF_BEST = "-k 32 -t 15 -l2 0.03"  # Its test RMSE, about 0.725, is the quality to reach.
@@ -132,10 +132,6 @@ class Bench:
         share = statistics.median(memory[0]) / statistics.median(memory[1])
         print_row("Peak memory, MB", spread(memory[0], 0), spread(memory[1], 0), f"{share:.2f}x the memory")
         print_row("Test RMSE", spread(rmse[0], 4), spread(rmse[1], 4), "")
-
-
-def print_row(*cells: str) -> None:
-    print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def print_speed(title: str, ours: list[float], theirs: list[float], digits: int) -> None:

@@ -1,0 +1,99 @@
+"""One piece of work for a peer of rowfit's k-means, in a process of its own. Prints its seconds and objective as JSON.
+
+Only the call that does the work is timed: not Python's start, the imports, or loading the matrix.
+"""
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans, kmeans_plusplus
+from sklearn.datasets import load_svmlight_file
+from sklearn.feature_extraction.text import TfidfVectorizer
+from threadpoolctl import threadpool_limits
+
+
+def load(path: Path) -> Any:
+    if path.suffix == ".npy":
+        return np.load(path)
+    if path.suffix == ".npz":
+        return sparse.load_npz(path)
+    rows = load_svmlight_file(path, dtype=np.float32, zero_based=False)[0]
+    return sparse.csr_matrix((rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int32)), rows.shape)
+
+
+def write_start(rows: Any, clusters: int, path: Path) -> None:
+    """Random rows that are not all zeros."""
+    filled = np.flatnonzero(np.asarray(abs(rows).sum(axis=1)).ravel())
+    start = rows[np.random.RandomState(0).choice(filled, clusters, replace=False)]
+    if sparse.issparse(start):
+        sparse.save_npz(path, start)
+    else:
+        np.save(path, start)
+
+
+def spherical_loop(rows: Any, start: Any, iterations: int) -> None:
+    count, clusters = rows.shape[0], len(start)
+    weights, ones = np.ascontiguousarray(start.T), np.ones(count, np.float32)
+    for _ in range(iterations):
+        labels = (rows @ weights).argmax(axis=1)
+        members = sparse.csr_matrix((ones, labels, np.arange(count + 1)), (count, clusters))
+        weights = (rows.T @ members).toarray(order="C")
+        weights /= np.maximum(np.sqrt(np.einsum("ij,ij->j", weights, weights)), np.float32(1e-30))
+
+
+def faiss_run(rows: Any, start: Any, iterations: int, threads: int) -> Callable[[], None]:
+    import faiss
+
+    faiss.omp_set_num_threads(threads)
+    model = faiss.Kmeans(rows.shape[1], len(start), niter=iterations, max_points_per_centroid=len(rows))
+    return lambda: model.train(rows, init_centroids=start)
+
+
+def prepare(args: argparse.Namespace) -> Callable[[], Any]:
+    if args.task == "load":
+        return lambda: load_svmlight_file(args.data, dtype=np.float32)
+    if args.task == "tfidf":
+        # Its quickest settings: the text is in memory, has no labels, and needs only splitting at spaces.
+        lines = [line.partition(" ")[2] for line in args.data.read_text().splitlines()]
+        vectorizer = TfidfVectorizer(analyzer=str.split, min_df=2, sublinear_tf=True, dtype=np.float32)
+        return lambda: vectorizer.fit_transform(lines)
+    rows = load(args.data)
+    if args.task == "start":
+        return lambda: write_start(rows, args.clusters, args.start)
+    if args.task == "seed":
+        return lambda: kmeans_plusplus(rows, args.clusters, random_state=0)
+    start = load(args.start)
+    start = start.toarray() if sparse.issparse(start) else start
+    if args.task == "loop":
+        return lambda: spherical_loop(rows, start, args.iterations)
+    if args.task == "faiss":
+        return faiss_run(rows, start, args.iterations, args.threads)
+    model = KMeans(len(start), init=start, n_init=1, max_iter=args.iterations, tol=0, algorithm=args.task, copy_x=False)
+    return lambda: model.fit(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", choices=["start", "lloyd", "elkan", "faiss", "loop", "seed", "load", "tfidf"])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--start", type=Path)
+    parser.add_argument("--clusters", type=int)
+    parser.add_argument("--iterations", type=int, default=10)
+    parser.add_argument("--threads", type=int, default=2)
+    args = parser.parse_args()
+    work = prepare(args)
+    with threadpool_limits(args.threads):
+        began = time.perf_counter()
+        result = work()
+        seconds = time.perf_counter() - began
+    print(json.dumps({"seconds": seconds, "objective": getattr(result, "inertia_", None)}))
+
+
+if __name__ == "__main__":
+    main()
