@@ -52,6 +52,12 @@ static inline rowfit_text rf_text_take_word(rowfit_text *rest)
     while (begin < rest->size && rf_is_space(rest->data[begin]))
         begin++;
     size_t end = begin;
+    /* Eight bytes at a time, up to the first that is a space or below: no branch depends on a short word's length. */
+    for (uint64_t bytes = 0, low = 0; !low && end + sizeof bytes <= rest->size;) {
+        memcpy(&bytes, rest->data + end, sizeof bytes);
+        low = (bytes - 0x2121212121212121U) & ~bytes & 0x8080808080808080U;
+        end += low ? (size_t)__builtin_ctzll(low) / 8 : sizeof bytes;
+    }
     while (end < rest->size && !rf_is_space(rest->data[end]))
         end++;
     rowfit_text word = {rf_text_from(*rest, begin).data, end - begin};

@@ -7,27 +7,38 @@
 
 enum { DIGEST_STRINGS = 0x20, DIGEST_ROW };
 
-rowfit_status rf_words_add_number(rf_words *words, uint32_t number, rowfit_error *error)
+static rowfit_status add_batch(rf_words *words, const rowfit_text *batch, size_t count, rowfit_error *error)
 {
-    if (words->count == words->number_capacity &&
-        !rf_reserve(&words->numbers, &words->number_capacity, words->count + 1, sizeof *words->numbers))
+    if (words->count + count > words->number_capacity &&
+        !rf_reserve(&words->numbers, &words->number_capacity, words->count + count, sizeof *words->numbers))
         return rf_out_of_memory(error);
-    words->numbers[words->count++] = number;
-    return ROWFIT_OK;
+    uint32_t *numbers = words->numbers + words->count;
+    rowfit_status status =
+        words->known ? rf_strings_number(words->known, &words->strings, batch, count, numbers, error) : ROWFIT_OK;
+    for (size_t i = 0; !words->known && i < count && status == ROWFIT_OK; i++)
+        status = rf_strings_add(&words->strings, batch[i], numbers + i, error);
+    words->count += count;
+    return status;
 }
 
 rowfit_status rf_words_add(rf_words *words, rowfit_text word, rowfit_error *error)
 {
-    uint32_t number = 0;
-    rowfit_status status = rf_strings_add(&words->strings, word, &number, error);
-    return status == ROWFIT_OK ? rf_words_add_number(words, number, error) : status;
+    return add_batch(words, &word, 1, error);
 }
 
 rowfit_status rf_words_split(rf_words *words, rowfit_text text, rowfit_error *error)
 {
     rowfit_status status = ROWFIT_OK;
-    for (rowfit_text word; status == ROWFIT_OK && (word = rf_text_take_word(&text)).size > 0;)
-        status = rf_words_add(words, word, error);
+    while (status == ROWFIT_OK && text.size > 0) {
+        rowfit_text batch[RF_STRING_BATCH];
+        size_t count = 0;
+        while (count < RF_STRING_BATCH && text.size > 0) {
+            batch[count] = rf_text_take_word(&text);
+            count += batch[count].size > 0;
+        }
+        if (count > 0)
+            status = add_batch(words, batch, count, error);
+    }
     return status;
 }
 
@@ -41,7 +52,7 @@ static bool reserve(rf_words *words, size_t rows, size_t count)
 
 rowfit_status rf_words_end_row(rf_words *words, rowfit_error *error)
 {
-    if (!reserve(words, 1, 0))
+    if (words->rows + 2 > words->start_capacity && !reserve(words, 1, 0))
         return rf_out_of_memory(error);
     words->starts[++words->rows] = words->count;
     return ROWFIT_OK;
@@ -57,7 +68,9 @@ rowfit_status rf_words_append(rf_words *words, const rf_words *more, rowfit_erro
         for (size_t row = 1; row <= more->rows; row++)
             words->starts[words->rows + row] = words->count + more->starts[row];
         for (size_t i = 0; i < more->count; i++)
-            words->numbers[words->count + i] = renumbered[more->numbers[i]];
+            words->numbers[words->count + i] = more->numbers[i] < more->known_count
+                                                   ? more->numbers[i]
+                                                   : renumbered[more->numbers[i] - more->known_count];
         words->rows += more->rows;
         words->count += more->count;
     }
@@ -81,8 +94,10 @@ size_t rf_words_memory(const rf_words *words)
            words->count * sizeof *words->numbers;
 }
 
-void rf_words_clear(rf_words *words)
+void rf_words_clear(rf_words *words, const rf_strings *known)
 {
+    words->known = known;
+    words->known_count = known ? known->count : 0;
     rf_strings_clear(&words->strings);
     words->rows = words->count = 0;
 }

@@ -5,6 +5,10 @@
 #include "data/strings.h"
 
 typedef struct {
+    /* NULL, or the strings of the rows that these will be appended to. Its first `known_count` keep their numbers here,
+     * and `strings` holds only others, numbered from there on. Eight bytes must then be readable at each word. */
+    const rf_strings *known;
+    size_t known_count;
     rf_strings strings;
     size_t rows, count; /* `count` includes the words of a row that is not ended yet. */
     uint64_t *starts;   /* rows + 1, once there is a row. */
@@ -14,7 +18,6 @@ typedef struct {
 
 /* Adds to the row after the last. */
 rowfit_status rf_words_add(rf_words *words, rowfit_text word, rowfit_error *error);
-rowfit_status rf_words_add_number(rf_words *words, uint32_t number, rowfit_error *error);
 
 /* Adds each run of `text` that ASCII white space sets apart. */
 rowfit_status rf_words_split(rf_words *words, rowfit_text text, rowfit_error *error);
@@ -27,8 +30,8 @@ rowfit_status rf_words_append(rf_words *words, const rf_words *more, rowfit_erro
 uint64_t rf_words_digest(const rf_words *words);
 size_t rf_words_memory(const rf_words *words);
 
-/* Empties it and keeps its memory. */
-void rf_words_clear(rf_words *words);
+/* Empties it and keeps its memory. `known` may be NULL, and must not change while words are added. */
+void rf_words_clear(rf_words *words, const rf_strings *known);
 void rf_words_release(rf_words *words);
 
 #endif

@@ -19,7 +19,7 @@ static rowfit_status parse(void *argument, size_t slot, rf_chunk *chunk, rowfit_
 {
     const reader *state = argument;
     rowfit_matrix part = state->parts[slot]; /* On this thread's stack, it shares no cache line with another. */
-    rf_matrix_clear(&part);
+    rf_matrix_clear(&part, state->whole);
     rf_fp_mode mode = rf_fp_enter_gradual();
     rowfit_status status = state->rows->parse(state->rows->reader, chunk, &part, error);
     rf_fp_restore(mode);

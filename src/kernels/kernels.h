@@ -108,6 +108,9 @@ typedef struct {
     void (*raise_peaks)(const float *x, size_t count, float *peaks);
     /* sums[i] += x[i] * weight * scales[i], rounded to the nearest integer, which is below 2^62. */
     void (*add_fixed)(const float *x, double weight, const double *scales, size_t count, int64_t *sums);
+    /* The sum of the squares of such integers, and out[i] = sums[i] * factor. */
+    double (*fixed_square)(const int64_t *sums, size_t count);
+    void (*from_fixed)(const int64_t *sums, size_t count, double factor, float *out);
     /* products[i] = max(squares[i] + square - 2 * products[i], 0) */
     void (*products_to_distances)(float *products, const float *squares, float square, size_t count);
     /* Makes each x[i], which is not negative, at most limits[i]. Returns the sum of x[i] * scale, each below 2^31 and

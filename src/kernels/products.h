@@ -102,28 +102,45 @@ static void sparse_products(const rf_sparse_rows *rows, const rf_weights *weight
         full_products(rows, weights, out);
 }
 
-/* Up to TILE_ROWS rows times one or two tiles, into lane `at` on. The last row stands in for any that are missing. */
+RF_INLINE void tile_column(const float *const *from, size_t height, size_t column, const float *first,
+                           const float *last, size_t tiles, rf_vec sums[][2])
+{
+    rf_vec weights[2] = {rf_load(first + column * RF_LANES), rf_load(last + column * RF_LANES)};
+#pragma GCC unroll 8
+    for (size_t i = 0; i < height; i++) {
+        rf_vec value = rf_splat(from[i][column]);
+        sums[i][0] = rf_fma(value, weights[0], sums[i][0]);
+        if (tiles == 2)
+            sums[i][1] = rf_fma(value, weights[1], sums[i][1]);
+    }
+}
+
+/* The first `height` of some rows times one or two tiles, into lane `at` on. The last row stands in for any that are
+ * missing. Meanwhile the rows after them are fetched. */
 RF_INLINE void tile_block(const float *const *rows, size_t count, size_t height, size_t columns, const float *weights,
                           size_t tiles, float *const *out, size_t at)
 {
-    const float *from[TILE_ROWS];
+    const float *from[TILE_ROWS], *next[TILE_ROWS], *last = weights + (tiles - 1) * columns * RF_LANES;
     rf_vec sums[TILE_ROWS][2];
 #pragma GCC unroll 8
     for (size_t i = 0; i < height; i++) {
         from[i] = rows[i < count ? i : count - 1];
+        next[i] = rows[height + i < count ? height + i : count - 1];
         sums[i][0] = sums[i][1] = rf_splat(0);
     }
-    for (size_t column = 0; column < columns; column++) {
-        rf_vec first = rf_load(weights + column * RF_LANES);
-        rf_vec last = rf_load(weights + ((tiles - 1) * columns + column) * RF_LANES);
+    size_t done = 0;
+    for (; done + RF_LANES <= columns; done += RF_LANES, weights += RF_LANES * RF_LANES, last += RF_LANES * RF_LANES) {
+#pragma GCC unroll 4
+        for (size_t column = 0; column < RF_LANES; column++)
+            tile_column(from, height, column, weights, last, tiles, sums);
 #pragma GCC unroll 8
         for (size_t i = 0; i < height; i++) {
-            rf_vec value = rf_splat(from[i][column]);
-            sums[i][0] = rf_fma(value, first, sums[i][0]);
-            if (tiles == 2)
-                sums[i][1] = rf_fma(value, last, sums[i][1]);
+            __builtin_prefetch(next[i] + done, 0, 2);
+            from[i] += RF_LANES;
         }
     }
+    for (size_t column = 0; column < columns - done; column++)
+        tile_column(from, height, column, weights, last, tiles, sums);
 #pragma GCC unroll 8
     for (size_t i = 0; i < height; i++) {
         float *to = out[i < count ? i : count - 1] + at;

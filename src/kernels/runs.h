@@ -72,6 +72,28 @@ static void add_fixed(const float *restrict x, double weight, const double *rest
     }
 }
 
+static double fixed_square(const int64_t *sums, size_t count)
+{
+    enum { WIDTH = RF_LANES / 2 };
+    double lanes[WIDTH] = {0}, sum = 0;
+    size_t at = 0;
+    for (; at + WIDTH <= count; at += WIDTH)
+#pragma GCC unroll 1
+        for (size_t lane = 0; lane < WIDTH; lane++)
+            lanes[lane] += (double)sums[at + lane] * (double)sums[at + lane];
+    for (; at < count; at++)
+        sum += (double)sums[at] * (double)sums[at];
+    for (size_t lane = 0; lane < WIDTH; lane++)
+        sum += lanes[lane];
+    return sum;
+}
+
+static void from_fixed(const int64_t *restrict sums, size_t count, double factor, float *restrict out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = (float)((double)sums[i] * factor);
+}
+
 static void products_to_distances(float *restrict products, const float *restrict squares, float square, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

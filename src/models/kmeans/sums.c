@@ -23,7 +23,8 @@ static size_t spread_size(const rf_sums *sums)
 }
 
 /* No column's absolute values add up to more than the rows' lengths do, nor to more than its peak in every row. The
- * first is the closer bound if the column has an outlier; the second, if it is far smaller than other columns. */
+ * first bound gives a scale that all columns share; the second is for those so small that it would leave them few bits.
+ */
 static void choose_scales(rf_sums *sums)
 {
     const rf_space *space = sums->space;
@@ -33,10 +34,13 @@ static void choose_scales(rf_sums *sums)
         sums->squares += space->squares[row];
         lengths += sqrt(space->squares[row]);
     }
+    double rows = (double)array->rows, common = scale_for(sums->at_unit_length ? rows : lengths);
     for (size_t feature = 0; feature < array->columns; feature++) {
-        double rows = (double)array->rows;
-        sums->scales[feature] = scale_for(sums->at_unit_length ? rows : RF_MIN(lengths, rows * space->peaks[feature]));
+        double peak = sums->at_unit_length ? 1 : space->peaks[feature];
+        bool is_small = peak * common < 0x1p32 && rows * peak < lengths;
+        sums->scales[feature] = is_small ? scale_for(rows * peak) : common;
         sums->units[feature] = 1 / sums->scales[feature];
+        sums->scale_mask |= is_small ? SIZE_MAX : 0;
     }
 }
 
@@ -114,51 +118,71 @@ static bool update_dense(const updating *job, size_t cluster, rf_sum *sum)
     return true;
 }
 
-/* Spreads a cluster's sums and changes over all features, and gathers those that are then not zero. */
-static bool update_sparse(const updating *job, size_t cluster, rf_sum *sum, int64_t *spread)
+/* Adds up the rows that join and leave a cluster. Returns at least how many features that marks. */
+static size_t spread_changes(const updating *job, size_t cluster, int64_t *restrict spread, uint64_t *restrict marks)
 {
     const rf_sums *sums = job->sums;
     const rf_array *array = &sums->space->rows.array;
     const double *scales = sums->scales;
-    uint64_t *marks = (uint64_t *)spread + array->columns;
-    size_t most = sum->count, kept = 0;
-    for (size_t i = 0; i < most; i++) {
-        spread[sum->indices[i]] = sum->sums[i];
-        marks[sum->indices[i] / 64] |= (uint64_t)1 << sum->indices[i] % 64;
-    }
+    const size_t mask = sums->scale_mask;
+    size_t marked = 0;
     for (size_t at = job->starts[cluster], end = job->starts[cluster + 1]; at < end; at++) {
         size_t later = array->starts[job->rows[RF_MIN(at + LOOK_AHEAD, end - 1)]];
-        __builtin_prefetch(array->starts + job->rows[RF_MIN(at + 2 * LOOK_AHEAD, end - 1)]);
+        size_t latest = job->rows[RF_MIN(at + 2 * LOOK_AHEAD, end - 1)];
+        __builtin_prefetch(array->starts + latest);
+        __builtin_prefetch(sums->space->squares + latest);
+        __builtin_prefetch(sums->labels + latest);
         __builtin_prefetch(array->indices + later);
         __builtin_prefetch(array->values + later);
         rowfit_vector cells = rf_array_row(array, job->rows[at]);
         double weight = weight_of(sums, job->rows[at], cluster);
         for (size_t i = 0; i < cells.count; i++) {
             size_t feature = cells.indices[i];
-            most += spread[feature] == 0;
-            spread[feature] += llrint(cells.values[i] * weight * scales[feature]);
+            marked += spread[feature] == 0;
+            spread[feature] += llrint(cells.values[i] * weight * scales[feature & mask]);
             marks[feature / 64] |= (uint64_t)1 << feature % 64;
         }
     }
-    if (!reserve(sum, true, RF_MIN(most, array->columns) + 1))
+    return RF_MIN(marked, array->columns);
+}
+
+/* Merges the changes into a cluster's sums, which first move up to make room. */
+static bool update_sparse(const updating *job, size_t cluster, rf_sum *sum, int64_t *spread)
+{
+    size_t features = job->sums->space->rows.array.columns;
+    uint64_t *marks = (uint64_t *)spread + features;
+    size_t old = spread_changes(job, cluster, spread, marks), end = old + sum->count, kept = 0;
+    if (!reserve(sum, true, end + 1))
         return false;
     uint32_t *indices = sum->indices;
     int64_t *values = sum->sums;
-    for (size_t word = 0, words = rf_divide_up(array->columns, 64); word < words; word++) {
+    memmove(indices + old, indices, sum->count * sizeof *indices);
+    memmove(values + old, values, sum->count * sizeof *values);
+    indices[end] = UINT32_MAX;
+    values[end] = 0;
+    for (size_t word = 0, words = rf_divide_up(features, 64); word < words; word++) {
         for (uint64_t bits = marks[word]; bits; bits &= bits - 1) {
             size_t feature = 64 * word + (size_t)__builtin_ctzll(bits);
+            for (; indices[old] < feature; old++, kept++) {
+                indices[kept] = indices[old];
+                values[kept] = values[old];
+            }
+            bool is_old = indices[old] == feature;
+            values[kept] = spread[feature] + (values[old] & -(int64_t)is_old);
             indices[kept] = (uint32_t)feature;
-            values[kept] = spread[feature];
-            kept += spread[feature] != 0;
+            old += is_old;
+            kept += values[kept] != 0;
             spread[feature] = 0;
         }
         marks[word] = 0;
     }
-    sum->count = kept;
+    memmove(indices + kept, indices + old, (end - old) * sizeof *indices);
+    memmove(values + kept, values + old, (end - old) * sizeof *values);
+    sum->count = kept + (end - old);
     return true;
 }
 
-static inline double real_sum(const rf_sums *sums, const rf_sum *sum, size_t at)
+static double real_sum(const rf_sums *sums, const rf_sum *sum, size_t at)
 {
     return (double)sum->sums[at] * sums->units[sum->indices ? sum->indices[at] : at];
 }
@@ -167,13 +191,16 @@ static void make_centroid(const updating *job, size_t cluster, rf_sum *sum)
 {
     const rf_sums *sums = job->sums;
     bool cosine = sums->space->cosine;
-    double halves[2] = {0};
-    for (size_t at = 0; at < sum->count; at++)
-        halves[at % 2] += real_sum(sums, sum, at) * real_sum(sums, sum, at);
-    double square = halves[0] + halves[1], divisor = cosine ? sqrt(square) : sums->sizes[cluster];
-    double factor = divisor > 0 ? 1 / divisor : 0;
-    for (size_t at = 0; at < sum->count; at++)
+    double square = 0;
+    for (size_t at = 0; at < sum->count && sums->scale_mask; at++)
+        square += real_sum(sums, sum, at) * real_sum(sums, sum, at);
+    if (!sums->scale_mask)
+        square = sums->space->kernels->fixed_square(sum->sums, sum->count) * sums->units[0] * sums->units[0];
+    double divisor = cosine ? sqrt(square) : sums->sizes[cluster], factor = divisor > 0 ? 1 / divisor : 0;
+    for (size_t at = 0; at < sum->count && sums->scale_mask; at++)
         sum->values[at] = (float)(real_sum(sums, sum, at) * factor);
+    if (!sums->scale_mask)
+        sums->space->kernels->from_fixed(sum->sums, sum->count, sums->units[0] * factor, sum->values);
     sum->worth = cosine ? divisor : square / divisor;
     job->centroids->vectors[cluster] = (rowfit_vector){sum->indices, sum->values, sum->count};
     job->centroids->squares[cluster] = sums->space->kernels->wide_dot(sum->values, sum->values, sum->count);

@@ -17,13 +17,15 @@ typedef struct {
     const rf_space *space;
     bool at_unit_length;
     double *scales, *units; /* A cell times its feature's scale is rounded to an integer. A unit is 1 / scale. */
+    size_t scale_mask;      /* 0 if the first scale serves all features; else all ones. */
     double squares;         /* Of all rows. */
     size_t count;
     rf_sum *clusters;
     uint32_t *sizes;
     uint32_t *labels; /* Where each row has been added, or RF_ABSENT. */
     size_t workers;
-    int64_t *spread; /* Sparse: for each worker, a sum for each feature and a bit for each. All zeros between uses. */
+    int64_t
+        *spread; /* Sparse: for each worker, a change for each feature and a bit for each. All zeros between uses. */
 } rf_sums;
 
 /* Starts with no rows. Unless rows are summed `at_unit_length`, the space needs its peaks. */
