@@ -12,7 +12,7 @@
 #include "io/npz.h"
 #include "io/signature.h"
 
-enum { SAMPLE_BYTES = 64 << 10, LONGEST_NAME = 40 };
+enum { SAMPLE_BYTES = 64 << 10, LONGEST_NAME = 40, SENTENCE_SPACES = 4 };
 
 static const double most_rows = 0.75;
 
@@ -67,6 +67,25 @@ static bool is_table_of_numbers(rf_source *source)
     bool is_table = head.separator.byte == ' ' ? share > 0.5 : share >= 0.5;
     rf_head_release(&head);
     return is_table;
+}
+
+/* Sentences with a number after them would pass for the names of rows, and the number for all of the data. */
+static rowfit_status check_is_numbers(rf_source *source, rowfit_error *error)
+{
+    rf_head head = {0};
+    rowfit_status status = ROWFIT_OK;
+    if (share_of(source, RF_NUMBER_COLUMNS, &head) > 0 && head.width >= 2 && head.width <= 3) {
+        size_t spaces = 0, rows = head.count - head.count / 2;
+        for (const rf_row *row = head.rows + head.count / 2; row < head.rows + head.count; row++)
+            for (size_t i = 0; i < row->fields[0].size && !rf_row_is_comment(&head, row); i++)
+                spaces += row->fields[0].data[i] == ' ';
+        if (spaces >= rows * (rf_row_names_documents(head.rows) ? 1 : SENTENCE_SPACES))
+            status = rf_fail_at(
+                error, ROWFIT_E_INPUT, source->name.text, head.rows->line,
+                "column 1 looks like documents; give --text-column 1, or --id-column 1 if it names the rows");
+    }
+    rf_head_release(&head);
+    return status;
 }
 
 /* Prose has a space after its commas; tables seldom do. */
@@ -134,7 +153,9 @@ rowfit_status rf_matrix_format(const rowfit_context *context, rf_source *source,
             return rf_fail(error, ROWFIT_E_OPTION, "a table of documents needs --text-column");
         if (content == ROWFIT_NUMBERS && options->text_column)
             return rf_fail(error, ROWFIT_E_OPTION, "--text-column gives documents, but numbers were expected");
-        return ROWFIT_OK;
+        return content == ROWFIT_ANY_CONTENT && !options->text_column && !options->id_column && !options->label_column
+                   ? check_is_numbers(source, error)
+                   : ROWFIT_OK;
     }
     bool is_text = *format == ROWFIT_FORMAT_TEXT;
     if (content == (is_text ? ROWFIT_NUMBERS : ROWFIT_DOCUMENTS))

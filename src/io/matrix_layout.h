@@ -12,7 +12,8 @@ typedef struct {
     bool decimal_comma;
     size_t width;           /* Of a row, without the empty fields that may trail it. */
     size_t text, label, id; /* Columns, or RF_NO_COLUMN. Without `text`, all others hold numbers. */
-    size_t dropped;         /* Row numbers, where another column names the rows. */
+    size_t margin;          /* The columns at the start that are empty in the first rows. */
+    size_t dropped;         /* So many columns at the start hold no data: the margin, and row numbers. */
     rowfit_list header;     /* Its fields, if there is one. */
     bool header_is_text;    /* So that a row of data cannot be taken for a copy of it. */
     bool header_is_short;   /* As R writes it: nothing stands above the row names. */
@@ -24,7 +25,7 @@ rowfit_status rf_matrix_layout_read(rf_matrix_layout *layout, const rowfit_conte
 
 static inline bool rf_holds_number(const rf_matrix_layout *layout, size_t column)
 {
-    return layout->text == RF_NO_COLUMN && column != layout->label && column != layout->id && column != layout->dropped;
+    return layout->text == RF_NO_COLUMN && column != layout->label && column != layout->id && column >= layout->dropped;
 }
 
 /* Whether a row has a word that headers of documents use, such as "text" or "id". */

@@ -51,6 +51,9 @@ static rowfit_status add_numbers(const rf_matrix_layout *layout, const rowfit_te
         return status;
     float *value = numbers->values + rf_array_cells(numbers);
     for (size_t column = 0; column < layout->width; column++) {
+        if (column < layout->margin && fields[column].size > 0 && column != layout->label && column != layout->id)
+            return rf_fail(error, ROWFIT_E_INPUT, "column %zu has a value here, but is missing in the rows above",
+                           column + 1);
         if (!rf_holds_number(layout, column))
             continue;
         if (rf_parse_float(fields[column], '.', value) != RF_NUMBER) {
@@ -104,11 +107,18 @@ static bool split_plain(rf_table *table, rf_row *row)
     return true;
 }
 
+/* A row's name or label, or a spreadsheet's error, may start with the same sign. Its row fits, and has a number. */
 static bool is_comment(const rf_matrix_layout *layout, const rf_row *row)
 {
     rowfit_text first = row->fields[0];
-    return layout->text == RF_NO_COLUMN && first.size > 0 && first.data[0] == '#' &&
-           (rf_holds_number(layout, 0) || row->count != layout->width);
+    if (layout->text != RF_NO_COLUMN || first.size == 0 || (first.data[0] != '#' && first.data[0] != '%'))
+        return false;
+    float value = 0;
+    size_t numbers = 0;
+    for (size_t column = 0; column < RF_MIN(row->count, layout->width); column++)
+        numbers += rf_cell_read_matrix(row->fields[column], true, &value) != RF_CELL_TEXT;
+    bool may_be_error = first.size > 1 && first.data[1] >= 'A' && first.data[1] <= 'Z'; /* #N/A or #DIV/0! */
+    return !fits(row, layout->width) || numbers == 0 || (rf_holds_number(layout, 0) && !may_be_error);
 }
 
 static size_t cut(void *argument, const char *text, size_t size)

@@ -42,8 +42,21 @@ typedef struct {
     rf_head *head;
     rowfit_text text;
     bool complete; /* It is all of the file. */
+    bool ignores_comments;
     rowfit_error fault;
 } sample;
+
+static bool starts_with_sign(const rf_row *row)
+{
+    return row->fields[0].size > 0 && (row->fields[0].data[0] == '#' || row->fields[0].data[0] == '%');
+}
+
+static bool is_plain_comment(const rf_head *head, const rf_row *row)
+{
+    rowfit_text first = row->fields[0];
+    return starts_with_sign(row) &&
+           (first.size == 1 ? head->separator.byte == ' ' : first.data[1] == ' ' || first.data[1] == first.data[0]);
+}
 
 static void split_sample(sample *start, rf_separator separator)
 {
@@ -66,6 +79,14 @@ static void split_sample(sample *start, rf_separator separator)
             return;
         }
         head->count += row->filled > 0;
+        /* A preamble may be longer than the head, so each of its lines takes the place of the one before. */
+        if (start->ignores_comments && head->count == 2 && starts_with_sign(row) && starts_with_sign(head->rows) &&
+            (head->rows->count == 1 || is_plain_comment(head, head->rows))) {
+            memcpy(head->fields, row->fields, RF_MIN(row->count, row->capacity) * sizeof *row->fields);
+            head->rows[0] = *row;
+            head->rows[0].fields = head->fields;
+            head->before[0] = head->before[--head->count];
+        }
     }
 }
 
@@ -90,14 +111,17 @@ static uint64_t table_starts(sample *start, rf_separator separator, size_t width
     split_sample(start, separator);
     const rf_head *head = start->head;
     uint64_t line = 0;
-    size_t votes = 0;
+    size_t votes = 0, voters = 0;
     for (size_t i = 0; i < head->count; i++) {
+        if (start->ignores_comments && is_plain_comment(head, head->rows + i))
+            continue;
+        voters += i >= head->count / 2;
         if (head->rows[i].count < width || splits_a_quote(head->rows + i))
             continue;
         line = line ? line : head->rows[i].line;
         votes += i >= head->count / 2;
     }
-    return 2 * votes > head->count - head->count / 2 ? line : 0;
+    return 2 * votes > voters ? line : 0;
 }
 
 /* Of the candidates that make a table, the one whose table starts first; of equals, the first in the list. Two fields
@@ -135,11 +159,6 @@ static bool spaces_make_table(sample *start)
     return 2 * numbers >= start->head->count && with_commas < start->head->count;
 }
 
-static bool starts_with_sign(const rf_row *row)
-{
-    return row->fields[0].size > 0 && (row->fields[0].data[0] == '#' || row->fields[0].data[0] == '%');
-}
-
 /* Titles and comments have little say. Of widths that are equally common, the last wins. */
 static size_t usual_width(const rf_head *head)
 {
@@ -161,7 +180,7 @@ static double share_of_numbers(const rf_head *head, bool of_first_column)
     for (const rf_row *row = head->rows + head->count / 2; row < head->rows + head->count; row++) {
         size_t begin = !of_first_column && row->count > 1,
                end = of_first_column ? 1 : RF_MIN(row->count, row->capacity);
-        for (size_t column = begin; column < end && !starts_with_sign(row); column++) {
+        for (size_t column = begin; column < end && !rf_row_is_comment(head, row); column++) {
             float value = 0;
             rf_cell_kind kind = rf_cell_read_matrix(row->fields[column], true, &value);
             numbers += kind == RF_CELL_NUMBER || kind == RF_CELL_NOT_FINITE;
@@ -213,8 +232,10 @@ static rf_separator choose_separator(sample *start, int64_t format, rf_table_sha
         return tab;
     if (shape == RF_NUMBER_COLUMNS || shape == RF_TEXT_COLUMNS) {
         const rf_separator any[] = {colons, tab, semicolon, comma, bar, spaces};
+        /* Spaces set documents apart only where these are quoted, as R writes them. */
+        bool may_be_spaces = shape == RF_NUMBER_COLUMNS || rf_text_starts(start->text, rf_text("\""));
         return format == ROWFIT_FORMAT_CSV ? best_split(start, csv, RF_COUNT(csv), shape)
-                                           : best_split(start, any, RF_COUNT(any) - (shape == RF_TEXT_COLUMNS), shape);
+                                           : best_split(start, any, RF_COUNT(any) - !may_be_spaces, shape);
     }
     if (format == ROWFIT_FORMAT_CSV)
         return pick(start, csv, 2, width, &chosen) || pick(start, csv, 2, 2, &chosen) ? chosen : comma;
@@ -243,7 +264,7 @@ rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separat
     if (status != ROWFIT_OK)
         return status;
     head->fields = rf_alloc_aligned((size_t)RF_HEAD_ROWS * RF_HEAD_FIELDS, sizeof *head->fields);
-    sample start = {.head = head};
+    sample start = {.head = head, .ignores_comments = shape == RF_NUMBER_COLUMNS};
     size_t capacity = 0;
     const size_t most = RF_MAX_RECORD_BYTES + 2;
     for (size_t size = FIRST_PEEK;; size = RF_MIN(4 * size, most)) {
@@ -289,12 +310,7 @@ rowfit_text rf_row_field(const rf_row *row, size_t column)
 
 bool rf_row_is_comment(const rf_head *head, const rf_row *row)
 {
-    rowfit_text first = row->fields[0];
-    if (!starts_with_sign(row))
-        return false;
-    bool set_apart =
-        first.size == 1 ? head->separator.byte == ' ' : first.data[1] == ' ' || first.data[1] == first.data[0];
-    return set_apart || row->count != head->width;
+    return is_plain_comment(head, row) || (starts_with_sign(row) && row->count != head->width);
 }
 
 rf_column_name rf_column_name_of(rowfit_text field)
