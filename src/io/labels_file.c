@@ -4,22 +4,26 @@
 #include "data/matrix.h"
 #include "io/table.h"
 
+enum { MOST_HEAD_LINES = 3 }; /* A header, and titles above it. */
+
 /* The two columns of such a file. */
 typedef struct {
     rowfit_list keys, labels;
+    size_t filled; /* The lines that have both. */
 } pairs;
 
-/* Leaves `*fits` false unless every line has two fields. */
+/* Leaves `*fits` false unless the lines have two fields, but for a few at the top and for empty fields at the end. */
 static rowfit_status split_lines(const rowfit_list *lines, char separator, pairs *split, bool *fits,
                                  rowfit_error *error)
 {
     char *text = NULL;
     size_t capacity = 0;
     rowfit_status status = ROWFIT_OK;
-    split->keys.count = split->labels.count = 0;
+    size_t singles = 0;
+    split->keys.count = split->labels.count = split->filled = 0;
     *fits = lines->count > 1;
     for (size_t i = 0; i < lines->count && *fits && status == ROWFIT_OK; i++) {
-        rowfit_text line = rf_list_at(lines, i), fields[2];
+        rowfit_text line = rf_list_at(lines, i), fields[2] = {line, rf_text("")};
         if (!rf_reserve(&text, &capacity, line.size + 2, 1)) {
             status = rf_out_of_memory(error);
             break;
@@ -28,12 +32,17 @@ static rowfit_status split_lines(const rowfit_list *lines, char separator, pairs
         text[line.size] = text[line.size + 1] = '\n';
         rf_table table = {.text = text, .size = line.size, .separator = {separator, false}};
         rf_row row = {.fields = fields, .capacity = RF_COUNT(fields)};
-        *fits = rf_table_split(&table, &row, NULL) == ROWFIT_OK && (row.count == 2 || (row.count == 1 && i == 0));
-        if (*fits)
-            status = rf_list_add(&split->keys, fields[0], error);
-        if (*fits && status == ROWFIT_OK)
-            status = rf_list_add(&split->labels, fields[row.count - 1], error);
+        *fits = rf_table_split(&table, &row, NULL) == ROWFIT_OK &&
+                row.filled == (size_t)(fields[0].size > 0) + (fields[1].size > 0) && (row.count > 1 || singles++ == i);
+        if (!*fits || row.filled == 0)
+            continue;
+        split->filled += row.filled == 2;
+        status = rf_list_add(&split->keys, fields[0], error);
+        if (status == ROWFIT_OK) /* Kept whole, a header such as pandas' ",0" is not taken for a label. */
+            status =
+                rf_list_add(&split->labels, row.count == 1 || (i == 0 && !fields[0].size) ? line : fields[1], error);
     }
+    *fits &= singles <= MOST_HEAD_LINES && 2 * singles < lines->count;
     free(text);
     return status;
 }
@@ -60,8 +69,13 @@ static rowfit_status drop_keys(rowfit_list *lines, const rowfit_list *names, row
     rowfit_list ordered = {0};
     bool fits = false;
     rowfit_status status = ROWFIT_OK;
-    for (const char *separator = "\t;,"; *separator && !fits && status == ROWFIT_OK; separator++)
+    for (const char *separator = "\t;, "; *separator && !fits && status == ROWFIT_OK; separator++)
         status = split_lines(lines, *separator, &split, &fits, error);
+    if (status == ROWFIT_OK && fits && split.filled == 0) { /* One column, with a separator after it. */
+        lines->count = 0;
+        status = rf_list_append(lines, &split.keys, error);
+        fits = false;
+    }
     if (status == ROWFIT_OK && fits)
         status = rf_list_number(&split.keys, &keys, error);
     fits &= keys.count == split.keys.count;
@@ -81,13 +95,15 @@ static rowfit_status drop_keys(rowfit_list *lines, const rowfit_list *names, row
     return status;
 }
 
-/* A first line that is one too many is a header, unless it is a label of some row too. */
-static bool starts_with_header(const rowfit_list *lines, size_t rows)
+/* A few lines too many are a header and titles, unless one of the first few is a label of some row too. */
+static size_t head_lines(const rowfit_list *lines, size_t rows)
 {
-    bool is_header = lines->count == rows + 1;
-    for (size_t i = 1; is_header && i < lines->count; i++)
-        is_header = !rf_text_equals(rf_list_at(lines, i), rf_list_at(lines, 0));
-    return is_header;
+    size_t extra = lines->count > rows && lines->count - rows <= MOST_HEAD_LINES ? lines->count - rows : 0;
+    for (size_t first = 0; first < extra; first++)
+        for (size_t i = first + 1; i < lines->count; i++)
+            if (rf_text_equals(rf_list_at(lines, i), rf_list_at(lines, first)))
+                return 0;
+    return extra;
 }
 
 rowfit_status rowfit_matrix_read_labels(rowfit_context *context, rowfit_matrix *matrix, const char *path,
@@ -99,14 +115,18 @@ rowfit_status rowfit_matrix_read_labels(rowfit_context *context, rowfit_matrix *
         return status;
     status = drop_keys(lines, &matrix->row_names, error);
     rowfit_list labels = *lines;
-    if (status == ROWFIT_OK && starts_with_header(lines, rf_matrix_rows(matrix))) {
+    for (size_t left = status == ROWFIT_OK ? head_lines(lines, rf_matrix_rows(matrix)) : 0; left > 0; left--) {
         rf_say(rf_context(context), ROWFIT_WARNING, "%s: skipped \"%s\" as a header", rf_show_path(path).text,
-               rf_show(rf_list_at(lines, 0)).text);
+               rf_show(rf_list_at(&labels, 0)).text);
         labels.offsets++;
         labels.count--;
     }
     if (status == ROWFIT_OK)
         status = rowfit_matrix_set_labels(matrix, &labels, error);
+    if (status == ROWFIT_OK && labels.count > 2 && rowfit_matrix_labels(matrix) == labels.count)
+        rf_say(rf_context(context), ROWFIT_WARNING,
+               "%s: no two rows have the same label; a line should hold a label, alone or after its row's name",
+               rf_show_path(path).text);
     if (status != ROWFIT_OK)
         rf_error_locate(error, rf_show_path(path).text, 0);
     rowfit_list_free(lines);
