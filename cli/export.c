@@ -70,9 +70,18 @@ static void write_text(session *run, const rowfit_tensor *tensor, const rowfit_t
     free(columns);
 }
 
+/* The path's extension, if it is that of a format for matrices alone. */
+static const char *matrix_extension(const char *path)
+{
+    static const char *const extensions[] = {".npz", ".mtx", ".svm", ".libsvm", ".xlsx"};
+    for (size_t i = 0; i < COUNT(extensions); i++)
+        if (has_extension(path, extensions[i]))
+            return extensions[i];
+    return NULL;
+}
+
 static void export_tensor(session *run, const rowfit_model *model, const char *path, bool with_ids)
 {
-    static const char *const not_text[] = {".npz", ".mtx", ".svm", ".xlsx"};
     const rowfit_tensor *tensor = run->argument_count > 1 ? rowfit_model_tensor(model, run->arguments[1]) : NULL;
     if (!tensor) {
         char names[384] = "";
@@ -83,13 +92,9 @@ static void export_tensor(session *run, const rowfit_model *model, const char *p
         fail(run, ROWFIT_E_OPTION, "name one of this model's tensors: %s", names);
         return;
     }
-    for (size_t i = 0; i < COUNT(not_text); i++) {
-        if (has_extension(path, not_text[i])) {
-            fail(run, ROWFIT_E_OPTION, "a tensor is exported as .npy, .csv or text, not as %s", not_text[i]);
-            return;
-        }
-    }
-    if (with_ids && (!tensor->row_names || has_extension(path, ".npy")))
+    if (matrix_extension(path))
+        fail(run, ROWFIT_E_OPTION, "a tensor is exported as .npy, .csv or text, not as %s", matrix_extension(path));
+    else if (with_ids && (!tensor->row_names || has_extension(path, ".npy")))
         fail(run, ROWFIT_E_OPTION, "--ids needs text output, and a tensor with a row for each user, item or term");
     else if (has_extension(path, ".npy"))
         rowfit_tensor_save_npy(tensor, path, &run->error);
@@ -118,12 +123,13 @@ static void export_list(session *run, const rowfit_matrix *matrix, const char *p
     bool of_columns = strcmp(part, "column_names") == 0, of_labels = strcmp(part, "labels") == 0;
     const rowfit_list *names = of_columns ? rowfit_matrix_column_names(matrix) : rowfit_matrix_row_names(matrix);
     uint64_t count = of_labels ? rowfit_matrix_rows(matrix) : rowfit_list_count(names);
+    bool has_header = !of_columns || run->json; /* --names would take one for the first column's name. */
     row_writer rows = {0};
     bool writing = ((of_labels ? rowfit_matrix_labels(matrix) : count) > 0 ||
                     fail(run, ROWFIT_E_INPUT, "the data has no %s", part)) &&
-                   (!has_extension(path, ".npy") ||
+                   ((!has_extension(path, ".npy") && !matrix_extension(path)) ||
                     fail(run, ROWFIT_E_OPTION, "%s are text; export them as .txt or .csv", part)) &&
-                   rows_open(&rows, run, path, (const char *const[]){part, NULL});
+                   rows_open(&rows, run, path, has_header ? (const char *const[]){part, NULL} : NULL);
     for (uint64_t i = 0; writing && i < count; i++) {
         rows_text(&rows, of_labels ? rowfit_matrix_label(matrix, i, 0) : rowfit_list_at(names, i));
         writing = rows_end(&rows);

@@ -94,8 +94,8 @@ static void write_table(session *run, const rowfit_matrix *matrix, const char *p
                   : names    ? keys
                              : keys + 1);
     rows.digits = EXACT_DIGITS;
-    if (writing && (rows.style == AS_CSV ||
-                    (rows.style == AS_TSV && has_extension(path, ".tsv") && rowfit_matrix_column_names(matrix))))
+    if (writing && (rows.style == AS_CSV || (rows.style == AS_TSV && has_extension(path, ".tsv") &&
+                                             (names || rowfit_matrix_column_names(matrix)))))
         write_header(&rows, matrix, prefix);
     for (uint64_t row = 0; writing && row < count; row++) {
         rowfit_vector cells = rowfit_matrix_row(matrix, row);
