@@ -87,6 +87,15 @@ static void inspect_matrix(session *run, const rowfit_input_options *input, cons
     rowfit_matrix_free(matrix);
 }
 
+/* Whatever reads as ratings is ratings. Other files fail within a few rows. */
+static bool reads_as_ratings(const char *path, const rowfit_input_options *input)
+{
+    rowfit_ratings *ratings = NULL;
+    rowfit_status status = rowfit_ratings_read(NULL, &path, 1, input, &ratings, NULL);
+    rowfit_ratings_free(ratings);
+    return status == ROWFIT_OK;
+}
+
 static int64_t detect(const char *path, const rowfit_input_options *input, const rowfit_feature_options *features)
 {
     if (rowfit_path_is_model(path))
@@ -94,10 +103,12 @@ static int64_t detect(const char *path, const rowfit_input_options *input, const
     bool has_matrix_flag = input->format > ROWFIT_FORMAT_TABLE || input->text_column || input->label_column ||
                            input->id_column || input->transpose || input->index_base != ROWFIT_AUTO ||
                            asks_for_features(features);
+    if (has_matrix_flag)
+        return AS_MATRIX_OR_TEXT;
     bool has_ratings_flag = input->user_column || input->item_column || input->rating_column;
-    return has_matrix_flag || (!has_ratings_flag && rowfit_path_content(path, input) != ROWFIT_ANY_CONTENT)
-               ? AS_MATRIX_OR_TEXT
-               : AS_RATINGS;
+    return has_ratings_flag || rowfit_path_content(path, input) == ROWFIT_ANY_CONTENT || reads_as_ratings(path, input)
+               ? AS_RATINGS
+               : AS_MATRIX_OR_TEXT;
 }
 
 void command_inspect(session *run)

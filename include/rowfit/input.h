@@ -32,6 +32,7 @@ typedef struct {
     const char *user_column;
     const char *item_column;
     const char *rating_column;
+    int64_t quoting;         /**< 0 to take quotes in a table as plain text. */
     const char *text_column; /**< Makes a table's rows documents. This and the rest are for matrices. */
     const char *label_column;
     const char *id_column;

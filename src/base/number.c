@@ -33,7 +33,8 @@ static const char *read_digits(const char *at, const char *end, decimal *number)
     return at;
 }
 
-static bool read_decimal(const char *at, const char *end, char point, decimal *number)
+/* Returns where the number ends, or NULL if there is none. */
+static inline const char *read_decimal(const char *at, const char *end, char point, decimal *number)
 {
     at = read_digits(at, end, number);
     if (at < end && *at == point) {
@@ -41,21 +42,20 @@ static bool read_decimal(const char *at, const char *end, char point, decimal *n
         at = read_digits(fraction, end, number);
         number->exponent = (int)(fraction - at);
     }
-    if (number->digit_count == 0 || at == end)
-        return number->digit_count > 0;
-    if (rf_lower(*at++) != 'e')
-        return false;
+    if (number->digit_count == 0 || at == end || rf_lower(*at) != 'e')
+        return number->digit_count > 0 ? at : NULL;
+    at++;
     int sign = at < end && *at == '-' ? -1 : 1, power = 0;
     at += at < end && (*at == '-' || *at == '+');
     const char *first = at;
     for (; at < end && rf_is_digit(*at); at++)
         power = power < 100000 ? power * 10 + (*at - '0') : power;
     number->exponent += sign * power;
-    return at == end && at > first;
+    return at > first ? at : NULL;
 }
 
 /* One scaling in double is within two ulps, so narrowing it is right unless it lies that near a tie between floats. */
-static bool round_quickly(const decimal *number, float *value)
+static inline bool round_quickly(const decimal *number, float *value)
 {
     static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                                     1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
@@ -83,7 +83,7 @@ rf_number_kind rf_parse_float(rowfit_text text, char point, float *value)
         text.data++, text.size--;
 
     decimal number = {0};
-    if (!read_decimal(text.data, text.data + text.size, point, &number))
+    if (read_decimal(text.data, text.data + text.size, point, &number) != text.data + text.size)
         return rf_text_among(text, not_finite) ? RF_NOT_FINITE : RF_NOT_A_NUMBER;
     if (!round_quickly(&number, value)) {
         char copy[LONGEST_NUMBER + 1];
@@ -95,6 +95,17 @@ rf_number_kind rf_parse_float(rowfit_text text, char point, float *value)
     if (negative)
         *value = -*value;
     return isfinite(*value) ? RF_NUMBER : RF_NOT_FINITE;
+}
+
+const char *rf_scan_float(const char *at, const char *end, float *value)
+{
+    bool negative = at < end && *at == '-';
+    decimal number = {0};
+    at = read_decimal(at + negative, end, '.', &number);
+    if (!at || !round_quickly(&number, value))
+        return NULL;
+    *value = negative ? -*value : *value;
+    return at;
 }
 
 bool rf_parse_unsigned(rowfit_text text, uint64_t *value)

@@ -15,6 +15,10 @@ locale_t rf_c_locale(void);
  * NaN, infinity and what overflows a float are RF_NOT_FINITE. */
 rf_number_kind rf_parse_float(rowfit_text text, char point, float *value);
 
+/* The same for an ordinary number at the start of some text. Returns where it ends, or NULL if it needs a closer look.
+ */
+const char *rf_scan_float(const char *at, const char *end, float *value);
+
 /* Reads all of `text` as digits, without a sign. False on overflow. */
 bool rf_parse_unsigned(rowfit_text text, uint64_t *value);
 

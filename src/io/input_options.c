@@ -3,7 +3,7 @@
 #include "base/options.h"
 
 static const rowfit_input_options defaults = {
-    .size = sizeof defaults, .header = ROWFIT_AUTO, .index_base = ROWFIT_AUTO};
+    .size = sizeof defaults, .header = ROWFIT_AUTO, .quoting = ROWFIT_AUTO, .index_base = ROWFIT_AUTO};
 
 static const char *const formats[] = {"auto", "csv", "tsv", "table", "libsvm", "mtx", "npy", "npz", "text", NULL};
 
@@ -28,6 +28,11 @@ static const rowfit_option rows[] = {
      .type = ROWFIT_OPTION_FLAG,
      .offset = offsetof(rowfit_input_options, decimal_comma),
      .help = "read 1,250 as 1.25 whatever the separator"},
+    {.name = "quoting",
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(rowfit_input_options, quoting),
+     .automatic = "on",
+     .help = "a field may stand in double quotes"},
     {.name = "user-column",
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(rowfit_input_options, user_column),

@@ -30,7 +30,7 @@ static rowfit_status split_lines(const rowfit_list *lines, char separator, pairs
         }
         memcpy(text, line.data, line.size);
         text[line.size] = text[line.size + 1] = '\n';
-        rf_table table = {.text = text, .size = line.size, .separator = {separator, false}};
+        rf_table table = {.text = text, .size = line.size, .separator = {.byte = separator}};
         rf_row row = {.fields = fields, .capacity = RF_COUNT(fields)};
         *fits = rf_table_split(&table, &row, NULL) == ROWFIT_OK &&
                 row.filled == (size_t)(fields[0].size > 0) + (fields[1].size > 0) && (row.count > 1 || singles++ == i);

@@ -51,6 +51,15 @@ static bool looks_like_pair(rowfit_text word, bool is_first)
                                                          : rf_cell_read(text, true, &value) != RF_CELL_TEXT));
 }
 
+/* A date is no label, and the time that follows it is no pair. */
+static bool looks_like_label(rowfit_text word)
+{
+    for (size_t i = 1; i < word.size; i++)
+        if (rf_is_digit(word.data[i - 1]) && word.data[i] && strchr("/-;:", word.data[i]))
+            return false;
+    return true;
+}
+
 rowfit_status rf_libsvm_detect(rf_source *source, bool *is_libsvm, rowfit_error *error)
 {
     char ending = 0;
@@ -63,9 +72,10 @@ rowfit_status rf_libsvm_detect(rf_source *source, bool *is_libsvm, rowfit_error 
         while (status == ROWFIT_OK && rest.size > 0) {
             rowfit_text line = take_line(&rest, ending);
             for (bool is_first = true; line.size > 0; is_first = false) {
-                bool is_pair = looks_like_pair(rf_text_take_word(&line), is_first);
+                rowfit_text word = rf_text_take_word(&line);
+                bool is_pair = looks_like_pair(word, is_first);
                 pairs += is_pair;
-                others += !is_pair && !is_first;
+                others += !is_pair && !(is_first && looks_like_label(word));
             }
         }
     }
@@ -116,6 +126,24 @@ static rowfit_status parse_pair(reader *state, rowfit_text word, uint32_t *index
                    kind == RF_CELL_NOT_FINITE ? "is NaN, infinite or too large for a float" : "is not a number");
 }
 
+/* The fast path: takes " index:value" off a line if it is as nearly all are. A line ends with a byte that is no digit.
+ */
+static inline bool take_plain_pair(rowfit_text *line, uint32_t *index, float *value)
+{
+    const char *at = line->data + 1, *end = line->data + line->size;
+    uint32_t number = 0;
+    for (; rf_is_digit(*at); at++)
+        number = number * 10 + (uint32_t)(*at - '0');
+    if (*line->data != ' ' || *at != ':' || number == 0 || at - line->data > 10)
+        return false;
+    at = rf_scan_float(at + 1, end, value);
+    if (!at || (at < end && *at != ' '))
+        return false;
+    *index = number;
+    *line = (rowfit_text){at, (size_t)(end - at)};
+    return true;
+}
+
 static rowfit_status parse_row(reader *state, rowfit_text line, rowfit_matrix *part, rowfit_error *error)
 {
     rf_array *numbers = &part->numbers;
@@ -124,10 +152,12 @@ static rowfit_status parse_row(reader *state, rowfit_text line, rowfit_matrix *p
     if (status == ROWFIT_OK)
         status = rf_array_reserve(numbers, 1, line.size / SHORTEST_PAIR + 2, error);
     while (line.size > 0 && status == ROWFIT_OK) {
-        rowfit_text word = rf_text_take_word(&line);
-        if (is_query(word))
-            continue;
-        status = parse_pair(state, word, numbers->indices + end, numbers->values + end, error);
+        if (!take_plain_pair(&line, numbers->indices + end, numbers->values + end)) {
+            rowfit_text word = rf_text_take_word(&line);
+            if (is_query(word))
+                continue;
+            status = parse_pair(state, word, numbers->indices + end, numbers->values + end, error);
+        }
         if (status == ROWFIT_OK)
             columns = RF_MAX(columns, (size_t)numbers->indices[end] + 1);
         end++;

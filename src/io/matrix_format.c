@@ -55,7 +55,7 @@ static rowfit_status format_by_signs(rf_source *source, const rowfit_input_optio
 /* Prose need not split into rows at all, as when it opens a quote. That is no failure here: the share is then 0. */
 static double share_of(rf_source *source, rf_table_shape shape, rf_head *head)
 {
-    bool splits = rf_head_read(head, source, NULL, ROWFIT_FORMAT_AUTO, shape, NULL) == ROWFIT_OK;
+    bool splits = rf_head_read(head, source, rowfit_input_option_table()->defaults, shape, NULL) == ROWFIT_OK;
     return !splits ? 0 : shape == RF_NUMBER_COLUMNS ? rf_head_number_share(head) : rf_head_even_share(head);
 }
 
@@ -171,7 +171,8 @@ rowfit_status rf_matrix_format(const rowfit_context *context, rf_source *source,
 static bool is_table(rf_source *source)
 {
     rf_head head = {0};
-    bool splits = rf_head_read(&head, source, NULL, ROWFIT_FORMAT_AUTO, RF_THREE_COLUMNS, NULL) == ROWFIT_OK;
+    bool splits =
+        rf_head_read(&head, source, rowfit_input_option_table()->defaults, RF_THREE_COLUMNS, NULL) == ROWFIT_OK;
     size_t even = 0;
     for (size_t i = head.count / 2; splits && i < head.count; i++)
         even += head.rows[i].count == head.width;

@@ -398,7 +398,9 @@ static rowfit_status settle_commas(detective *state, rowfit_error *error)
     bool has_two_names = head->rows->count == 2 && count_kind(head->rows, RF_CELL_TEXT) > 0;
     if (options->decimal_comma && !has_two_names) {
         rf_head_release(head);
-        return rf_head_read(head, state->source, ";", options->format, RF_NUMBER_COLUMNS, error);
+        rowfit_input_options one_column = *options;
+        one_column.separator = ";";
+        return rf_head_read(head, state->source, &one_column, RF_NUMBER_COLUMNS, error);
     }
     const rf_row *row = head->rows;
     while (row + 1 < head->rows + head->count && row[1].count == 1)
@@ -416,8 +418,8 @@ rowfit_status rf_matrix_layout_read(rf_matrix_layout *layout, const rowfit_conte
 {
     *layout = (rf_matrix_layout){.text = RF_NO_COLUMN, .label = RF_NO_COLUMN, .id = RF_NO_COLUMN};
     detective state = {.layout = layout, .context = context, .options = options, .source = source};
-    rowfit_status status = rf_head_read(&state.head, source, options->separator, options->format,
-                                        options->text_column ? RF_TEXT_COLUMNS : RF_NUMBER_COLUMNS, error);
+    rowfit_status status =
+        rf_head_read(&state.head, source, options, options->text_column ? RF_TEXT_COLUMNS : RF_NUMBER_COLUMNS, error);
     if (status == ROWFIT_OK)
         status = settle_commas(&state, error);
     if (status == ROWFIT_OK)

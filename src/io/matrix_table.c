@@ -11,6 +11,7 @@ typedef struct {
     const rf_kernels *kernels;
     rf_matrix_layout layout;
     atomic_size_t headers, comments; /* Those that were skipped. */
+    atomic_size_t swallowers;        /* See may_have_swallowed_rows(). */
 } reader;
 
 static bool repeats_header(const rf_matrix_layout *layout, const rf_row *row)
@@ -121,6 +122,13 @@ static bool is_comment(const rf_matrix_layout *layout, const rf_row *row)
     return !fits(row, layout->width) || numbers == 0 || (rf_holds_number(layout, 0) && !may_be_error);
 }
 
+/* A stray quote in a file that was written without quoting takes in the rows up to the next one. */
+static bool may_have_swallowed_rows(const rf_matrix_layout *layout, const rf_row *row)
+{
+    rowfit_text text = rf_row_field(row, layout->text);
+    return layout->separator.byte == '\t' && memchr(text.data, '\t', text.size) && memchr(text.data, '\n', text.size);
+}
+
 static size_t cut(void *argument, const char *text, size_t size)
 {
     const reader *state = argument;
@@ -139,6 +147,8 @@ static rowfit_status parse(void *argument, rf_chunk *chunk, rowfit_matrix *part,
             status = rf_table_split(&table, &row, error);
         if (status != ROWFIT_OK || row.filled == 0)
             continue;
+        if (table.lines > row.line && may_have_swallowed_rows(layout, &row))
+            state->swallowers++;
         if (layout->header_is_text && repeats_header(layout, &row))
             state->headers++;
         else if (is_comment(layout, &row))
@@ -183,6 +193,10 @@ rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_source *sou
     if (status == ROWFIT_OK && state.comments > 0)
         rf_say(context, ROWFIT_WARNING, "%s: skipped %s", source->name.text,
                rf_show_count(state.comments, "comment").text);
+    if (status == ROWFIT_OK && state.swallowers > 0)
+        rf_say(context, ROWFIT_WARNING,
+               "%s: %s with line ends and tabs inside; if quotes are plain text, give --no-quoting", source->name.text,
+               rf_show_count(state.swallowers, "quoted document").text);
     rf_list_release(&state.layout.header);
     return status;
 }

@@ -138,7 +138,8 @@ static rowfit_status read_layout(reader *state, rf_source *source, const rowfit_
                                  rowfit_error *error)
 {
     rf_head head = {0};
-    rowfit_status status = rf_head_read(&head, source, options->separator, ROWFIT_FORMAT_AUTO, RF_KEY_AND_TEXT, error);
+    const rowfit_input_options input = {.separator = options->separator, .quoting = ROWFIT_AUTO};
+    rowfit_status status = rf_head_read(&head, source, &input, RF_KEY_AND_TEXT, error);
     if (status == ROWFIT_OK) {
         bool is_header = false;
         size_t first = find_first_row(&head, options, &is_header);

@@ -295,8 +295,8 @@ rowfit_status rf_ratings_layout_read(rf_ratings_layout *layout, const rowfit_con
         .rating_guess = RF_RATING,
     };
     rf_head *head = &layout->head;
-    rowfit_status status = rf_head_read(head, source, options->separator, options->format,
-                                        pairs_only ? RF_TWO_OR_THREE_COLUMNS : RF_THREE_COLUMNS, error);
+    rowfit_status status =
+        rf_head_read(head, source, options, pairs_only ? RF_TWO_OR_THREE_COLUMNS : RF_THREE_COLUMNS, error);
     if (status != ROWFIT_OK)
         return status;
     join_comment_signs(head);

@@ -41,7 +41,7 @@ typedef struct {
 static inline field_span scan_field(rf_separator separator, const char *at, const char *end)
 {
     at = skip_padding(separator, at, end);
-    if (at < end && *at == '"') {
+    if (at < end && *at == '"' && separator.quoting != RF_NO_QUOTES) {
         bool one_line = true, doubled = false;
         const char *close = at + 1;
         for (; close < end && (*close != '"' || (close + 1 < end && close[1] == '"')); close++) {
@@ -134,7 +134,10 @@ rowfit_status rf_table_split(rf_table *table, rf_row *row, rowfit_error *error)
         field_span span = scan_field(table->separator, at, end);
         if (span.kind == UNCLOSED || span.kind == BADLY_CLOSED) {
             row->line = table->lines + 1;
-            return rf_fail(error, ROWFIT_E_INPUT, "the quote that opens column %zu is never closed", row->count + 1);
+            return rf_fail(error, ROWFIT_E_INPUT, "the quote that opens column %zu is never closed%s", row->count + 1,
+                           table->separator.quoting == RF_QUOTES_BY_DEFAULT
+                               ? "; if quotes are plain text, give --no-quoting"
+                               : "");
         }
         rowfit_text field = {span.start, (size_t)(span.stop - span.start)};
         if (!span.simple)

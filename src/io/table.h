@@ -7,9 +7,16 @@
 #include "io/chunks.h"
 #include "kernels/kernels.h"
 
+typedef enum {
+    RF_QUOTES,
+    RF_QUOTES_BY_DEFAULT, /* The same, but --no-quoting applies to the file, so errors suggest it. */
+    RF_NO_QUOTES,
+} rf_quoting;
+
 typedef struct {
     char byte;  /* A space stands for any run of white space. */
     bool twice; /* As in "::". */
+    rf_quoting quoting;
 } rf_separator;
 
 /* A place in some text that has a line feed behind it. */

@@ -1,7 +1,5 @@
 #include "io/table_head.h"
 
-#include <rowfit/input.h>
-
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -10,8 +8,8 @@
 /* Of very long rows, a few are enough. */
 enum { FIRST_PEEK = 16 << 10, LONG_PEEK = 1 << 20, FEW_ROWS = 6 };
 
-static const rf_separator colons = {':', true}, tab = {'\t', false}, semicolon = {';', false}, comma = {',', false},
-                          spaces = {' ', false}, bar = {'|', false};
+static const rf_separator colons = {.byte = ':', .twice = true}, tab = {.byte = '\t'}, semicolon = {.byte = ';'},
+                          comma = {.byte = ','}, spaces = {.byte = ' '}, bar = {.byte = '|'};
 
 static rowfit_status parse_separator(const char *given, rf_separator *separator, rowfit_error *error)
 {
@@ -24,7 +22,7 @@ static rowfit_status parse_separator(const char *given, rf_separator *separator,
     };
     for (size_t i = 0; i < RF_COUNT(names); i++) {
         if (rf_text_among(rf_text(given), names[i].words)) {
-            *separator = (rf_separator){names[i].byte, false};
+            *separator = (rf_separator){.byte = names[i].byte};
             return ROWFIT_OK;
         }
     }
@@ -33,7 +31,7 @@ static rowfit_status parse_separator(const char *given, rf_separator *separator,
         return rf_fail(error, ROWFIT_E_OPTION,
                        "a separator is one ASCII character, one twice, or tab, comma, semicolon or space; not \"%s\"",
                        rf_show_string(given).text);
-    *separator = (rf_separator){given[0], size == 2 && given[0] != ' '};
+    *separator = (rf_separator){.byte = given[0], .twice = size == 2 && given[0] != ' '};
     return ROWFIT_OK;
 }
 
@@ -43,6 +41,7 @@ typedef struct {
     rowfit_text text;
     bool complete; /* It is all of the file. */
     bool ignores_comments;
+    rf_quoting quoting;
     rowfit_error fault;
 } sample;
 
@@ -61,6 +60,7 @@ static bool is_plain_comment(const rf_head *head, const rf_row *row)
 static void split_sample(sample *start, rf_separator separator)
 {
     rf_head *head = start->head;
+    separator.quoting = start->quoting;
     size_t size = start->complete ? start->text.size : rf_table_cut(separator, start->text.data, start->text.size);
     memcpy(head->text, start->text.data, size);
     head->text[size] = head->text[size + 1] = '\n';
@@ -256,15 +256,17 @@ static rf_separator choose_separator(sample *start, int64_t format, rf_table_sha
     return spaces;
 }
 
-rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separator, int64_t format,
-                           rf_table_shape shape, rowfit_error *error)
+rowfit_status rf_head_read(rf_head *head, rf_source *source, const rowfit_input_options *options, rf_table_shape shape,
+                           rowfit_error *error)
 {
+    const char *separator = options->separator;
     rf_separator given = {0};
     rowfit_status status = separator ? parse_separator(separator, &given, error) : ROWFIT_OK;
     if (status != ROWFIT_OK)
         return status;
     head->fields = rf_alloc_aligned((size_t)RF_HEAD_ROWS * RF_HEAD_FIELDS, sizeof *head->fields);
     sample start = {.head = head, .ignores_comments = shape == RF_NUMBER_COLUMNS};
+    start.quoting = options->quoting == 0 ? RF_NO_QUOTES : shape == RF_TEXT_COLUMNS ? RF_QUOTES_BY_DEFAULT : RF_QUOTES;
     size_t capacity = 0;
     const size_t most = RF_MAX_RECORD_BYTES + 2;
     for (size_t size = FIRST_PEEK;; size = RF_MIN(4 * size, most)) {
@@ -274,7 +276,7 @@ rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separat
         if (!head->fields || !rf_reserve(&head->text, &capacity, start.text.size + 2, 1))
             return rf_out_of_memory(error);
         start.complete = start.text.size < size;
-        split_sample(&start, separator ? given : choose_separator(&start, format, shape));
+        split_sample(&start, separator ? given : choose_separator(&start, options->format, shape));
         if (head->count >= (size < LONG_PEEK ? RF_HEAD_ROWS : FEW_ROWS) || start.complete || size == most ||
             start.fault.status != ROWFIT_OK)
             break;

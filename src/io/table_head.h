@@ -2,6 +2,8 @@
 #ifndef RF_IO_TABLE_HEAD_H
 #define RF_IO_TABLE_HEAD_H
 
+#include <rowfit/input.h>
+
 #include "io/table.h"
 
 enum { RF_HEAD_ROWS = 48, RF_HEAD_FIELDS = 1024 };
@@ -31,9 +33,9 @@ typedef struct {
 } rf_head;
 
 /* Looks at the start of a source without consuming it. On success there is at least one row.
- * `separator` and `format` are the user's options. */
-rowfit_status rf_head_read(rf_head *head, rf_source *source, const char *separator, int64_t format,
-                           rf_table_shape shape, rowfit_error *error);
+ * Of the options it uses the separator, the format and the quoting. */
+rowfit_status rf_head_read(rf_head *head, rf_source *source, const rowfit_input_options *options, rf_table_shape shape,
+                           rowfit_error *error);
 
 /* The share of the later rows' fields that are numbers. A row's first field counts only if it is alone. */
 double rf_head_number_share(const rf_head *head);
