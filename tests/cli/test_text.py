@@ -1,0 +1,216 @@
+"""Documents: the tokenizer, TF-IDF against scikit-learn's, and topics."""
+
+import csv
+import json
+import unicodedata
+
+import numpy as np
+import pytest
+import scipy.sparse
+from helpers import report, run, table
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+TOPICS = [[f"{stem}{letter}" for letter in "abcdefghijkl"] for stem in ("bank", "crop", "disk", "fish", "golf")]
+COMMON = ["the", "of", "and", "a"]
+
+
+def planted(count, seed=1):
+    """Document i is about topic i % 5, among common words and rare ones."""
+    rng = np.random.default_rng(seed)
+    parts = (
+        [*rng.choice(TOPICS[i % 5], 7), *rng.choice(COMMON, 6), f"rare{rng.integers(count)}"] for i in range(count)
+    )
+    return [" ".join(rng.permutation(words)) for words in parts]
+
+
+def write_lines(path, lines):
+    path.write_text("".join(line + "\n" for line in lines))
+    return path
+
+
+def terms_of(data, *flags, **options):
+    return [row[0] for row in table("export", data, "column_names", *flags, **options)]
+
+
+@pytest.fixture(scope="module")
+def documents(tmp_path_factory):
+    return write_lines(tmp_path_factory.mktemp("data") / "documents.txt", planted(200))
+
+
+@pytest.fixture(scope="module")
+def topics(documents):
+    run("train", "kmeans", documents, "-k", 5, "--restarts", 3, "-o", documents.with_suffix(".rowfit"))
+    return documents.with_suffix(".rowfit")
+
+
+def vectorizer(ngrams=1, min_count=2, max_share=1.0, stop_words=()):
+    """Unlike scikit-learn's, an n-gram never spans a stop word: it is dropped."""
+    split = TfidfVectorizer(token_pattern=r"[a-z0-9]+", ngram_range=(1, ngrams)).build_analyzer()
+
+    def analyze(text):
+        return [term for term in split(text) if set(stop_words).isdisjoint(term.split())]
+
+    return TfidfVectorizer(analyzer=analyze, sublinear_tf=True, min_df=min_count, max_df=max_share)
+
+
+def flags_of(options, tmp_path):
+    if "stop_words" in options:
+        options = options | {"stop_words": write_lines(tmp_path / "stop.txt", map(str.upper, options["stop_words"]))}
+    return [word for name, value in options.items() for word in ("--" + name.replace("_", "-"), value)]
+
+
+OPTIONS = [
+    {},
+    {"min_count": 1},
+    {"ngrams": 3},
+    {"min_count": 18, "max_share": 0.1},
+    {"stop_words": ["the", "banka", "absent"]},
+    {"ngrams": 2, "min_count": 3, "max_share": 0.5, "stop_words": ["of", "cropb"]},
+]
+
+
+@pytest.mark.parametrize("options", OPTIONS, ids=str)
+def test_tfidf_is_scikit_learns(documents, tmp_path, options):
+    flags, wanted = flags_of(options, tmp_path), vectorizer(**options)
+    rows = wanted.fit_transform(planted(200)).toarray()
+    terms = terms_of(documents, *flags)
+    assert sorted(terms) == wanted.get_feature_names_out().tolist()
+    run("export", documents, "-o", tmp_path / "x.npz", *flags)
+    got = scipy.sparse.load_npz(tmp_path / "x.npz").toarray()
+    np.testing.assert_allclose(got, rows[:, [wanted.vocabulary_[term] for term in terms]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("options", [{"max_share": 1.0}, OPTIONS[-1]], ids=str)
+def test_new_text_is_weighed_as_in_training(documents, model, tmp_path, options):
+    later, wanted = [text + " unheard-of" for text in planted(30, seed=2)], vectorizer(**options).fit(planted(200))
+    run("train", "kmeans", documents, "-k", 5, "-o", model, *flags_of(options, tmp_path))
+    (tmp_path / "stop.txt").unlink(missing_ok=True)
+    run("export", model, "centroids", "-o", tmp_path / "centroids.npy")
+    columns = [wanted.vocabulary_[row[0]] for row in table("export", model, "vocabulary")]
+    cosines = wanted.transform(later).toarray()[:, columns] @ np.load(tmp_path / "centroids.npy").T
+    got = np.array(table("predict", model, write_lines(tmp_path / "later.txt", later), "--scores"), float)
+    assert got[:, 0].tolist() == cosines.argmax(1).tolist()
+    np.testing.assert_allclose(got[:, 1], cosines.max(1), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("Hello, WORLD! (hello)", "hello world"),
+        ("don't e-mail x_y 3.14 a/b R2D2", "don t e mail x y 3 14 a b r2d2"),
+        ("don’t “quote” this—that… ¿qué? «so»", "don t quote this that qué so"),
+        ("Straße STRASSE ΟΔΟΣ οδος ПРИВЕТ Привет", "strasse οδοσ привет"),
+        (unicodedata.normalize("NFD", "Café ÅNGSTRÖM 한국어") + " café ångström 한국어", "café ångström 한국어"),
+        ("ﬁne ＦＩＮＥ fine", "fine"),
+        ("one\u00a0two\u3000three\u2028four", "one two three four"),
+        ("hy\u00adphen hyphen", "hyphen"),
+        ("我爱北京，GPU很快。", "我 爱 北 京 gpu 很 快"),
+        ("हिन्दी भाषा", "हिन्दी भाषा"),
+        ("good👍👎bad", "good 👍 👎 bad"),
+        ("X" * 64 + " " + "Y" * 65, "x" * 64 + " " + "y" * 65),
+    ],
+)
+def test_tokens(text, terms):
+    assert terms_of("-", "--format", "text", stdin=text.encode() + b"\n") == terms.split()
+
+
+@pytest.mark.parametrize("sign", "®©™", ids=ascii)
+def test_a_sign_is_no_part_of_the_word_before_it(sign):
+    assert terms_of("-", "--format", "text", stdin=f"Windows{sign}\n".encode())[0] == "windows"
+
+
+def test_invalid_utf8_is_kept_and_reported(model):
+    text = b"CAF\xe9, ol\xe9\ncaf\xe9 \xff\xfe\nplain words\n"
+    assert "not UTF-8" in run("train", "kmeans", "-", "--format", "text", "-k", 2, "-o", model, stdin=text).err
+    assert run("export", model, "vocabulary").out.split() == [r"caf\xe9", r"ol\xe9", r"\xff\xfe", "plain", "words"]
+    assert r"caf\xe9" in [word for cluster in report("inspect", model)["clusters"] for word in cluster["top"]]
+    first, second, third = table("predict", model, "-", stdin=text)
+    assert first == second != third
+
+
+def test_planted_topics_are_found(topics, tmp_path):
+    clusters = report("inspect", topics)["clusters"]
+    assert sorted(sorted({word[:4] for word in cluster["top"]}) for cluster in clusters) == [
+        [words[0][:4]] for words in TOPICS
+    ]
+    assert [cluster["size"] for cluster in clusters] == [40] * 5
+    labelled = [f"__label__{i % 5} {text}" for i, text in enumerate(planted(50, seed=3))]
+    assert report("eval", topics, write_lines(tmp_path / "labelled.txt", labelled))["nmi"] == pytest.approx(1)
+
+
+def cluster_of(topics, stem):
+    return next(str(own["cluster"]) for own in report("inspect", topics)["clusters"] if own["top"][0].startswith(stem))
+
+
+def test_each_line_has_its_answer(topics):
+    bank, fish = cluster_of(topics, "bank"), cluster_of(topics, "fish")
+    done = run("predict", topics, "-", stdin=b"\nBANKA, bankb!\r\n\n  \nunheard words\nfisha\n\n")
+    assert done.out.split("\n") == ["", bank, "", "", "0", fish, "", ""] and "1 row with no word" in done.err
+    assert run("predict", topics, "-", stdin=b"fisha").out == fish + "\n"
+    assert run("predict", topics, "-", stdin=b"1 2 3\n4 5 6\n").out == "0\n0\n"
+
+
+def write_csv(path, rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+def test_a_table_of_documents(topics, model, tmp_path):
+    rows = [(f"{i:04}", text.replace(" ", ',\n"', 1), f"topic {i % 5}") for i, text in enumerate(planted(200))]
+    data = write_csv(tmp_path / "tickets.csv", [("ticket", "body", "team"), *rows])
+    columns = ("--text-column", "body", "--id-column", "ticket", "--label-column", "team")
+    run("train", "kmeans", data, *columns, "-k", 5, "--restarts", 3, "-o", model)
+    assert model.read_bytes() == topics.read_bytes()
+    clusters = [cluster_of(topics, words[0][:4]) for words in TOPICS]
+    assert table("predict", model, data, *columns) == [[f"{i:04}", clusters[i % 5]] for i in range(200)]
+    assert report("eval", model, data, *columns)["nmi"] == pytest.approx(1)
+
+
+def test_an_empty_cell_keeps_its_row(topics, tmp_path):
+    data = write_csv(tmp_path / "in.csv", [("id", "text"), ("a", ""), ("b", "fisha"), ("b", "fishb")])
+    fish = cluster_of(topics, "fish")
+    got = table("predict", topics, data, "--text-column", "text", "--id-column", "id")
+    assert got == [["a", "0"], ["b", fish], ["b", fish]]
+
+
+@pytest.mark.parametrize("command", ["predict", "transform"])
+def test_hostile_ids(topics, tmp_path, command):
+    plain = ["a,b", 'say "hi"', "x;y", "é北", "-5", "007"]
+    formulas, controls = ["=1+1", "@SUM(A1)", "+A1", "-A1"], ["tab\there", "two\nlines", "\x1b[2J"]
+    data = write_csv(tmp_path / "in.csv", [("id", "text"), *((name, "golfa") for name in plain + formulas + controls)])
+    words = (command, topics, data, "--text-column", "text", "--id-column", "id")
+    escaped = [r"tab\x09here", r"two\x0alines", r"\x1b[2J"]
+    assert [row[0] for row in table(*words)] == plain + formulas + escaped
+    assert [json.loads(line)["id"] for line in run(*words, "--json").out.splitlines()] == plain + formulas + escaped
+    run(*words, "-o", tmp_path / "out.csv")
+    rows = list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))
+    assert [row[0] for row in rows[1:]] == plain + [f"\\x{ord(name[0]):02x}{name[1:]}" for name in formulas] + escaped
+    assert len({len(row) for row in rows}) == 1
+
+
+@pytest.mark.parametrize("suffix", ["npy", "txt", "csv", "tsv", "npz", "svm"])
+def test_exported_topics_start_a_run_that_has_converged(documents, topics, model, tmp_path, suffix):
+    start = tmp_path / f"centroids.{suffix}"
+    run("export", topics, "centroids", "-o", start)
+    run("train", "kmeans", documents, "--init", start, "--max-iter", 1, "-o", model)
+    assert report("inspect", model)["clusters"] == report("inspect", topics)["clusters"]
+
+
+def test_documents_may_be_the_start(documents, model, tmp_path):
+    start = write_lines(tmp_path / "start.txt", (" ".join(words[:3]) for words in TOPICS))
+    run("train", "kmeans", documents, "--init", start, "-o", model)
+    assert table("predict", model, documents) == [[str(i % 5)] for i in range(200)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "message"),
+    [
+        (("--min-count", 999), 3, "no word that passes --min-count 999"),
+        (("--max-share", 0), 3, "--max-share 0"),
+        (("--standardize",), 2, "read as documents"),
+        (("--stop-words", "no-such-file.txt"), 3, "no-such-file.txt"),
+    ],
+)
+def test_options_that_leave_nothing_to_cluster(documents, model, flags, status, message):
+    assert message in run("train", "kmeans", documents, "-o", model, *flags, status=status).err
