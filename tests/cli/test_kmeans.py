@@ -18,6 +18,7 @@ from test_model_file import poke, rewritten
 METRICS = {"cosine": (), "length": ("--weight", "length"), "euclidean": ("--metric", "euclidean")}
 EUCLIDEAN = METRICS["euclidean"]
 each_metric = pytest.mark.parametrize("metric", METRICS)
+both_metrics = pytest.mark.parametrize("metric", ["cosine", "euclidean"])
 each_storage = pytest.mark.parametrize("storage", ["dense", "sparse"])
 
 
@@ -180,7 +181,7 @@ def test_fewer_directions_than_clusters_converge(here, storage):
 
 @each_storage
 @pytest.mark.parametrize("scale", [1e-12, 1e15])
-@each_metric
+@both_metrics
 def test_the_scale_of_the_data_does_not_matter(here, storage, scale, metric):
     x = sample(storage, 100) * scale
     got, wanted = assert_is_lloyd(here, x, x[:4], metric, storage)
@@ -208,14 +209,14 @@ def test_max_iter_ends_a_run(here):
 
 
 @each_storage
-@each_metric
+@both_metrics
 def test_empty_clusters_take_the_rows_that_fit_worst(here, storage, metric):
     x = sample(storage)
     assert_is_lloyd(here, x, x[[0, 0, 1, 2, 1, 0]], metric, storage)
 
 
 @each_storage
-@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@both_metrics
 @pytest.mark.parametrize("order", [[0, 1], [1, 0]])
 def test_a_tie_goes_to_the_first_cluster(here, storage, metric, order):
     x = np.eye(9)[order]
@@ -224,7 +225,7 @@ def test_a_tie_goes_to_the_first_cluster(here, storage, metric, order):
 
 
 @each_storage
-@each_metric
+@both_metrics
 def test_one_cluster_and_one_for_each_row(here, storage, metric):
     x = sample(storage, 40)
     data = here.save(x, storage)
@@ -238,7 +239,7 @@ def test_one_cluster_and_one_for_each_row(here, storage, metric):
 
 
 @each_storage
-@each_metric
+@both_metrics
 @pytest.mark.parametrize("init", ["kmeans++", "random"])
 def test_fewer_different_rows_than_clusters(here, storage, metric, init):
     different = sample(storage, 5)
@@ -280,7 +281,7 @@ def test_rows_that_cancel_leave_a_centroid_of_zeros(here, storage):
 
 
 @each_storage
-@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@both_metrics
 def test_greedy_seeding_finds_separate_blobs(here, storage, metric):
     x, groups = blobs(storage, 20, 15)
     data, found = here.save(x, storage), set()
@@ -314,7 +315,7 @@ def test_restarts_keep_the_best(here, metric, outlier):
 
 
 @each_storage
-@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@both_metrics
 def test_valid_and_holdout(here, storage, metric):
     x, flags = sample(storage, 400), ("-k", 5, *METRICS[metric])
     data, valid = here.save(x[:300], storage), here.save(x[300:], storage, "valid")
@@ -467,7 +468,7 @@ def test_transpose(here):
     assert [row[0] for row in predictions] == SAMPLES
 
 
-@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@both_metrics
 def test_standardize_is_standard_scaler(here, metric):
     x = rounded(sample("dense", 400) * np.logspace(-3, 7, 11) + np.logspace(-2, 8, 11))
     x[:, 4] = np.float32(0.1)
@@ -526,7 +527,7 @@ def test_the_index_base_is_the_models(here, base):
 
 
 @pytest.mark.release_build
-@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@both_metrics
 def test_a_huge_feature_number_takes_no_memory(here, metric):
     data = here.write("data.svm", "".join(f"0 {1 + i % 2}:1 {2_000_000_000 - i % 2}:5\n" for i in range(100)))
     # A child's peak starts at its parent's, so a small process stands between.

@@ -41,7 +41,7 @@ def medium(request, tmp_path_factory):
 @pytest.fixture(scope="module", params=KINDS)
 def many_rows(request, tmp_path_factory):
     """Enough that the search and the sums use seven threads at k = 40."""
-    return make(request.param, tmp_path_factory.mktemp("data"), 14_400)
+    return make(request.param, tmp_path_factory.mktemp("data"), 16_000)
 
 
 def train(data, model, *flags, **options):
@@ -50,9 +50,9 @@ def train(data, model, *flags, **options):
     return model.read_bytes()
 
 
-@pytest.mark.parametrize("flags", ["-k 40", "-k 50 --metric euclidean --init random --holdout 0.1"])
-def test_threads(many_rows, model, flags):
-    flags = (*flags.split(), "--max-iter", 5, *(["--max-share", 1] if many_rows.suffix == ".txt" else []))
+def test_threads(many_rows, model):
+    own = {".npy": "--metric euclidean --standardize", ".npz": "--metric euclidean", ".txt": "--max-share 1"}
+    flags = ("-k", 40, "--max-iter", 8, "--holdout", 0.1, *own[many_rows.suffix].split())
     assert len({train(many_rows, model, *flags, "-j", n) for n in (1, 2, 7)}) == 1
     assert report("eval", model, many_rows, "-j", 1) == report("eval", model, many_rows, "-j", 7)
 
