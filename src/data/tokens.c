@@ -64,6 +64,18 @@ static rowfit_status split_bytes(rowfit_text text, rf_words *tokens, rowfit_erro
     return status;
 }
 
+/* Where normalizing would join what a reader sees apart, as in a name with a trade mark sign, or part what a reader
+ * sees alike. */
+static int32_t correct(int32_t point, void *unused)
+{
+    enum { DOTTED_CAPITAL_I = 0x130, ZERO_WIDTH_SPACE = 0x200b };
+    (void)unused;
+    const utf8proc_property_t *about = utf8proc_get_property(point);
+    if (point == ZERO_WIDTH_SPACE || (about->category == UTF8PROC_CATEGORY_SO && about->decomp_type))
+        return ' ';
+    return point == DOTTED_CAPITAL_I ? 'i' : point;
+}
+
 rowfit_status rf_tokenize(rowfit_text text, rf_words *tokens, bool *is_valid, rowfit_error *error)
 {
     size_t ascii = 0;
@@ -72,9 +84,9 @@ rowfit_status rf_tokenize(rowfit_text text, rf_words *tokens, bool *is_valid, ro
     if (ascii == text.size)
         return split_bytes(text, tokens, error);
     uint8_t *folded = NULL;
-    ssize_t size =
-        utf8proc_map((const uint8_t *)text.data, (ssize_t)text.size, &folded,
-                     UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+    ssize_t size = utf8proc_map_custom(
+        (const uint8_t *)text.data, (ssize_t)text.size, &folded,
+        UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE, correct, NULL);
     if (size == UTF8PROC_ERROR_INVALIDUTF8) {
         *is_valid = false;
         return split_bytes(text, tokens, error);

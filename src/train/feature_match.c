@@ -67,17 +67,19 @@ static rowfit_status move_cells(const matcher *state, const rf_array *from, cons
 {
     const rf_features *features = state->features;
     rf_array *to = &rows->array;
+    bool is_sparse = state->matrix->numbers.sparse;
     rowfit_status status =
         features->storage == ROWFIT_DENSE
             ? rf_array_create_dense(to, state->context, from->rows, features->count, error)
             : rf_array_create_sparse(to, state->context, from->rows, features->count, rf_array_cells(from), error);
-    if (status == ROWFIT_OK && features->columns && !(rows->outside = rf_alloc(from->rows, sizeof *rows->outside)))
+    if (status == ROWFIT_OK && (features->columns || is_sparse) &&
+        !(rows->outside = rf_alloc(from->rows, sizeof *rows->outside)))
         status = rf_out_of_memory(error);
     for (size_t row = 0, end = 0; row < from->rows && status == ROWFIT_OK; row++) {
         rowfit_vector cells = rf_array_row(from, row);
         for (size_t i = 0; i < cells.count; i++) {
             uint32_t feature = targets[cells.indices[i]];
-            if (feature == OUTSIDE && rows->outside)
+            if ((feature == OUTSIDE || (feature == BEYOND && is_sparse)) && rows->outside)
                 rows->outside[row] += (double)cells.values[i] * cells.values[i];
             if (feature >= OUTSIDE)
                 continue;

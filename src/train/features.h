@@ -28,8 +28,8 @@ struct rf_features {
 /* A matrix as a model sees it. It may borrow from that matrix. */
 typedef struct {
     rf_array array;
-    /* NULL, or for each row the squares of its cells in columns that training had, but only as zeros. They are no
-     * features, but are part of a row's length. */
+    /* NULL, or for each row the squares of its cells in columns that training never saw. They are no features, but are
+     * part of the row's length. A dense matrix's extra columns are not: they may be labels, or anything else. */
     double *outside;
 } rf_feature_rows;
 

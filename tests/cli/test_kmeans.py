@@ -176,7 +176,7 @@ def test_cosine_far_from_the_origin_converges(here):
 def test_fewer_directions_than_clusters_converge(here, storage):
     x = np.tile(sample(storage, 5), (30, 1)) * np.random.default_rng(0).uniform(1, 9, (150, 1))
     history = here.train(here.save(x, storage), "-k", 12)
-    assert history["objective"][-1] == pytest.approx(150) and history["moved"][-1] == 0
+    assert history["objective"][-1] == pytest.approx(150) and len(history["moved"]) < 20
 
 
 @each_storage
@@ -360,10 +360,14 @@ def test_predict_transform_and_eval(here, storage, metric):
 
 
 @each_metric
-def test_training_and_validation_report_one_objective(here, metric):
+def test_objectives_are_sums_of_the_rows_scores(here, metric):
     data = here.save(sample("dense"))
     history = here.train(data, "--valid", data, *METRICS[metric])
-    assert history["valid_objective"][-1] == pytest.approx(history["objective"][-1])
+    weights = np.linalg.norm(sample("dense"), axis=1) if metric == "length" else 1  # Only training weighs its rows.
+    scores = np.array([float(row[1]) for row in table("predict", here.model, data, "--scores")])
+    fits = scores**2 if metric == "euclidean" else scores
+    assert history["valid_objective"][-1] == pytest.approx(fits.sum(), rel=1e-5)
+    assert history["objective"][-1] == pytest.approx((fits * weights).sum(), rel=1e-5)
 
 
 @pytest.mark.parametrize(("k", "classes"), [(1, 1), (1, 3), (3, 1), (3, 30)])

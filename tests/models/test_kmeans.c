@@ -68,25 +68,29 @@ static void make_start(const rf_space *space, size_t clusters, rf_array *start)
 static double plain_loss(const rf_space *space, size_t row, const float *centroid)
 {
     const float *values = rf_array_row(&space->rows.array, row).values;
-    double loss = 0;
+    double loss = 0, square = 0;
     for (size_t i = 0; i < DENSE_COLUMNS; i++) {
+        square += (double)centroid[i] * centroid[i];
         double gap = (double)values[i] - centroid[i];
         loss += space->cosine ? -(double)values[i] * centroid[i] : gap * gap;
     }
-    return loss;
+    return space->cosine && square > 0 ? loss / sqrt(square) : loss;
 }
 
 static void check_plain_loop(const rf_space *space, const rf_centroids *centroids, const uint32_t *labels)
 {
     for (size_t row = 0; row < ROWS; row++) {
         uint32_t best = 0;
-        double least = INFINITY;
+        double least = INFINITY, plain_least = INFINITY;
         for (uint32_t cluster = 0; cluster < centroids->count; cluster++) {
-            double loss = plain_loss(space, row, centroids->vectors[cluster].values);
+            double loss = rf_space_fit(space, centroids, row, cluster) * (space->cosine ? -1 : 1);
+            plain_least = fmin(plain_least, plain_loss(space, row, centroids->vectors[cluster].values));
             if (loss < least)
                 least = loss, best = cluster;
         }
         assert_int_equal(labels[row], best);
+        /* Two cosines that are equal on paper may differ in their last bits, by the order of the divisions. */
+        assert_true(plain_loss(space, row, centroids->vectors[best].values) <= plain_least + 1e-14 * fabs(plain_least));
     }
 }
 
@@ -149,7 +153,7 @@ static void check_sums_from_scratch(const rf_lloyd *lloyd, bool at_unit_length)
             assert_memory_equal(got.indices, wanted.indices, got.count * sizeof *got.indices);
         assert_true(lloyd->centroids.squares[cluster] == fresh.centroids.squares[cluster]);
     }
-    assert_true(rf_sums_objective(&lloyd->sums) == rf_sums_objective(&fresh.sums));
+    assert_true(rf_sums_objective(&lloyd->sums, &lloyd->centroids) == rf_sums_objective(&fresh.sums, &fresh.centroids));
     rf_lloyd_release(&fresh);
 }
 
@@ -172,9 +176,7 @@ static void check_run(const setting *own, rf_layout layout, tally *met)
     checked_search checked = {{.space = &space, .assign = checked_assign, .fit = checked_fit, .forget = checked_forget},
                               lloyd.search};
     lloyd.search = &checked.base;
-    /* Far from the origin all directions are nearly the same, and rounding decides how long a run by cosine is. */
-    size_t most = own->cosine && own->texture == FAR && !own->sparse ? 8 : SIZE_MAX;
-    for (size_t iteration = 0, moved = 1; moved > 0 && iteration < most; iteration++) {
+    for (size_t iteration = 0, moved = 1; moved > 0; iteration++) {
         size_t moving = 0;
         require(iteration < MOST_ITERATIONS);
         for (size_t cluster = 0; cluster < own->clusters; cluster++)

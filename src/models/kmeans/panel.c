@@ -185,6 +185,22 @@ rowfit_status rf_panel_fill(rf_panel *panel, const rf_space *space, const rf_cen
     return status;
 }
 
+void rf_panel_multiply_wide(const rf_panel *panel, rowfit_vector row, double *products)
+{
+    const rf_weights weights = panel->weights;
+    memset(products, 0, weights.stride * sizeof *products);
+    for (size_t i = 0; i < row.count; i++) {
+        size_t feature = row.indices[i], place = weights.places ? weights.places[feature] : feature;
+        double value = row.values[i];
+        if (weights.places && place == RF_LISTED)
+            for (size_t item = weights.starts[feature]; item < weights.starts[feature + 1]; item++)
+                products[weights.listed[item].lane] += value * weights.listed[item].weight;
+        else
+            for (size_t lane = 0; lane < weights.stride; lane++)
+                products[lane] += value * weights.full[place * weights.stride + lane];
+    }
+}
+
 void rf_panel_release(rf_panel *panel)
 {
     release_lists(&panel->weights);

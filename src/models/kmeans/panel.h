@@ -18,6 +18,10 @@ typedef enum { RF_ALL_CENTROIDS, RF_MOVED_CENTROIDS, RF_STILL_CENTROIDS } rf_sel
 /* Fills a zeroed panel, or fills one again for as many centroids. */
 rowfit_status rf_panel_fill(rf_panel *panel, const rf_space *space, const rf_centroids *centroids,
                             rf_selection selection, rf_layout layout, rowfit_error *error);
+
+/* The row times each lane, in double precision. `products` has room for the stride. */
+void rf_panel_multiply_wide(const rf_panel *panel, rowfit_vector row, double *products);
+
 void rf_panel_release(rf_panel *panel);
 
 #endif

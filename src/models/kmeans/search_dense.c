@@ -39,15 +39,9 @@ typedef struct {
     double errors[MOST_BLOCK_ROWS]; /* The most that a squared distance made from a score may be off. */
 } block;
 
-static double exact_fit(const rf_search *base, const rf_centroids *centroids, size_t row, uint32_t label)
+static double fit(const rf_search *base, const rf_centroids *centroids, size_t row, uint32_t label)
 {
-    const rf_space *space = base->space;
-    rowfit_vector cells = rf_array_row(&space->rows.array, row);
-    const float *centroid = centroids->vectors[label].values;
-    if (!space->cosine)
-        return space->kernels->wide_distance(cells.values, centroid, cells.count);
-    double cosine = space->kernels->wide_dot(cells.values, centroid, cells.count) * rf_space_scale(space, row);
-    return RF_MAX(RF_MIN(cosine, 1), -1);
+    return rf_space_fit(base->space, centroids, row, label);
 }
 
 static void add_row(block *own, size_t row)
@@ -61,9 +55,10 @@ static void add_row(block *own, size_t row)
     own->rows[at] = row;
     own->scales[at] = (float)scale;
     own->own_groups[at] = search->is_warm ? tiles->lane_of[search->labels[row]] / (uint32_t)tiles->group_lanes : 0;
-    /* The chain of products; the bias, or a centroid's length; the offset; and what is flushed to zero. */
-    own->errors[at] = steps * 0x1p-23 * length * tiles->reach + 0x1p-21 * (tiles->greatest_bias + space->cosine) +
-                      0x1p-30 * search->offsets[row] + steps * 0x1p-120 * (1 + scale + length);
+    /* The chain of products; the bias; what double precision itself loses; and what is flushed to zero. */
+    own->errors[at] = steps * 0x1p-23 * length * tiles->reach + 0x1p-21 * tiles->greatest_bias +
+                      steps * 0x1p-48 * (search->offsets[row] + space->cosine) +
+                      steps * 0x1p-120 * (1 + scale + length);
     for (size_t group = 0; group < tiles->groups; group++)
         own->tops[at * tiles->groups + group].best = -INFINITY;
 }
@@ -88,11 +83,9 @@ static float upper_bound(const block *own, size_t at, float score)
     return (float)sqrt(RF_MAX(square, 0)) * wider;
 }
 
-/* Under cosine a centroid's length is not quite 1, so that the triangle inequality is not quite true. The error is
- * counted again for that. */
 static float lower_bound(const block *own, size_t at, float score)
 {
-    double square = own->search->offsets[own->rows[at]] - 2.0 * score - 2 * own->errors[at];
+    double square = own->search->offsets[own->rows[at]] - 2.0 * score - own->errors[at];
     return (float)sqrt(RF_MAX(square, 0)) * narrower;
 }
 
@@ -157,7 +150,6 @@ static size_t decide(const block *own, size_t at, double least)
     const dense_search *search = own->search;
     const rf_space *space = search->base.space;
     const rf_tiles *tiles = &search->tiles;
-    rowfit_vector cells = rf_array_row(&space->rows.array, own->rows[at]);
     size_t winner = 0;
     double best = INFINITY;
     for (size_t group = 0; group < tiles->groups; group++) {
@@ -166,10 +158,8 @@ static size_t decide(const block *own, size_t at, double least)
              lane < end && own->tops[at * tiles->groups + group].best >= least; lane++) {
             if (own->scores[at * tiles->lanes + lane] < least)
                 continue;
-            const float *centroid = search->centroids->vectors[tiles->clusters[lane]].values;
-            double loss = space->cosine
-                              ? -space->kernels->wide_dot(cells.values, centroid, cells.count) * own->scales[at]
-                              : space->kernels->wide_distance(cells.values, centroid, cells.count);
+            double loss =
+                rf_space_fit(space, search->centroids, own->rows[at], tiles->clusters[lane]) * (space->cosine ? -1 : 1);
             if (loss < best || (loss == best && tiles->clusters[lane] < tiles->clusters[winner]))
                 best = loss, winner = lane;
         }
@@ -254,7 +244,7 @@ static void search_piece(void *argument, size_t piece, size_t worker)
     for (size_t row = begin, count = search->centroids->count; row < end && !rf_space_abandons(space); row++)
         for (uint32_t cluster = 0; cluster < count; cluster++)
             search->distances[row * count + cluster] =
-                rf_distance_of(space, exact_fit(&search->base, search->centroids, row, cluster));
+                rf_distance_of(space, rf_space_fit(space, search->centroids, row, cluster));
 }
 
 static size_t begin_pass(dense_search *search, const rf_centroids *centroids)
@@ -331,6 +321,6 @@ rf_search *rf_dense_search_create(const rf_space *space)
 {
     dense_search *search = rf_alloc(1, sizeof *search);
     if (search)
-        search->base = (rf_search){space, assign, exact_fit, forget, compare, destroy};
+        search->base = (rf_search){space, assign, fit, forget, compare, destroy};
     return (rf_search *)search;
 }

@@ -1,6 +1,9 @@
 /* The search among sparse rows. A centroid that has not moved gives every row the score that it gave before, which was
  * no better than the row's own. So once few move, rows are scored against those alone, and against the rest only if
- * their own centroid moved and nothing that moved beats its old score. */
+ * their own centroid moved and nothing that moved beats its old score.
+ *
+ * Scores are floats. For a row that is far nearer to a centroid than to zero, as when a column holds years, their
+ * differences are lost to rounding; such a row is scored again in double precision. */
 #include "base/memory.h"
 #include "base/threads.h"
 #include "models/kmeans/panel.h"
@@ -9,19 +12,22 @@ enum { PIECE_ROWS = 1024, MOST_BLOCK_ROWS = 64, BLOCK_BYTES = 16 << 10 };
 
 static const double worth_splitting = 0.6; /* The greatest share of the lanes that may have moved. */
 
+static const double near = 0x1p-8; /* A squared distance, as a share of the squared length of the row. */
+
 typedef struct {
     rf_search base;
     rf_layout layout;
     rf_panel first, still; /* `first` has all centroids, or those that moved. */
     bool is_warm, is_split;
-    float *scores; /* Of each row with its centroid. Infinity after forget(). */
+    float *scores; /* Of each row with its centroid. Infinity if the float scores did not choose that centroid. */
 
     /* These are of the pass under way. */
     const rf_centroids *centroids;
     uint32_t *labels;
     float *distances;
     size_t block_rows, block_floats;
-    float *products; /* A block for each worker. */
+    float *products;       /* A block for each worker. */
+    double *wide_products; /* A row for each. */
 } sparse_search;
 
 static void multiply(const sparse_search *search, const rf_panel *panel, const uint32_t *picks, size_t count,
@@ -55,6 +61,46 @@ static void take_if_better(const sparse_search *search, size_t row, rf_top top)
         take(search, row, top);
 }
 
+static double fit_of_score(const rf_space *space, size_t row, float score)
+{
+    double fit = space->cosine ? score * rf_space_scale(space, row) : space->squares[row] - 2.0 * score;
+    return space->cosine ? RF_MAX(fit, -1) : fit;
+}
+
+static bool is_near(const rf_space *space, size_t row, double score)
+{
+    double square = space->squares[row];
+    return space->cosine ? score * fabs(score) > (1 - near) * square : 2 * score > (1 - near) * square;
+}
+
+/* Gives a row the panel's best centroid in double precision, if that beats `*best`. */
+static void rescore(const sparse_search *search, const rf_panel *panel, size_t row, double *products, double *best)
+{
+    const rf_space *space = search->base.space;
+    rf_panel_multiply_wide(panel, rf_array_row(&space->rows.array, row), products);
+    for (size_t lane = 0; lane < panel->count; lane++) {
+        uint32_t cluster = panel->clusters[lane];
+        double score = space->cosine ? products[lane] * rf_centroid_scale(space, search->centroids, cluster)
+                                     : products[lane] - search->centroids->squares[cluster] / 2;
+        if (score > *best || (score == *best && cluster < search->labels[row])) {
+            *best = score;
+            take(search, row, (rf_top){.best = INFINITY, .place = cluster});
+        }
+    }
+}
+
+static void rescore_near_rows(const sparse_search *search, size_t begin, size_t end, double *products)
+{
+    for (size_t row = begin; row < end; row++) {
+        if (!is_near(search->base.space, row, search->scores[row]))
+            continue;
+        double best = -INFINITY;
+        rescore(search, &search->first, row, products, &best);
+        if (search->is_split)
+            rescore(search, &search->still, row, products, &best);
+    }
+}
+
 static void assign_block(const sparse_search *search, uint32_t *picks, size_t count, float *products)
 {
     rf_top tops[MOST_BLOCK_ROWS];
@@ -78,21 +124,19 @@ static void assign_block(const sparse_search *search, uint32_t *picks, size_t co
         take_if_better(search, picks[i], tops[i]);
 }
 
-static double fit_of_score(const rf_space *space, size_t row, float score)
-{
-    double fit = space->cosine ? score * rf_space_scale(space, row) : space->squares[row] - 2.0 * score;
-    return space->cosine ? RF_MAX(RF_MIN(fit, 1), -1) : RF_MAX(fit, 0);
-}
-
 static void compare_block(const sparse_search *search, const uint32_t *picks, size_t count, float *products)
 {
     const rf_space *space = search->base.space;
     const rf_panel *panel = &search->first;
     multiply(search, panel, picks, count, products);
-    for (size_t i = 0; i < count; i++, products += panel->weights.stride)
-        for (size_t lane = 0; lane < panel->count; lane++)
-            search->distances[picks[i] * panel->count + lane] =
-                rf_distance_of(space, fit_of_score(space, picks[i], products[lane] + panel->bias[lane]));
+    for (size_t i = 0; i < count; i++, products += panel->weights.stride) {
+        for (size_t row = picks[i], lane = 0; lane < panel->count; lane++) {
+            float score = products[lane] + panel->bias[lane];
+            search->distances[row * panel->count + lane] =
+                rf_distance_of(space, is_near(space, row, score) ? rf_space_fit(space, search->centroids, row, lane)
+                                                                 : fit_of_score(space, row, score));
+        }
+    }
 }
 
 static void search_piece(void *argument, size_t piece, size_t worker)
@@ -106,10 +150,13 @@ static void search_piece(void *argument, size_t piece, size_t worker)
         size_t count = 0;
         while (count < search->block_rows && row < end)
             picks[count++] = (uint32_t)row++;
-        if (search->distances)
+        if (search->distances) {
             compare_block(search, picks, count, products);
-        else
+        } else {
             assign_block(search, picks, count, products);
+            rescore_near_rows(search, row - count, row,
+                              search->wide_products + worker * rf_dense_stride(search->centroids->count));
+        }
     }
 }
 
@@ -128,11 +175,13 @@ static rowfit_status run_pass(sparse_search *search, const rf_centroids *centroi
     search->block_rows = RF_MIN(rf_divide_up(BLOCK_BYTES, stride * sizeof(float)), MOST_BLOCK_ROWS);
     search->block_floats = search->block_rows * rf_dense_stride(centroids->count);
     search->products = rf_alloc_aligned(threads, search->block_floats * sizeof(float));
-    if (!search->products)
-        return rf_out_of_memory(error);
-    rf_parallel(threads, rf_divide_up(space->rows.array.rows, PIECE_ROWS), search_piece, search);
+    search->wide_products = rf_alloc_aligned(threads, rf_dense_stride(centroids->count) * sizeof(double));
+    status = search->products && search->wide_products ? ROWFIT_OK : rf_out_of_memory(error);
+    if (status == ROWFIT_OK)
+        rf_parallel(threads, rf_divide_up(space->rows.array.rows, PIECE_ROWS), search_piece, search);
     free(search->products);
-    return rf_space_abandons(space) ? rf_cancelled(error) : ROWFIT_OK;
+    free(search->wide_products);
+    return rf_space_abandons(space) ? rf_cancelled(error) : status;
 }
 
 static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint32_t *labels, rowfit_error *error)
@@ -158,8 +207,8 @@ static rowfit_status compare(rf_search *base, const rf_centroids *centroids, flo
 
 static double fit(const rf_search *base, const rf_centroids *centroids, size_t row, uint32_t label)
 {
-    (void)centroids, (void)label;
-    return fit_of_score(base->space, row, ((const sparse_search *)base)->scores[row]);
+    float score = ((const sparse_search *)base)->scores[row];
+    return score < INFINITY ? fit_of_score(base->space, row, score) : rf_space_fit(base->space, centroids, row, label);
 }
 
 static void forget(rf_search *base, size_t row)

@@ -86,3 +86,31 @@ void rf_centroids_release(rf_centroids *centroids)
     free(centroids->squares);
     free(centroids->moved);
 }
+
+/* The dot product, or the squared distance. */
+static double compare_sparse(rowfit_vector row, rowfit_vector centroid, double centroid_square, bool by_product)
+{
+    double sum = 0, rest = centroid_square;
+    size_t shared = 0;
+    for (size_t i = 0; i < row.count; i++) {
+        size_t at = rf_vector_find(centroid, row.indices[i]);
+        bool is_shared = at < centroid.count && centroid.indices[at] == row.indices[i];
+        double own = row.values[i], other = is_shared ? centroid.values[at] : 0;
+        sum += by_product ? own * other : (own - other) * (own - other);
+        rest -= other * other;
+        shared += is_shared;
+    }
+    return by_product || shared == centroid.count ? sum : sum + RF_MAX(rest, 0);
+}
+
+double rf_space_fit(const rf_space *space, const rf_centroids *centroids, size_t row, size_t cluster)
+{
+    rowfit_vector cells = rf_array_row(&space->rows.array, row), centroid = centroids->vectors[cluster];
+    double sum = space->rows.array.sparse ? compare_sparse(cells, centroid, centroids->squares[cluster], space->cosine)
+                 : space->cosine          ? space->kernels->wide_dot(cells.values, centroid.values, cells.count)
+                                          : space->kernels->wide_distance(cells.values, centroid.values, cells.count);
+    if (!space->cosine)
+        return sum + (space->rows.outside ? space->rows.outside[row] : 0);
+    sum *= rf_space_scale(space, row) * rf_centroid_scale(space, centroids, cluster);
+    return RF_MAX(RF_MIN(sum, 1), -1);
+}

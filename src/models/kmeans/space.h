@@ -60,4 +60,13 @@ void rf_centroids_view(const rf_centroids *centroids, const rf_kernels *kernels,
                        const double *outside);
 void rf_centroids_release(rf_centroids *centroids);
 
+/* What a centroid is multiplied by before it is compared: rounded to floats, its length is not quite 1. */
+static inline double rf_centroid_scale(const rf_space *space, const rf_centroids *centroids, size_t cluster)
+{
+    return !space->cosine ? 1 : centroids->squares[cluster] > 0 ? 1 / sqrt(centroids->squares[cluster]) : 0;
+}
+
+/* A row's fit with a centroid, in double precision: their cosine, or their squared distance. */
+double rf_space_fit(const rf_space *space, const rf_centroids *centroids, size_t row, size_t cluster);
+
 #endif

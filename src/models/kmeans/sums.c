@@ -300,12 +300,19 @@ rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_cen
     return has_memory && !job.lacks_memory ? ROWFIT_OK : rf_out_of_memory(error);
 }
 
-double rf_sums_objective(const rf_sums *sums)
+double rf_sums_objective(const rf_sums *sums, const rf_centroids *centroids)
 {
     double worth = 0;
     for (size_t cluster = 0; cluster < sums->count; cluster++)
         worth += sums->clusters[cluster].worth;
-    return sums->space->cosine ? worth : RF_MAX(sums->squares - worth, 0);
+    if (sums->space->cosine)
+        return worth;
+    if (sums->squares - worth > 0x1p-24 * sums->squares)
+        return sums->squares - worth;
+    double total = 0; /* The difference has lost half of its digits, to an outlier or to data far from zero. */
+    for (size_t row = 0; row < sums->space->rows.array.rows; row++)
+        total += rf_space_fit(sums->space, centroids, row, sums->labels[row]);
+    return total;
 }
 
 void rf_sums_release(rf_sums *sums)

@@ -39,7 +39,7 @@ rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_cen
                              rowfit_error *error);
 
 /* Of the rows with the centroids of their clusters: the sum of the squared distances, or of the weighted cosines. */
-double rf_sums_objective(const rf_sums *sums);
+double rf_sums_objective(const rf_sums *sums, const rf_centroids *centroids);
 
 void rf_sums_release(rf_sums *sums);
 

@@ -102,6 +102,11 @@ rowfit_status rf_tiles_create(rf_tiles *tiles, const rf_space *space, const rf_c
     return ROWFIT_OK;
 }
 
+static bool has_unit_length(const rf_space *space, const float *centroid)
+{
+    return fabs(space->kernels->wide_dot(centroid, centroid, space->rows.array.columns) - 1) < 0x1p-22;
+}
+
 static void take_up(rf_tiles *tiles, const rf_space *space, const rf_centroids *centroids, size_t cluster)
 {
     size_t columns = space->rows.array.columns, lane = tiles->lane_of[cluster];
@@ -109,18 +114,20 @@ static void take_up(rf_tiles *tiles, const rf_space *space, const rf_centroids *
     float *last = tiles->last + cluster * columns;
     float *weights = tiles->weights + lane / RF_LANES * RF_LANES * columns + lane % RF_LANES;
     double drift = space->kernels->wide_distance(values, last, columns), bias = 0;
-    /* A zero centroid is as far from every row as one at right angles to it, in a dimension of its own. */
-    if (space->cosine && (centroids->squares[cluster] < 0.5 || space->kernels->wide_dot(last, last, columns) < 0.5))
-        drift = 2;
-    tiles->drifts[cluster] = (float)(sqrt(drift) * (1 + 0x1p-20)) + FLT_MIN;
+    /* What a centroid lacks of unit length lies in dimensions that no row has. Its drift there is not known. */
+    if (space->cosine && (!has_unit_length(space, values) || !has_unit_length(space, last)))
+        drift = 4;
+    double scale = rf_centroid_scale(space, centroids, cluster), reach = 0;
+    tiles->drifts[cluster] = (float)(sqrt(drift) * (1 + 0x1p-20)) + (space->cosine ? 0x1p-21F : FLT_MIN);
     for (size_t column = 0; column < columns; column++) {
-        double offset = (double)values[column] - tiles->origin[column];
+        double offset = values[column] * scale - tiles->origin[column];
+        reach += offset * offset;
         weights[column * RF_LANES] = (float)offset;
         bias -= offset * (tiles->origin[column] + offset / 2);
         last[column] = values[column];
     }
     tiles->bias[lane] = space->cosine ? 0 : (float)bias;
-    tiles->reaches[cluster] = sqrt(space->kernels->wide_distance(values, tiles->origin, columns));
+    tiles->reaches[cluster] = sqrt(reach);
 }
 
 void rf_tiles_update(rf_tiles *tiles, const rf_space *space, const rf_centroids *centroids, bool of_all)

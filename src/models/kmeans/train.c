@@ -12,6 +12,9 @@
 
 enum { DIGEST_STORAGE = 0x30 };
 
+/* Rows that differ only by rounding can change places for ever. A run ends after so many iterations with no gain. */
+enum { PATIENCE = 5 };
+
 /* A word that far more documents have than a cluster holds cannot mark one: it is "the" or "of". By default a term may
  * be in the share of so many average clusters, but always in `least_max_share`. */
 static const double clusters_per_term = 2, least_max_share = 0.02;
@@ -20,6 +23,8 @@ static const double clusters_per_term = 2, least_max_share = 0.02;
 typedef struct {
     uint64_t restart;
     uint64_t iteration; /* Those of this run that are done. */
+    uint64_t gained_at; /* The last of them to improve on `objective`. */
+    double objective;
     uint64_t best_refilled;
     double best_objective; /* Of the runs that have ended. */
 } position;
@@ -85,12 +90,16 @@ static rowfit_status validate(const trainer *state, rf_space *space, const char 
     return status;
 }
 
+static bool is_better(const trainer *state, double objective, double other)
+{
+    return state->data.train.cosine ? objective > other : objective < other;
+}
+
 /* Of runs that are equally good, the first is kept. */
 static void end_run(trainer *state, double objective)
 {
     position *at = &state->at;
-    if (at->restart == 0 ||
-        (state->data.train.cosine ? objective > at->best_objective : objective < at->best_objective)) {
+    if (at->restart == 0 || is_better(state, objective, at->best_objective)) {
         at->best_objective = objective;
         at->best_refilled = state->lloyd.refilled;
         if (state->best_labels)
@@ -112,7 +121,7 @@ static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *erro
         status = rf_lloyd_iterate(&state->lloyd, &moved, error);
     if (status != ROWFIT_OK)
         return status;
-    double objective = rf_sums_objective(&state->lloyd.sums);
+    double objective = rf_sums_objective(&state->lloyd.sums, &state->lloyd.centroids);
     if (options->restarts > 1)
         rf_step_report(step, "restart", (double)state->at.restart + 1);
     rf_step_report(step, "moved", (double)moved);
@@ -121,7 +130,12 @@ static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *erro
     if (status == ROWFIT_OK)
         status =
             validate(state, &data->holdout, data->valid_matrix ? "holdout_objective" : "valid_objective", step, error);
-    if (++state->at.iteration == (uint64_t)options->max_iter || moved == 0)
+    position *at = &state->at;
+    if (++at->iteration == 1 || is_better(state, objective, at->objective)) {
+        at->gained_at = at->iteration;
+        at->objective = objective;
+    }
+    if (at->iteration == (uint64_t)options->max_iter || moved == 0 || at->iteration - at->gained_at >= PATIENCE)
         end_run(state, objective);
     step->done = state->at.restart == (uint64_t)options->restarts;
     return status;
@@ -178,8 +192,9 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     rf_kmeans_add_tensors(state->kmeans);
     if (state->at.best_refilled > 0)
         rf_say(state->data.context, ROWFIT_WARNING,
-               "the last iteration had to refill %s; there may be fewer different rows than clusters",
-               rf_show_count(state->at.best_refilled, "empty cluster").text);
+               "the last iteration had to refill %s; there may be fewer different rows than clusters%s",
+               rf_show_count(state->at.best_refilled, "empty cluster").text,
+               state->data.train.cosine ? " (rows with one direction are alike, unless --metric is euclidean)" : "");
     return ROWFIT_OK;
 }
 
