@@ -7,8 +7,9 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "base/threads.h"
+#include "kernels/kernels.h"
 
-enum { PIECE_ROWS = 1024, TERMS_PER_THREAD = 1 << 15 };
+enum { SMALL_COUNTS = 64, PIECE_ROWS = 1024, TERMS_PER_THREAD = 1 << 15 };
 
 typedef struct {
     uint32_t documents;
@@ -23,9 +24,17 @@ static bool has_stop_token(const rf_strings *stop_tokens, rowfit_text term)
     return false;
 }
 
+static float idf_of(size_t count, size_t documents)
+{
+    return (float)(1 + rf_log((1 + (double)documents) / (1 + (double)count)));
+}
+
 rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rf_words *terms, const rf_term_filter *filter,
                                   rowfit_error *error)
 {
+    float small[SMALL_COUNTS] = {0}; /* Most terms are rare. */
+    for (size_t count = 0; count < SMALL_COUNTS; count++)
+        small[count] = idf_of(count, terms->rows);
     tally *tallies = rf_alloc(terms->strings.count, sizeof *tallies);
     vocabulary->idf = rf_alloc(terms->strings.count, sizeof *vocabulary->idf);
     rowfit_status status = tallies && vocabulary->idf ? ROWFIT_OK : rf_out_of_memory(error);
@@ -44,7 +53,7 @@ rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rf_words *ter
             has_stop_token(filter->stop_tokens, text))
             continue;
         status = rf_strings_add(&vocabulary->terms, text, &column, error);
-        vocabulary->idf[column] = (float)(1 + rf_log((1 + (double)terms->rows) / (1 + (double)count)));
+        vocabulary->idf[column] = count < SMALL_COUNTS ? small[count] : idf_of(count, terms->rows);
     }
     free(tallies);
     return status;
@@ -62,26 +71,64 @@ typedef struct {
     const rf_words *terms;
     const uint32_t *columns; /* Of each term, or RF_ABSENT. */
     const float *idf;
+    const rf_kernels *kernels;
+    double small[SMALL_COUNTS]; /* 1 + ln(count) */
     rf_array *rows;
     atomic_bool lacks_memory;
 } weighing;
 
-/* Returns the cells written. `room` has space for twice the row's terms. */
-static size_t weigh_row(const weighing *job, size_t row, uint64_t *room, uint32_t *indices, float *values)
+/* These write a row's different columns in order, with how often each occurs, and return how many there are. The first
+ * is for a short row, and has no branch that depends on the columns. */
+static size_t count_few(const weighing *job, const uint32_t *terms, size_t size, uint32_t *indices, uint64_t *counts)
+{
+    int32_t keys[RF_FEW_KEYS] = {0}, below[RF_FEW_KEYS], equal[RF_FEW_KEYS];
+    uint32_t ordered[RF_FEW_KEYS] = {0}, repeats[RF_FEW_KEYS] = {0};
+    size_t cells = 0;
+    for (size_t i = 0; i < size; i++)
+        keys[i] = (int32_t)RF_MIN(job->columns[terms[i]], INT32_MAX);
+    job->kernels->rank_keys(keys, size, below, equal);
+    for (size_t i = 0; i < size; i++) {
+        ordered[below[i]] = (uint32_t)keys[i];
+        repeats[below[i]] = keys[i] < INT32_MAX ? (uint32_t)equal[i] : 0;
+    }
+    for (size_t i = 0; i < size; i++) {
+        indices[cells] = ordered[i];
+        counts[cells] = repeats[i];
+        cells += repeats[i] > 0;
+    }
+    return cells;
+}
+
+/* `counts` has room for twice the row's terms. */
+static size_t count_many(const weighing *job, const uint32_t *terms, size_t size, uint32_t *indices, uint64_t *counts)
 {
     size_t known = 0, cells = 0;
-    for (size_t at = job->terms->starts[row]; at < job->terms->starts[row + 1]; at++) {
-        room[known] = job->columns[job->terms->numbers[at]];
-        known += room[known] != RF_ABSENT;
+    for (size_t i = 0; i < size; i++) {
+        counts[known] = job->columns[terms[i]];
+        known += counts[known] != RF_ABSENT;
     }
-    rf_sort(room, room + known, known);
-    double squares = 0;
+    rf_sort(counts, counts + known, known);
     for (size_t at = 0, end = 0; at < known; at = end, cells++) {
-        while (end < known && room[end] == room[at])
+        while (end < known && counts[end] == counts[at])
             end++;
-        indices[cells] = (uint32_t)room[at];
-        values[cells] = (float)(job->idf[room[at]] * (end - at > 1 ? 1 + rf_log((double)(end - at)) : 1));
-        squares += (double)values[cells] * values[cells];
+        indices[cells] = (uint32_t)counts[at];
+        counts[cells] = end - at;
+    }
+    return cells;
+}
+
+/* Returns the cells written. `counts` has room for twice the row's terms. */
+static size_t weigh_row(const weighing *job, size_t row, uint64_t *counts, uint32_t *indices, float *values)
+{
+    const uint32_t *terms = job->terms->numbers + job->terms->starts[row];
+    size_t size = job->terms->starts[row + 1] - job->terms->starts[row];
+    size_t cells = size <= RF_FEW_KEYS ? count_few(job, terms, size, indices, counts)
+                                       : count_many(job, terms, size, indices, counts);
+    double squares = 0;
+    for (size_t i = 0; i < cells; i++) {
+        values[i] = (float)(job->idf[indices[i]] *
+                            (counts[i] < SMALL_COUNTS ? job->small[counts[i]] : 1 + rf_log((double)counts[i])));
+        squares += (double)values[i] * values[i];
     }
     double scale = cells > 0 ? 1 / sqrt(squares) : 0;
     for (size_t i = 0; i < cells; i++)
@@ -121,7 +168,13 @@ rowfit_status rf_tfidf(const rf_vocabulary *vocabulary, const rowfit_context *co
                        rf_array *rows, rowfit_error *error)
 {
     uint32_t *columns = rf_strings_map(&vocabulary->terms, &terms->strings);
-    weighing job = {.terms = terms, .columns = columns, .idf = vocabulary->idf, .rows = rows};
+    weighing job = {.terms = terms,
+                    .columns = columns,
+                    .idf = vocabulary->idf,
+                    .kernels = rf_kernels_for(context->isa),
+                    .rows = rows};
+    for (size_t count = 1; count < SMALL_COUNTS; count++)
+        job.small[count] = 1 + rf_log((double)count);
     rowfit_status status =
         columns ? rf_array_create_sparse(rows, context, terms->rows, vocabulary->terms.count, terms->count, error)
                 : rf_out_of_memory(error);

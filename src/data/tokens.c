@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-enum { SHORT_WORD = 64 };
+enum { SHORT_WORD = 64, TERMS_BETWEEN_CHECKS = 1 << 14 };
 
 typedef enum { PARTS, JOINS, FOLLOWS, STANDS_ALONE } role;
 
@@ -22,6 +22,8 @@ static bool is_written_without_spaces(int32_t point)
 
 static role role_of(int32_t point)
 {
+    if (point < 0x80)
+        return rf_is_digit((char)point) || (point >= 'a' && point <= 'z') ? JOINS : PARTS;
     utf8proc_category_t category = utf8proc_category(point);
     if (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME)
         return FOLLOWS;
@@ -141,18 +143,26 @@ static rowfit_status add_ngrams(rf_words *terms, size_t begin, size_t ngrams, ph
     return status;
 }
 
-static rowfit_status add_tokens(const rf_words *documents, size_t row, const rf_words *tokens, rf_words *terms,
-                                rowfit_error *error)
+/* `sole` has the token of each word that is one token, and RF_ABSENT for the others. */
+static rowfit_status add_tokens(const rf_words *documents, size_t row, const rf_words *tokens, const uint32_t *sole,
+                                rf_words *terms, rowfit_error *error)
 {
-    for (size_t at = documents->starts[row]; at < documents->starts[row + 1]; at++) {
-        const uint64_t *range = tokens->starts + documents->numbers[at];
-        size_t needed = terms->count + (range[1] - range[0]);
+    size_t count = terms->count, end = documents->starts[row + 1];
+    for (size_t at = documents->starts[row]; at < end; at++) {
+        uint32_t word = documents->numbers[at];
+        if (sole[word] != RF_ABSENT && count < terms->number_capacity) {
+            terms->numbers[count++] = sole[word];
+            continue;
+        }
+        const uint64_t *range = tokens->starts + word;
+        size_t needed = count + (range[1] - range[0]) + (documents->count - at - 1);
         if (needed > terms->number_capacity &&
             !rf_reserve(&terms->numbers, &terms->number_capacity, needed, sizeof *terms->numbers))
             return rf_out_of_memory(error);
         for (size_t token = range[0]; token < range[1]; token++)
-            terms->numbers[terms->count++] = tokens->numbers[token];
+            terms->numbers[count++] = tokens->numbers[token];
     }
+    terms->count = count;
     return ROWFIT_OK;
 }
 
@@ -161,21 +171,29 @@ rowfit_status rf_terms_of(const rf_words *documents, const rowfit_context *conte
 {
     rf_words tokens = {0};
     phrase joined = {0};
-    rowfit_status status = tokenize_words(&documents->strings, context, &tokens, error);
+    uint32_t *sole = rf_alloc(documents->strings.count, sizeof *sole);
+    rowfit_status status =
+        sole ? tokenize_words(&documents->strings, context, &tokens, error) : rf_out_of_memory(error);
+    for (size_t word = 0; word < tokens.rows && status == ROWFIT_OK; word++)
+        sole[word] =
+            tokens.starts[word + 1] - tokens.starts[word] == 1 ? tokens.numbers[tokens.starts[word]] : RF_ABSENT;
     terms->strings = tokens.strings;
     tokens.strings = (rf_strings){0};
-    for (size_t row = 0; row < documents->rows && status == ROWFIT_OK; row++) {
+    for (size_t row = 0, checked = 0; row < documents->rows && status == ROWFIT_OK; row++) {
         size_t begin = terms->count;
-        status = add_tokens(documents, row, &tokens, terms, error);
+        status = add_tokens(documents, row, &tokens, sole, terms, error);
         if (status == ROWFIT_OK && ngrams > 1)
             status = add_ngrams(terms, begin, ngrams, &joined, error);
         if (status == ROWFIT_OK)
             status = rf_is_cancelled(context) ? rf_cancelled(error) : rf_words_end_row(terms, error);
-        if (status == ROWFIT_OK)
+        if (status == ROWFIT_OK && terms->count >= checked + TERMS_BETWEEN_CHECKS) {
+            checked = terms->count;
             status = rf_memory_check(context, (double)(rf_words_memory(documents) + rf_words_memory(terms)),
                                      "counting the terms", error);
+        }
     }
     rf_words_release(&tokens);
     free(joined.text);
+    free(sole);
     return status;
 }

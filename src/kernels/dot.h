@@ -51,4 +51,48 @@ static void dot_pairs(const float *const *x, const float *const *y, size_t strid
         out[i] = dot(x[i], y[i], stride);
 }
 
+RF_INLINE void dot_some(const float *x, size_t columns, const float *rows, const uint32_t *picks, size_t count,
+                        float *out, const float *later)
+{
+    size_t whole = columns / RF_LANES * RF_LANES, stride = whole + (whole < columns ? RF_LANES : 0);
+    rf_vec sums[4] = {rf_splat(0), rf_splat(0), rf_splat(0), rf_splat(0)};
+    for (size_t at = 0; at < whole; at += RF_LANES) {
+        rf_vec own = rf_load(x + at);
+        __builtin_prefetch(later + at / 2, 0, 2);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++)
+            sums[i] = rf_fma(own, rf_load(rows + picks[i] * stride + at), sums[i]);
+    }
+    rf_four products = rf_sum4(sums);
+    for (size_t i = 0; i < count; i++) {
+        out[picks[i]] = products[i];
+        for (size_t at = whole; at < columns; at++)
+            out[picks[i]] += x[at] * rows[picks[i] * stride + at];
+    }
+}
+
+static void dot_picked(const float *x, size_t columns, const float *rows, const uint32_t *picks, size_t count,
+                       float *out, const float *later)
+{
+    for (; count > 4; count -= 4, picks += 4)
+        dot_some(x, columns, rows, picks, 4, out, later);
+    switch (count) {
+    case 4:
+        dot_some(x, columns, rows, picks, 4, out, later);
+        break;
+    case 3:
+        dot_some(x, columns, rows, picks, 3, out, later);
+        break;
+    case 2:
+        dot_some(x, columns, rows, picks, 2, out, later);
+        break;
+    case 1:
+        dot_some(x, columns, rows, picks, 1, out, later);
+        break;
+    default:
+        for (size_t at = 0; at < columns / 2; at += RF_LANES)
+            __builtin_prefetch(later + at, 0, 2);
+    }
+}
+
 #endif

@@ -8,7 +8,7 @@
 
 #include "base/machine.h"
 
-enum { RF_LANES = 16 };
+enum { RF_LANES = 16, RF_FEW_KEYS = 32 };
 
 /* What gradient descent keeps for a row beside its factors. One update, with error e, is
  *   factors = decay * factors + step * e * (the other row's factors)
@@ -78,6 +78,10 @@ typedef struct {
     void (*dot_rows)(const float *x, const float *rows, size_t stride, size_t count, float *out);
     /* out[i] = x[i] . y[i] */
     void (*dot_pairs)(const float *const *x, const float *const *y, size_t stride, size_t count, float *out);
+    /* out[p] = x . row p, for each of the picks. `x` is not padded. Meanwhile columns / 2 floats are fetched from
+     * `later`. */
+    void (*dot_picked)(const float *x, size_t columns, const float *rows, const uint32_t *picks, size_t count,
+                       float *out, const float *later);
     /* The three sgd kernels return the sum of their squared errors. docs/mf.md has their formulas.
      * Quads: every four cells have one user and four items, and make one update. */
     double (*sgd_quads)(const rf_sgd_block *block, const rf_sgd_cell *cells, size_t count);
@@ -100,6 +104,12 @@ typedef struct {
     /* Makes each row scales[i] * row + bias, and finds its top. */
     void (*top_of_rows)(float *const *rows, const float *scales, size_t count, size_t width, const float *bias,
                         rf_top *tops);
+    /* A bit for each of RF_LANES bounds that is at most `limit`. */
+    uint32_t (*lanes_up_to)(const float *bounds, float limit);
+    /* bounds[i] = bounds[i] * factor - drifts[i]. Returns the least. */
+    float (*widen_bounds)(float *bounds, float factor, const float *drifts, size_t width);
+    /* bounds[i] = sqrt(max(square - 2 * scores[i], 0)) * factor, unless scores[i] is minus infinity. */
+    void (*tighten_bounds)(float *bounds, float factor, const float *scores, float square, size_t width);
 
     /* The rest take runs of any length. These two sum in double precision. */
     double (*wide_dot)(const float *x, const float *y, size_t count);
@@ -117,6 +127,8 @@ typedef struct {
      * truncated, and leaves the greatest x[i] in `*peak`. `limits` may be `x`. */
     uint64_t (*limit_and_weigh)(float *x, const float *limits, size_t count, float scale, float *peak);
 
+    /* Counts, for each of up to RF_FEW_KEYS keys, those below it and those equal to it. All arrays are that long. */
+    void (*rank_keys)(const int32_t *keys, size_t count, int32_t *below, int32_t *equal);
     /* Sets a bit for each of 64 * `words` bytes that is `separator`, a double quote or below a space. */
     void (*mark_text)(const char *text, size_t words, char separator, uint64_t *marks);
 } rf_kernels;

@@ -129,7 +129,8 @@ RF_INLINE void tile_block(const float *const *rows, size_t count, size_t height,
         sums[i][0] = sums[i][1] = rf_splat(0);
     }
     size_t done = 0;
-    for (; RF_REGISTERS >= 8 && done + RF_LANES <= columns; done += RF_LANES, weights += RF_LANES * RF_LANES, last += RF_LANES * RF_LANES) {
+    for (; RF_REGISTERS >= 8 && done + RF_LANES <= columns;
+         done += RF_LANES, weights += RF_LANES * RF_LANES, last += RF_LANES * RF_LANES) {
 #pragma GCC unroll 16
         for (size_t column = 0; column < RF_LANES; column++)
             tile_column(from, height, column, weights, last, tiles, sums);
@@ -137,7 +138,7 @@ RF_INLINE void tile_block(const float *const *rows, size_t count, size_t height,
         for (size_t i = 0; i < height; i++) {
             __builtin_prefetch(next[i] + done, 0, 2);
             from[i] += RF_LANES;
- __asm__("" : "+r"(from[i])); /* Or gcc shares one index, which splits each multiply-add in two. */
+            __asm__("" : "+r"(from[i])); /* Or gcc shares one index, which splits each multiply-add in two. */
         }
     }
     for (size_t column = 0; column < columns - done; column++)

@@ -118,4 +118,18 @@ static uint64_t limit_and_weigh(float *x, const float *limits, size_t count, flo
     return total;
 }
 
+static void rank_keys(const int32_t *restrict keys, size_t count, int32_t *restrict below, int32_t *restrict equal)
+{
+    int32_t lower[RF_FEW_KEYS] = {0}, same[RF_FEW_KEYS] = {0};
+    for (size_t i = 0; i < count; i++) {
+#pragma GCC unroll 4
+        for (size_t at = 0; at < RF_FEW_KEYS; at++) {
+            lower[at] += keys[i] < keys[at];
+            same[at] += keys[i] == keys[at];
+        }
+    }
+    memcpy(below, lower, sizeof lower);
+    memcpy(equal, same, sizeof same);
+}
+
 #endif

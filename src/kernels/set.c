@@ -1,4 +1,5 @@
 /* One kernel set. The build compiles this file once for each, with RF_KERNELS naming that copy's table. */
+#include "kernels/bounds.h"
 #include "kernels/dot.h"
 #include "kernels/products.h"
 #include "kernels/runs.h"
@@ -14,6 +15,7 @@ static void mark_text(const char *text, size_t words, char separator, uint64_t *
 const rf_kernels RF_KERNELS = {
     .dot_rows = dot_rows,
     .dot_pairs = dot_pairs,
+    .dot_picked = dot_picked,
     .sgd_quads = sgd_quads,
     .sgd_cells = sgd_cells,
     .sgd_triples = sgd_triples,
@@ -22,6 +24,9 @@ const rf_kernels RF_KERNELS = {
     .tile_distances = tile_distances,
     .best_of_rows = best_of_rows,
     .top_of_rows = top_of_rows,
+    .lanes_up_to = lanes_up_to,
+    .widen_bounds = widen_bounds,
+    .tighten_bounds = tighten_bounds,
     .wide_dot = wide_dot,
     .wide_distance = wide_distance,
     .raise_peaks = raise_peaks,
@@ -30,5 +35,6 @@ const rf_kernels RF_KERNELS = {
     .from_fixed = from_fixed,
     .products_to_distances = products_to_distances,
     .limit_and_weigh = limit_and_weigh,
+    .rank_keys = rank_keys,
     .mark_text = mark_text,
 };

@@ -100,14 +100,17 @@ rowfit_status rf_features_apply(const rf_features *features, const rowfit_contex
     return status;
 }
 
-rowfit_status rf_features_restore(const rf_features *features, const rf_array *rows, rowfit_matrix *matrix,
+rowfit_status rf_features_restore(const rf_features *features, rf_array *rows, rowfit_matrix *matrix,
                                   rowfit_error *error)
 {
     rf_array *numbers = &matrix->numbers;
     const rf_strings *terms = &features->vocabulary.terms;
-    *numbers = (rf_array){.columns = features->width, .sparse = rows->sparse};
+    *numbers = rows->borrows ? (rf_array){.columns = rows->columns, .sparse = rows->sparse} : *rows;
+    rowfit_status status = rows->borrows ? rf_array_append(numbers, rows, error) : ROWFIT_OK;
+    if (!rows->borrows)
+        *rows = rf_array_view(rows);
+    numbers->columns = features->width;
     matrix->numbering = features->numbering;
-    rowfit_status status = rf_array_append(numbers, rows, error);
     for (size_t i = 0; status == ROWFIT_OK && features->columns && i < rf_array_cells(numbers); i++)
         numbers->indices[i] = features->columns[numbers->indices[i]];
     for (size_t i = 0; status == ROWFIT_OK && i < terms->count; i++)

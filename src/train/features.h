@@ -49,8 +49,9 @@ rowfit_status rf_features_apply(const rf_features *features, const rowfit_contex
 rowfit_status rf_features_match(const rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
                                 rf_feature_rows *rows, rowfit_error *error);
 
-/* Fills a zeroed matrix with rows of features, under the numbers and names of the training data's columns. */
-rowfit_status rf_features_restore(const rf_features *features, const rf_array *rows, rowfit_matrix *matrix,
+/* Fills a zeroed matrix with rows of features, under the numbers and names of the training data's columns.
+ * Rows that borrow nothing are moved there, not copied. */
+rowfit_status rf_features_restore(const rf_features *features, rf_array *rows, rowfit_matrix *matrix,
                                   rowfit_error *error);
 
 static inline size_t rf_features_column(const rf_features *features, size_t feature)

@@ -90,7 +90,7 @@ static double memory_needed(const rf_kmeans_data *data, const rf_kmeans *kmeans)
     if (array->sparse)
         cells = RF_MIN(cells, (double)rf_array_cells(array));
     else
-        row_bytes += (double)(rf_tiles_groups(clusters, array->columns) * sizeof(float));
+        row_bytes += (double)(rf_tiles_bounds(clusters, array->columns) * sizeof(float));
     double running = cells * cell_bytes + (double)array->rows * row_bytes;
     double seeding = strcmp(kmeans->options.init, RF_INIT_GREEDY) == 0 ? rf_seed_memory(&data->train, clusters) : 0;
     return (double)held + RF_MAX(running, seeding);

@@ -140,8 +140,10 @@ rowfit_status rowfit_kmeans_centroids(rowfit_context *context, const rowfit_mode
     if (status == ROWFIT_OK)
         status = rf_memory_check(rf_context(context), 2.0 * (double)rf_array_memory(&kmeans->centroids),
                                  "copying the centroids", error);
-    if (status == ROWFIT_OK)
-        status = rf_features_restore(&kmeans->features, &kmeans->centroids, &made, error);
+    if (status == ROWFIT_OK) {
+        rf_array view = rf_array_view(&kmeans->centroids);
+        status = rf_features_restore(&kmeans->features, &view, &made, error);
+    }
     return rf_matrix_deliver(status, &made, centroids, error);
 }
 

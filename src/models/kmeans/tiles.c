@@ -6,18 +6,28 @@
 #include "base/memory.h"
 #include "base/sort.h"
 
-/* A row's bounds take a quarter of its own memory, within these limits. */
-enum { FEWEST_GROUPS = 8, MOST_GROUPS = 128, COLUMNS_PER_GROUP = 4 };
+/* Bounds by group take a quarter of a row's own memory, within these limits. */
+enum { FEWEST_GROUPS = 8, COLUMNS_PER_GROUP = 4 };
+
+/* Bounds by lane take up to half of it. In short rows, finding what to score costs more than it saves. */
+enum { COLUMNS_PER_LANE = 2, FEWEST_COLUMNS = 128 };
+
+static bool bounds_each_lane(size_t clusters, size_t columns)
+{
+    size_t lanes = rf_dense_stride(clusters);
+    return columns >= RF_MAX(COLUMNS_PER_LANE * lanes, FEWEST_COLUMNS) && lanes <= RF_MOST_GROUPS * RF_LANES;
+}
 
 static size_t lanes_per_group(size_t clusters, size_t columns)
 {
-    size_t most = RF_MIN(RF_MAX(columns / COLUMNS_PER_GROUP, FEWEST_GROUPS), MOST_GROUPS);
+    size_t most = RF_MIN(RF_MAX(columns / COLUMNS_PER_GROUP, FEWEST_GROUPS), RF_MOST_GROUPS);
     return rf_dense_stride(rf_divide_up(clusters, most));
 }
 
-size_t rf_tiles_groups(size_t clusters, size_t columns)
+size_t rf_tiles_bounds(size_t clusters, size_t columns)
 {
-    return rf_divide_up(clusters, lanes_per_group(clusters, columns));
+    return bounds_each_lane(clusters, columns) ? rf_dense_stride(clusters)
+                                               : rf_divide_up(clusters, lanes_per_group(clusters, columns));
 }
 
 typedef struct {
@@ -69,7 +79,7 @@ rowfit_status rf_tiles_create(rf_tiles *tiles, const rf_space *space, const rf_c
     size_t count = centroids->count, columns = space->rows.array.columns, lanes = rf_dense_stride(count);
     *tiles = (rf_tiles){
         .lanes = lanes,
-        .groups = rf_tiles_groups(count, columns),
+        .groups = rf_divide_up(count, lanes_per_group(count, columns)),
         .group_lanes = lanes_per_group(count, columns),
         .clusters = rf_alloc(lanes, sizeof *tiles->clusters),
         .lane_of = rf_alloc(count, sizeof *tiles->lane_of),
@@ -77,13 +87,13 @@ rowfit_status rf_tiles_create(rf_tiles *tiles, const rf_space *space, const rf_c
         .weights = rf_alloc_aligned(lanes, columns * sizeof *tiles->weights),
         .bias = rf_alloc_aligned(lanes, sizeof *tiles->bias),
         .last = rf_alloc(count, columns * sizeof *tiles->last),
-        .drifts = rf_alloc(count, sizeof *tiles->drifts),
-        .group_drifts = rf_alloc(MOST_GROUPS, sizeof *tiles->group_drifts),
+        .lane_drifts = rf_alloc(lanes, sizeof *tiles->lane_drifts),
+        .group_drifts = rf_alloc(RF_MOST_GROUPS, sizeof *tiles->group_drifts),
         .reaches = rf_alloc(count, sizeof *tiles->reaches),
     };
     grouping job = {space->kernels, centroids->vectors, tiles->group_lanes, rf_alloc(count, 2 * sizeof *job.keys)};
     if (!tiles->clusters || !tiles->lane_of || !tiles->origin || !tiles->weights || !tiles->bias || !tiles->last ||
-        !tiles->drifts || !tiles->group_drifts || !tiles->reaches || !job.keys) {
+        !tiles->lane_drifts || !tiles->group_drifts || !tiles->reaches || !job.keys) {
         free(job.keys);
         return rf_out_of_memory(error);
     }
@@ -99,7 +109,7 @@ rowfit_status rf_tiles_create(rf_tiles *tiles, const rf_space *space, const rf_c
     for (uint32_t lane = 0; lane < count; lane++)
         tiles->lane_of[tiles->clusters[lane]] = lane;
     free(job.keys);
-    return ROWFIT_OK;
+    return bounds_each_lane(count, columns) ? rf_dense_create(&tiles->by_lane, 0, count, columns, error) : ROWFIT_OK;
 }
 
 static bool has_unit_length(const rf_space *space, const float *centroid)
@@ -118,11 +128,13 @@ static void take_up(rf_tiles *tiles, const rf_space *space, const rf_centroids *
     if (space->cosine && (!has_unit_length(space, values) || !has_unit_length(space, last)))
         drift = 4;
     double scale = rf_centroid_scale(space, centroids, cluster), reach = 0;
-    tiles->drifts[cluster] = (float)(sqrt(drift) * (1 + 0x1p-20)) + (space->cosine ? 0x1p-21F : FLT_MIN);
+    tiles->lane_drifts[lane] = (float)(sqrt(drift) * (1 + 0x1p-20)) + (space->cosine ? 0x1p-21F : FLT_MIN);
     for (size_t column = 0; column < columns; column++) {
         double offset = values[column] * scale - tiles->origin[column];
         reach += offset * offset;
         weights[column * RF_LANES] = (float)offset;
+        if (tiles->by_lane.values)
+            rf_dense_row(&tiles->by_lane, lane)[column] = (float)offset;
         bias -= offset * (tiles->origin[column] + offset / 2);
         last[column] = values[column];
     }
@@ -136,11 +148,11 @@ void rf_tiles_update(rf_tiles *tiles, const rf_space *space, const rf_centroids 
     tiles->reach = tiles->greatest_bias = 0;
     for (size_t cluster = 0; cluster < centroids->count; cluster++) {
         size_t lane = tiles->lane_of[cluster];
-        tiles->drifts[cluster] = 0;
+        tiles->lane_drifts[lane] = 0;
         if (of_all || centroids->moved[cluster])
             take_up(tiles, space, centroids, cluster);
         float *group_drift = tiles->group_drifts + lane / tiles->group_lanes;
-        *group_drift = RF_MAX(*group_drift, tiles->drifts[cluster]);
+        *group_drift = RF_MAX(*group_drift, tiles->lane_drifts[lane]);
         tiles->reach = RF_MAX(tiles->reach, tiles->reaches[cluster]);
         tiles->greatest_bias = RF_MAX(tiles->greatest_bias, fabsf(tiles->bias[lane]));
     }
@@ -148,13 +160,14 @@ void rf_tiles_update(rf_tiles *tiles, const rf_space *space, const rf_centroids 
 
 void rf_tiles_release(rf_tiles *tiles)
 {
+    rf_dense_release(&tiles->by_lane);
     free(tiles->clusters);
     free(tiles->lane_of);
     free(tiles->origin);
     free(tiles->weights);
     free(tiles->bias);
     free(tiles->last);
-    free(tiles->drifts);
+    free(tiles->lane_drifts);
     free(tiles->group_drifts);
     free(tiles->reaches);
 }

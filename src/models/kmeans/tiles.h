@@ -9,6 +9,8 @@
 
 #include "models/kmeans/space.h"
 
+enum { RF_MOST_GROUPS = 128 };
+
 typedef struct {
     size_t lanes; /* The centroids, rounded up to whole tiles. */
     size_t groups, group_lanes;
@@ -16,10 +18,13 @@ typedef struct {
     uint32_t *lane_of;  /* Of each cluster. */
     float *origin;
     float *weights, *bias;
-    float *last;                  /* The centroids as they were last given. */
-    float *drifts, *group_drifts; /* At least how far each cluster, and the farthest of each group, has just moved. */
-    double *reaches;              /* Each centroid's distance from the origin. */
-    double reach, greatest_bias;  /* The greatest of those, and of the biases' sizes: rounding errors grow with them. */
+    rf_dense by_lane; /* The weights again, a lane in each row, if rows keep a bound for each lane. A group is then a
+                         tile. */
+    float *last;      /* The centroids as they were last given. */
+    float *lane_drifts,
+        *group_drifts;           /* At least how far each centroid, and the farthest of each group, has just moved. */
+    double *reaches;             /* Each centroid's distance from the origin. */
+    double reach, greatest_bias; /* The greatest of those, and of the biases' sizes: rounding errors grow with them. */
 } rf_tiles;
 
 /* Chooses the origin and the groups. Release the tiles whether or not this succeeds. */
@@ -30,7 +35,7 @@ rowfit_status rf_tiles_create(rf_tiles *tiles, const rf_space *space, const rf_c
 void rf_tiles_update(rf_tiles *tiles, const rf_space *space, const rf_centroids *centroids, bool of_all);
 void rf_tiles_release(rf_tiles *tiles);
 
-/* The groups for so many clusters. A row keeps a float for each. */
-size_t rf_tiles_groups(size_t clusters, size_t columns);
+/* The lower bounds that each row keeps, for so many clusters. */
+size_t rf_tiles_bounds(size_t clusters, size_t columns);
 
 #endif
