@@ -38,8 +38,10 @@ add_executable(rowfit_cli ${cli_sources})
 set_target_properties(rowfit_cli PROPERTIES OUTPUT_NAME rowfit)
 target_link_libraries(rowfit_cli PRIVATE rowfit_static jansson)
 
-add_executable(example_recommend examples/recommend.c)
-target_link_libraries(example_recommend PRIVATE rowfit_shared)
+foreach(example recommend topics)
+  add_executable(example_${example} examples/${example}.c)
+  target_link_libraries(example_${example} PRIVATE rowfit_shared)
+endforeach()
 
 if(ROWFIT_TESTS)
   enable_testing()

@@ -19,7 +19,7 @@ typedef struct {
     int64_t ngrams;  /**< The most tokens in a term. Default 1. */
     int64_t min_count;      /**< Terms in fewer documents are dropped. Default 2; with under 100 documents, 1. */
     double max_share;       /**< So are terms in a greater share of them. Default 1, or what the model chooses. */
-    const char *stop_words; /**< A file of words to drop, or NULL. A model keeps its digest here. */
+    const char *stop_words; /**< A file of words to drop, "english", or NULL. A model keeps a file's digest here. */
     const rowfit_list *stop_word_list; /**< The same from memory. */
 } rowfit_feature_options;
 

@@ -1,4 +1,5 @@
 #include "base/hash.h"
+#include "base/memory.h"
 #include "base/options.h"
 #include "base/text.h"
 #include "data/tokens.h"
@@ -6,6 +7,24 @@
 
 /* With fewer documents, neither rare nor common words can be told from the rest. */
 enum { ENOUGH_DOCUMENTS = 100 };
+
+/* A word that far more documents have than a topic holds cannot mark one. By default a term may be in the share of so
+ * many average topics, but always in `least_max_share`. */
+static const double topics_per_term = 2, least_max_share = 0.02;
+
+#define ENGLISH "english"
+
+/* Articles, pronouns, prepositions, conjunctions, auxiliaries, and what is left of contractions. */
+static const char function_words[] =
+    "a an the this that these those some any each every either neither both all such no not nor other others another "
+    "i me my mine myself we us our ours ourselves you your yours yourself yourselves he him his himself she her hers "
+    "herself it its itself they them their theirs themselves one oneself someone somebody something anyone anything "
+    "who whom whose which what where when why how there here "
+    "about above across after against along among around as at before behind below between by down during for from in "
+    "into of off on onto out over per since through to toward towards under until up upon with within without "
+    "and or but so yet if because although though while whether than then also very too just only more most "
+    "am is are was were be been being have has had having do does did doing can could may might must shall should will "
+    "would s t d m ll re ve don doesn didn isn aren wasn weren hasn haven hadn couldn shouldn wouldn";
 
 static const rowfit_feature_options defaults = {
     .size = sizeof defaults, .ngrams = 1, .min_count = ROWFIT_AUTO, .max_share = ROWFIT_AUTO};
@@ -39,8 +58,8 @@ static const rowfit_option rows[] = {
     {.name = "stop-words",
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(rowfit_feature_options, stop_words),
-     .value_name = "FILE",
-     .help = "text: drop the words of this file"},
+     .value_name = "FILE|english",
+     .help = "text: drop these words; k-means drops English ones unless --max-share is given"},
     {0},
 };
 
@@ -95,7 +114,7 @@ static rowfit_status check_fit(const rowfit_feature_options *options, const rowf
 }
 
 rowfit_status rf_features_configure(rf_features *features, rowfit_context *context, const rowfit_feature_options *given,
-                                    const rowfit_matrix *matrix, double max_share, rowfit_error *error)
+                                    const rowfit_matrix *matrix, size_t topics, rowfit_error *error)
 {
     rowfit_feature_options *options = &features->options;
     rowfit_status status = rf_options_adopt(&table, given, options, error);
@@ -104,14 +123,23 @@ rowfit_status rf_features_configure(rf_features *features, rowfit_context *conte
     bool prunes = matrix->documents.rows >= ENOUGH_DOCUMENTS;
     if (options->min_count == ROWFIT_AUTO)
         options->min_count = prunes ? 2 : 1;
-    if (options->max_share == ROWFIT_AUTO)
-        options->max_share = prunes ? max_share : 1;
+    if (options->max_share == ROWFIT_AUTO) {
+        double share = prunes && topics > 0 ? RF_MAX(topics_per_term / (double)topics, least_max_share) : 1;
+        options->max_share = RF_MIN(share, 1);
+        if (prunes && topics > 0 && !options->stop_words && !options->stop_word_list)
+            options->stop_words = ENGLISH;
+    }
 
     rowfit_list *read = NULL;
-    if (status == ROWFIT_OK && options->stop_words)
+    bool is_english = status == ROWFIT_OK && options->stop_words && strcmp(options->stop_words, ENGLISH) == 0;
+    if (is_english)
+        status = rowfit_list_create(&(rowfit_text){function_words, sizeof function_words - 1}, 1, &read, error);
+    else if (status == ROWFIT_OK && options->stop_words)
         status = rowfit_list_read(context, options->stop_words, &read, error);
     if (status == ROWFIT_OK && (read || options->stop_word_list))
         status = adopt_stop_words(features, read ? read : options->stop_word_list, error);
+    if (is_english)
+        options->stop_words = ENGLISH;
     rowfit_list_free(read);
     return status;
 }

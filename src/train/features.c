@@ -125,7 +125,7 @@ rowfit_status rowfit_features_make(rowfit_context *context, const rowfit_matrix 
     rf_feature_rows rows = {0};
     rowfit_matrix result = {0};
     rf_fp_mode mode = rf_fp_enter();
-    rowfit_status status = matrix ? rf_features_configure(&features, context, options, matrix, 1, error)
+    rowfit_status status = matrix ? rf_features_configure(&features, context, options, matrix, 0, error)
                                   : rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
     if (status == ROWFIT_OK)
         status = rf_features_learn(&features, rf_context(context), matrix, false, &rows, error);

@@ -33,10 +33,10 @@ typedef struct {
     double *outside;
 } rf_feature_rows;
 
-/* Adopts the caller's options for training on `matrix`, resolves them, and reads the stop words. `max_share` is the
- * model's default for documents. */
+/* Adopts the caller's options for training on `matrix`, resolves them, and reads the stop words. A model that looks
+ * for so many `topics` in documents drops common words by default; 0 keeps them. */
 rowfit_status rf_features_configure(rf_features *features, rowfit_context *context, const rowfit_feature_options *given,
-                                    const rowfit_matrix *matrix, double max_share, rowfit_error *error);
+                                    const rowfit_matrix *matrix, size_t topics, rowfit_error *error);
 
 /* Learns from the training rows, and gives them as features. With `densify`, sparse numbers become dense features. */
 rowfit_status rf_features_learn(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,

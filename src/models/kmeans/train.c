@@ -15,10 +15,6 @@ enum { DIGEST_STORAGE = 0x30 };
 /* Rows that differ only by rounding can change places for ever. A run ends after so many iterations with no gain. */
 enum { PATIENCE = 5 };
 
-/* A word that far more documents have than a cluster holds cannot mark one: it is "the" or "of". By default a term may
- * be in the share of so many average clusters, but always in `least_max_share`. */
-static const double clusters_per_term = 2, least_max_share = 0.02;
-
 /* With the labels, all that a checkpoint holds. */
 typedef struct {
     uint64_t restart;
@@ -214,10 +210,9 @@ rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *
     rowfit_matrix *read = NULL;
     rf_fp_mode mode = rf_fp_enter();
     rowfit_status status = rf_kmeans_configure(kmeans, context, options, &state.data.start_matrix, &read, error);
-    if (status == ROWFIT_OK) {
-        double share = RF_MAX(clusters_per_term / (double)kmeans->options.clusters, least_max_share);
-        status = rf_features_configure(&kmeans->features, context, features, matrix, RF_MIN(share, 1), error);
-    }
+    if (status == ROWFIT_OK)
+        status = rf_features_configure(&kmeans->features, context, features, matrix, (size_t)kmeans->options.clusters,
+                                       error);
     rf_fp_restore(mode);
     if (status == ROWFIT_OK) {
         const rf_trainer steps = {.state = &state,
