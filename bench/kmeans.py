@@ -75,7 +75,9 @@ class Bench:
         self.compare(
             "k-means++ on WordNet, k = 100",
             "`kmeans_plusplus`",
-            lambda: report_of(self.train(WORDNET, "-k", 100, "--metric", "euclidean", "--max-iter", 1))["train_seconds"],
+            lambda: report_of(self.train(WORDNET, "-k", 100, "--metric", "euclidean", "--max-iter", 1))[
+                "train_seconds"
+            ],
             lambda: self.peer("seed", WORDNET, "--clusters", 100)["seconds"],
         )
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "results.h"
+#include "matrices.h"
 
 static json_t *describe_option(const rowfit_option *option, const void *values, size_t size)
 {
@@ -106,11 +106,7 @@ static bool read_names(session *run, const rowfit_model *model, const char *path
     if (count < columns)
         return fail(run, ROWFIT_E_INPUT, "%s: names: %" PRIu64 ", but the model's columns: %" PRIu64, show(path).text,
                     count, columns);
-    if (count > columns)
-        fprintf(stderr,
-                "rowfit: warning: %s: names: %" PRIu64 ", but the model's columns: %" PRIu64
-                "; the first names are used\n",
-                show(path).text, count, columns);
+    warn_of_extra_names(path, *names, columns);
     return true;
 }
 

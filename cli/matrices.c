@@ -32,13 +32,25 @@ bool read_matrix_for(session *run, const rowfit_model *model, const rowfit_input
                        matrix);
 }
 
+void warn_of_extra_names(const char *path, const rowfit_list *names, uint64_t columns)
+{
+    if (rowfit_list_count(names) > columns)
+        fprintf(stderr,
+                "rowfit: warning: %s: names: %" PRIu64 ", but columns: %" PRIu64
+                "; the first line names the first column\n",
+                show(path).text, rowfit_list_count(names), columns);
+}
+
 bool name_columns(session *run, rowfit_matrix *matrix, const char *path)
 {
     rowfit_list *names = NULL;
     rowfit_error error = {0};
+    uint64_t columns = rowfit_matrix_columns(matrix);
     if (path && rowfit_list_read(run->context, path, &names, &run->error) == ROWFIT_OK &&
         rowfit_matrix_set_column_names(matrix, names, &error) != ROWFIT_OK)
         fail(run, error.status, "%s: %s", show(path).text, error.message);
+    else if (path && run->error.status == ROWFIT_OK)
+        warn_of_extra_names(path, names, columns);
     rowfit_list_free(names);
     return run->error.status == ROWFIT_OK;
 }
@@ -67,9 +79,9 @@ void echo_blank_lines(row_writer *rows, const rowfit_matrix *matrix, uint64_t ro
 }
 
 /* Nothing stands above the rows' names: that is how a reader knows them, even if they are numbers. */
-static void write_header(row_writer *rows, const rowfit_matrix *matrix, const char *prefix)
+static void write_header(row_writer *rows, const rowfit_matrix *matrix, bool names_rows, const char *prefix)
 {
-    if (rowfit_matrix_row_names(matrix))
+    if (names_rows)
         rows_text(rows, (rowfit_text){"", 0});
     for (uint64_t column = 0; column < rowfit_matrix_columns(matrix); column++) {
         char number[48];
@@ -78,6 +90,19 @@ static void write_header(row_writer *rows, const rowfit_matrix *matrix, const ch
         rows_text(rows, name.data ? name : (rowfit_text){number, strlen(number)});
     }
     rows_end(rows);
+}
+
+/* A header of years would read back as data, unless a column of row numbers stands under an empty name. */
+static bool has_numbers_for_names(const rowfit_matrix *matrix)
+{
+    const rowfit_list *names = rowfit_matrix_column_names(matrix);
+    for (uint64_t column = 0; column < rowfit_list_count(names); column++) {
+        rowfit_text name = rowfit_list_at(names, column);
+        for (size_t i = 0; i < name.size; i++)
+            if (!strchr("0123456789+-.,", name.data[i]))
+                return false;
+    }
+    return names != NULL;
 }
 
 static void write_table(session *run, const rowfit_matrix *matrix, const char *path, const char *prefix)
@@ -94,14 +119,18 @@ static void write_table(session *run, const rowfit_matrix *matrix, const char *p
                   : names    ? keys
                              : keys + 1);
     rows.digits = EXACT_DIGITS;
-    if (writing && (rows.style == AS_CSV || (rows.style == AS_TSV && has_extension(path, ".tsv") &&
-                                             (names || rowfit_matrix_column_names(matrix)))))
-        write_header(&rows, matrix, prefix);
+    bool has_header = rows.style == AS_CSV || (rows.style == AS_TSV && has_extension(path, ".tsv") &&
+                                               (names || rowfit_matrix_column_names(matrix)));
+    bool numbers_rows = has_header && !names && has_numbers_for_names(matrix);
+    if (writing && has_header)
+        write_header(&rows, matrix, names || numbers_rows, prefix);
     for (uint64_t row = 0; writing && row < count; row++) {
         rowfit_vector cells = rowfit_matrix_row(matrix, row);
         echo_blank_lines(&rows, matrix, row);
         if (names)
             rows_text(&rows, rowfit_list_at(names, row));
+        if (numbers_rows)
+            rows_integer(&rows, row);
         rows_begin_list(&rows);
         for (size_t column = 0, at = 0; column < columns; column++)
             rows_real(&rows,

@@ -14,6 +14,9 @@ bool read_matrix(session *run, const char *const *paths, size_t count, const row
 bool read_matrix_for(session *run, const rowfit_model *model, const rowfit_input_options *options, const char *labels,
                      rowfit_matrix **matrix);
 
+/* A sparse file does not state its last columns if they are empty; but the extra name may be a header. */
+void warn_of_extra_names(const char *path, const rowfit_list *names, uint64_t columns);
+
 /* Gives the columns the names in a file. NULL is no file. */
 bool name_columns(session *run, rowfit_matrix *matrix, const char *path);
 

@@ -90,7 +90,9 @@ void rows_text(row_writer *rows, rowfit_text text)
         return;
     }
     start_cell(rows);
-    if (rows->style == AS_CSV)
+    if (text.size == 0 && rows->columns && !rows->columns[1]) /* A blank line would be no row. */
+        put(rows, "\"\"", 2);
+    else if (rows->style == AS_CSV)
         put_csv(rows, rows->escaped);
     else
         put(rows, rows->escaped, strlen(rows->escaped));

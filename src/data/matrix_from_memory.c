@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/exact.h"
 #include "base/memory.h"
 #include "data/matrix.h"
 
@@ -83,9 +84,11 @@ rowfit_status rowfit_matrix_from_csr(rowfit_context *context, const rowfit_csr *
     uint64_t *starts = rf_alloc(csr->rows + 1, sizeof *starts);
     rowfit_matrix made = {.numbers = {.rows = csr->rows, .columns = csr->columns, .sparse = true, .starts = starts}};
     bool is_tidy = true;
+    rf_fp_mode mode = rf_fp_enter_gradual();
     status = starts ? check_rows(csr, starts, &is_tidy, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
         status = adopt_cells(csr, is_tidy, &made.numbers, error);
+    rf_fp_restore(mode);
     return rf_matrix_deliver(status, &made, matrix, error);
 }
 

@@ -1,6 +1,7 @@
 #include "data/tfidf.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "base/exact.h"
 #include "base/memory.h"
@@ -9,7 +10,7 @@
 #include "base/threads.h"
 #include "kernels/kernels.h"
 
-enum { SMALL_COUNTS = 64, PIECE_ROWS = 1024, TERMS_PER_THREAD = 1 << 15 };
+enum { SMALL_COUNTS = 64, MANY_ONE_IN = 50, PIECE_ROWS = 1024, TERMS_PER_THREAD = 1 << 15 };
 
 typedef struct {
     uint32_t documents;
@@ -29,32 +30,75 @@ static float idf_of(size_t count, size_t documents)
     return (float)(1 + rf_log((1 + (double)documents) / (1 + (double)count)));
 }
 
-rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rf_words *terms, const rf_term_filter *filter,
-                                  rowfit_error *error)
+/* Leaves 0 documents for a term that is too rare, or has a stop token. */
+static void count_documents(const rf_words *terms, const rf_term_filter *filter, tally *tallies)
 {
-    float small[SMALL_COUNTS] = {0}; /* Most terms are rare. */
-    for (size_t count = 0; count < SMALL_COUNTS; count++)
-        small[count] = idf_of(count, terms->rows);
-    tally *tallies = rf_alloc(terms->strings.count, sizeof *tallies);
-    vocabulary->idf = rf_alloc(terms->strings.count, sizeof *vocabulary->idf);
-    rowfit_status status = tallies && vocabulary->idf ? ROWFIT_OK : rf_out_of_memory(error);
-    for (size_t row = 0; row < terms->rows && status == ROWFIT_OK; row++) {
+    for (size_t row = 0; row < terms->rows; row++) {
         for (size_t at = terms->starts[row]; at < terms->starts[row + 1]; at++) {
             tally *own = tallies + terms->numbers[at];
             own->documents += own->last_row != row + 1;
             own->last_row = (uint32_t)row + 1;
         }
     }
+    for (size_t term = 0; term < terms->strings.count; term++)
+        if (tallies[term].documents < filter->min_count ||
+            has_stop_token(filter->stop_tokens, rf_strings_at(&terms->strings, term)))
+            tallies[term].documents = 0;
+}
+
+static bool is_too_common(size_t count, const rf_words *terms, const rf_term_filter *filter)
+{
+    return (double)count / (double)terms->rows > filter->max_share;
+}
+
+/* Whether many documents have terms, but only ones that are too common: those are a large topic's. */
+static bool loses_a_topic(const rf_words *terms, const rf_term_filter *filter, const tally *tallies)
+{
+    size_t lost = 0;
+    for (size_t row = 0; row < terms->rows; row++) {
+        uint32_t rarest = UINT32_MAX; /* Less one, so that 0 documents is never the least. */
+        for (size_t at = terms->starts[row]; at < terms->starts[row + 1]; at++)
+            rarest = RF_MIN(rarest, tallies[terms->numbers[at]].documents - 1);
+        lost += rarest < UINT32_MAX && is_too_common(rarest + 1, terms, filter);
+    }
+    return lost > terms->rows / MANY_ONE_IN;
+}
+
+rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,
+                                  rf_term_filter *filter, rowfit_error *error)
+{
+    tally *tallies = rf_alloc(terms->strings.count, sizeof *tallies);
+    vocabulary->idf = rf_alloc(terms->strings.count, sizeof *vocabulary->idf);
+    if (!tallies || !vocabulary->idf) {
+        free(tallies);
+        return rf_out_of_memory(error);
+    }
+    count_documents(terms, filter, tallies);
+    while (filter->is_automatic && filter->max_share < 1 && loses_a_topic(terms, filter, tallies))
+        filter->max_share = RF_MIN(2 * filter->max_share, 1);
+
+    float small[SMALL_COUNTS]; /* Most terms are rare. */
+    for (size_t count = 0; count < SMALL_COUNTS; count++)
+        small[count] = idf_of(count, terms->rows);
+    char common[256] = "";
+    rowfit_status status = ROWFIT_OK;
     for (size_t term = 0; term < terms->strings.count && status == ROWFIT_OK; term++) {
         rowfit_text text = rf_strings_at(&terms->strings, term);
         size_t count = tallies[term].documents;
         uint32_t column = 0;
-        if (count < filter->min_count || (double)count / (double)terms->rows > filter->max_share ||
-            has_stop_token(filter->stop_tokens, text))
-            continue;
-        status = rf_strings_add(&vocabulary->terms, text, &column, error);
-        vocabulary->idf[column] = count < SMALL_COUNTS ? small[count] : idf_of(count, terms->rows);
+        if (is_too_common(count, terms, filter)) {
+            size_t used = strlen(common);
+            if (used + sizeof(rf_shown) + 2 < sizeof common)
+                snprintf(common + used, sizeof common - used, "%s, ", rf_show(text).text);
+        } else if (count > 0) {
+            status = rf_strings_add(&vocabulary->terms, text, &column, error);
+            vocabulary->idf[column] = count < SMALL_COUNTS ? small[count] : idf_of(count, terms->rows);
+        }
     }
+    if (filter->is_automatic && *common)
+        rf_say(context, ROWFIT_NOTE,
+               "dropped words such as %swhich over %.0f%% of the documents have; --max-share 1 keeps them", common,
+               100 * filter->max_share);
     free(tallies);
     return status;
 }

@@ -15,12 +15,13 @@ typedef struct {
 typedef struct {
     size_t min_count;
     double max_share;
+    bool is_automatic;             /* Then `max_share` is doubled while it would leave many documents with no term. */
     const rf_strings *stop_tokens; /* A term with one of these in it is dropped. */
 } rf_term_filter;
 
 /* Fills an empty vocabulary. `terms` is from rf_terms_of(). */
-rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rf_words *terms, const rf_term_filter *filter,
-                                  rowfit_error *error);
+rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,
+                                  rf_term_filter *filter, rowfit_error *error);
 void rf_vocabulary_release(rf_vocabulary *vocabulary);
 
 /* Terms that the vocabulary lacks are left out. */

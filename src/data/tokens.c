@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-enum { SHORT_WORD = 64, TERMS_BETWEEN_CHECKS = 1 << 14 };
+enum { SHORT_WORD = 64, MOST_MARKS = 128, TERMS_BETWEEN_CHECKS = 1 << 14 };
 
 typedef enum { PARTS, JOINS, FOLLOWS, STANDS_ALONE } role;
 
@@ -78,12 +78,28 @@ static int32_t correct(int32_t point, void *unused)
     return point == DOTTED_CAPITAL_I ? 'i' : point;
 }
 
+/* No script has so many marks on one letter, and putting them in order takes quadratic time. */
+static bool has_endless_marks(rowfit_text text)
+{
+    size_t run = 0;
+    int32_t point = 0;
+    for (ssize_t size = 0; text.size + 4 * run > 4 * MOST_MARKS && run <= MOST_MARKS;
+         text = rf_text_from(text, (size_t)size)) {
+        if ((size = utf8proc_iterate((const uint8_t *)text.data, (ssize_t)text.size, &point)) <= 0)
+            return false;
+        const utf8proc_property_t *about = utf8proc_get_property(point);
+        run =
+            about->boundclass == UTF8PROC_BOUNDCLASS_EXTEND || about->combining_class || about->ignorable ? run + 1 : 0;
+    }
+    return run > MOST_MARKS;
+}
+
 rowfit_status rf_tokenize(rowfit_text text, rf_words *tokens, bool *is_valid, rowfit_error *error)
 {
     size_t ascii = 0;
     while (ascii < text.size && (uint8_t)text.data[ascii] < 0x80)
         ascii++;
-    if (ascii == text.size)
+    if (ascii == text.size || has_endless_marks(text))
         return split_bytes(text, tokens, error);
     uint8_t *folded = NULL;
     ssize_t size = utf8proc_map_custom(

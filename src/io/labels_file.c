@@ -1,5 +1,6 @@
 /* A matrix's labels from a file of their own: one a line, alone or after the row's name or number. */
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "data/matrix.h"
 #include "io/table.h"
@@ -47,23 +48,33 @@ static rowfit_status split_lines(const rowfit_list *lines, char separator, pairs
     return status;
 }
 
-/* Fills `ordered` with the label of each row's name, or leaves it short if the file lacks one of the names. */
-static rowfit_status order_by_names(const rf_strings *keys, const rowfit_list *labels, const rowfit_list *names,
-                                    rowfit_list *ordered, rowfit_error *error)
+/* Fills `ordered` with the label of each row's name or, if rows have none, of its number. It is left short if the file
+ * lacks one of those. */
+static rowfit_status order_by_keys(const rf_strings *keys, const rowfit_list *labels, const rowfit_matrix *matrix,
+                                   rowfit_list *ordered, rowfit_error *error)
 {
+    size_t first = rf_strings_find(keys, rf_text("0")) == RF_ABSENT;
     rowfit_status status = ROWFIT_OK;
-    for (size_t row = 0; row < names->count && status == ROWFIT_OK; row++) {
-        uint32_t at = rf_strings_find(keys, rf_list_at(names, row));
+    for (size_t row = 0; row < rf_matrix_rows(matrix) && status == ROWFIT_OK; row++) {
+        char number[RF_NUMBER_SIZE];
+        uint32_t at =
+            rf_strings_find(keys, matrix->row_names.count > 0 ? rf_list_at(&matrix->row_names, row)
+                                                              : rf_format_integer((int64_t)(first + row), number));
         if (at != RF_ABSENT)
             status = rf_list_add(ordered, rf_list_at(labels, at), error);
     }
+    if (matrix->row_names.count == 0 &&
+        (ordered->count < rf_matrix_rows(matrix) || labels->count > ordered->count + MOST_HEAD_LINES))
+        ordered->count = 0; /* The keys are ids of some other kind. */
     return status;
 }
 
 /* Replaces lines of a key and a label by their labels, in the order of the rows. Keys never repeat: that tells them
  * from labels that have a comma in them. */
-static rowfit_status drop_keys(rowfit_list *lines, const rowfit_list *names, rowfit_error *error)
+static rowfit_status drop_keys(rowfit_list *lines, const rowfit_context *context, const rowfit_matrix *matrix,
+                               rowfit_error *error)
 {
+    const rowfit_list *names = &matrix->row_names;
     pairs split = {0};
     rf_strings keys = {0};
     rowfit_list ordered = {0};
@@ -80,7 +91,9 @@ static rowfit_status drop_keys(rowfit_list *lines, const rowfit_list *names, row
         status = rf_list_number(&split.keys, &keys, error);
     fits &= keys.count == split.keys.count;
     if (status == ROWFIT_OK && fits)
-        status = order_by_names(&keys, &split.labels, names, &ordered, error);
+        status = order_by_keys(&keys, &split.labels, matrix, &ordered, error);
+    if (status == ROWFIT_OK && fits && ordered.count == 0 && names->count > 0)
+        rf_say(context, ROWFIT_WARNING, "no key of the labels is the name of a row; they are taken in order");
     if (status == ROWFIT_OK && fits && ordered.count > 0 && ordered.count < names->count)
         status = rf_fail(error, ROWFIT_E_INPUT, "it has labels for only %zu of the %zu rows' names", ordered.count,
                          names->count);
@@ -113,7 +126,7 @@ rowfit_status rowfit_matrix_read_labels(rowfit_context *context, rowfit_matrix *
     rowfit_status status = rowfit_list_read(context, path, &lines, error);
     if (status != ROWFIT_OK)
         return status;
-    status = drop_keys(lines, &matrix->row_names, error);
+    status = drop_keys(lines, rf_context(context), matrix, error);
     rowfit_list labels = *lines;
     for (size_t left = status == ROWFIT_OK ? head_lines(lines, rf_matrix_rows(matrix)) : 0; left > 0; left--) {
         rf_say(rf_context(context), ROWFIT_WARNING, "%s: skipped \"%s\" as a header", rf_show_path(path).text,

@@ -52,15 +52,17 @@ static bool looks_like_pair(rowfit_text word, bool is_first)
 }
 
 /* A date is no label, and the time that follows it is no pair. */
-static bool looks_like_label(rowfit_text word)
+static bool looks_like_label(rowfit_text word, bool must_be_number)
 {
+    if (must_be_number && !rf_is_digit(word.data[word.size - 1]))
+        return false;
     for (size_t i = 1; i < word.size; i++)
         if (rf_is_digit(word.data[i - 1]) && word.data[i] && strchr("/-;:", word.data[i]))
             return false;
     return true;
 }
 
-rowfit_status rf_libsvm_detect(rf_source *source, bool *is_libsvm, rowfit_error *error)
+rowfit_status rf_libsvm_detect(rf_source *source, bool expects_text, bool *is_libsvm, rowfit_error *error)
 {
     char ending = 0;
     size_t pairs = 0, others = 0;
@@ -75,7 +77,7 @@ rowfit_status rf_libsvm_detect(rf_source *source, bool *is_libsvm, rowfit_error 
                 rowfit_text word = rf_text_take_word(&line);
                 bool is_pair = looks_like_pair(word, is_first);
                 pairs += is_pair;
-                others += !is_pair && !(is_first && looks_like_label(word));
+                others += !is_pair && !(is_first && looks_like_label(word, expects_text));
             }
         }
     }

@@ -7,8 +7,9 @@
 #include "data/matrix.h"
 #include "io/source.h"
 
-/* Whether most words of the source's first lines are pairs. It consumes nothing. */
-rowfit_status rf_libsvm_detect(rf_source *source, bool *is_libsvm, rowfit_error *error);
+/* Whether most words of the source's first lines are pairs. It consumes nothing. Where `expects_text`, labels that
+ * are no numbers count against it. */
+rowfit_status rf_libsvm_detect(rf_source *source, bool expects_text, bool *is_libsvm, rowfit_error *error);
 
 /* Fills a zeroed matrix. `index_base` is the user's option. */
 rowfit_status rf_libsvm_read(const rowfit_context *context, rf_source *source, int64_t index_base,

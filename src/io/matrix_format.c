@@ -29,8 +29,8 @@ static bool asks_for_table(const rowfit_input_options *options)
 }
 
 /* Leaves ROWFIT_FORMAT_AUTO for text that does not say what it is. */
-static rowfit_status format_by_signs(rf_source *source, const rowfit_input_options *options, int64_t *format,
-                                     rowfit_error *error)
+static rowfit_status format_by_signs(rf_source *source, const rowfit_input_options *options, rowfit_content content,
+                                     int64_t *format, rowfit_error *error)
 {
     rowfit_text start = {0};
     rowfit_status status = rf_source_peek(source, SAMPLE_BYTES, &start, error);
@@ -47,7 +47,7 @@ static rowfit_status format_by_signs(rf_source *source, const rowfit_input_optio
     if (status != ROWFIT_OK || *format != ROWFIT_FORMAT_AUTO || asks_for_table(options))
         return status;
     if (!has_labels)
-        status = rf_libsvm_detect(source, &is_libsvm, error);
+        status = rf_libsvm_detect(source, content == ROWFIT_DOCUMENTS, &is_libsvm, error);
     *format = has_labels ? ROWFIT_FORMAT_TEXT : is_libsvm ? ROWFIT_FORMAT_LIBSVM : ROWFIT_FORMAT_AUTO;
     return status;
 }
@@ -141,7 +141,7 @@ rowfit_status rf_matrix_format(const rowfit_context *context, rf_source *source,
                                rowfit_content content, int64_t *format, rowfit_error *error)
 {
     const char *name = source->name.text;
-    rowfit_status status = format_by_signs(source, options, format, error);
+    rowfit_status status = format_by_signs(source, options, content, format, error);
     if (status != ROWFIT_OK)
         return status;
     if (*format == ROWFIT_FORMAT_AUTO && !asks_for_table(options) && options->header != 1 &&
@@ -159,8 +159,9 @@ rowfit_status rf_matrix_format(const rowfit_context *context, rf_source *source,
     }
     bool is_text = *format == ROWFIT_FORMAT_TEXT;
     if (content == (is_text ? ROWFIT_NUMBERS : ROWFIT_DOCUMENTS))
-        return rf_fail_at(error, ROWFIT_E_INPUT, name, 0, "looks like %s, but %s were expected", format_names[*format],
-                          is_text ? "numbers" : "documents");
+        return rf_fail_at(error, ROWFIT_E_INPUT, name, 0, "looks like %s, but %s were expected%s",
+                          format_names[*format], is_text ? "numbers" : "documents",
+                          *format == ROWFIT_FORMAT_LIBSVM ? "; if it is text, give --format text" : "");
     if (options->text_column || options->label_column || options->id_column)
         return rf_fail_at(error, ROWFIT_E_INPUT, name, 0, "is read as %s, which has no columns to choose by a flag",
                           format_names[*format]);
@@ -190,7 +191,7 @@ rowfit_content rowfit_path_content(const char *path, const rowfit_input_options 
     int64_t format = ROWFIT_FORMAT_AUTO;
     rowfit_content content = ROWFIT_ANY_CONTENT;
     if (rf_source_open(&source, path, NULL) == ROWFIT_OK &&
-        format_by_signs(&source, &options, &format, NULL) == ROWFIT_OK) {
+        format_by_signs(&source, &options, content, &format, NULL) == ROWFIT_OK) {
         if (format != ROWFIT_FORMAT_AUTO)
             content = format == ROWFIT_FORMAT_TEXT ? ROWFIT_DOCUMENTS : ROWFIT_NUMBERS;
         else if (!asks_for_table(&options) && !is_table(&source) && !is_table_of_numbers(&source))

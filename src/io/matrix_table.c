@@ -129,6 +129,12 @@ static bool may_have_swallowed_rows(const rf_matrix_layout *layout, const rf_row
     return layout->separator.byte == '\t' && memchr(text.data, '\t', text.size) && memchr(text.data, '\n', text.size);
 }
 
+/* pandas writes one as "" where it is the only column. */
+static bool is_empty_document(const rf_matrix_layout *layout, const rf_row *row)
+{
+    return layout->text == 0 && layout->width == 1 && row->count == 1 && row->fields[0].data[0] == '"';
+}
+
 static size_t cut(void *argument, const char *text, size_t size)
 {
     const reader *state = argument;
@@ -145,7 +151,7 @@ static rowfit_status parse(void *argument, rf_chunk *chunk, rowfit_matrix *part,
     while (status == ROWFIT_OK && table.at < table.size) {
         if (!split_plain(&table, &row))
             status = rf_table_split(&table, &row, error);
-        if (status != ROWFIT_OK || row.filled == 0)
+        if (status != ROWFIT_OK || (row.filled == 0 && !is_empty_document(layout, &row)))
             continue;
         if (table.lines > row.line && may_have_swallowed_rows(layout, &row))
             state->swallowers++;

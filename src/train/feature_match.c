@@ -68,20 +68,26 @@ static rowfit_status move_cells(const matcher *state, const rf_array *from, cons
     const rf_features *features = state->features;
     rf_array *to = &rows->array;
     bool is_sparse = state->matrix->numbers.sparse;
+    bool stays_dense = features->storage == ROWFIT_DENSE;
+    uint64_t nonzeros = 0;
+    rowfit_matrix_summarize(state->matrix, &nonzeros, NULL);
+    double floats = stays_dense ? (double)from->rows * (double)features->count : 2 * (double)nonzeros;
     rowfit_status status =
-        features->storage == ROWFIT_DENSE
-            ? rf_array_create_dense(to, state->context, from->rows, features->count, error)
-            : rf_array_create_sparse(to, state->context, from->rows, features->count, rf_array_cells(from), error);
+        rf_memory_check(state->context, (double)rf_matrix_memory(state->matrix) + floats * sizeof(float),
+                        "matching the columns", error);
+    if (status == ROWFIT_OK)
+        status = stays_dense ? rf_array_create_dense(to, state->context, from->rows, features->count, error)
+                             : rf_array_create_sparse(to, state->context, from->rows, features->count, nonzeros, error);
     if (status == ROWFIT_OK && (features->columns || is_sparse) &&
         !(rows->outside = rf_alloc(from->rows, sizeof *rows->outside)))
         status = rf_out_of_memory(error);
     for (size_t row = 0, end = 0; row < from->rows && status == ROWFIT_OK; row++) {
         rowfit_vector cells = rf_array_row(from, row);
         for (size_t i = 0; i < cells.count; i++) {
-            uint32_t feature = targets[cells.indices[i]];
+            uint32_t feature = targets[rf_vector_index(cells, i)];
             if ((feature == OUTSIDE || (feature == BEYOND && is_sparse)) && rows->outside)
                 rows->outside[row] += (double)cells.values[i] * cells.values[i];
-            if (feature >= OUTSIDE)
+            if (feature >= OUTSIDE || cells.values[i] == 0)
                 continue;
             to->values[to->sparse ? end : row * to->columns + feature] = cells.values[i];
             if (to->sparse)
@@ -93,26 +99,42 @@ static rowfit_status move_cells(const matcher *state, const rf_array *from, cons
     return status == ROWFIT_OK && to->sparse && state->places ? rf_array_tidy(to, 0, error) : status;
 }
 
+/* A dense array keeps its columns. `*columns` receives the number in the matrix of each of those of `view`. */
+static rowfit_status list_columns(const rf_array *numbers, rf_array *view, uint32_t **columns, rowfit_error *error)
+{
+    if (numbers->sparse)
+        return rf_columns_compact(numbers, view, columns, error);
+    *view = rf_array_view(numbers);
+    *columns = rf_alloc(numbers->columns, sizeof **columns);
+    for (uint32_t column = 0; *columns && column < numbers->columns; column++)
+        (*columns)[column] = column;
+    return *columns ? ROWFIT_OK : rf_out_of_memory(error);
+}
+
+static bool is_blank(const rf_array *array, size_t column)
+{
+    for (size_t row = 0; row < array->rows; row++)
+        if (array->sparse || array->values[row * array->columns + column] != 0)
+            return false;
+    return true;
+}
+
 static rowfit_status rearrange(const matcher *state, rf_feature_rows *rows, rowfit_error *error)
 {
-    const rf_array *numbers = &state->matrix->numbers;
-    rf_array sparse = numbers->sparse ? rf_array_view(numbers) : (rf_array){.sparse = true}, compact = {0};
+    rf_array view = {0};
     uint32_t *targets = NULL;
     size_t unseen = 0;
-    rowfit_status status = numbers->sparse ? ROWFIT_OK : rf_array_append(&sparse, numbers, error);
-    if (status == ROWFIT_OK)
-        status = rf_columns_compact(&sparse, &compact, &targets, error);
-    for (size_t i = 0; status == ROWFIT_OK && i < compact.columns; i++) {
+    rowfit_status status = list_columns(&state->matrix->numbers, &view, &targets, error);
+    for (size_t i = 0; status == ROWFIT_OK && i < view.columns; i++) {
         targets[i] = feature_of(state, targets[i]);
-        unseen += targets[i] >= OUTSIDE;
+        unseen += targets[i] == BEYOND || (targets[i] == OUTSIDE && !is_blank(&view, i));
     }
     if (status == ROWFIT_OK)
-        status = move_cells(state, &compact, targets, rows, error);
+        status = move_cells(state, &view, targets, rows, error);
     if (status == ROWFIT_OK && unseen > 0)
         rf_say(state->context, ROWFIT_WARNING, "the data has %s that training never saw",
                rf_show_count(unseen, "column").text);
-    rf_array_release(&compact);
-    rf_array_release(&sparse);
+    rf_array_release(&view);
     free(targets);
     return status;
 }

@@ -10,7 +10,7 @@ enum { ENOUGH_DOCUMENTS = 100 };
 
 /* A word that far more documents have than a topic holds cannot mark one. By default a term may be in the share of so
  * many average topics, but always in `least_max_share`. */
-static const double topics_per_term = 2, least_max_share = 0.02;
+static const double topics_per_term = 2, least_max_share = 0.05;
 
 #define ENGLISH "english"
 
@@ -126,6 +126,7 @@ rowfit_status rf_features_configure(rf_features *features, rowfit_context *conte
     if (options->max_share == ROWFIT_AUTO) {
         double share = prunes && topics > 0 ? RF_MAX(topics_per_term / (double)topics, least_max_share) : 1;
         options->max_share = RF_MIN(share, 1);
+        features->share_is_automatic = share < 1;
         if (prunes && topics > 0 && !options->stop_words && !options->stop_word_list)
             options->stop_words = ENGLISH;
     }

@@ -17,8 +17,10 @@ static void add_scalars(const rf_features *features, rowfit_model *model)
     rf_model_add_vector(model, "width", ROWFIT_U64, &features->width, 1);
 }
 
-void rf_features_add_tensors(const rf_features *features, rowfit_model *model)
+void rf_features_add_tensors(rf_features *features, rowfit_model *model)
 {
+    if (features->share_is_automatic)
+        features->options.max_share = features->max_share;
     const char *names = features->names.count > 0 ? "column_names" : NULL;
     add_scalars(features, model);
     if (features->columns)

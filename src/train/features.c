@@ -27,11 +27,13 @@ static rowfit_status learn_terms(rf_features *features, const rowfit_context *co
                                  rf_array *rows, rowfit_error *error)
 {
     const rowfit_feature_options *options = &features->options;
-    const rf_term_filter filter = {(size_t)options->min_count, options->max_share, &features->stop_tokens};
+    rf_term_filter filter = {(size_t)options->min_count, options->max_share, features->share_is_automatic,
+                             &features->stop_tokens};
     rf_words terms = {0};
     rowfit_status status = rf_terms_of(documents, context, (size_t)options->ngrams, &terms, error);
     if (status == ROWFIT_OK)
-        status = rf_vocabulary_learn(&features->vocabulary, &terms, &filter, error);
+        status = rf_vocabulary_learn(&features->vocabulary, context, &terms, &filter, error);
+    features->max_share = filter.max_share;
     if (status == ROWFIT_OK)
         status = rf_tfidf(&features->vocabulary, context, &terms, rows, error);
     if (status == ROWFIT_OK)

@@ -12,7 +12,9 @@
 struct rf_features {
     rowfit_feature_options options;
     rf_digest_text stop_digest;
-    rf_strings stop_tokens; /* Only in training. */
+    rf_strings stop_tokens; /* This and the next two are only for training. */
+    bool share_is_automatic;
+    double max_share; /* As it was learnt. It enters the options with the tensors, so that it is in no checkpoint. */
 
     uint32_t storage;   /* A rowfit_storage. Features are dense under ROWFIT_DENSE, and otherwise sparse. */
     uint32_t numbering; /* An rf_numbering. */
@@ -66,7 +68,7 @@ static inline bool rf_features_have_names(const rf_features *features)
 
 /* Makes the features and their options part of a model. Their tensors follow once they are learnt. */
 void rf_features_attach(const rf_features *features, rowfit_model *model);
-void rf_features_add_tensors(const rf_features *features, rowfit_model *model);
+void rf_features_add_tensors(rf_features *features, rowfit_model *model);
 
 /* Fills zeroed features from a file, and adds their tensors to `model`. */
 rowfit_status rf_features_load(rf_features *features, const rf_model_file *file, rowfit_model *model,

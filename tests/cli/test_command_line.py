@@ -15,7 +15,9 @@ COMMANDS = [
     "",
     "train",
     "train mf",
+    "train kmeans",
     "predict",
+    "transform",
     "eval",
     "recommend",
     "inspect",
@@ -159,6 +161,13 @@ def test_the_example_writes_the_command_lines_model(model, tmp_path):
     items = ["sencha", "assam", "oolong", "sencha", "assam", "rooibos", "sencha", "rooibos"]
     data = write_rows(tmp_path / "data", zip("11122233", items, [5, 2, 4.5, 2, 5, 4, 5, 1.5], strict=True))
     assert (tmp_path / "example").read_bytes() == train(data, model, "-k", 4)
+
+
+def test_the_example_finds_its_topics():
+    lines = run(program=[BUILD / "example_topics"]).out.splitlines()
+    topics = [sorted(line.split()[2:]) for line in lines[:2]]
+    assert sorted(topics) == [["paper", "printer"], ["password", "reset"]]
+    assert topics[int(lines[2][-1])] == ["password", "reset"]
 
 
 @pytest.mark.release_build

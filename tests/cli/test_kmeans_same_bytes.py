@@ -12,19 +12,19 @@ import scipy.sparse
 from helpers import BUILD, ROWFIT, need, report, run
 from test_same_bytes import ARM, on_x86
 
-KINDS = ["dense", "sparse", "text"]
+KINDS = ["dense", "wide", "sparse", "text"]
 SETTINGS = ["-k 5", "-k 37 --metric euclidean --holdout 0.1 --seed 7", "-k 140 --weight length --init random"]
 PAGE = 4096
 LEAD = PAGE // 50  # A line of progress with restarts is longer than that.
 
 
 def make(kind, folder, rows, seed=1):
-    """Rows of 37 numbers or of 16 words, with no clear clusters, so that many rows are nearly tied."""
+    """Rows of 37 or 133 numbers or of 16 words, with no clear clusters, so that many rows are nearly tied."""
     rng = np.random.default_rng(seed)
-    path = folder / f"{seed}.{dict(dense='npy', sparse='npz', text='txt')[kind]}"
+    path = folder / f"{seed}.{dict(dense='npy', wide='npy', sparse='npz', text='txt')[kind]}"
     words = (2000 ** rng.random((rows, 16))).astype(int)
-    if kind == "dense":
-        np.save(path, rng.normal(1, 1, (rows, 37)).astype(np.float32))
+    if kind in ("dense", "wide"):
+        np.save(path, rng.normal(1, 1, (rows, 37 if kind == "dense" else 133)).astype(np.float32))
     elif kind == "sparse":
         cells = (rng.normal(1, 1, words.size).astype(np.float32), (np.arange(words.size) // 16, words.ravel()))
         scipy.sparse.save_npz(path, scipy.sparse.csr_matrix(cells), compressed=False)

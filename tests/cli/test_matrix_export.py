@@ -111,3 +111,22 @@ def test_documents_become_unit_rows(tmp_path):
 def test_a_refusal_writes_nothing(text, name, words, status, cause, tmp_path):
     assert cause in export(text, tmp_path / name, *words, status=status).err
     assert not list(tmp_path.iterdir())
+
+
+def test_centroids_under_a_header_of_years_read_back(tmp_path, model):
+    (tmp_path / "gdp.csv").write_text("country,2001,2002\na,1,2\nb,1,3\nc,9,1\n")
+    words = ("train", "kmeans", tmp_path / "gdp.csv", "--header", "-o", model)
+    run(*words, "-k", 2)
+    run("export", model, "centroids", "-o", tmp_path / "start.csv")
+    run(*words, "--init", tmp_path / "start.csv")
+    assert sorted(cluster["size"] for cluster in report("inspect", model)["clusters"]) == [1, 2]
+
+
+def test_labels_keep_their_rows(tmp_path, model):
+    data, labels = tmp_path / "lines.txt", tmp_path / "labels.csv"
+    data.write_text("__label__a tea\n__label__b pie\n__label__b pie\n__label__a tea\ntea\n")
+    run("train", "kmeans", data, "-k", 2, "-o", model)
+    run("export", data, "labels", "-o", labels)
+    assert report("eval", model, data, "--labels", labels)["nmi"] == 1
+    labels.write_text("row,label\n1,a\n4,a\n5,a\n2,b\n3,b\n")
+    assert report("eval", model, data, "--labels", labels)["nmi"] == 1

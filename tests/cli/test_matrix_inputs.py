@@ -398,3 +398,16 @@ def test_train_needs_no_format(text, model):
 def test_reference_cases():
     checker, folders = need(SHARED / "tools/check_inputs.py"), [SHARED / "inputs/cases", SHARED / "inputs/public"]
     assert " 0 failed" in run(checker, ROWFIT, *folders, "--kinds", "matrix", "text", program=[sys.executable]).out
+
+
+@pytest.mark.parametrize(
+    "text", ["u,i,r,time\n1,2,3,1/2/2020 12:30\n2,2,4,1/3/2020 9:15\n", "__label__a tea 4\n__label__b pie 5\n"]
+)
+def test_inspect_takes_for_ratings_whatever_reads_as_ratings(tmp_path, text):
+    (tmp_path / "data").write_text(text)
+    assert report("inspect", tmp_path / "data")["ratings"] == 2
+
+
+def test_times_are_not_libsvm_pairs():
+    got = report("inspect", "--as", "matrix", "-", stdin=b"time,x\n2024-01-01 12:30,5\n2024-01-02 9:15,6\n")
+    assert (got["rows"], got["cols"], got["sum"]) == (2, 1, 11)

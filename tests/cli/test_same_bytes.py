@@ -9,6 +9,7 @@ import pytest
 from helpers import BUILD, need, report, run, start, train, wait_until
 
 ARM = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
+KERNEL_TESTS = ["test_kernels", "test_products"]
 SETTINGS = ["", "-k 100 --holdout 0.1 --seed 7", "-k 9 --rule plain", "-k 40 --order file", "-k 64 --l2 30"]
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the other builds are made on x86-64")
 
@@ -52,7 +53,8 @@ def test_kernel_sets(medium, model, isa):
 @on_x86
 @pytest.mark.release_build
 def test_avx512_through_simde(medium, model):
-    assert "kernel set: avx512" in run(program=[need(BUILD / "emulated/tests/test_kernels")]).out
+    for name in KERNEL_TESTS:
+        assert "kernel set: avx512" in run(program=[need(BUILD / "emulated/tests" / name)]).out
     assert_same_as_scalar(medium, model, "avx512", program=[BUILD / "emulated/rowfit"])
 
 
@@ -60,7 +62,8 @@ def test_avx512_through_simde(medium, model):
 @pytest.mark.release_build
 @pytest.mark.parametrize("isa", ["neon", "scalar"])
 def test_arm_under_qemu(medium, model, isa):
-    assert f"kernel set: {isa}" in run(program=[*ARM, need(BUILD / "arm/tests/test_kernels")]).out
+    for name in KERNEL_TESTS:
+        assert f"kernel set: {isa}" in run(program=[*ARM, need(BUILD / "arm/tests" / name)]).out
     arm = [*ARM, BUILD / "arm/rowfit"]
     assert_same_as_scalar(medium, model, isa, program=arm)
     assert run("generate", "ratings", "--users", 99, program=arm).out == run("generate", "ratings", "--users", 99).out

@@ -214,3 +214,34 @@ def test_documents_may_be_the_start(documents, model, tmp_path):
 )
 def test_options_that_leave_nothing_to_cluster(documents, model, flags, status, message):
     assert message in run("train", "kmeans", documents, "-o", model, *flags, status=status).err
+
+
+def test_the_default_share_keeps_a_topic_that_most_documents_have(tmp_path, model):
+    rng = np.random.default_rng(1)
+    lines = [" ".join(rng.choice(TOPICS[max(i % 20 - 15, 0)], 9)) + " the kind regards" for i in range(400)]
+    done = run("train", "kmeans", write_lines(tmp_path / "mail", lines), "-k", 5, "-o", model)
+    assert "left out" not in done.err and "such as kind, regards" in done.err
+    got = report("inspect", model)
+    assert got["options"]["max_share"] == 0.8 and got["options"]["stop_words"] == "english"
+    assert {cluster["top"][0][:4] for cluster in got["clusters"]} >= {"bank"}
+
+
+def test_a_verse_is_not_libsvm_to_a_model_of_text(tmp_path, model):
+    run("train", "kmeans", write_lines(tmp_path / "lines", ["john wrote", "paul said"]), "-k", 2, "-o", model)
+    assert table("predict", model, "-", stdin=b"John 3:16") == table("predict", model, "-", stdin=b"john")
+
+
+def test_endless_combining_marks_are_one_word():
+    assert report("inspect", "--as", "text", "-", stdin=("x" + "\u0301\u0323" * 400_000).encode())["cols"] == 1
+
+
+def test_an_empty_document_alone_in_its_row():
+    assert report("inspect", "-", "--text-column", "text", stdin=b'text\nx y\n""\n\np q\n')["rows"] == 3
+
+
+def test_tab_separated_text_without_quoting():
+    words = ("inspect", "-", "--text-column", "text")
+    unclosed = b'id\ttext\n1\t"Hi\n2\tgood\n'
+    assert "--no-quoting" in run(*words, stdin=unclosed, status=3).err
+    assert "--no-quoting" in run(*words, stdin=unclosed + b'3\tsay 5"\n').err
+    assert report(*words, "--no-quoting", stdin=unclosed + b'3\tsay 5"\n')["rows"] == 3

@@ -5,7 +5,7 @@
 #include "models/kmeans/lloyd.h"
 #include "testing.h"
 
-enum { ROWS = 1100, DENSE_COLUMNS = 6, SPARSE_COLUMNS = 200, ROW_CELLS = 5, MOST_ITERATIONS = 100 };
+enum { ROWS = 1100, DENSE_COLUMNS = 6, WIDE_COLUMNS = 133, SPARSE_COLUMNS = 200, ROW_CELLS = 5, MOST_ITERATIONS = 100 };
 
 typedef enum {
     SMOOTH, /* No clear clusters, so that runs are long and end with few centroids moving. */
@@ -18,6 +18,7 @@ typedef struct {
     texture texture;
     size_t clusters;
     bool cosine, at_unit_length;
+    bool wide; /* Dense rows repeat their values, and are then wide enough to keep a bound for each centroid. */
 } setting;
 
 /* What the runs have met, to show that the shortcuts had something to do. */
@@ -34,13 +35,16 @@ static void make_rows(const setting *own, rf_array *array)
 {
     uint64_t seed = own->clusters;
     uint32_t band = own->texture == TIED ? 3 : SPARSE_COLUMNS / ROW_CELLS;
-    *array = (rf_array){.columns = own->sparse ? SPARSE_COLUMNS : DENSE_COLUMNS, .sparse = own->sparse};
+    *array = (rf_array){.columns = own->sparse ? SPARSE_COLUMNS
+                                   : own->wide ? WIDE_COLUMNS
+                                               : DENSE_COLUMNS,
+                        .sparse = own->sparse};
     for (size_t row = 0; row < ROWS; row++) {
         uint32_t indices[ROW_CELLS];
-        float values[DENSE_COLUMNS];
+        float values[WIDE_COLUMNS];
         size_t count = 0;
-        for (; !own->sparse && count < DENSE_COLUMNS; count++)
-            values[count] = draw_value(&seed, own->texture);
+        for (; !own->sparse && count < array->columns; count++)
+            values[count] = count < DENSE_COLUMNS ? draw_value(&seed, own->texture) : values[count - DENSE_COLUMNS];
         for (uint32_t i = 0; own->sparse && i < ROW_CELLS; i++) {
             indices[count] = i * band + draw(&seed, 1 + draw(&seed, band)); /* Some features are common, some rare. */
             values[count] = draw_value(&seed, own->texture);
@@ -69,7 +73,7 @@ static double plain_loss(const rf_space *space, size_t row, const float *centroi
 {
     const float *values = rf_array_row(&space->rows.array, row).values;
     double loss = 0, square = 0;
-    for (size_t i = 0; i < DENSE_COLUMNS; i++) {
+    for (size_t i = 0; i < space->rows.array.columns; i++) {
         square += (double)centroid[i] * centroid[i];
         double gap = (double)values[i] - centroid[i];
         loss += space->cosine ? -(double)values[i] * centroid[i] : gap * gap;
@@ -243,7 +247,8 @@ static void check_runs(bool sparse)
     tally met = {0};
     for (size_t i = 0; i < 27; i++) {
         size_t metric = i / 9;
-        const setting own = {sparse, (texture)(i / 3 % 3), clusters[i % 3], metric > 0, metric > 1};
+        const setting own = {sparse,     (texture)(i / 3 % 3), clusters[i % 3],
+                             metric > 0, metric > 1,           !sparse && i % 3 == 0 && metric != 1};
         rf_layout layout = sparse ? (rf_layout)((i + i / 3 + metric) % 3) : RF_LAYOUT_BEST;
         if (own.clusters < 300 || own.texture == TIED)
             check_run(&own, layout, &met);

@@ -5,6 +5,8 @@
 
 enum { PIECE_ROWS = 1024, WORK_PER_THREAD = 1 << 21 };
 
+enum { ROW_BYTES = 24 }; /* The least that any search keeps for a row: its length, label and score or bounds. */
+
 size_t rf_space_threads(const rf_space *space, size_t lanes)
 {
     const rf_array *array = &space->rows.array;
@@ -41,6 +43,10 @@ rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *e
     if (with_peaks) /* More workers' peaks would cost more to merge than to find. */
         threads = RF_MIN(threads, 1 + rf_array_cells(array) / (stride + 1) / 4);
     space->kernels = rf_kernels_for(space->context->isa);
+    double bytes = (double)rf_array_cells(array) * sizeof(float) + (double)array->rows * ROW_BYTES;
+    rowfit_status status = rf_memory_check(space->context, bytes, "comparing the rows", error);
+    if (status != ROWFIT_OK)
+        return status;
     space->squares = rf_alloc(array->rows, sizeof *space->squares);
     space->peaks = with_peaks ? rf_alloc(threads, stride * sizeof *space->peaks) : NULL;
     if (!space->squares || (with_peaks && !space->peaks))
