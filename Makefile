@@ -22,7 +22,7 @@ test:
 	@$(MAKE) all CMAKE_FLAGS="-DROWFIT_TESTS=ON $(CMAKE_FLAGS)"
 	@scripts/build-other-cpus $(BUILD) $(JOBS) $(CMAKE_FLAGS)
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
-	ROWFIT_BUILD=$(BUILD) $(PYTHON) -m pytest
+	ROWFIT_BUILD=$(BUILD) $(PYTHON) -m pytest -n $(JOBS) --maxprocesses 4
 
 bench: bench-kmeans bench-mf
 

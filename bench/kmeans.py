@@ -119,6 +119,7 @@ def main() -> None:
     bench.compare_seeding()
     bench.compare_reading("Loading GCIDE from LIBSVM text", GCIDE, "`load_svmlight_file`", "load")
     bench.compare_reading("WordNet from text to TF-IDF", "wordnet.train.txt", "`TfidfVectorizer`", "tfidf")
+    bench.compare_reading("The same", "wordnet.train.txt", "With `analyzer=str.split`", "split")
 
     peak = bench.train(GCIDE, "-k", 1000, "--metric", "euclidean").peak_megabytes
     print(f"\nPeak memory on GCIDE, k = 1000, from the file through k-means++ to convergence: {peak:.0f} MB.\n")

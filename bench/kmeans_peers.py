@@ -58,10 +58,11 @@ def faiss_run(rows: Any, start: Any, iterations: int, threads: int) -> Callable[
 def prepare(args: argparse.Namespace) -> Callable[[], Any]:
     if args.task == "load":
         return lambda: load_svmlight_file(args.data, dtype=np.float32)
-    if args.task == "tfidf":
-        # Its quickest settings: the text is in memory, has no labels, and needs only splitting at spaces.
+    if args.task in ("tfidf", "split"):
+        # The text is in memory, and has no labels. "split" neither folds case nor looks for punctuation.
         lines = [line.partition(" ")[2] for line in args.data.read_text().splitlines()]
-        vectorizer = TfidfVectorizer(analyzer=str.split, min_df=2, sublinear_tf=True, dtype=np.float32)
+        words = {"analyzer": str.split} if args.task == "split" else {"token_pattern": r"\w+"}
+        vectorizer = TfidfVectorizer(min_df=2, sublinear_tf=True, dtype=np.float32, **words)
         return lambda: vectorizer.fit_transform(lines)
     rows = load(args.data)
     if args.task == "start":
@@ -80,7 +81,7 @@ def prepare(args: argparse.Namespace) -> Callable[[], Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["start", "lloyd", "elkan", "faiss", "loop", "seed", "load", "tfidf"])
+    parser.add_argument("task", choices=["start", "lloyd", "elkan", "faiss", "loop", "seed", "load", "tfidf", "split"])
     parser.add_argument("data", type=Path)
     parser.add_argument("--start", type=Path)
     parser.add_argument("--clusters", type=int)

@@ -97,9 +97,9 @@ size_t rf_matrix_memory(const rowfit_matrix *matrix)
            matrix->blank_count * sizeof *matrix->blanks;
 }
 
-void rf_matrix_clear(rowfit_matrix *matrix, const rowfit_matrix *whole)
+void rf_matrix_clear(rowfit_matrix *matrix, rf_word_queue *queue)
 {
-    rf_words_clear(&matrix->documents, &whole->documents.strings);
+    rf_words_clear(&matrix->documents, queue);
     rf_words_clear(&matrix->labels, NULL);
     matrix->numbers.rows = matrix->row_names.count = matrix->blank_count = 0;
 }

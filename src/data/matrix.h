@@ -56,8 +56,8 @@ rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *c
 
 size_t rf_matrix_memory(const rowfit_matrix *matrix);
 
-/* Empties a matrix for rows that will be appended to `whole`, and keeps its memory. See `known` in rf_words. */
-void rf_matrix_clear(rowfit_matrix *matrix, const rowfit_matrix *whole);
+/* Removes the rows and keeps the memory. The queue is for the words of documents. */
+void rf_matrix_clear(rowfit_matrix *matrix, rf_word_queue *queue);
 void rf_matrix_release(rowfit_matrix *matrix);
 
 /* Ends a function that has filled `made`: moves it to the heap, or releases it if `status` is a failure. */

@@ -13,16 +13,22 @@ struct rf_string_slot {
     uint32_t taken; /* The string's number plus one; 0 in a free slot. */
 };
 
-enum { KEY_BYTES = 8, FIRST_SLOTS = 64 };
+enum { KEY_BYTES = 8, FIRST_SLOTS = 64, LOOK_AHEAD = 6 };
 
 static uint64_t key_of(const rf_strings *table, rowfit_text text)
 {
-    uint64_t key = 0;
-    if (text.size > KEY_BYTES)
-        return rf_hash(text.data, text.size, table->seed);
-    for (size_t i = 0; i < text.size; i++)
-        key |= (uint64_t)(uint8_t)text.data[i] << (8 * i);
-    return key;
+    const uint8_t *bytes = (const uint8_t *)text.data;
+    size_t size = text.size;
+    if (size > KEY_BYTES)
+        return rf_hash(bytes, size, table->seed);
+    if (size < sizeof(uint32_t)) /* Its first, middle and last bytes are all of them. */
+        return size ? bytes[0] | (uint64_t)bytes[size / 2] << 8 * (size / 2) |
+                          (uint64_t)bytes[size - 1] << 8 * (size - 1)
+                    : 0;
+    uint32_t first = 0, last = 0;
+    memcpy(&first, bytes, sizeof first);
+    memcpy(&last, bytes + size - sizeof last, sizeof last);
+    return first | (uint64_t)last << 8 * (size - sizeof last);
 }
 
 /* The same without a branch on the length, for text with room behind it. */
@@ -59,10 +65,12 @@ uint32_t rf_strings_find(const rf_strings *table, rowfit_text text)
     return probe(table, text, key, home_of(table, key))->taken - 1;
 }
 
-static bool grow_slots(rf_strings *table)
+static bool grow_slots(rf_strings *table, size_t strings)
 {
     rf_string_slot *old = table->slots;
-    size_t old_count = table->slot_count, count = old ? 2 * old_count : FIRST_SLOTS;
+    size_t old_count = table->slot_count, count = FIRST_SLOTS;
+    while (count < 2 * strings)
+        count *= 2;
     rf_string_slot *slots = rf_alloc(count, sizeof *slots);
     if (!slots)
         return false;
@@ -84,7 +92,7 @@ static bool grow_slots(rf_strings *table)
 
 rowfit_status rf_strings_add(rf_strings *table, rowfit_text text, uint32_t *number, rowfit_error *error)
 {
-    if (2 * table->count >= table->slot_count && !grow_slots(table))
+    if (2 * table->count >= table->slot_count && !grow_slots(table, table->count + 1))
         return rf_out_of_memory(error);
     uint64_t key = key_of(table, text);
     rf_string_slot *slot = probe(table, text, key, home_of(table, key));
@@ -105,12 +113,26 @@ rowfit_status rf_strings_add(rf_strings *table, rowfit_text text, uint32_t *numb
     return ROWFIT_OK;
 }
 
+rowfit_status rf_strings_expect(rf_strings *table, size_t count, rowfit_error *error)
+{
+    return 2 * count <= table->slot_count || grow_slots(table, count) ? ROWFIT_OK : rf_out_of_memory(error);
+}
+
+/* Fetches the slot of a string that a loop over `from` will soon come to. */
+static void look_ahead(const rf_strings *table, const rf_strings *from, size_t at)
+{
+    if (table->slots && at + LOOK_AHEAD < from->count)
+        __builtin_prefetch(table->slots + home_of(table, key_of(table, rf_strings_at(from, at + LOOK_AHEAD))));
+}
+
 rowfit_status rf_strings_add_all(rf_strings *table, const rf_strings *from, uint32_t *numbers, rowfit_error *error)
 {
     rowfit_status status = ROWFIT_OK;
     uint32_t unwanted = 0;
-    for (size_t i = 0; i < from->count && status == ROWFIT_OK; i++)
+    for (size_t i = 0; i < from->count && status == ROWFIT_OK; i++) {
+        look_ahead(table, from, i);
         status = rf_strings_add(table, rf_strings_at(from, i), numbers ? numbers + i : &unwanted, error);
+    }
     return status;
 }
 
@@ -163,8 +185,10 @@ rowfit_status rf_strings_number(const rf_strings *known, rf_strings *fresh, cons
 uint32_t *rf_strings_map(const rf_strings *table, const rf_strings *from)
 {
     uint32_t *numbers = rf_alloc(from->count, sizeof *numbers);
-    for (size_t i = 0; numbers && i < from->count; i++)
+    for (size_t i = 0; numbers && i < from->count; i++) {
+        look_ahead(table, from, i);
         numbers[i] = rf_strings_find(table, rf_strings_at(from, i));
+    }
     return numbers;
 }
 

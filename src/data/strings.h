@@ -33,6 +33,9 @@ uint32_t rf_strings_find(const rf_strings *table, rowfit_text text);
 /* The number of `text`, which is added if it is new. */
 rowfit_status rf_strings_add(rf_strings *table, rowfit_text text, uint32_t *number, rowfit_error *error);
 
+/* Makes room for so many strings in all, which saves growing step by step. */
+rowfit_status rf_strings_expect(rf_strings *table, size_t count, rowfit_error *error);
+
 /* Adds every string of `from`. If `numbers` is not NULL, it receives the number in `table` of each. */
 rowfit_status rf_strings_add_all(rf_strings *table, const rf_strings *from, uint32_t *numbers, rowfit_error *error);
 

@@ -81,7 +81,10 @@ rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rowfit_contex
     for (size_t count = 0; count < SMALL_COUNTS; count++)
         small[count] = idf_of(count, terms->rows);
     char common[256] = "";
-    rowfit_status status = ROWFIT_OK;
+    size_t most = 0;
+    for (size_t term = 0; term < terms->strings.count; term++)
+        most += tallies[term].documents > 0;
+    rowfit_status status = rf_strings_expect(&vocabulary->terms, most, error);
     for (size_t term = 0; term < terms->strings.count && status == ROWFIT_OK; term++) {
         rowfit_text text = rf_strings_at(&terms->strings, term);
         size_t count = tallies[term].documents;

@@ -120,7 +120,7 @@ static rowfit_status tokenize_words(const rf_strings *words, const rowfit_contex
                                     rowfit_error *error)
 {
     size_t invalid = 0, example = 0;
-    rowfit_status status = ROWFIT_OK;
+    rowfit_status status = rf_strings_expect(&tokens->strings, words->count, error);
     for (size_t word = 0; word < words->count && status == ROWFIT_OK; word++) {
         bool is_valid = true;
         status = rf_tokenize(rf_strings_at(words, word), tokens, &is_valid, error);

@@ -7,37 +7,69 @@
 
 enum { DIGEST_STRINGS = 0x20, DIGEST_ROW };
 
-static rowfit_status add_batch(rf_words *words, const rowfit_text *batch, size_t count, rowfit_error *error)
+static bool make_room(rf_words *words, size_t count)
 {
-    if (words->count + count > words->number_capacity &&
-        !rf_reserve(&words->numbers, &words->number_capacity, words->count + count, sizeof *words->numbers))
+    return count <= words->number_capacity ||
+           rf_reserve(&words->numbers, &words->number_capacity, count, sizeof *words->numbers);
+}
+
+rowfit_status rf_words_flush(rf_words *words, rowfit_error *error)
+{
+    rf_word_queue *queue = words->queue;
+    size_t count = queue->count;
+    queue->count = 0;
+    if (!make_room(words, words->count + 1))
         return rf_out_of_memory(error);
-    uint32_t *numbers = words->numbers + words->count;
-    rowfit_status status =
-        words->known ? rf_strings_number(words->known, &words->strings, batch, count, numbers, error) : ROWFIT_OK;
-    for (size_t i = 0; !words->known && i < count && status == ROWFIT_OK; i++)
-        status = rf_strings_add(&words->strings, batch[i], numbers + i, error);
-    words->count += count;
-    return status;
+    return rf_strings_number(queue->known, &words->strings, queue->words, count, words->numbers + words->count - count,
+                             error);
+}
+
+static inline rowfit_status add(rf_words *words, rowfit_text word, rowfit_error *error)
+{
+    if (!words->queue)
+        return make_room(words, words->count + 1)
+                   ? rf_strings_add(&words->strings, word, words->numbers + words->count++, error)
+                   : rf_out_of_memory(error);
+    words->count++;
+    words->queue->words[words->queue->count++] = word;
+    return words->queue->count == RF_STRING_BATCH ? rf_words_flush(words, error) : ROWFIT_OK;
 }
 
 rowfit_status rf_words_add(rf_words *words, rowfit_text word, rowfit_error *error)
 {
-    return add_batch(words, &word, 1, error);
+    return add(words, word, error);
+}
+
+/* Finds the spaces 64 bytes at a time, so that no branch depends on a word's length. */
+static rowfit_status split_padded(rf_words *words, rowfit_text text, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    size_t begin = 0;
+    for (size_t window = 0; window < text.size && status == ROWFIT_OK; window += 64) {
+        uint64_t marks = 0;
+        words->queue->kernels->mark_text(text.data + window, 1, ' ', &marks);
+        marks &= UINT64_MAX >> (64 - RF_MIN(text.size - window, 64));
+        for (; marks && status == ROWFIT_OK; marks &= marks - 1) {
+            size_t end = window + (size_t)__builtin_ctzll(marks);
+            if (!rf_is_space(text.data[end]))
+                continue;
+            if (end > begin)
+                status = add(words, (rowfit_text){text.data + begin, end - begin}, error);
+            begin = end + 1;
+        }
+    }
+    return status == ROWFIT_OK && begin < text.size ? add(words, rf_text_from(text, begin), error) : status;
 }
 
 rowfit_status rf_words_split(rf_words *words, rowfit_text text, rowfit_error *error)
 {
+    if (words->queue)
+        return split_padded(words, text, error);
     rowfit_status status = ROWFIT_OK;
     while (status == ROWFIT_OK && text.size > 0) {
-        rowfit_text batch[RF_STRING_BATCH];
-        size_t count = 0;
-        while (count < RF_STRING_BATCH && text.size > 0) {
-            batch[count] = rf_text_take_word(&text);
-            count += batch[count].size > 0;
-        }
-        if (count > 0)
-            status = add_batch(words, batch, count, error);
+        rowfit_text word = rf_text_take_word(&text);
+        if (word.size > 0)
+            status = add(words, word, error);
     }
     return status;
 }
@@ -94,10 +126,10 @@ size_t rf_words_memory(const rf_words *words)
            words->count * sizeof *words->numbers;
 }
 
-void rf_words_clear(rf_words *words, const rf_strings *known)
+void rf_words_clear(rf_words *words, rf_word_queue *queue)
 {
-    words->known = known;
-    words->known_count = known ? known->count : 0;
+    words->queue = queue;
+    words->known_count = queue ? queue->known->count : 0;
     rf_strings_clear(&words->strings);
     words->rows = words->count = 0;
 }

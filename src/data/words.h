@@ -3,11 +3,21 @@
 #define RF_DATA_WORDS_H
 
 #include "data/strings.h"
+#include "kernels/kernels.h"
+
+/* Words that wait to be looked up together, by a thread that may not change `known`. Their text must have 64 readable
+ * bytes behind it, and last until rf_words_flush(). */
+typedef struct {
+    const rf_strings *known; /* The strings of the rows that these will be appended to. */
+    const rf_kernels *kernels;
+    size_t count;
+    rowfit_text words[RF_STRING_BATCH];
+} rf_word_queue;
 
 typedef struct {
-    /* NULL, or the strings of the rows that these will be appended to. Its first `known_count` keep their numbers here,
-     * and `strings` holds only others, numbered from there on. Eight bytes must then be readable at each word. */
-    const rf_strings *known;
+    /* With a queue, the first `known_count` known strings keep their numbers here, and `strings` holds only others,
+     * numbered from there on. */
+    rf_word_queue *queue;
     size_t known_count;
     rf_strings strings;
     size_t rows, count; /* `count` includes the words of a row that is not ended yet. */
@@ -24,14 +34,17 @@ rowfit_status rf_words_split(rf_words *words, rowfit_text text, rowfit_error *er
 
 rowfit_status rf_words_end_row(rf_words *words, rowfit_error *error);
 
+/* Numbers the words in the queue. */
+rowfit_status rf_words_flush(rf_words *words, rowfit_error *error);
+
 /* Adds all rows of `more`. */
 rowfit_status rf_words_append(rf_words *words, const rf_words *more, rowfit_error *error);
 
 uint64_t rf_words_digest(const rf_words *words);
 size_t rf_words_memory(const rf_words *words);
 
-/* Empties it and keeps its memory. `known` may be NULL, and must not change while words are added. */
-void rf_words_clear(rf_words *words, const rf_strings *known);
+/* Empties it and keeps its memory. `queue` is empty, or NULL. */
+void rf_words_clear(rf_words *words, rf_word_queue *queue);
 void rf_words_release(rf_words *words);
 
 #endif

@@ -19,10 +19,14 @@ static rowfit_status parse(void *argument, size_t slot, rf_chunk *chunk, rowfit_
 {
     const reader *state = argument;
     rowfit_matrix part = state->parts[slot]; /* On this thread's stack, it shares no cache line with another. */
-    rf_matrix_clear(&part, state->whole);
+    rf_word_queue queue = {.known = &state->whole->documents.strings, .kernels = rf_kernels_for(state->context->isa)};
+    rf_matrix_clear(&part, &queue);
     rf_fp_mode mode = rf_fp_enter_gradual();
     rowfit_status status = state->rows->parse(state->rows->reader, chunk, &part, error);
     rf_fp_restore(mode);
+    if (status == ROWFIT_OK)
+        status = rf_words_flush(&part.documents, error);
+    part.documents.queue = NULL;
     state->parts[slot] = part;
     return status;
 }

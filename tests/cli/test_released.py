@@ -7,10 +7,10 @@ from safetensors.numpy import load_file
 
 RELEASED = ROOT / "tests/cli/released"
 QUESTIONS = {
-    "mf-1": (b"ann,tea\nbob,pie\n",),
-    "kmeans-dense-1": (b"width,height\n8,9\n1,1\n",),
-    "kmeans-sparse-1": (b"0 90:1\n0 2:1\n",),
-    "kmeans-text-1": (b"Green tea!\napple pie\n",),
+    "mf-1": (b"ann,tea\nbob,pie\n", [2.825618, 2.036241]),
+    "kmeans-dense-1": (b"width,height\n8,9\n1,1\n", [0.3307348, 0.2057824]),
+    "kmeans-sparse-1": (b"0 90:1\n0 2:1\n", [0.9870874, 0.973249]),
+    "kmeans-text-1": (b"Green tea!\napple pie\n", [0.7864811, 0.7864811]),
 }
 
 
