@@ -183,6 +183,13 @@ static rowfit_status name_columns(const rf_matrix_layout *layout, rowfit_matrix 
     return status;
 }
 
+static bool ends_with_totals(const rowfit_matrix *matrix)
+{
+    static const char *const names[] = {"total", "totals", "total:", "grand total", "sum", "mean", "average", NULL};
+    const rowfit_list *rows = &matrix->row_names;
+    return !matrix->is_text && rows->count > 1 && rf_text_among(rf_list_at(rows, rows->count - 1), names);
+}
+
 rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_source *source,
                                    const rowfit_input_options *options, rowfit_matrix *matrix, rowfit_error *error)
 {
@@ -203,6 +210,9 @@ rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_source *sou
         rf_say(context, ROWFIT_WARNING,
                "%s: %s with line ends and tabs inside; if quotes are plain text, give --no-quoting", source->name.text,
                rf_show_count(state.swallowers, "quoted document").text);
+    if (status == ROWFIT_OK && ends_with_totals(matrix))
+        rf_say(context, ROWFIT_WARNING, "%s: the last row is read as data; if it holds totals, remove it",
+               source->name.text);
     rf_list_release(&state.layout.header);
     return status;
 }

@@ -32,11 +32,15 @@ static bool is_word(rowfit_text word, const char *wanted)
 /* Takes the banner's first word off a line. */
 static bool take_banner(rowfit_text *line)
 {
+    static const char banner[] = "matrixmarket";
     size_t signs = 0;
     while (signs < line->size && line->data[signs] == '%')
         signs++;
     *line = rf_text_from(*line, signs);
-    return signs > 0 && is_word(rf_text_take_word(line), "matrixmarket");
+    rowfit_text word = rf_text_take_word(line);
+    word.size =
+        RF_MIN(word.size, sizeof banner - 1); /* A banner that is broken after this must not pass for a comment. */
+    return signs > 0 && is_word(word, banner);
 }
 
 bool rf_starts_as_mtx(rowfit_text start)

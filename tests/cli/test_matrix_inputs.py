@@ -411,3 +411,8 @@ def test_inspect_takes_for_ratings_whatever_reads_as_ratings(tmp_path, text):
 def test_times_are_not_libsvm_pairs():
     got = report("inspect", "--as", "matrix", "-", stdin=b"time,x\n2024-01-01 12:30,5\n2024-01-02 9:15,6\n")
     assert (got["rows"], got["cols"], got["sum"]) == (2, 1, 11)
+
+
+def test_a_row_of_totals_is_read_with_a_warning():
+    done = run("inspect", "--as", "matrix", "-", stdin=b"gene,a\nx,1\ny,2\nTotal,3\n")
+    assert "rows\t3" in done.out and "totals" in done.err

@@ -45,7 +45,7 @@ static void score(const rf_doubts *doubts, const uint32_t *picks, size_t count, 
 
 static void score_all(const rf_doubts *doubts)
 {
-    uint32_t picks[RF_MOST_DOUBTS];
+    uint32_t picks[RF_MOST_DOUBTS] = {0};
     for (uint32_t at = 0; at < doubts->count; at++)
         picks[at] = at;
     rf_doubts_multiply(doubts, NULL, doubts->count, 0, doubts->bounds->tiles.lanes);
@@ -59,7 +59,7 @@ static void score_doubtful(const rf_doubts *doubts)
 {
     const rf_bounds *bounds = doubts->bounds;
     size_t groups = bounds->tiles.groups;
-    uint32_t picks[RF_MOST_DOUBTS + 1], homes[RF_MOST_DOUBTS];
+    uint32_t picks[RF_MOST_DOUBTS + 1] = {0}, homes[RF_MOST_DOUBTS];
     float uppers[RF_MOST_DOUBTS];
     for (size_t at = 0; at < doubts->count; at++)
         homes[at] = bounds->tiles.lane_of[bounds->labels[doubts->rows[at]]] / (uint32_t)bounds->tiles.group_lanes;

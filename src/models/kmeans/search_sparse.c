@@ -106,9 +106,12 @@ static void assign_block(const sparse_search *search, uint32_t *picks, size_t co
     rf_top tops[MOST_BLOCK_ROWS];
     size_t unsure = 0;
     find_best(search, &search->first, picks, count, products, tops);
-    for (size_t i = 0; i < count && !search->is_split; i++)
-        take(search, picks[i], tops[i]);
-    for (size_t i = 0; i < count && search->is_split; i++) {
+    if (!search->is_split) {
+        for (size_t i = 0; i < count; i++)
+            take(search, picks[i], tops[i]);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
         uint32_t row = picks[i];
         if (!search->centroids->moved[search->labels[row]] && search->scores[row] < INFINITY) {
             take_if_better(search, row, tops[i]);
@@ -146,7 +149,7 @@ static void search_piece(void *argument, size_t piece, size_t worker)
     float *products = search->products + worker * search->block_floats;
     size_t end = RF_MIN((piece + 1) * PIECE_ROWS, space->rows.array.rows);
     for (size_t row = piece * PIECE_ROWS; row < end && !rf_space_abandons(space);) {
-        uint32_t picks[MOST_BLOCK_ROWS];
+        uint32_t picks[MOST_BLOCK_ROWS] = {0};
         size_t count = 0;
         while (count < search->block_rows && row < end)
             picks[count++] = (uint32_t)row++;

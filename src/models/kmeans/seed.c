@@ -73,12 +73,14 @@ static void measure_sparse(const greedy *state, size_t trial, size_t begin, size
     uint32_t candidate = state->candidates[trial];
     rowfit_vector cells = rf_array_row(&state->space->rows.array, candidate);
     float *products = state->with[trial].distances;
+
     memset(products + begin, 0, (end - begin) * sizeof *products);
     for (size_t i = 0; i < cells.count; i++) {
         rowfit_vector column = rf_array_row(&state->by_column, cells.indices[i]);
+        const uint32_t *rows = state->by_column.indices + state->by_column.starts[cells.indices[i]];
         float value = cells.values[i] * state->scales[candidate];
-        for (size_t at = rf_vector_find(column, begin); at < column.count && column.indices[at] < end; at++)
-            products[column.indices[at]] += value * column.values[at];
+        for (size_t at = rf_vector_find(column, begin); at < column.count && rows[at] < end; at++)
+            products[rows[at]] += value * column.values[at];
     }
     state->space->kernels->products_to_distances(products + begin, state->squares + begin, state->squares[candidate],
                                                  end - begin);
