@@ -61,7 +61,7 @@ def prepare(args: argparse.Namespace) -> Callable[[], Any]:
     if args.task in ("tfidf", "split"):
         # The text is in memory, and has no labels. "split" neither folds case nor looks for punctuation.
         lines = [line.partition(" ")[2] for line in args.data.read_text().splitlines()]
-        words = {"analyzer": str.split} if args.task == "split" else {"token_pattern": r"\w+"}
+        words: dict[str, Any] = {"analyzer": str.split} if args.task == "split" else {"token_pattern": r"\w+"}
         vectorizer = TfidfVectorizer(min_df=2, sublinear_tf=True, dtype=np.float32, **words)
         return lambda: vectorizer.fit_transform(lines)
     rows = load(args.data)
