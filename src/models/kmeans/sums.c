@@ -53,7 +53,7 @@ rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count,
         .space = space,
         .at_unit_length = at_unit_length,
         .scales = rf_alloc(array->columns, sizeof *sums->scales),
-        .units = rf_alloc(array->columns, sizeof *sums->units),
+        .units = rf_alloc(array->columns + 1, sizeof *sums->units), /* The first is read even with no features. */
         .count = count,
         .clusters = rf_alloc(count, sizeof *sums->clusters),
         .sizes = rf_alloc(count, sizeof *sums->sizes),
