@@ -47,7 +47,7 @@ def spherical_loop(rows: Any, start: Any, iterations: int) -> None:
         weights /= np.maximum(np.sqrt(np.einsum("ij,ij->j", weights, weights)), np.float32(1e-30))
 
 
-def faiss_run(rows: Any, start: Any, iterations: int, threads: int) -> Callable[[], None]:
+def faiss_run(rows: Any, start: Any, iterations: int, threads: int) -> Callable[[], Any]:
     import faiss
 
     faiss.omp_set_num_threads(threads)
