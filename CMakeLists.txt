@@ -27,7 +27,8 @@ if(ROWFIT_WERROR)
 endif()
 if(ROWFIT_SANITIZE)
   add_compile_options(-fsanitize=${ROWFIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=${ROWFIT_SANITIZE})
+  # A sanitizer makes the call to dlopen(), and sees only a search path of the old kind.
+  add_link_options(-fsanitize=${ROWFIT_SANITIZE} LINKER:--disable-new-dtags)
 endif()
 
 include(cmake/Dependencies.cmake)
@@ -36,9 +37,11 @@ include(cmake/Library.cmake)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(rowfit_cli ${cli_sources})
 set_target_properties(rowfit_cli PROPERTIES OUTPUT_NAME rowfit)
-target_link_libraries(rowfit_cli PRIVATE rowfit_static jansson)
+target_link_libraries(rowfit_cli PRIVATE rowfit_static jansson Threads::Threads)
 
-foreach(example recommend topics)
+include(cmake/Mpi.cmake)
+
+foreach(example recommend topics regression)
   add_executable(example_${example} examples/${example}.c)
   target_link_libraries(example_${example} PRIVATE rowfit_shared)
 endforeach()

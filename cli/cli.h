@@ -27,6 +27,13 @@ typedef struct {
 /* The input flags that only one sort of data has. */
 extern const char *const flags_for_ratings[], *const flags_for_matrices[];
 
+/* What `launch` must know about a training. */
+typedef struct {
+    const char *output, *checkpoint;
+    bool json;
+    bool has_parts; /* Its data may be a part-%d. */
+} training_plan;
+
 /* One run of a command. */
 typedef struct {
     int argc;
@@ -36,11 +43,13 @@ typedef struct {
     size_t argument_count;
     const char **repeated;
     size_t repeated_count;
-    bool json, quiet;
+    bool json, quiet, sets_context;
     bool shows_notes;
     bool bar_is_open; /* A progress bar is on the terminal's last line. */
     rowfit_context *context;
-    rowfit_error error;
+    rowfit_cluster *cluster; /* Only for a training. */
+    training_plan *plan;     /* If it is set, a training fills it in and does nothing else. */
+    rowfit_error error;      /* With no message, it has been reported. */
 } session;
 
 /* Fills every group from its defaults and the command line, then creates the context.
@@ -49,6 +58,9 @@ bool session_start(session *run, const command_spec *spec);
 
 /* Reports the error if there is one, releases everything, and returns the exit status. */
 int session_end(session *run);
+void session_release(session *run);
+
+double seconds_now(void);
 
 /* These return false, so that they can end a chain of &&. */
 bool fail(session *run, rowfit_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));
@@ -98,5 +110,6 @@ void command_recommend(session *run);
 void command_inspect(session *run);
 void command_export(session *run);
 void command_generate(session *run);
+void command_launch(session *run);
 
 #endif

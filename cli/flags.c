@@ -76,6 +76,7 @@ bool flags_parse(session *run, const command_spec *spec, const flag_group *group
     if (!run->arguments || !run->repeated)
         return out_of_memory(run);
 
+    optind = 0; /* `launch` parses twice. */
     for (int at = 1, code; (code = getopt_long(run->argc, run->argv, set.letters, set.longs, NULL)) != -1;
          at = optind) {
         const flag *found = flag_of(&set, code == '?' || code == ':' ? optopt : code);

@@ -14,6 +14,7 @@ static const subcommand commands[] = {
     {"inspect", "FILE...", "describe a data file or a model", command_inspect},
     {"export", "FILE [TENSOR] -o OUT", "write a model's tensor, or a matrix, in another format", command_export},
     {"generate", "ratings", "make synthetic data", command_generate},
+    {"launch", "-n N -- train ...", "train on several processes or machines", command_launch},
     {0},
 };
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "job.h"
+
 /* A table spells out every zero, so it is for matrices of moderate width. */
 enum { WIDEST_TABLE = 1 << 24 };
 
@@ -49,7 +51,7 @@ bool name_columns(session *run, rowfit_matrix *matrix, const char *path)
     if (path && rowfit_list_read(run->context, path, &names, &run->error) == ROWFIT_OK &&
         rowfit_matrix_set_column_names(matrix, names, &error) != ROWFIT_OK)
         fail(run, error.status, "%s: %s", show(path).text, error.message);
-    else if (path && run->error.status == ROWFIT_OK)
+    else if (path && run->error.status == ROWFIT_OK && job_leads(run))
         warn_of_extra_names(path, names, columns);
     rowfit_list_free(names);
     return run->error.status == ROWFIT_OK;

@@ -7,6 +7,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "job.h"
+
 enum { BAR_WIDTH = 20, LINE_SIZE = 256, USUAL_COLUMNS = 80 };
 
 static const double seconds_between_draws = 0.05;
@@ -17,6 +19,10 @@ static void record(progress_view *view, const rowfit_progress *progress)
     int failed = 0;
     for (size_t i = 0; i < progress->metric_count; i++)
         failed |= json_object_set_new(step, progress->metrics[i].name, json_real(progress->metrics[i].value));
+    uint64_t sent = rowfit_cluster_bytes_sent(view->run->cluster);
+    if (sent > 0)
+        failed |= json_object_set_new(step, "bytes_sent", json_integer((json_int_t)(sent - view->bytes_sent)));
+    view->bytes_sent = sent;
     if (json_array_append_new(view->history, step) != 0 || failed) {
         json_decref(view->history);
         view->history = NULL;
@@ -59,13 +65,15 @@ static void draw_bar(progress_view *view, const rowfit_progress *progress)
 int progress_show(void *data, const rowfit_progress *progress)
 {
     progress_view *view = data;
+    if (progress->step <= view->steps) /* It was redone after a loss. */
+        return 0;
     view->steps = progress->step;
     view->resumed_from = progress->resumed_from;
     view->step_seconds += progress->seconds;
     view->elapsed = progress->elapsed;
     if (view->history)
         record(view, progress);
-    if (view->run->quiet)
+    if (view->run->quiet || !job_leads(view->run))
         return 0;
     const char *terminal = getenv("TERM");
     if (!isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0))

@@ -13,6 +13,7 @@ typedef struct {
     int64_t steps, resumed_from;
     double step_seconds, elapsed; /* Of all steps so far, without and with the set-up. */
     double drawn_at;
+    uint64_t bytes_sent; /* Up to the last step. */
 } progress_view;
 
 /* A rowfit_progress_fn; `data` is a progress_view. */

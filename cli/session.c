@@ -1,4 +1,6 @@
 #include <assert.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -6,9 +8,11 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "flags.h"
+#include "job.h"
 #include "progress.h"
 #include "signals.h"
 
@@ -105,11 +109,27 @@ static bool is_same_file(const char *a, const char *b)
            S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+/* A training reads its folder again when it resumes. */
+static bool lies_in(const char *path, const char *folder)
+{
+    char copy[PATH_MAX];
+    struct stat parent, given;
+    snprintf(copy, sizeof copy, "%s", path);
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    return folder && !strchr("._-", *name) && stat(dirname(copy), &parent) == 0 && stat(folder, &given) == 0 &&
+           parent.st_dev == given.st_dev && parent.st_ino == given.st_ino;
+}
+
 bool check_output(session *run, const char *output, const char *const *other_inputs, size_t other_count)
 {
-    for (size_t i = 0; output && i < run->argument_count + other_count; i++)
-        if (is_same_file(output, i < other_count ? other_inputs[i] : run->arguments[i - other_count]))
+    for (size_t i = 0; output && i < run->argument_count + other_count; i++) {
+        const char *input = i < other_count ? other_inputs[i] : run->arguments[i - other_count];
+        if (is_same_file(output, input))
             return fail(run, ROWFIT_E_OPTION, "%s is an input; writing there would destroy it", show(output).text);
+        if (lies_in(output, input))
+            return fail(run, ROWFIT_E_OPTION, "%s would be read as data with the rest of its folder; write elsewhere",
+                        show(output).text);
+    }
     if (has_extension(output, ".gz"))
         return fail(run, ROWFIT_E_OPTION, "outputs are not compressed; write to standard output, and pipe it to gzip");
     return !output || rowfit_output_check(output, &run->error) == ROWFIT_OK;
@@ -118,7 +138,7 @@ bool check_output(session *run, const char *output, const char *const *other_inp
 static void print_message(void *data, rowfit_level level, const char *message)
 {
     session *run = data;
-    if (level == ROWFIT_NOTE && (run->quiet || !run->shows_notes))
+    if (!job_leads(run) || (level == ROWFIT_NOTE && (run->quiet || !run->shows_notes)))
         return;
     progress_end(run);
     fprintf(stderr, "%s%s\n", level == ROWFIT_WARNING ? "rowfit: warning: " : "", message);
@@ -146,6 +166,9 @@ bool session_start(session *run, const command_spec *spec)
                     run->argument_count < spec->fewest_arguments ? "few" : "many", spec->name, spec->usage);
     run->json = common.json;
     run->quiet = common.quiet;
+    run->sets_context = options.threads != ROWFIT_AUTO || options.max_memory != ROWFIT_AUTO;
+    if (run->plan)
+        return true;
     options.on_message = print_message;
     options.message_data = run;
     if (rowfit_context_create(&options, &run->context, &run->error) != ROWFIT_OK)
@@ -172,18 +195,36 @@ static int exit_status(rowfit_status status)
     }
 }
 
+void session_release(session *run)
+{
+    rowfit_context_free(run->context);
+    free(run->arguments);
+    free(run->repeated);
+}
+
 int session_end(session *run)
 {
     progress_end(run);
     if (run->error.status == ROWFIT_OK && (fflush(stdout) != 0 || ferror(stdout)))
         fail(run, ROWFIT_E_IO, "<stdout>: cannot write");
-    if (run->error.status != ROWFIT_OK)
+    /* Rank 0 may be the one that was lost. */
+    bool speaks =
+        job_leads(run) || (run->error.status == ROWFIT_E_LOST && rowfit_cluster_recoveries(run->cluster) == 0);
+    if (run->error.status != ROWFIT_OK && *run->error.message && speaks) {
         fprintf(stderr, "rowfit: %s\n", run->error.message);
-    if (run->error.status == ROWFIT_E_OPTION)
-        fprintf(stderr, "See 'rowfit %s%s--help'.\n", run->command ? run->command : "", run->command ? " " : "");
+        if (run->error.status == ROWFIT_E_OPTION)
+            fprintf(stderr, "See 'rowfit %s%s--help'.\n", run->command ? run->command : "", run->command ? " " : "");
+    }
+    int status = exit_status(run->error.status);
+    job_leave(run, status);
     signals_cancel(NULL);
-    rowfit_context_free(run->context);
-    free(run->arguments);
-    free(run->repeated);
-    return exit_status(run->error.status);
+    session_release(run);
+    return status;
+}
+
+double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }

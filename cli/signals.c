@@ -1,12 +1,14 @@
 #include "signals.h"
 
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { EXIT_RUN_AGAIN = 75, EXIT_INTERRUPTED = 130, GRACE_SECONDS = 3 };
 
 static rowfit_context *_Atomic cancelled_context;
-static volatile sig_atomic_t caught, can_resume, is_patient;
+static const char *_Atomic deadline_message;
+static volatile sig_atomic_t caught, can_resume, is_patient, deadline_status;
 
 int signals_exit_status(void)
 {
@@ -23,13 +25,18 @@ static void on_stop(int number)
 static void on_alarm(int number)
 {
     (void)number;
-    if (!(can_resume && is_patient))
+    const char *message = deadline_message;
+    if (message && !caught)
+        _exit(write(STDERR_FILENO, message, strlen(message)) >= 0 ? deadline_status : 1);
+    if (message || !(can_resume && is_patient))
         _exit(signals_exit_status());
 }
 
 void signals_cancel(rowfit_context *context)
 {
     cancelled_context = context;
+    if (!context)
+        return;
     /* Without SA_RESTART, so that a read that waits on the main thread ends at once. */
     sigaction(SIGINT, &(struct sigaction){.sa_handler = on_stop, .sa_flags = (int)SA_RESETHAND}, NULL);
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_stop}, NULL);
@@ -46,4 +53,18 @@ void signals_set_resumable(bool resumable)
 void signals_be_patient(void)
 {
     is_patient = true;
+}
+
+void signals_note(int number)
+{
+    caught = number;
+}
+
+void signals_set_deadline(unsigned seconds, int exit_status, const char *message)
+{
+    deadline_status = exit_status;
+    deadline_message = message;
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, NULL);
+    if (seconds > 0 || !caught)
+        alarm(seconds);
 }

@@ -19,4 +19,10 @@ void signals_be_patient(void);
 /* For a run that a signal stopped. */
 int signals_exit_status(void);
 
+/* For a signal that was caught in another way. */
+void signals_note(int number);
+
+/* Unless this is called again in time, prints `message` and exits. 0 seconds is no deadline. */
+void signals_set_deadline(unsigned seconds, int exit_status, const char *message);
+
 #endif

@@ -1,11 +1,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "matrices.h"
-#include "progress.h"
-#include "signals.h"
+#include "training.h"
 
 static const rowfit_option valid_rows[] = {
     {.name = "valid",
@@ -17,73 +15,37 @@ static const rowfit_option valid_rows[] = {
 
 static const rowfit_option_table valid_table = {valid_rows, &(const file_flag){0}, sizeof(file_flag)};
 
-/* What the training of any kind needs. */
 typedef struct {
-    rowfit_train_options options;
-    rowfit_input_options input;
-    file_flag valid;
-    progress_view view;
-    double began, load_seconds;
-    rowfit_model *model;
-    const double *nmi; /* For the report, if there is one. */
-} training;
+    training base;
+    rowfit_mf_options options;
+} mf_training;
 
-static double seconds_now(void)
+static void read_and_train_mf(session *run, training *job)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
-/* Checks the outputs before any data is read. */
-static bool begin(session *run, training *job, const char *step_name, const char *const *other_inputs,
-                  size_t other_count)
-{
-    const char *output = job->options.output;
-    if (!output)
-        return fail(run, ROWFIT_E_OPTION, "say where to save the model, with -o MODEL");
-    if (run->json && strcmp(output, "-") == 0)
-        return fail(run, ROWFIT_E_OPTION, "the model and --json cannot both go to standard output");
-    run->shows_notes = true;
-    signals_set_resumable(job->options.checkpoint != NULL);
-    job->view = (progress_view){.run = run, .step_name = step_name, .history = run->json ? json_array() : NULL};
-    job->options.on_progress = progress_show;
-    job->options.progress_data = &job->view;
-    job->began = seconds_now();
-    return check_output(run, output, other_inputs, other_count) &&
-           check_output(run, job->options.checkpoint, other_inputs, other_count);
-}
-
-static void end(session *run, training *job)
-{
-    progress_end(run);
-    if (job->nmi && !run->quiet)
-        fprintf(stderr, "nmi with the labels: %.4f\n", *job->nmi);
-    if (job->model && !run->quiet)
-        fprintf(stderr, "saved %s (%.2f s in all)\n", show(job->options.output).text, seconds_now() - job->began);
-    if (job->model && run->json) {
-        json_t *report = json_pack("{ss sI sf sf sI si si sI ss sO}", "kind", rowfit_model_kind(job->model), "steps",
-                                   (json_int_t)job->view.steps, "load_seconds", job->load_seconds, "train_seconds",
-                                   job->view.elapsed, "resumed_from", (json_int_t)job->view.resumed_from, "processes",
-                                   1, "recoveries", 0, "threads", (json_int_t)rowfit_context_threads(run->context),
-                                   "isa", rowfit_context_isa(run->context), "history", job->view.history);
-        if (job->nmi)
-            report_add(&report, "nmi", json_real(*job->nmi));
-        print_report(run, report);
+    rowfit_ratings *ratings = NULL, *valid = NULL;
+    if (rowfit_ratings_read_share(run->cluster, run->arguments, run->argument_count, &job->input, &ratings,
+                                  &run->error) == ROWFIT_OK &&
+        (!job->valid.path ||
+         rowfit_ratings_read_share(run->cluster, &job->valid.path, 1, &job->input, &valid, &run->error) == ROWFIT_OK)) {
+        uint64_t counts[2] = {rowfit_ratings_count(ratings)};
+        if (has_loaded(run, job, counts))
+            fprintf(stderr, "ratings: %" PRIu64 ", users: %" PRIu64 ", items: %" PRIu64 " (%.2f s)\n", counts[0],
+                    rowfit_ratings_users(ratings), rowfit_ratings_items(ratings), job->load_seconds);
+        rowfit_mf_train(run->context, ratings, valid, &((mf_training *)job)->options, &job->options, &job->model,
+                        &run->error);
     }
-    json_decref(job->view.history);
-    rowfit_model_free(job->model);
+    rowfit_ratings_free(ratings);
+    rowfit_ratings_free(valid);
 }
 
 static void train_mf(session *run)
 {
-    training job = {0};
-    rowfit_mf_options options;
+    mf_training job = {.base.train = read_and_train_mf};
     const flag_group groups[] = {
-        {"Model", rowfit_mf_option_table(), &options},
-        {"Training", rowfit_train_option_table(), &job.options},
-        {NULL, &valid_table, &job.valid},
-        {"Input", rowfit_input_option_table(), &job.input},
+        {"Model", rowfit_mf_option_table(), &job.options},
+        {"Training", rowfit_train_option_table(), &job.base.options},
+        {NULL, &valid_table, &job.base.valid},
+        {"Input", rowfit_input_option_table(), &job.base.input},
     };
     const command_spec spec = {
         .name = "train mf",
@@ -96,21 +58,7 @@ static void train_mf(session *run)
         .group_count = COUNT(groups),
         .unlisted = flags_for_matrices,
     };
-    rowfit_ratings *ratings = NULL, *valid = NULL;
-    if (session_start(run, &spec) && begin(run, &job, "epoch", &job.valid.path, 1) &&
-        read_ratings(run, run->arguments, run->argument_count, &job.input, &ratings) &&
-        (!job.valid.path || read_ratings(run, &job.valid.path, 1, &job.input, &valid))) {
-        job.load_seconds = seconds_now() - job.began;
-        signals_be_patient();
-        if (!run->quiet)
-            fprintf(stderr, "ratings: %" PRIu64 ", users: %" PRIu64 ", items: %" PRIu64 " (%.2f s)\n",
-                    rowfit_ratings_count(ratings), rowfit_ratings_users(ratings), rowfit_ratings_items(ratings),
-                    job.load_seconds);
-        rowfit_mf_train(run->context, ratings, valid, &options, &job.options, &job.model, &run->error);
-    }
-    end(run, &job);
-    rowfit_ratings_free(ratings);
-    rowfit_ratings_free(valid);
+    run_training(run, &job.base, session_start(run, &spec), "epoch");
 }
 
 static const rowfit_option names_rows[] = {
@@ -123,31 +71,62 @@ static const rowfit_option names_rows[] = {
 
 static const rowfit_option_table names_table = {names_rows, &(const file_flag){0}, sizeof(file_flag)};
 
+typedef struct {
+    training base;
+    rowfit_kmeans_options options;
+    rowfit_feature_options features;
+    file_flag labels, names;
+    rowfit_kmeans_metrics metrics;
+} kmeans_training;
+
+static bool read_share(session *run, const training *job, const char *const *paths, size_t count,
+                       rowfit_content content, rowfit_matrix **matrix)
+{
+    return rowfit_matrix_read_share(run->cluster, paths, count, &job->input, content, matrix, &run->error) == ROWFIT_OK;
+}
+
 static void announce_matrix(session *run, training *job, const rowfit_matrix *matrix)
 {
     bool is_text = rowfit_matrix_storage(matrix) == ROWFIT_TEXT;
-    job->load_seconds = seconds_now() - job->began;
-    signals_be_patient();
-    if (!run->quiet)
-        fprintf(stderr, "%s: %" PRIu64 ", %s: %" PRIu64 " (%.2f s)\n", is_text ? "documents" : "rows",
-                rowfit_matrix_rows(matrix), is_text ? "words" : "columns",
-                is_text ? rowfit_matrix_words(matrix) : rowfit_matrix_columns(matrix), job->load_seconds);
+    uint64_t counts[2] = {rowfit_matrix_rows(matrix), rowfit_matrix_words(matrix)};
+    if (has_loaded(run, job, counts))
+        fprintf(stderr, "%s: %" PRIu64 ", %s: %" PRIu64 " (%.2f s)\n", is_text ? "documents" : "rows", counts[0],
+                is_text ? "words" : "columns", is_text ? counts[1] : rowfit_matrix_columns(matrix), job->load_seconds);
+}
+
+static void read_and_train_kmeans(session *run, training *job)
+{
+    kmeans_training *own = (kmeans_training *)job;
+    const char *labels = own->labels.path;
+    rowfit_matrix *matrix = NULL, *valid = NULL;
+    if (read_share(run, job, run->arguments, run->argument_count, ROWFIT_ANY_CONTENT, &matrix) &&
+        (!labels || rowfit_matrix_read_labels(run->context, matrix, labels, &run->error) == ROWFIT_OK) &&
+        name_columns(run, matrix, own->names.path) &&
+        (!job->valid.path ||
+         read_share(run, job, &job->valid.path, 1,
+                    rowfit_matrix_storage(matrix) == ROWFIT_TEXT ? ROWFIT_DOCUMENTS : ROWFIT_NUMBERS, &valid))) {
+        announce_matrix(run, job, matrix);
+        rowfit_kmeans_train(run->context, matrix, valid, &own->options, &own->features, &job->options, &job->model,
+                            &run->error);
+    }
+    if (job->model && labels &&
+        rowfit_kmeans_evaluate(run->context, job->model, matrix, &own->metrics, &run->error) == ROWFIT_OK)
+        job->nmi = &own->metrics.nmi;
+    rowfit_matrix_free(matrix);
+    rowfit_matrix_free(valid);
 }
 
 static void train_kmeans(session *run)
 {
-    training job = {0};
-    rowfit_kmeans_options options;
-    rowfit_feature_options features;
-    file_flag labels, names;
+    kmeans_training job = {.base.train = read_and_train_kmeans, .metrics.size = sizeof job.metrics};
     const flag_group groups[] = {
-        {"Model", rowfit_kmeans_option_table(), &options},
-        {"Features", rowfit_feature_option_table(), &features},
-        {"Training", rowfit_train_option_table(), &job.options},
-        {NULL, &valid_table, &job.valid},
-        {"Input", rowfit_input_option_table(), &job.input},
-        {NULL, &labels_flag_table, &labels},
-        {NULL, &names_table, &names},
+        {"Model", rowfit_kmeans_option_table(), &job.options},
+        {"Features", rowfit_feature_option_table(), &job.features},
+        {"Training", rowfit_train_option_table(), &job.base.options},
+        {NULL, &valid_table, &job.base.valid},
+        {"Input", rowfit_input_option_table(), &job.base.input},
+        {NULL, &labels_flag_table, &job.labels},
+        {NULL, &names_table, &job.names},
     };
     const command_spec spec = {
         .name = "train kmeans",
@@ -162,26 +141,10 @@ static void train_kmeans(session *run)
         .group_count = COUNT(groups),
         .unlisted = flags_for_ratings,
     };
-    if (!session_start(run, &spec))
-        return;
-    const char *const inputs[] = {job.valid.path, options.init, features.stop_words, labels.path, names.path};
-    rowfit_matrix *matrix = NULL, *valid = NULL;
-    rowfit_kmeans_metrics metrics = {.size = sizeof metrics};
-    if (begin(run, &job, "iteration", inputs, COUNT(inputs)) &&
-        read_matrix(run, run->arguments, run->argument_count, &job.input, ROWFIT_ANY_CONTENT, labels.path, &matrix) &&
-        name_columns(run, matrix, names.path) &&
-        (!job.valid.path ||
-         read_matrix(run, &job.valid.path, 1, &job.input,
-                     rowfit_matrix_storage(matrix) == ROWFIT_TEXT ? ROWFIT_DOCUMENTS : ROWFIT_NUMBERS, NULL, &valid))) {
-        announce_matrix(run, &job, matrix);
-        rowfit_kmeans_train(run->context, matrix, valid, &options, &features, &job.options, &job.model, &run->error);
-    }
-    if (job.model && labels.path &&
-        rowfit_kmeans_evaluate(run->context, job.model, matrix, &metrics, &run->error) == ROWFIT_OK)
-        job.nmi = &metrics.nmi;
-    end(run, &job);
-    rowfit_matrix_free(matrix);
-    rowfit_matrix_free(valid);
+    bool has_started = session_start(run, &spec);
+    const char *const inputs[] = {job.options.init, job.features.stop_words, job.labels.path, job.names.path};
+    memcpy(job.base.other_inputs, inputs, sizeof inputs);
+    run_training(run, &job.base, has_started, "iteration");
 }
 
 void command_train(session *run)

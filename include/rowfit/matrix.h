@@ -6,6 +6,7 @@
 #ifndef ROWFIT_MATRIX_H
 #define ROWFIT_MATRIX_H
 
+#include <rowfit/cluster.h>
 #include <rowfit/input.h>
 #include <rowfit/list.h>
 
@@ -27,13 +28,26 @@ typedef enum { ROWFIT_ANY_CONTENT, ROWFIT_NUMBERS, ROWFIT_DOCUMENTS } rowfit_con
 
 /**
  * Reads one or more files, gzipped or not, as one matrix: LIBSVM, Matrix Market, .npy, SciPy .npz, a table of numbers,
- * or documents. The path "-" is standard input. Memory: 4 bytes a dense cell or a word, and 8 a sparse cell.
+ * or documents. The path "-" is standard input, and a folder stands for its files.
+ * Memory: 4 bytes a dense cell or a word, and 8 a sparse cell.
  *
  * @param matrix  Receives the result, or NULL on failure. Release it with rowfit_matrix_free().
  */
 ROWFIT_API rowfit_status rowfit_matrix_read(rowfit_context *context, const char *const *paths, size_t path_count,
                                             const rowfit_input_options *options, rowfit_content content,
                                             rowfit_matrix **matrix, rowfit_error *error);
+
+/**
+ * The same for a cluster, collectively: each process keeps a range of the rows, which may be empty, under the columns
+ * of the whole. Training on such a share, evaluating on it and reading its labels are collective too. Other functions
+ * see only this process's rows, numbered from 0. Release it before the cluster.
+ */
+ROWFIT_API rowfit_status rowfit_matrix_read_share(rowfit_cluster *cluster, const char *const *paths, size_t path_count,
+                                                  const rowfit_input_options *options, rowfit_content content,
+                                                  rowfit_matrix **matrix, rowfit_error *error);
+
+/** The rows that stand above a share; 0 for a whole matrix. */
+ROWFIT_API uint64_t rowfit_matrix_first_row(const rowfit_matrix *matrix);
 
 /**
  * What a regular file plainly holds. ROWFIT_ANY_CONTENT if it is a table, which may be ratings as well, or if it cannot

@@ -4,7 +4,7 @@
 #ifndef ROWFIT_RATINGS_H
 #define ROWFIT_RATINGS_H
 
-#include <rowfit/context.h>
+#include <rowfit/cluster.h>
 #include <rowfit/input.h>
 
 #ifdef __cplusplus
@@ -30,7 +30,8 @@ typedef struct {
 typedef int rowfit_rating_fn(void *data, const rowfit_rating *ratings, size_t count);
 
 /**
- * Reads one or more tables, gzipped or not, as one set of ratings. The path "-" is standard input.
+ * Reads one or more tables, gzipped or not, as one set of ratings. The path "-" is standard input, and a
+ * folder stands for its files.
  * Memory: 8 bytes a rating if each user's rows stand together, else 12.
  *
  * @param ratings  Receives the result, or NULL on failure. Release it with rowfit_ratings_free().
@@ -38,6 +39,15 @@ typedef int rowfit_rating_fn(void *data, const rowfit_rating *ratings, size_t co
 ROWFIT_API rowfit_status rowfit_ratings_read(rowfit_context *context, const char *const *paths, size_t path_count,
                                              const rowfit_input_options *options, rowfit_ratings **ratings,
                                              rowfit_error *error);
+
+/**
+ * The same for a cluster, collectively: each process parses a part, and keeps the ratings of a range of users.
+ * Training on such a share is collective too. Other functions see all the ids, but only this process's ratings, grouped
+ * by user. Release it before the cluster.
+ */
+ROWFIT_API rowfit_status rowfit_ratings_read_share(rowfit_cluster *cluster, const char *const *paths, size_t path_count,
+                                                   const rowfit_input_options *options, rowfit_ratings **ratings,
+                                                   rowfit_error *error);
 
 /** Copies `count` ratings from arrays. The result equals that of a file with the same rows. */
 ROWFIT_API rowfit_status rowfit_ratings_from_arrays(rowfit_context *context, const rowfit_ids *users,

@@ -5,6 +5,7 @@
 #define ROWFIT_H
 
 #include <rowfit/base.h>
+#include <rowfit/cluster.h>
 #include <rowfit/context.h>
 #include <rowfit/features.h>
 #include <rowfit/input.h>
@@ -17,6 +18,7 @@
 #include <rowfit/options.h>
 #include <rowfit/output.h>
 #include <rowfit/ratings.h>
+#include <rowfit/steps.h>
 #include <rowfit/train.h>
 
 #endif

@@ -78,11 +78,13 @@ static rowfit_status set_up(rowfit_context *context, const rowfit_context_option
     rowfit_status status = rf_options_adopt(&table, options, &context->options, error);
     if (status != ROWFIT_OK)
         return status;
-    if (context->options.threads == ROWFIT_AUTO) {
+    context->chose_threads = context->options.threads == ROWFIT_AUTO;
+    context->chose_memory = context->options.max_memory == ROWFIT_AUTO;
+    if (context->chose_threads) {
         int64_t cores = rf_machine_cores();
         context->options.threads = RF_MIN(cores, RF_MAX_THREADS);
     }
-    if (context->options.max_memory == ROWFIT_AUTO)
+    if (context->chose_memory)
         context->options.max_memory = rf_machine_memory();
     context->chunk_bytes = CHUNK_BYTES;
     return choose_isa(&context->isa, error);
@@ -158,14 +160,36 @@ rowfit_status rf_memory_check(const rowfit_context *context, double bytes, const
                    rf_show_bytes(bytes).text, rf_show_bytes(allowed).text);
 }
 
+void rf_message_deliver(const rowfit_context *context, const rf_message *message)
+{
+    if (context->record) {
+        context->record(context->cluster, message);
+    } else if (context->options.on_message) {
+        char text[sizeof *message + sizeof(rf_shown)];
+        snprintf(text, sizeof text, "%s%s%s", message->before,
+                 message->count ? rf_show_count(message->count, message->noun).text : "", message->after);
+        context->options.on_message(context->options.message_data, message->level, text);
+    }
+}
+
 void rf_say(const rowfit_context *context, rowfit_level level, const char *format, ...)
 {
-    if (!context->options.on_message)
-        return;
-    char message[512];
+    rf_message message = {.level = level};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    vsnprintf(message.before, sizeof message.before, format, arguments);
     va_end(arguments);
-    context->options.on_message(context->options.message_data, level, message);
+    rf_message_deliver(context, &message);
+}
+
+void rf_warn_count(const rowfit_context *context, const char *name, const char *before, uint64_t count,
+                   const char *noun, const char *after)
+{
+    if (count == 0)
+        return;
+    rf_message message = {.level = ROWFIT_WARNING, .count = count};
+    snprintf(message.before, sizeof message.before, "%s%s%s", name ? name : "", name ? ": " : "", before);
+    snprintf(message.noun, sizeof message.noun, "%s", noun);
+    snprintf(message.after, sizeof message.after, "%s", after);
+    rf_message_deliver(context, &message);
 }

@@ -9,19 +9,39 @@
 #include "base/error.h"
 #include "base/machine.h"
 
+/* A message in parts, so that the counts of several processes can be added up. */
+typedef struct {
+    rowfit_level level;
+    uint64_t count; /* Of `noun`, which stand between `before` and `after`. If it is 0, `before` is all. */
+    char before[512], noun[32], after[128];
+} rf_message;
+
 struct rowfit_context {
     rowfit_context_options options; /* With nothing left automatic. */
+    bool chose_threads, chose_memory;
     rf_isa isa;
     size_t chunk_bytes; /* Of text for one thread to parse at a time. It changes no result. */
     atomic_bool cancelled;
+
+    /* A cluster sets these in its own copy of the caller's context. A function that is given that copy runs on every
+     * process at once, each with its share of the data. */
+    const rowfit_context *original;
+    struct rowfit_cluster *cluster;
+    void (*record)(struct rowfit_cluster *cluster, const rf_message *message);
 };
 
 /* `given`, or the shared default for NULL. Every public function starts with it. */
 const rowfit_context *rf_context(const rowfit_context *given);
 
+/* The context for work that every process does by itself, on data that it holds whole. */
+static inline const rowfit_context *rf_alone(const rowfit_context *context)
+{
+    return context->original ? context->original : context;
+}
+
 static inline bool rf_is_cancelled(const rowfit_context *context)
 {
-    return atomic_load_explicit(&context->cancelled, memory_order_relaxed);
+    return atomic_load_explicit(&rf_alone(context)->cancelled, memory_order_relaxed);
 }
 
 /* The threads worth starting for `work` units, when one thread is not worth starting for fewer than `grain`. */
@@ -31,5 +51,11 @@ size_t rf_threads_for(const rowfit_context *context, size_t work, size_t grain);
 rowfit_status rf_memory_check(const rowfit_context *context, double bytes, const char *what, rowfit_error *error);
 
 void rf_say(const rowfit_context *context, rowfit_level level, const char *format, ...) RF_PRINTF(3);
+
+/* Warns "NAME: BEFORE3 rowsAFTER", unless `count` is 0. `name` may be NULL. Processes add up their counts. */
+void rf_warn_count(const rowfit_context *context, const char *name, const char *before, uint64_t count,
+                   const char *noun, const char *after);
+
+void rf_message_deliver(const rowfit_context *context, const rf_message *message);
 
 #endif

@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 const char *rf_isa_name(rf_isa isa)
@@ -62,6 +63,12 @@ int64_t rf_machine_cores(void)
     if (quota > 0 && period > 0)
         cores = RF_MIN(cores, (quota - 1) / period + 1);
     return RF_MAX(cores, 1);
+}
+
+uint64_t rf_machine_affinity(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? rf_hash(&allowed, sizeof allowed, 0) : 0;
 }
 
 int64_t rf_machine_memory(void)

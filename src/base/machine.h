@@ -14,6 +14,9 @@ bool rf_machine_has(rf_isa isa);
 /* The least of the affinity mask and the container's quota. */
 int64_t rf_machine_cores(void);
 
+/* A hash of the affinity mask: on one host, equal for processes that compete for the same cores. */
+uint64_t rf_machine_affinity(void);
+
 /* The least of the installed memory and the container's limit, in bytes. */
 int64_t rf_machine_memory(void);
 

@@ -58,3 +58,14 @@ bool rf_reserve(void *array, size_t *capacity, size_t needed, size_t size)
     *capacity = count;
     return true;
 }
+
+void rf_shrink(void *array, size_t *capacity, size_t count, size_t size)
+{
+    void *block = NULL;
+    memcpy(&block, array, sizeof block);
+    block = block && count < *capacity ? realloc(block, RF_MAX(count * size, 1)) : NULL;
+    if (block) {
+        memcpy(array, &block, sizeof block);
+        *capacity = count;
+    }
+}

@@ -14,6 +14,16 @@ static inline size_t rf_divide_up(size_t count, size_t by)
     return count / by + (count % by != 0);
 }
 
+/* count * part / whole, rounded down, with no overflow. */
+static inline size_t rf_portion(size_t count, size_t part, size_t whole)
+{
+    return (size_t)((__uint128_t)count * part / whole);
+}
+
+typedef struct {
+    size_t begin, end;
+} rf_range;
+
 /* Zeroed room for `count` elements. NULL only on overflow or when memory runs out. */
 void *rf_alloc(size_t count, size_t size);
 
@@ -22,5 +32,8 @@ void *rf_alloc_aligned(size_t count, size_t size);
 
 /* Makes room for `needed` elements in a growing array, given the address of its pointer. On failure it is unchanged. */
 bool rf_reserve(void *array, size_t *capacity, size_t needed, size_t size);
+
+/* Gives back the memory of such an array beyond `count` elements. */
+void rf_shrink(void *array, size_t *capacity, size_t count, size_t size);
 
 #endif

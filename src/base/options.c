@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/exact.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -182,4 +183,11 @@ rowfit_status rf_options_adopt(const rowfit_option_table *table, const void *giv
             return refuse(option, rowfit_option_get(option, options, table->size, buffer), error);
     }
     return ROWFIT_OK;
+}
+
+uint64_t rf_option_hash(const rowfit_option *option, const rowfit_option_table *table, const void *values)
+{
+    char buffer[ROWFIT_OPTION_TEXT_SIZE];
+    const char *text = rowfit_option_get(option, values, table->size, buffer);
+    return text ? rf_hash(text, strlen(text), option->offset) : 0;
 }

@@ -130,7 +130,7 @@ static bool all_finite(const float *values, size_t count)
     return !faulty;
 }
 
-rowfit_status rf_array_check_finite(const rf_array *array, rowfit_error *error)
+rowfit_status rf_array_check_finite(const rf_array *array, size_t first_row, rowfit_error *error)
 {
     if (all_finite(array->values, rf_array_cells(array)))
         return ROWFIT_OK;
@@ -139,12 +139,13 @@ rowfit_status rf_array_check_finite(const rf_array *array, rowfit_error *error)
         at++;
     while (rf_array_start(array, row + 1) <= at)
         row++;
-    return rf_fail(error, ROWFIT_E_INPUT, "the value at [%zu, %zu] is NaN, infinite or too large for a float", row,
-                   array->sparse ? array->indices[at] : at - rf_array_start(array, row));
+    return rf_fail(error, ROWFIT_E_INPUT, "the value at [%zu, %zu] is NaN, infinite or too large for a float",
+                   first_row + row, array->sparse ? array->indices[at] : at - rf_array_start(array, row));
 }
 
 typedef struct {
     const rf_array *array;
+    size_t first_row;
     _Atomic uint64_t digest;
 } digest_job;
 
@@ -158,16 +159,21 @@ static void digest_rows(void *argument, size_t piece, size_t worker)
         for (size_t i = 0; i < cells.count; i++) {
             uint32_t bits = 0;
             memcpy(&bits, cells.values + i, sizeof bits);
-            uint64_t term = rf_digest_term(DIGEST_CELL, row << 32 | rf_vector_index(cells, i), bits);
+            uint64_t term = rf_digest_term(DIGEST_CELL, (job->first_row + row) << 32 | rf_vector_index(cells, i), bits);
             digest += bits << 1 ? term : 0;
         }
     }
     job->digest += digest;
 }
 
-uint64_t rf_array_digest(const rf_array *array, const rowfit_context *context)
+uint64_t rf_shape_digest(size_t rows, size_t columns)
 {
-    digest_job job = {array, rf_digest_term(DIGEST_SHAPE, array->rows, array->columns)};
+    return rf_digest_term(DIGEST_SHAPE, rows, columns);
+}
+
+uint64_t rf_array_digest(const rf_array *array, const rowfit_context *context, size_t first_row)
+{
+    digest_job job = {array, first_row, 0};
     rf_parallel(rf_threads_for(context, rf_array_cells(array), CELLS_PER_THREAD),
                 rf_divide_up(array->rows, DIGEST_ROWS), digest_rows, &job);
     return job.digest;

@@ -86,10 +86,12 @@ rowfit_status rf_array_from_entries(rf_array *array, const rowfit_context *conte
 rowfit_status rf_array_transpose(const rf_array *from, const rowfit_context *context, rf_array *to,
                                  rowfit_error *error);
 
-/* Refuses NaN and infinity, naming the first one's row and column. */
-rowfit_status rf_array_check_finite(const rf_array *array, rowfit_error *error);
+/* Refuses NaN and infinity, naming the first one's row and column. Rows count from `first_row`. */
+rowfit_status rf_array_check_finite(const rf_array *array, size_t first_row, rowfit_error *error);
 
-uint64_t rf_array_digest(const rf_array *array, const rowfit_context *context);
+/* The two terms of a digest: the cells of the rows from `first_row` on, and the shape of the whole. */
+uint64_t rf_array_digest(const rf_array *array, const rowfit_context *context, size_t first_row);
+uint64_t rf_shape_digest(size_t rows, size_t columns);
 
 /* The bytes that it owns. */
 size_t rf_array_memory(const rf_array *array);

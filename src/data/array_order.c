@@ -95,7 +95,7 @@ rowfit_status rf_array_from_entries(rf_array *array, const rowfit_context *conte
     for (size_t i = 0; i < count; i++)
         place(array, entries[i].row, entries[i].column, entries[i].value);
     rewind_starts(array);
-    status = rf_array_check_finite(array, error);
+    status = rf_array_check_finite(array, 0, error);
     return status == ROWFIT_OK ? rf_array_tidy(array, 0, error) : status;
 }
 

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/sort.h"
 #include "base/threads.h"
-#include "data/strings.h"
+#include "data/unite.h"
 
 enum { NARROW = 1 << 16, PIECE_COLUMNS = 64, CELLS_PER_THREAD = 1 << 18 };
 
@@ -25,7 +25,8 @@ static rowfit_status renumber(rf_array *array, const uint32_t *from, const uint3
     return ROWFIT_OK;
 }
 
-static rowfit_status compact_by_table(rf_array *array, uint32_t **kept, rowfit_error *error)
+static rowfit_status compact_by_table(rf_array *array, const rowfit_context *context, uint32_t **kept,
+                                      rowfit_error *error)
 {
     size_t width = array->columns;
     const uint32_t *indices = array->indices;
@@ -34,6 +35,8 @@ static rowfit_status compact_by_table(rf_array *array, uint32_t **kept, rowfit_e
     rowfit_status status = ranks && *kept ? ROWFIT_OK : rf_out_of_memory(error);
     for (size_t i = 0, cells = rf_array_cells(array); i < cells && status == ROWFIT_OK; i++)
         ranks[indices[i]] = 1;
+    if (status == ROWFIT_OK)
+        status = rf_allreduce(context, ranks, width, ROWFIT_INT32, ROWFIT_MAX, error);
     array->columns = 0;
     for (size_t column = 0; column < width && status == ROWFIT_OK; column++) {
         (*kept)[array->columns] = (uint32_t)column;
@@ -71,33 +74,43 @@ static rowfit_status rank_columns(rf_array *array, const rf_strings *seen, uint3
     return status;
 }
 
-static rowfit_status compact_by_hashing(rf_array *array, uint32_t **kept, rowfit_error *error)
+static rowfit_status compact_by_hashing(rf_array *array, const rowfit_context *context, uint32_t **kept,
+                                        rowfit_error *error)
 {
-    size_t cells = rf_array_cells(array);
     const uint32_t *indices = array->indices;
-    rf_strings seen = {0};
-    array->indices = rf_alloc(cells, sizeof *array->indices);
+    rf_words seen = {.count = rf_array_cells(array)};
+    seen.numbers = array->indices = rf_alloc(seen.count, sizeof *array->indices);
     array->borrows &= ~(unsigned)RF_BORROWS_INDICES;
     rowfit_status status = array->indices ? ROWFIT_OK : rf_out_of_memory(error);
-    for (size_t i = 0; i < cells && status == ROWFIT_OK; i++)
-        status = rf_strings_add(&seen, (rowfit_text){(const char *)(indices + i), sizeof *indices}, array->indices + i,
-                                error);
+    for (size_t i = 0; i < seen.count && status == ROWFIT_OK; i++)
+        status = rf_strings_add(&seen.strings, (rowfit_text){(const char *)(indices + i), sizeof *indices},
+                                seen.numbers + i, error);
     if (status == ROWFIT_OK)
-        status = rank_columns(array, &seen, kept, error);
-    rf_strings_release(&seen);
+        status = rf_words_unite(context, &seen, error);
+    if (status == ROWFIT_OK)
+        status = rank_columns(array, &seen.strings, kept, error);
+    rf_strings_release(&seen.strings);
     return status;
 }
 
-rowfit_status rf_columns_compact(const rf_array *from, rf_array *to, uint32_t **kept, rowfit_error *error)
+rowfit_status rf_columns_compact(const rf_array *from, const rowfit_context *context, rf_array *to, uint32_t **kept,
+                                 rowfit_error *error)
 {
+    uint64_t cells = rf_array_cells(from);
     *to = rf_array_view(from);
-    return from->columns <= NARROW + rf_array_cells(from) ? compact_by_table(to, kept, error)
-                                                          : compact_by_hashing(to, kept, error);
+    rowfit_status status = rf_add_up(context, &cells, 1, error);
+    if (status != ROWFIT_OK)
+        return status;
+    return from->columns <= NARROW + cells / rf_processes(context) ? compact_by_table(to, context, kept, error)
+                                                                   : compact_by_hashing(to, context, kept, error);
 }
 
 typedef struct {
+    const rowfit_context *context;
     const rf_array *array;
-    float *means, *deviations;
+    bool squares;
+    /* One block, which is relayed: the rows so far, then for each column what is subtracted, then the sum. */
+    double *rows, *origins, *sums;
 } measuring;
 
 static void measure_piece(void *argument, size_t piece, size_t worker)
@@ -106,28 +119,54 @@ static void measure_piece(void *argument, size_t piece, size_t worker)
     const measuring *job = argument;
     const rf_array *array = job->array;
     size_t first = piece * PIECE_COLUMNS, count = RF_MIN(array->columns - first, PIECE_COLUMNS);
-    /* Measured from the first row, a constant column has no rounding error to pass for a deviation. */
-    const float *origin = array->values + first;
-    double means[PIECE_COLUMNS] = {0}, squares[PIECE_COLUMNS] = {0};
-    for (size_t row = 0; row < array->rows; row++)
-        for (size_t i = 0; i < count; i++)
-            means[i] += (double)origin[row * array->columns + i] - origin[i];
-    for (size_t i = 0; i < count; i++)
-        means[i] = origin[i] + means[i] / (double)array->rows;
-    for (size_t row = 0; row < array->rows; row++)
-        for (size_t i = 0; i < count; i++)
-            squares[i] += (origin[row * array->columns + i] - means[i]) * (origin[row * array->columns + i] - means[i]);
-    for (size_t i = 0; i < count; i++) {
-        double deviation = sqrt(squares[i] / (double)array->rows);
-        job->means[first + i] = (float)means[i];
-        job->deviations[first + i] = deviation >= FLT_MIN ? (float)deviation : 1;
+    double origins[PIECE_COLUMNS], sums[PIECE_COLUMNS];
+    memcpy(origins, job->origins + first, count * sizeof *origins);
+    memcpy(sums, job->sums + first, count * sizeof *sums);
+    for (size_t row = 0; row < array->rows; row++) {
+        const float *values = array->values + row * array->columns + first;
+        for (size_t i = 0; i < count; i++) {
+            double apart = values[i] - origins[i];
+            sums[i] += job->squares ? apart * apart : apart;
+        }
     }
+    memcpy(job->sums + first, sums, count * sizeof *sums);
 }
 
-void rf_columns_measure(const rf_array *array, const rowfit_context *context, float *means, float *deviations)
+static void measure_rows(void *argument)
 {
-    rf_parallel(rf_threads_for(context, rf_array_cells(array), CELLS_PER_THREAD),
-                rf_divide_up(array->columns, PIECE_COLUMNS), measure_piece, &(measuring){array, means, deviations});
+    measuring *job = argument;
+    const rf_array *array = job->array;
+    /* Measured from the first row, a constant column has no rounding error to pass for a deviation. */
+    for (size_t column = 0; *job->rows == 0 && array->rows > 0 && column < array->columns; column++)
+        job->origins[column] = array->values[column];
+    *job->rows += job->squares ? 0 : (double)array->rows;
+    rf_parallel(rf_threads_for(job->context, rf_array_cells(array), CELLS_PER_THREAD),
+                rf_divide_up(array->columns, PIECE_COLUMNS), measure_piece, job);
+}
+
+rowfit_status rf_columns_measure(const rf_array *array, const rowfit_context *context, float *means, float *deviations,
+                                 rowfit_error *error)
+{
+    size_t columns = array->columns, count = 2 * columns + 1;
+    double *block = rf_alloc(count, sizeof *block);
+    if (!block)
+        return rf_out_of_memory(error);
+    measuring job = {context, array, false, block, block + 1, block + 1 + columns};
+    rowfit_status status = rf_relay(context, block, count * sizeof *block, measure_rows, &job, error);
+    for (size_t i = 0; i < columns && status == ROWFIT_OK; i++) {
+        job.origins[i] += job.sums[i] / *job.rows;
+        job.sums[i] = 0;
+    }
+    job.squares = true;
+    if (status == ROWFIT_OK)
+        status = rf_relay(context, block, count * sizeof *block, measure_rows, &job, error);
+    for (size_t i = 0; i < columns && status == ROWFIT_OK; i++) {
+        double deviation = sqrt(job.sums[i] / *job.rows);
+        means[i] = (float)job.origins[i];
+        deviations[i] = deviation >= FLT_MIN ? (float)deviation : 1;
+    }
+    free(block);
+    return status;
 }
 
 void rf_columns_standardize(rf_array *array, const float *means, const float *deviations)

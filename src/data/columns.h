@@ -1,4 +1,4 @@
-/* Work on an array's columns. */
+/* Work on an array's columns. In a cluster, they are the columns of all processes' rows. */
 #ifndef RF_DATA_COLUMNS_H
 #define RF_DATA_COLUMNS_H
 
@@ -6,10 +6,12 @@
 
 /* Makes `to` a sparse array without the columns of `from` that are empty, borrowing what it can. `*kept` receives the
  * numbers of the others, ascending; free it whether or not this succeeds. Memory follows the cells, not the width. */
-rowfit_status rf_columns_compact(const rf_array *from, rf_array *to, uint32_t **kept, rowfit_error *error);
+rowfit_status rf_columns_compact(const rf_array *from, const rowfit_context *context, rf_array *to, uint32_t **kept,
+                                 rowfit_error *error);
 
 /* The mean and the standard deviation of each column of a dense array. The deviation of a constant one is 1. */
-void rf_columns_measure(const rf_array *array, const rowfit_context *context, float *means, float *deviations);
+rowfit_status rf_columns_measure(const rf_array *array, const rowfit_context *context, float *means, float *deviations,
+                                 rowfit_error *error);
 
 /* Subtracts the means and divides by the deviations, in a dense array that borrows nothing. */
 void rf_columns_standardize(rf_array *array, const float *means, const float *deviations);

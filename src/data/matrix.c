@@ -1,6 +1,7 @@
 #include "data/matrix.h"
 
 #include "base/memory.h"
+#include "data/unite.h"
 
 rowfit_status rf_matrix_add_blank(rowfit_matrix *matrix, size_t rows, rowfit_error *error)
 {
@@ -58,8 +59,8 @@ static rowfit_status copy_document(const rf_words *from, size_t row, rf_words *t
     return status == ROWFIT_OK ? rf_words_end_row(to, error) : status;
 }
 
-rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const bool *marks, bool wanted, rowfit_matrix *part,
-                               rowfit_error *error)
+rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const rowfit_context *context, const bool *marks,
+                               bool wanted, rowfit_matrix *part, rowfit_error *error)
 {
     part->is_text = matrix->is_text;
     part->numbering = matrix->numbering;
@@ -69,7 +70,34 @@ rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const bool *marks, b
         if (marks[row] == wanted)
             status = matrix->is_text ? copy_document(&matrix->documents, row, &part->documents, error)
                                      : rf_array_add_row(&part->numbers, rf_array_row(&matrix->numbers, row), error);
+    return status == ROWFIT_OK ? rf_matrix_make_share(part, context, error) : status;
+}
+
+rowfit_status rf_matrix_keep(rowfit_matrix *matrix, rf_range rows, rowfit_error *error)
+{
+    if (rows.end - rows.begin == matrix->numbers.rows)
+        return ROWFIT_OK;
+    rf_array all = matrix->numbers;
+    rowfit_list names = matrix->row_names;
+    matrix->numbers = (rf_array){.columns = all.columns, .sparse = all.sparse};
+    matrix->row_names = (rowfit_list){0};
+    rowfit_status status = ROWFIT_OK;
+    for (size_t row = rows.begin; row < rows.end && status == ROWFIT_OK; row++) {
+        status = rf_array_add_row(&matrix->numbers, rf_array_row(&all, row), error);
+        if (status == ROWFIT_OK && names.count > 0)
+            status = rf_list_add(&matrix->row_names, rf_list_at(&names, row), error);
+    }
+    rf_array_release(&all);
+    rf_list_release(&names);
     return status;
+}
+
+rowfit_status rf_matrix_make_share(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error)
+{
+    rowfit_status status = rf_share_locate(context, rf_matrix_rows(matrix), &matrix->share, error);
+    if (status == ROWFIT_OK)
+        status = rf_array_check(context, false, matrix->share.all, matrix->numbers.columns, 0, error);
+    return status == ROWFIT_OK && matrix->is_text ? rf_words_unite(context, &matrix->documents, error) : status;
 }
 
 rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error)

@@ -2,6 +2,7 @@
 #ifndef RF_DATA_MATRIX_H
 #define RF_DATA_MATRIX_H
 
+#include "cluster/cluster.h"
 #include "data/array.h"
 #include "data/list.h"
 #include "data/words.h"
@@ -24,6 +25,7 @@ struct rowfit_matrix {
     bool base_is_guessed; /* A LIBSVM file, read without --index-base. */
     uint64_t *blanks;     /* For each blank line among documents, the rows above it. */
     size_t blank_count, blank_capacity;
+    rf_share share; /* A share has the columns, their names and the table of words of the whole. */
 };
 
 static inline size_t rf_first_number(rf_numbering numbering)
@@ -36,6 +38,11 @@ static inline size_t rf_matrix_rows(const rowfit_matrix *matrix)
     return matrix->is_text ? matrix->documents.rows : matrix->numbers.rows;
 }
 
+static inline size_t rf_matrix_all_rows(const rowfit_matrix *matrix)
+{
+    return matrix->share.cluster ? matrix->share.all : rf_matrix_rows(matrix);
+}
+
 /* Notes a blank line below the first `rows` rows. */
 rowfit_status rf_matrix_add_blank(rowfit_matrix *matrix, size_t rows, rowfit_error *error);
 
@@ -45,11 +52,17 @@ rowfit_status rf_matrix_append(rowfit_matrix *matrix, const rowfit_context *cont
                                rowfit_error *error);
 
 /* Fills a zeroed matrix with the rows where `marks` equals `wanted`, without their names and labels. */
-rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const bool *marks, bool wanted, rowfit_matrix *part,
-                               rowfit_error *error);
+rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const rowfit_context *context, const bool *marks,
+                               bool wanted, rowfit_matrix *part, rowfit_error *error);
 
 /* Gives `to`, which has the same rows and nothing else about them yet, their names, labels and blank lines. */
 rowfit_status rf_matrix_copy_row_details(rowfit_matrix *to, const rowfit_matrix *from, rowfit_error *error);
+
+/* Drops all but a range of the rows of a matrix of numbers that has no labels. */
+rowfit_status rf_matrix_keep(rowfit_matrix *matrix, rf_range rows, rowfit_error *error);
+
+/* Makes the rows that each process holds into shares of one matrix. Collective. */
+rowfit_status rf_matrix_make_share(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error);
 
 /* Swaps rows and columns, and their names. Labels are dropped. */
 rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error);

@@ -11,6 +11,11 @@ uint64_t rowfit_matrix_rows(const rowfit_matrix *matrix)
     return rf_matrix_rows(matrix);
 }
 
+uint64_t rowfit_matrix_first_row(const rowfit_matrix *matrix)
+{
+    return matrix->share.first;
+}
+
 uint64_t rowfit_matrix_columns(const rowfit_matrix *matrix)
 {
     return matrix->numbers.columns;
@@ -43,8 +48,13 @@ void rowfit_matrix_summarize(const rowfit_matrix *matrix, uint64_t *nonzeros, do
 
 uint64_t rowfit_matrix_digest(rowfit_context *context, const rowfit_matrix *matrix)
 {
-    return matrix->is_text ? rf_words_digest(&matrix->documents)
-                           : rf_array_digest(&matrix->numbers, rf_context(context));
+    size_t first = matrix->share.first;
+    uint64_t rows = matrix->is_text ? rf_words_digest(&matrix->documents, first)
+                                    : rf_array_digest(&matrix->numbers, rf_context(context), first);
+    if (matrix->share.rank > 0)
+        return rows;
+    return rows + (matrix->is_text ? rf_words_table_digest(&matrix->documents)
+                                   : rf_shape_digest(rf_matrix_all_rows(matrix), matrix->numbers.columns));
 }
 
 rowfit_vector rowfit_matrix_row(const rowfit_matrix *matrix, uint64_t row)

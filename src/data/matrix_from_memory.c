@@ -20,7 +20,7 @@ rowfit_status rowfit_matrix_from_dense(rowfit_context *context, const float *val
     rowfit_status status = values ? check_shape(rf_context(context), rows, columns, error)
                                   : rf_fail(error, ROWFIT_E_OPTION, "the values are NULL");
     if (status == ROWFIT_OK)
-        status = rf_array_check_finite(&made.numbers, error);
+        status = rf_array_check_finite(&made.numbers, 0, error);
     return rf_matrix_deliver(status, &made, matrix, error);
 }
 
@@ -65,7 +65,7 @@ static rowfit_status adopt_cells(const rowfit_csr *csr, bool is_tidy, rf_array *
         array->indices[at] = (uint32_t)integer_at(csr, csr->indices, at);
     if (copies_values && cells > 0)
         memcpy(array->values, csr->values, cells * sizeof *array->values);
-    rowfit_status status = rf_array_check_finite(array, error);
+    rowfit_status status = rf_array_check_finite(array, 0, error);
     return status == ROWFIT_OK && !is_tidy ? rf_array_tidy(array, 0, error) : status;
 }
 

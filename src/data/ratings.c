@@ -18,6 +18,8 @@ void rowfit_ratings_free(rowfit_ratings *ratings)
     free(ratings->entries);
     free(ratings->starts);
     free(ratings->places);
+    free(ratings->all_starts);
+    free(ratings->owners);
     free(ratings);
 }
 
@@ -46,7 +48,7 @@ size_t rf_ratings_memory(const rowfit_ratings *ratings)
 void rowfit_ratings_summarize(const rowfit_ratings *ratings, double *sum, double *min, double *max)
 {
     double total = 0;
-    float least = ratings->entries[0].value, greatest = least;
+    float least = ratings->count > 0 ? ratings->entries[0].value : 0, greatest = least;
     for (size_t i = 0; i < ratings->count; i++) {
         float value = ratings->entries[i].value;
         total += value;
@@ -135,6 +137,7 @@ rowfit_status rowfit_ratings_visit(rowfit_context *context, const rowfit_ratings
 
 typedef struct {
     const rowfit_ratings *ratings;
+    const uint32_t *places;
     _Atomic uint64_t sum;
 } digest_job;
 
@@ -143,24 +146,32 @@ static void digest_piece(void *argument, size_t piece, size_t worker)
     (void)worker;
     digest_job *job = argument;
     const rowfit_ratings *ratings = job->ratings;
+    const rowfit_ratings whole = rf_ratings_whole(ratings);
     uint64_t sum = 0;
     size_t end = RF_MIN((piece + 1) * RF_RATINGS_PIECE, ratings->count);
     for (size_t i = piece * RF_RATINGS_PIECE; i < end; i++) {
-        uint64_t entry = 0;
+        uint64_t entry = 0, place = ratings->share.first + i;
         memcpy(&entry, ratings->entries + i, sizeof entry);
-        sum += rf_digest_term(DIGEST_ENTRY, i, entry);
-        if (ratings->places && ratings->places[i] != i)
-            sum += rf_digest_term(DIGEST_PLACE, i, ratings->places[i]);
-        if (i < ratings->users.count)
-            sum += rf_digest_term(DIGEST_START, i, ratings->starts[i]);
+        sum += rf_digest_term(DIGEST_ENTRY, place, entry);
+        if (job->places && job->places[i] != i)
+            sum += rf_digest_term(DIGEST_PLACE, i, job->places[i]);
+        if (place < whole.users.count)
+            sum += rf_digest_term(DIGEST_START, place, whole.starts[place]);
     }
     job->sum += sum;
 }
 
+uint64_t rf_ratings_digest(const rowfit_ratings *ratings, const rowfit_context *context, bool with_order)
+{
+    digest_job job = {.ratings = ratings, .places = with_order ? ratings->places : NULL};
+    rf_parallel(rf_threads_for(context, ratings->count, RF_RATINGS_PIECE), rf_ratings_pieces(ratings), digest_piece,
+                &job);
+    if (ratings->share.rank > 0)
+        return job.sum;
+    return job.sum + rf_strings_digest(&ratings->users, DIGEST_USER) + rf_strings_digest(&ratings->items, DIGEST_ITEM);
+}
+
 uint64_t rowfit_ratings_digest(rowfit_context *context, const rowfit_ratings *ratings)
 {
-    digest_job job = {.ratings = ratings};
-    rf_parallel(rf_threads_for(rf_context(context), ratings->count, RF_RATINGS_PIECE), rf_ratings_pieces(ratings),
-                digest_piece, &job);
-    return job.sum + rf_strings_digest(&ratings->users, DIGEST_USER) + rf_strings_digest(&ratings->items, DIGEST_ITEM);
+    return rf_ratings_digest(ratings, rf_context(context), true);
 }

@@ -4,7 +4,7 @@
 
 #include <rowfit/ratings.h>
 
-#include "base/context.h"
+#include "cluster/cluster.h"
 #include "data/strings.h"
 #include "kernels/kernels.h"
 
@@ -21,17 +21,36 @@ struct rowfit_ratings {
     rf_entry *entries;
     uint32_t *starts; /* User u has the entries from starts[u] up to starts[u + 1]. */
     uint32_t *places; /* Row r of the input is entry places[r]. NULL when that is always r. */
+
+    /* These are only for a share, as ratings_share.h describes. It counts entries, and keeps no places. */
+    rf_share share;
+    uint32_t *all_starts; /* As if one process held all. */
+    uint64_t *owners;     /* The first user of each process, and then the count of users. */
 };
+
+/* A view of the count and the starts that the ratings of all processes have together. */
+static inline rowfit_ratings rf_ratings_whole(const rowfit_ratings *ratings)
+{
+    return (rowfit_ratings){.users.count = ratings->users.count,
+                            .count = ratings->owners ? ratings->share.all : ratings->count,
+                            .starts = ratings->owners ? ratings->all_starts : ratings->starts};
+}
+
+static inline rf_range rf_ratings_own_users(const rowfit_ratings *ratings)
+{
+    size_t rank = ratings->share.rank;
+    return ratings->owners ? (rf_range){ratings->owners[rank], ratings->owners[rank + 1]}
+                           : (rf_range){0, ratings->users.count};
+}
+
+/* This process's term of the digest. Without `with_order`, it ignores how different users' rows were interleaved. */
+uint64_t rf_ratings_digest(const rowfit_ratings *ratings, const rowfit_context *context, bool with_order);
 
 /* The user who has the entry at `place`. */
 uint32_t rf_ratings_user_at(const rowfit_ratings *ratings, size_t place);
 
 /* Work on whole users is cut into pieces: each has the users whose first entry lies in one run of entries. */
 enum { RF_RATINGS_PIECE = 1 << 16 };
-
-typedef struct {
-    size_t begin, end;
-} rf_range;
 
 size_t rf_ratings_pieces(const rowfit_ratings *ratings);
 rf_range rf_ratings_users_of(const rowfit_ratings *ratings, size_t piece);

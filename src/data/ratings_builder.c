@@ -204,9 +204,22 @@ static rowfit_status merge_repeats(rowfit_ratings *ratings, const rowfit_context
     free(job.last_seen);
     if (job.repeats == 0)
         return ROWFIT_OK;
-    rf_say(context, ROWFIT_WARNING, "merged %s of a user and an item; the last rating counts",
-           rf_show_count(job.repeats, "repeated pair").text);
+    rf_warn_count(context, NULL, "merged ", job.repeats, "repeated pair",
+                  " of a user and an item; the last rating counts");
     return drop_marked(ratings, error);
+}
+
+rowfit_status rf_ratings_group(rowfit_ratings *ratings, const rowfit_context *context, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    if (find_starts_if_grouped(ratings, ratings->places)) {
+        free(ratings->places);
+        ratings->places = NULL;
+    } else {
+        find_starts_and_places(ratings, ratings->places);
+        status = move_to_places(ratings, error);
+    }
+    return status == ROWFIT_OK ? merge_repeats(ratings, context, error) : status;
 }
 
 rowfit_status rf_builder_finish(rf_ratings_builder *builder, const rowfit_context *context, rowfit_ratings **ratings,
@@ -227,16 +240,7 @@ rowfit_status rf_builder_finish(rf_ratings_builder *builder, const rowfit_contex
     };
     *builder = (rf_ratings_builder){0};
 
-    rowfit_status status = result->starts ? ROWFIT_OK : rf_out_of_memory(error);
-    if (status == ROWFIT_OK && find_starts_if_grouped(result, result->places)) {
-        free(result->places);
-        result->places = NULL;
-    } else if (status == ROWFIT_OK) {
-        find_starts_and_places(result, result->places);
-        status = move_to_places(result, error);
-    }
-    if (status == ROWFIT_OK)
-        status = merge_repeats(result, context, error);
+    rowfit_status status = result->starts ? rf_ratings_group(result, context, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
         *ratings = result;
     else

@@ -31,6 +31,9 @@ rowfit_status rf_builder_add(rf_ratings_builder *builder, const rowfit_context *
 rowfit_status rf_builder_finish(rf_ratings_builder *builder, const rowfit_context *context, rowfit_ratings **ratings,
                                 rowfit_error *error);
 
+/* Its work, on ratings whose `places` hold each row's user, and whose starts are zeros. */
+rowfit_status rf_ratings_group(rowfit_ratings *ratings, const rowfit_context *context, rowfit_error *error);
+
 void rf_builder_release(rf_ratings_builder *builder);
 
 #endif

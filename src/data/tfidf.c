@@ -8,6 +8,7 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "base/threads.h"
+#include "cluster/collectives.h"
 #include "kernels/kernels.h"
 
 enum { SMALL_COUNTS = 64, MANY_ONE_IN = 50, PIECE_ROWS = 1024, TERMS_PER_THREAD = 1 << 15 };
@@ -30,9 +31,20 @@ static float idf_of(size_t count, size_t documents)
     return (float)(1 + rf_log((1 + (double)documents) / (1 + (double)count)));
 }
 
+/* Of all processes together. */
+typedef struct {
+    const rowfit_context *context;
+    const rf_words *terms;
+    rf_term_filter *filter;
+    uint64_t rows;
+    tally *tallies;
+} census;
+
 /* Leaves 0 documents for a term that is too rare, or has a stop token. */
-static void count_documents(const rf_words *terms, const rf_term_filter *filter, tally *tallies)
+static rowfit_status count_documents(census *job, rowfit_error *error)
 {
+    const rf_words *terms = job->terms;
+    tally *tallies = job->tallies;
     for (size_t row = 0; row < terms->rows; row++) {
         for (size_t at = terms->starts[row]; at < terms->starts[row + 1]; at++) {
             tally *own = tallies + terms->numbers[at];
@@ -40,28 +52,40 @@ static void count_documents(const rf_words *terms, const rf_term_filter *filter,
             own->last_row = (uint32_t)row + 1;
         }
     }
+    job->rows = terms->rows;
+    rowfit_status status = rf_add_up(job->context, &job->rows, 1, error);
+    if (status == ROWFIT_OK) /* The last rows are added up too, and not used again. */
+        status = rf_allreduce(job->context, tallies, 2 * terms->strings.count, ROWFIT_UINT32, ROWFIT_SUM, error);
     for (size_t term = 0; term < terms->strings.count; term++)
-        if (tallies[term].documents < filter->min_count ||
-            has_stop_token(filter->stop_tokens, rf_strings_at(&terms->strings, term)))
+        if (tallies[term].documents < job->filter->min_count ||
+            has_stop_token(job->filter->stop_tokens, rf_strings_at(&terms->strings, term)))
             tallies[term].documents = 0;
+    return status;
 }
 
-static bool is_too_common(size_t count, const rf_words *terms, const rf_term_filter *filter)
+static bool is_too_common(const census *job, size_t count)
 {
-    return (double)count / (double)terms->rows > filter->max_share;
+    return (double)count / (double)job->rows > job->filter->max_share;
 }
 
-/* Whether many documents have terms, but only ones that are too common: those are a large topic's. */
-static bool loses_a_topic(const rf_words *terms, const rf_term_filter *filter, const tally *tallies)
+/* Doubles the share while many documents have terms, but only ones that are too common: those are a large topic's. */
+static rowfit_status spare_topics(const census *job, rowfit_error *error)
 {
-    size_t lost = 0;
-    for (size_t row = 0; row < terms->rows; row++) {
-        uint32_t rarest = UINT32_MAX; /* Less one, so that 0 documents is never the least. */
-        for (size_t at = terms->starts[row]; at < terms->starts[row + 1]; at++)
-            rarest = RF_MIN(rarest, tallies[terms->numbers[at]].documents - 1);
-        lost += rarest < UINT32_MAX && is_too_common(rarest + 1, terms, filter);
+    const rf_words *terms = job->terms;
+    for (rf_term_filter *filter = job->filter; filter->is_automatic && filter->max_share < 1;) {
+        uint64_t lost = 0;
+        for (size_t row = 0; row < terms->rows; row++) {
+            uint32_t rarest = UINT32_MAX; /* Less one, so that 0 documents is never the least. */
+            for (size_t at = terms->starts[row]; at < terms->starts[row + 1]; at++)
+                rarest = RF_MIN(rarest, job->tallies[terms->numbers[at]].documents - 1);
+            lost += rarest < UINT32_MAX && is_too_common(job, rarest + 1);
+        }
+        rowfit_status status = rf_add_up(job->context, &lost, 1, error);
+        if (status != ROWFIT_OK || lost <= job->rows / MANY_ONE_IN)
+            return status;
+        filter->max_share = RF_MIN(2 * filter->max_share, 1);
     }
-    return lost > terms->rows / MANY_ONE_IN;
+    return ROWFIT_OK;
 }
 
 rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,
@@ -69,33 +93,34 @@ rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rowfit_contex
 {
     tally *tallies = rf_alloc(terms->strings.count, sizeof *tallies);
     vocabulary->idf = rf_alloc(terms->strings.count, sizeof *vocabulary->idf);
-    if (!tallies || !vocabulary->idf) {
+    census job = {context, terms, filter, 0, tallies};
+    rowfit_status status = tallies && vocabulary->idf ? count_documents(&job, error) : rf_out_of_memory(error);
+    if (status == ROWFIT_OK)
+        status = spare_topics(&job, error);
+    if (status != ROWFIT_OK) {
         free(tallies);
-        return rf_out_of_memory(error);
+        return status;
     }
-    count_documents(terms, filter, tallies);
-    while (filter->is_automatic && filter->max_share < 1 && loses_a_topic(terms, filter, tallies))
-        filter->max_share = RF_MIN(2 * filter->max_share, 1);
 
     float small[SMALL_COUNTS]; /* Most terms are rare. */
     for (size_t count = 0; count < SMALL_COUNTS; count++)
-        small[count] = idf_of(count, terms->rows);
+        small[count] = idf_of(count, job.rows);
     char common[256] = "";
     size_t most = 0;
     for (size_t term = 0; term < terms->strings.count; term++)
         most += tallies[term].documents > 0;
-    rowfit_status status = rf_strings_expect(&vocabulary->terms, most, error);
+    status = rf_strings_expect(&vocabulary->terms, most, error);
     for (size_t term = 0; term < terms->strings.count && status == ROWFIT_OK; term++) {
         rowfit_text text = rf_strings_at(&terms->strings, term);
         size_t count = tallies[term].documents;
         uint32_t column = 0;
-        if (is_too_common(count, terms, filter)) {
+        if (is_too_common(&job, count)) {
             size_t used = strlen(common);
             if (used + sizeof(rf_shown) + 2 < sizeof common)
                 snprintf(common + used, sizeof common - used, "%s, ", rf_show(text).text);
         } else if (count > 0) {
             status = rf_strings_add(&vocabulary->terms, text, &column, error);
-            vocabulary->idf[column] = count < SMALL_COUNTS ? small[count] : idf_of(count, terms->rows);
+            vocabulary->idf[column] = count < SMALL_COUNTS ? small[count] : idf_of(count, job.rows);
         }
     }
     if (filter->is_automatic && *common)

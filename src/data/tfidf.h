@@ -19,7 +19,7 @@ typedef struct {
     const rf_strings *stop_tokens; /* A term with one of these in it is dropped. */
 } rf_term_filter;
 
-/* Fills an empty vocabulary. `terms` is from rf_terms_of(). */
+/* Fills an empty vocabulary. `terms` is from rf_terms_of(), and in a cluster is numbered alike everywhere. */
 rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,
                                   rf_term_filter *filter, rowfit_error *error);
 void rf_vocabulary_release(rf_vocabulary *vocabulary);

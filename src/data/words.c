@@ -110,12 +110,17 @@ rowfit_status rf_words_append(rf_words *words, const rf_words *more, rowfit_erro
     return status;
 }
 
-uint64_t rf_words_digest(const rf_words *words)
+uint64_t rf_words_table_digest(const rf_words *words)
 {
-    uint64_t digest = rf_strings_digest(&words->strings, DIGEST_STRINGS);
+    return rf_strings_digest(&words->strings, DIGEST_STRINGS);
+}
+
+uint64_t rf_words_digest(const rf_words *words, size_t first_row)
+{
+    uint64_t digest = 0;
     for (size_t row = 0; row < words->rows; row++) {
         size_t size = (words->starts[row + 1] - words->starts[row]) * sizeof *words->numbers;
-        digest += rf_digest_term(DIGEST_ROW, row, rf_hash(words->numbers + words->starts[row], size, 0));
+        digest += rf_digest_term(DIGEST_ROW, first_row + row, rf_hash(words->numbers + words->starts[row], size, 0));
     }
     return digest;
 }

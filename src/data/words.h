@@ -40,7 +40,9 @@ rowfit_status rf_words_flush(rf_words *words, rowfit_error *error);
 /* Adds all rows of `more`. */
 rowfit_status rf_words_append(rf_words *words, const rf_words *more, rowfit_error *error);
 
-uint64_t rf_words_digest(const rf_words *words);
+/* The two terms of a digest: the rows from `first_row` on, and the table. */
+uint64_t rf_words_digest(const rf_words *words, size_t first_row);
+uint64_t rf_words_table_digest(const rf_words *words);
 size_t rf_words_memory(const rf_words *words);
 
 /* Empties it and keeps its memory. `queue` is empty, or NULL. */

@@ -4,8 +4,9 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "io/lines.h"
 
-enum { SLOTS_PER_THREAD = 8, MOST_THREADS = 64 };
+enum { SLOTS_PER_THREAD = 8, MOST_THREADS = 64, GAUGED_BYTES = 1 << 20 };
 
 typedef struct {
     char *text;
@@ -28,6 +29,7 @@ typedef struct {
     buffer *buffers; /* One a thread. */
     slot *slots;
     rf_turns turns;
+    uint64_t stop;  /* Records that start here or later are another process's. */
     size_t reading; /* The slot whose turn it is to read. */
     bool ended;
 } wave;
@@ -56,10 +58,26 @@ static bool make_room(buffer *room, size_t size)
            rf_reserve(&room->marks, &room->mark_capacity, size / 64, sizeof *room->marks);
 }
 
+/* Shortens `whole`, the length of some records, to those that start in the first `room` bytes. */
+static size_t cut_at_stop(const wave *state, const char *text, size_t size, size_t whole, size_t room)
+{
+    for (size_t low = room; low <= size;) {
+        size_t middle = low + (size - low) / 2, length = state->reader->cut(state->reader->reader, text, middle);
+        if (length >= room)
+            whole = length, size = middle - 1;
+        else
+            low = middle + 1;
+    }
+    return whole;
+}
+
 /* Takes whole records from the source: about a chunk's worth, or one that is longer. */
 static slot_state read_chunk(wave *state, buffer *room, size_t *size, rowfit_error *error)
 {
     const size_t most = RF_MAX_RECORD_BYTES + 2; /* With its CR and LF. */
+    const uint64_t offset = rf_source_offset(state->source);
+    if (offset >= state->stop)
+        return IDLE;
     for (size_t wanted = state->context->chunk_bytes;; wanted = RF_MIN(2 * wanted, most)) {
         size_t got = 0;
         rowfit_status status = make_room(room, wanted) ? ROWFIT_OK : rf_out_of_memory(error);
@@ -67,20 +85,59 @@ static slot_state read_chunk(wave *state, buffer *room, size_t *size, rowfit_err
             status = rf_source_read(state->source, room->text + *size, wanted - *size, &got, error);
         if (status != ROWFIT_OK)
             return READ_FAILED;
-        *size += got;
-        if (*size < wanted) {
-            state->ended = true;
-            return *size > 0 ? PARSED : IDLE;
-        }
-        size_t whole = state->reader->cut(state->reader->reader, room->text, wanted);
+        size_t filled = *size += got;
+        state->ended = filled < wanted;
+        size_t whole = state->ended ? filled : state->reader->cut(state->reader->reader, room->text, filled);
+        if (whole > state->stop - offset)
+            whole = cut_at_stop(state, room->text, filled, whole, state->stop - offset);
         if (whole > 0) {
             *size = whole;
-            status = rf_source_unread(state->source, room->text + whole, wanted - whole, error);
+            status = rf_source_unread(state->source, room->text + whole, filled - whole, error);
             return status == ROWFIT_OK ? PARSED : READ_FAILED;
         }
-        if (wanted == most)
-            return TOO_LONG;
+        if (state->ended || wanted == most)
+            return state->ended ? IDLE : TOO_LONG;
     }
+}
+
+static rowfit_status find_place(rf_source *source, uint64_t *place, rowfit_error *error)
+{
+    rowfit_text next = {0};
+    rowfit_status status = rf_source_peek(source, 1, &next, error);
+    *place = next.size > 0 ? rf_source_offset(source) : RF_SOURCE_END;
+    return status;
+}
+
+/* Passes the rest of the line that the byte before `offset` is in. */
+static rowfit_status guess_record(rf_source *source, uint64_t offset, rowfit_error *error)
+{
+    char ending = 0;
+    rowfit_text line = {0};
+    uint64_t lines = source->lines;
+    rowfit_status status = rf_source_seek(source, offset - 1, error);
+    if (status == ROWFIT_OK)
+        status = rf_lines_ending(source, &ending, error);
+    if (status == ROWFIT_OK)
+        status = rf_lines_read(source, ending, &line, error);
+    source->lines = lines;
+    return status;
+}
+
+/* Goes to the window's first record. In gzip its edges are estimates, which serve as well as any others. */
+static rowfit_status enter_window(wave *state, rowfit_error *error)
+{
+    rf_source *source = state->source;
+    rf_window *window = &source->window;
+    rowfit_text start = {0};
+    rowfit_status status = rf_source_peek(source, GAUGED_BYTES, &start, error);
+    double expansion = rf_source_expansion(source);
+    uint64_t begin = window->knows_begin ? window->begin : (uint64_t)((double)window->from * expansion);
+    if (window->to < window->of)
+        state->stop = (uint64_t)((double)window->to * expansion);
+    if (status == ROWFIT_OK && begin > rf_source_offset(source))
+        status = window->knows_begin ? rf_source_seek(source, begin, error) : guess_record(source, begin, error);
+    source->lines += window->lines_before;
+    return status == ROWFIT_OK && !window->knows_begin ? find_place(source, &window->begin, error) : status;
 }
 
 static void store_slot(void *argument, size_t index, size_t worker)
@@ -148,8 +205,13 @@ rowfit_status rf_chunks_read(const rowfit_context *context, rf_source *source, c
         .buffers = rf_alloc(threads, sizeof *state.buffers),
         .slots = rf_alloc(most_slots, sizeof *state.slots),
         .turns = RF_TURNS_INIT,
+        .stop = RF_SOURCE_END,
     };
     rowfit_status status = state.buffers && state.slots ? ROWFIT_OK : rf_out_of_memory(error);
+    bool is_divided = reader->is_divisible && source->window.to - source->window.from < source->window.of;
+    if (status == ROWFIT_OK && is_divided)
+        status = enter_window(&state, error);
+    uint64_t lines_above = source->lines;
     while (status == ROWFIT_OK && !state.ended) {
         /* Waves start small: a small file needs no thread, and early chunks have the most to merge. */
         slots = RF_MIN(RF_MAX(2 * slots, 1), most_slots);
@@ -162,6 +224,9 @@ rowfit_status rf_chunks_read(const rowfit_context *context, rf_source *source, c
     }
     if (status == ROWFIT_OK)
         rf_parallel(threads, slots, store_slot, &state);
+    if (status == ROWFIT_OK && is_divided)
+        status = find_place(source, &source->window.end, error);
+    source->window.lines = source->lines - lines_above;
     for (size_t i = 0; state.buffers && i < threads; i++) {
         free(state.buffers[i].text);
         free(state.buffers[i].marks);

@@ -31,6 +31,8 @@ typedef struct {
     void (*store)(void *reader, size_t slot);
     /* Parse one chunk at a time, in order, on the calling thread: for small files. */
     bool serial;
+    /* Records do not depend on those before them, so only the source's window is read. */
+    bool is_divisible;
 } rf_chunk_reader;
 
 size_t rf_chunk_slots(const rowfit_context *context);

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "data/matrix.h"
+#include "data/unite.h"
 #include "io/table.h"
 
 enum { MOST_HEAD_LINES = 3 }; /* A header, and titles above it. */
@@ -119,8 +120,7 @@ static size_t head_lines(const rowfit_list *lines, size_t rows)
     return extra;
 }
 
-rowfit_status rowfit_matrix_read_labels(rowfit_context *context, rowfit_matrix *matrix, const char *path,
-                                        rowfit_error *error)
+static rowfit_status read_labels(rowfit_context *context, rowfit_matrix *matrix, const char *path, rowfit_error *error)
 {
     rowfit_list *lines = NULL;
     rowfit_status status = rowfit_list_read(context, path, &lines, error);
@@ -144,4 +144,33 @@ rowfit_status rowfit_matrix_read_labels(rowfit_context *context, rowfit_matrix *
         rf_error_locate(error, rf_show_path(path).text, 0);
     rowfit_list_free(lines);
     return status;
+}
+
+/* Every process matches the file with all rows, and keeps the labels of its own. */
+static rowfit_status read_labels_of_share(rowfit_context *context, const rowfit_context *together,
+                                          rowfit_matrix *matrix, const char *path, rowfit_error *error)
+{
+    rowfit_matrix whole = {.numbers.rows = matrix->share.all};
+    rowfit_list own = {0};
+    rowfit_status status = rf_share_check(&matrix->share, together, error);
+    for (size_t root = 0; root < rf_processes(together) && status == ROWFIT_OK; root++)
+        status = rf_list_broadcast(together, &matrix->row_names, root, &whole.row_names, error);
+    if (status == ROWFIT_OK)
+        status = read_labels(context, &whole, path, error);
+    for (size_t row = 0; row < rf_matrix_rows(matrix) && status == ROWFIT_OK; row++)
+        status = rf_list_add(&own, rowfit_matrix_label(&whole, matrix->share.first + row, 0), error);
+    if (status == ROWFIT_OK)
+        status = rowfit_matrix_set_labels(matrix, &own, error);
+    rf_matrix_release(&whole);
+    rf_list_release(&own);
+    return status;
+}
+
+rowfit_status rowfit_matrix_read_labels(rowfit_context *context, rowfit_matrix *matrix, const char *path,
+                                        rowfit_error *error)
+{
+    if (!matrix || !matrix->share.cluster)
+        return read_labels(context, matrix, path, error);
+    const rowfit_context *together = rf_cluster_enter(matrix->share.cluster, context);
+    return rf_cluster_leave(together, read_labels_of_share(context, together, matrix, path, error), error);
 }

@@ -48,7 +48,7 @@ rowfit_status rf_matrix_chunks_read(const rowfit_context *context, rf_source *so
         state.parts[i].is_text = matrix->is_text;
         state.parts[i].numbers = (rf_array){.columns = matrix->numbers.columns, .sparse = matrix->numbers.sparse};
     }
-    const rf_chunk_reader steps = {.reader = &state, .cut = cut, .parse = parse, .merge = merge};
+    const rf_chunk_reader steps = {.reader = &state, .cut = cut, .parse = parse, .merge = merge, .is_divisible = true};
     rowfit_status status = rf_chunks_read(context, source, &steps, error);
     for (size_t i = 0; i < slots; i++)
         rf_matrix_release(state.parts + i);

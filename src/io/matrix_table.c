@@ -200,17 +200,14 @@ rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_source *sou
         status = name_columns(&state.layout, matrix, error);
     if (status == ROWFIT_OK)
         status = rf_matrix_chunks_read(context, source, &(const rf_row_reader){&state, cut, parse}, matrix, error);
-    if (status == ROWFIT_OK && state.headers > 0)
-        rf_say(context, ROWFIT_WARNING, "%s: skipped %s", source->name.text,
-               rf_show_count(state.headers, "repeated header").text);
-    if (status == ROWFIT_OK && state.comments > 0)
-        rf_say(context, ROWFIT_WARNING, "%s: skipped %s", source->name.text,
-               rf_show_count(state.comments, "comment").text);
-    if (status == ROWFIT_OK && state.swallowers > 0)
-        rf_say(context, ROWFIT_WARNING,
-               "%s: %s with line ends and tabs inside; if quotes are plain text, give --no-quoting", source->name.text,
-               rf_show_count(state.swallowers, "quoted document").text);
-    if (status == ROWFIT_OK && ends_with_totals(matrix))
+    if (status == ROWFIT_OK) {
+        const char *name = source->name.text;
+        rf_warn_count(context, name, "skipped ", state.headers, "repeated header", "");
+        rf_warn_count(context, name, "skipped ", state.comments, "comment", "");
+        rf_warn_count(context, name, "", state.swallowers, "quoted document",
+                      " with line ends and tabs inside; if quotes are plain text, give --no-quoting");
+    }
+    if (status == ROWFIT_OK && source->window.to == source->window.of && ends_with_totals(matrix))
         rf_say(context, ROWFIT_WARNING, "%s: the last row is read as data; if it holds totals, remove it",
                source->name.text);
     rf_list_release(&state.layout.header);

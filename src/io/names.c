@@ -216,7 +216,9 @@ rowfit_status rowfit_names_read(rowfit_context *context, const char *path, const
     rf_chunk_reader steps = {.reader = &state, .cut = cut, .parse = parse, .merge = check_memory, .serial = true};
     rowfit_status status = state.names ? rf_options_adopt(&table, options, &adopted, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
-        status = rf_source_open_table(&source, path, error);
+        status = rf_source_open(&source, path, error);
+    if (status == ROWFIT_OK)
+        status = rf_source_expect_table(&source, error);
     if (status == ROWFIT_OK)
         status = read_layout(&state, &source, &adopted, error);
     if (status == ROWFIT_OK)

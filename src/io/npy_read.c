@@ -261,7 +261,9 @@ static rowfit_status read_file(void *from, char *buffer, size_t size, size_t *go
 static rowfit_status finish_file(file *own, rowfit_status status, rowfit_error *error)
 {
     rowfit_text rest = {0};
-    if (status == ROWFIT_OK && rf_source_peek(own->source, 1, &rest, &own->failure) == ROWFIT_OK && rest.size > 0)
+    bool has_end = own->source->window.to == own->source->window.of;
+    if (status == ROWFIT_OK && has_end && rf_source_peek(own->source, 1, &rest, &own->failure) == ROWFIT_OK &&
+        rest.size > 0)
         status = rf_fail(error, ROWFIT_E_INPUT, "other bytes follow the array; save each array in a file of its own");
     if (own->failure.status != ROWFIT_OK)
         return rf_error_copy(error, &own->failure);
@@ -276,15 +278,31 @@ static rowfit_status wrong_shape(const rf_npy *array, const char *wanted, rowfit
                    rf_show_count(array->dimensions, "dimension").text, wanted);
 }
 
+/* Makes the array the rows of the source's window. */
+static rowfit_status narrow(rf_npy *array, file *own, rf_range rows)
+{
+    uint64_t offset = 0;
+    if (__builtin_mul_overflow(rows.begin * array->shape[1], array->item_bytes, &offset) ||
+        __builtin_add_overflow(offset, rf_source_offset(own->source), &offset))
+        offset = RF_SOURCE_END;
+    array->shape[0] = rows.end - rows.begin;
+    array->count = array->shape[0] * array->shape[1];
+    return rf_source_seek(own->source, offset, &own->failure);
+}
+
 static rowfit_status read_matrix(rf_npy *array, const rowfit_context *context, rowfit_matrix *matrix,
                                  rowfit_error *error)
 {
+    file *own = array->from;
     rf_array *numbers = &matrix->numbers;
     if (array->dimensions != 2)
         return wrong_shape(array, "a matrix has 2; reshape it", error);
     if (array->kind == 'b')
         return wrong_type(array, error);
+    rf_range rows = rf_window_rows(&own->source->window, array->shape[0]);
     rowfit_status status = rf_array_check(context, false, array->shape[0], array->shape[1], 0, error);
+    if (status == ROWFIT_OK && !array->by_columns)
+        status = narrow(array, own, rows);
     if (status == ROWFIT_OK)
         status = rf_npy_numbers(array, context, RF_AS_FLOAT, &numbers->values, error);
     if (status != ROWFIT_OK)
@@ -292,9 +310,9 @@ static rowfit_status read_matrix(rf_npy *array, const rowfit_context *context, r
     numbers->rows = array->shape[array->by_columns];
     numbers->columns = array->shape[!array->by_columns];
     numbers->value_capacity = array->count;
-    if (array->by_columns)
-        status = rf_matrix_transpose(matrix, context, error);
-    return status == ROWFIT_OK ? rf_array_check_finite(numbers, error) : status;
+    if (array->by_columns && (status = rf_matrix_transpose(matrix, context, error)) == ROWFIT_OK)
+        status = rf_matrix_keep(matrix, rows, error);
+    return status == ROWFIT_OK ? rf_array_check_finite(numbers, rows.begin, error) : status;
 }
 
 rowfit_status rf_npy_read(const rowfit_context *context, rf_source *source, rowfit_matrix *matrix, rowfit_error *error)

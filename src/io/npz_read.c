@@ -104,7 +104,7 @@ static rowfit_status read_compressed(const archive *from, bool by_columns, rf_ar
         *array = stored;
     }
     if (status == ROWFIT_OK)
-        status = rf_array_check_finite(array, error);
+        status = rf_array_check_finite(array, 0, error);
     return status == ROWFIT_OK ? rf_array_tidy(array, 0, error) : status;
 }
 

@@ -3,8 +3,9 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/text.h"
-#include "data/ratings_builder.h"
+#include "data/ratings_share.h"
 #include "io/cell.h"
+#include "io/files.h"
 #include "io/ratings_layout.h"
 #include "io/signature.h"
 
@@ -32,6 +33,7 @@ typedef struct {
 
 typedef struct {
     const rowfit_context *context;
+    rowfit_input_options options;
     rf_strings *ids[ID_ROLES];
     rf_ratings_builder *builder; /* Either this, or `receive`. */
     rf_pairs_fn *receive;
@@ -266,37 +268,50 @@ static void store(void *argument, size_t index)
         rf_builder_set(shared->builder, own.first_row + i, final_row(&own, i));
 }
 
-static rowfit_status read_file(reader *shared, rf_source *source, const rowfit_input_options *options,
-                               rowfit_error *error)
+static rowfit_status read_file(void *argument, rf_source *source, bool is_first, size_t *rows, rowfit_error *error)
 {
-    rf_chunk_reader steps = {
-        .reader = shared, .cut = cut, .parse = parse, .merge = merge, .store = shared->builder ? store : NULL};
+    (void)is_first;
+    reader *shared = argument;
+    const rf_chunk_reader steps = {.reader = shared,
+                                   .cut = cut,
+                                   .parse = parse,
+                                   .merge = merge,
+                                   .store = shared->builder ? store : NULL,
+                                   .is_divisible = true};
+    shared->rows = 0;
     shared->skipped = (skipped_rows){0};
-    rowfit_status status =
-        rf_ratings_layout_read(&shared->layout, shared->context, source, options, !shared->builder, error);
+    rowfit_status status = rf_source_expect_table(source, error);
+    if (status != ROWFIT_OK)
+        return status;
+    status =
+        rf_ratings_layout_read(&shared->layout, shared->context, source, &shared->options, !shared->builder, error);
     if (status == ROWFIT_OK)
         status = rf_chunks_read(shared->context, source, &steps, error);
     rf_head_release(&shared->layout.head);
-    if (status == ROWFIT_OK && shared->skipped.unrated > 0)
-        rf_say(shared->context, ROWFIT_WARNING, "%s: skipped %s with no rating", source->name.text,
-               rf_show_count(shared->skipped.unrated, "row").text);
-    if (status == ROWFIT_OK && shared->skipped.headers > 0)
-        rf_say(shared->context, ROWFIT_WARNING, "%s: skipped %s", source->name.text,
-               rf_show_count(shared->skipped.headers, "repeated header").text);
-    return status;
+    if (status != ROWFIT_OK)
+        return status;
+    rf_warn_count(shared->context, source->name.text, "skipped ", shared->skipped.unrated, "row", " with no rating");
+    rf_warn_count(shared->context, source->name.text, "skipped ", shared->skipped.headers, "repeated header", "");
+    *rows = shared->rows;
+    return ROWFIT_OK;
+}
+
+static void reset(void *argument)
+{
+    rf_builder_release(((reader *)argument)->builder);
 }
 
 static rowfit_status read_files(reader *shared, const char *const *paths, size_t path_count,
                                 const rowfit_input_options *given, rowfit_error *error)
 {
-    rowfit_input_options options;
-    rowfit_status status = rf_options_adopt(rowfit_input_option_table(), given, &options, error);
+    const rowfit_input_options *options = &shared->options;
+    rowfit_status status = rf_options_adopt(rowfit_input_option_table(), given, &shared->options, error);
+    if (status == ROWFIT_OK)
+        status = rf_same_options(shared->context, rowfit_input_option_table(), options, error);
     if (status != ROWFIT_OK)
         return status;
-    if (path_count == 0 || !paths)
-        return rf_fail(error, ROWFIT_E_OPTION, "no file was given");
-    if (options.format > ROWFIT_FORMAT_TABLE || options.text_column || options.label_column || options.id_column ||
-        options.index_base != ROWFIT_AUTO || options.transpose)
+    if (options->format > ROWFIT_FORMAT_TABLE || options->text_column || options->label_column || options->id_column ||
+        options->index_base != ROWFIT_AUTO || options->transpose)
         return rf_fail(error, ROWFIT_E_OPTION,
                        "ratings are a table of users and items; the options for matrices and documents do not apply");
     size_t slot_count = rf_chunk_slots(shared->context);
@@ -304,16 +319,11 @@ static rowfit_status read_files(reader *shared, const char *const *paths, size_t
     if (!shared->slots)
         return rf_out_of_memory(error);
 
-    for (size_t i = 0; i < path_count && status == ROWFIT_OK; i++) {
-        rf_source source;
-        size_t rows_before = shared->rows;
-        status = rf_source_open_table(&source, paths[i], error);
-        if (status == ROWFIT_OK)
-            status = read_file(shared, &source, &options, error);
-        if (status == ROWFIT_OK && shared->rows == rows_before)
-            status = rf_fail_at(error, ROWFIT_E_INPUT, source.name.text, 0, "the file has no data rows");
-        rf_source_close(&source);
-    }
+    rf_paths found;
+    status = rf_paths_find(shared->context, paths, path_count, &found, error);
+    if (status == ROWFIT_OK)
+        status = rf_files_read(shared->context, &found, &(const rf_file_reader){shared, read_file, reset}, error);
+    rf_paths_release(&found);
     for (slot *own = shared->slots; own < shared->slots + slot_count; own++) {
         free(own->rows);
         for (size_t role = 0; role < ID_ROLES; role++) {
@@ -325,17 +335,36 @@ static rowfit_status read_files(reader *shared, const char *const *paths, size_t
     return status;
 }
 
-rowfit_status rowfit_ratings_read(rowfit_context *context, const char *const *paths, size_t path_count,
+static rowfit_status read_ratings(const rowfit_context *context, const char *const *paths, size_t path_count,
                                   const rowfit_input_options *options, rowfit_ratings **ratings, rowfit_error *error)
 {
     *ratings = NULL;
     rf_ratings_builder builder = {0};
-    reader shared = {.context = rf_context(context), .ids = {&builder.users, &builder.items}, .builder = &builder};
+    reader shared = {.context = context, .ids = {&builder.users, &builder.items}, .builder = &builder};
     rowfit_status status = read_files(&shared, paths, path_count, options, error);
     if (status == ROWFIT_OK)
-        status = rf_builder_finish(&builder, shared.context, ratings, error);
+        status = context->cluster ? rf_builder_finish_share(&builder, context, ratings, error)
+                                  : rf_builder_finish(&builder, context, ratings, error);
     rf_builder_release(&builder);
+    status = rf_cluster_leave(context, status, error);
+    if (status != ROWFIT_OK) {
+        rowfit_ratings_free(*ratings);
+        *ratings = NULL;
+    }
     return status;
+}
+
+rowfit_status rowfit_ratings_read(rowfit_context *context, const char *const *paths, size_t path_count,
+                                  const rowfit_input_options *options, rowfit_ratings **ratings, rowfit_error *error)
+{
+    return read_ratings(rf_context(context), paths, path_count, options, ratings, error);
+}
+
+rowfit_status rowfit_ratings_read_share(rowfit_cluster *cluster, const char *const *paths, size_t path_count,
+                                        const rowfit_input_options *options, rowfit_ratings **ratings,
+                                        rowfit_error *error)
+{
+    return read_ratings(rf_cluster_enter(cluster, NULL), paths, path_count, options, ratings, error);
 }
 
 rowfit_status rf_pairs_read(const rowfit_context *context, const char *const *paths, size_t path_count,

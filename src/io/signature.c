@@ -65,12 +65,10 @@ rowfit_status rf_source_expect_text(rf_source *source, rowfit_error *error)
     return complaint ? rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0, "%s", complaint) : status;
 }
 
-rowfit_status rf_source_open_table(rf_source *source, const char *path, rowfit_error *error)
+rowfit_status rf_source_expect_table(rf_source *source, rowfit_error *error)
 {
     rowfit_text start = {0};
-    rowfit_status status = rf_source_open(source, path, error);
-    if (status == ROWFIT_OK)
-        status = rf_source_peek(source, START_BYTES, &start, error);
+    rowfit_status status = rf_source_peek(source, START_BYTES, &start, error);
     if (status == ROWFIT_OK && rf_starts_as_mtx(start))
         return rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0,
                           "is a Matrix Market file; remove its line of sizes and its banner to read it as a table");

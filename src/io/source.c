@@ -121,3 +121,26 @@ rowfit_status rf_source_peek(rf_source *source, size_t size, rowfit_text *text, 
     *text = (rowfit_text){source->pending + source->pending_at, RF_MIN(end, source->pending_end) - source->pending_at};
     return status;
 }
+
+uint64_t rf_source_offset(const rf_source *source)
+{
+    return (uint64_t)gztell(source->stream) - (source->pending_end - source->pending_at);
+}
+
+rowfit_status rf_source_seek(rf_source *source, uint64_t offset, rowfit_error *error)
+{
+    uint64_t ahead = offset - rf_source_offset(source), waiting = source->pending_end - source->pending_at;
+    if (ahead <= waiting) {
+        source->pending_at += ahead;
+        return ROWFIT_OK;
+    }
+    source->pending_at = source->pending_end = 0;
+    /* It fails only past the greatest offset that a file may have. */
+    source->ended |= offset > INT64_MAX || gzseek(source->stream, (z_off_t)offset, SEEK_SET) < 0;
+    return stream_status(source, error);
+}
+
+double rf_source_expansion(const rf_source *source)
+{
+    return gzdirect(source->stream) ? 1 : (double)gztell(source->stream) / (double)RF_MAX(gzoffset(source->stream), 1);
+}

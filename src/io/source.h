@@ -5,8 +5,29 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "base/memory.h"
+
+#define RF_SOURCE_END UINT64_MAX
+
+/* The part of a file that one process reads. A zeroed one is all of it. */
+typedef struct {
+    uint64_t from, to, of; /* In stored bytes. */
+    /* These are for records of text, and count unzipped bytes. */
+    bool knows_begin;
+    uint64_t begin, end;          /* Where its first record starts, and the first after it. */
+    uint64_t lines_before, lines; /* Of the records before it, and of its own. */
+} rf_window;
+
+/* A window's part of `count` rows. */
+static inline rf_range rf_window_rows(const rf_window *window, size_t count)
+{
+    return window->of == 0
+               ? (rf_range){0, count}
+               : (rf_range){rf_portion(count, window->from, window->of), rf_portion(count, window->to, window->of)};
+}
 
 typedef struct {
+    rf_window window;
     rf_shown name; /* For messages. */
     struct gzFile_s *stream;
     bool ended;    /* The stream has no more, though `pending` may. */
@@ -34,5 +55,14 @@ static inline void rf_source_skip(rf_source *source, size_t size, uint64_t lines
     source->pending_at += size;
     source->lines += lines;
 }
+
+/* The bytes that have been consumed. */
+uint64_t rf_source_offset(const rf_source *source);
+
+/* Goes forward to an offset, or to the end if that comes first. */
+rowfit_status rf_source_seek(rf_source *source, uint64_t offset, rowfit_error *error);
+
+/* The unzipped bytes for each stored one, as far as the source has been read. */
+double rf_source_expansion(const rf_source *source);
 
 #endif

@@ -44,7 +44,7 @@ rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context
     rowfit_status status = rowfit_output_check(checkpoint->path, error);
     if (status != ROWFIT_OK)
         return status;
-    uint64_t digest = checkpoint->digest = trainer->digest(trainer->state);
+    uint64_t digest = checkpoint->digest;
     if (access(checkpoint->path, F_OK) != 0)
         return ROWFIT_OK;
 
@@ -59,22 +59,13 @@ rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context
         status = compare_options(file, own.options[i], error);
     if (status == ROWFIT_OK)
         status = rf_model_file_copy_all(file, &own, error);
-    if (status == ROWFIT_OK && checkpoint->digest != digest)
+    uint64_t found = checkpoint->digest;
+    checkpoint->digest = digest;
+    if (status == ROWFIT_OK && found != digest && found != trainer->digest(trainer->state, true))
         return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
                           "this checkpoint is of other data" START_AFRESH);
     if (status == ROWFIT_OK && (checkpoint->steps == 0 || checkpoint->steps >= (uint64_t)trainer->steps))
         return rf_model_file_inconsistent(file, "_steps", error);
-    return status;
-}
-
-rowfit_status rf_checkpoint_restore(const rf_checkpoint *checkpoint, const rf_trainer *trainer, rowfit_error *error)
-{
-    rowfit_model state = {0};
-    rowfit_status status = trainer->expose(trainer->state, &state, error);
-    if (status == ROWFIT_OK)
-        status = rf_model_file_copy_all(&checkpoint->file, &state, error);
-    if (status == ROWFIT_OK)
-        trainer->resume(trainer->state);
     return status;
 }
 
@@ -83,14 +74,16 @@ void rf_checkpoint_close(rf_checkpoint *checkpoint)
     rf_model_file_close(&checkpoint->file);
 }
 
-rowfit_status rf_checkpoint_save(rf_checkpoint *checkpoint, const rf_trainer *trainer, int64_t steps,
-                                 rowfit_error *error)
+rowfit_status rf_checkpoint_save(rf_checkpoint *checkpoint, const rf_trainer *trainer, const rowfit_model *state,
+                                 int64_t steps, rowfit_error *error)
 {
     rf_key kind;
     checkpoint->steps = (uint64_t)steps;
     rowfit_model snapshot = describe(checkpoint, trainer, &kind);
-    rowfit_status status = trainer->expose(trainer->state, &snapshot, error);
-    return status == ROWFIT_OK ? rowfit_model_save(&snapshot, checkpoint->path, error) : status;
+    assert(snapshot.tensor_count + state->tensor_count <= RF_MAX_TENSORS);
+    for (size_t i = 0; i < state->tensor_count; i++)
+        snapshot.tensors[snapshot.tensor_count++] = state->tensors[i];
+    return rowfit_model_save(&snapshot, checkpoint->path, error);
 }
 
 void rf_checkpoint_remove(const rf_checkpoint *checkpoint, const rowfit_context *context, const char *output)

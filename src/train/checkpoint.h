@@ -12,17 +12,16 @@ typedef struct {
     rf_model_file file;
 } rf_checkpoint;
 
-/* If the file exists, checks that it is of this very training and sets `steps`. Close it whether or not it is. */
+/* Given the digest: if the file exists, checks that it is of this very training and sets `steps`. Close it whether or
+ * not it is. */
 rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context *context, const rf_trainer *trainer,
                                  rowfit_error *error);
 
-/* Puts an open checkpoint's state into a trainer that has started. */
-rowfit_status rf_checkpoint_restore(const rf_checkpoint *checkpoint, const rf_trainer *trainer, rowfit_error *error);
-
 void rf_checkpoint_close(rf_checkpoint *checkpoint);
 
-rowfit_status rf_checkpoint_save(rf_checkpoint *checkpoint, const rf_trainer *trainer, int64_t steps,
-                                 rowfit_error *error);
+/* `state` is what the trainer exposes. */
+rowfit_status rf_checkpoint_save(rf_checkpoint *checkpoint, const rf_trainer *trainer, const rowfit_model *state,
+                                 int64_t steps, rowfit_error *error);
 
 /* Removes the file, unless `output` has turned out to be the same one. */
 void rf_checkpoint_remove(const rf_checkpoint *checkpoint, const rowfit_context *context, const char *output);

@@ -100,10 +100,11 @@ static rowfit_status move_cells(const matcher *state, const rf_array *from, cons
 }
 
 /* A dense array keeps its columns. `*columns` receives the number in the matrix of each of those of `view`. */
-static rowfit_status list_columns(const rf_array *numbers, rf_array *view, uint32_t **columns, rowfit_error *error)
+static rowfit_status list_columns(const matcher *state, rf_array *view, uint32_t **columns, rowfit_error *error)
 {
+    const rf_array *numbers = &state->matrix->numbers;
     if (numbers->sparse)
-        return rf_columns_compact(numbers, view, columns, error);
+        return rf_columns_compact(numbers, state->context, view, columns, error);
     *view = rf_array_view(numbers);
     *columns = rf_alloc(numbers->columns, sizeof **columns);
     for (uint32_t column = 0; *columns && column < numbers->columns; column++)
@@ -124,7 +125,7 @@ static rowfit_status rearrange(const matcher *state, rf_feature_rows *rows, rowf
     rf_array view = {0};
     uint32_t *targets = NULL;
     size_t unseen = 0;
-    rowfit_status status = list_columns(&state->matrix->numbers, &view, &targets, error);
+    rowfit_status status = list_columns(state, &view, &targets, error);
     for (size_t i = 0; status == ROWFIT_OK && i < view.columns; i++) {
         targets[i] = feature_of(state, targets[i]);
         unseen += targets[i] == BEYOND || (targets[i] == OUTSIDE && !is_blank(&view, i));

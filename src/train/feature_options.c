@@ -120,7 +120,7 @@ rowfit_status rf_features_configure(rf_features *features, rowfit_context *conte
     rowfit_status status = rf_options_adopt(&table, given, options, error);
     if (status == ROWFIT_OK)
         status = check_fit(options, matrix, error);
-    bool prunes = matrix->documents.rows >= ENOUGH_DOCUMENTS;
+    bool prunes = matrix->is_text && rf_matrix_all_rows(matrix) >= ENOUGH_DOCUMENTS;
     if (options->min_count == ROWFIT_AUTO)
         options->min_count = prunes ? 2 : 1;
     if (options->max_share == ROWFIT_AUTO) {

@@ -5,9 +5,10 @@
 #include "base/text.h"
 #include "data/columns.h"
 #include "data/tokens.h"
+#include "data/unite.h"
 
 static rowfit_status standardize(const rf_features *features, const rowfit_context *context, rf_array *array,
-                                 rowfit_error *error)
+                                 size_t first_row, rowfit_error *error)
 {
     rowfit_status status = ROWFIT_OK;
     if (array->borrows) {
@@ -20,7 +21,7 @@ static rowfit_status standardize(const rf_features *features, const rowfit_conte
     if (status != ROWFIT_OK)
         return status;
     rf_columns_standardize(array, features->means, features->deviations);
-    return rf_array_check_finite(array, error);
+    return rf_array_check_finite(array, first_row, error);
 }
 
 static rowfit_status learn_terms(rf_features *features, const rowfit_context *context, const rf_words *documents,
@@ -31,6 +32,8 @@ static rowfit_status learn_terms(rf_features *features, const rowfit_context *co
                              &features->stop_tokens};
     rf_words terms = {0};
     rowfit_status status = rf_terms_of(documents, context, (size_t)options->ngrams, &terms, error);
+    if (status == ROWFIT_OK && options->ngrams > 1) /* Single tokens follow from the words, which all processes have. */
+        status = rf_words_unite(context, &terms, error);
     if (status == ROWFIT_OK)
         status = rf_vocabulary_learn(&features->vocabulary, context, &terms, &filter, error);
     features->max_share = filter.max_share;
@@ -44,7 +47,7 @@ static rowfit_status learn_terms(rf_features *features, const rowfit_context *co
 }
 
 static rowfit_status learn_dense(rf_features *features, const rowfit_context *context, const rf_array *numbers,
-                                 rf_array *rows, rowfit_error *error)
+                                 size_t first_row, rf_array *rows, rowfit_error *error)
 {
     if (numbers->sparse) {
         *rows = (rf_array){.columns = numbers->columns};
@@ -59,8 +62,8 @@ static rowfit_status learn_dense(rf_features *features, const rowfit_context *co
     features->deviations = rf_alloc(numbers->columns, sizeof *features->deviations);
     if (!features->means || !features->deviations)
         return rf_out_of_memory(error);
-    rf_columns_measure(numbers, context, features->means, features->deviations);
-    return standardize(features, context, rows, error);
+    rowfit_status status = rf_columns_measure(numbers, context, features->means, features->deviations, error);
+    return status == ROWFIT_OK ? standardize(features, context, rows, first_row, error) : status;
 }
 
 rowfit_status rf_features_learn(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
@@ -75,9 +78,9 @@ rowfit_status rf_features_learn(rf_features *features, const rowfit_context *con
     if (features->storage == ROWFIT_TEXT)
         status = learn_terms(features, context, &matrix->documents, &rows->array, error);
     else if (features->storage == ROWFIT_SPARSE)
-        status = rf_columns_compact(&matrix->numbers, &rows->array, &features->columns, error);
+        status = rf_columns_compact(&matrix->numbers, context, &rows->array, &features->columns, error);
     else
-        status = learn_dense(features, context, &matrix->numbers, &rows->array, error);
+        status = learn_dense(features, context, &matrix->numbers, matrix->share.first, &rows->array, error);
     features->count = rows->array.columns;
     return status;
 }
@@ -92,7 +95,9 @@ rowfit_status rf_features_apply(const rf_features *features, const rowfit_contex
                        matrix->is_text ? "numbers" : "documents", matrix->is_text ? "documents" : "numbers");
     if (!matrix->is_text) {
         rowfit_status status = rf_features_match(features, context, matrix, rows, error);
-        return status == ROWFIT_OK && features->means ? standardize(features, context, &rows->array, error) : status;
+        return status == ROWFIT_OK && features->means
+                   ? standardize(features, context, &rows->array, matrix->share.first, error)
+                   : status;
     }
     rf_words terms = {0};
     rowfit_status status = rf_terms_of(&matrix->documents, context, (size_t)features->options.ngrams, &terms, error);

@@ -9,6 +9,7 @@
 #include "base/options.h"
 #include "base/random.h"
 #include "train/checkpoint.h"
+#include "train/rollback.h"
 
 static const rowfit_train_options defaults = {.size = sizeof defaults, .checkpoint_every = 60};
 
@@ -61,28 +62,98 @@ typedef struct {
     const rowfit_context *context;
     const rf_trainer *trainer;
     rowfit_train_options options;
+    bool is_root;
     rf_checkpoint checkpoint;
+    rf_memento *memento;
+    uint64_t identity;
+    struct {
+        uint64_t steps;        /* That are done. */
+        uint64_t resumed_from; /* Those of them that came from the file. */
+    } origin;
     rf_fp_mode callers_mode;
     double began;
 } loop;
 
-static rowfit_status start(loop *run, rowfit_error *error)
+static rowfit_status check_options(loop *run, rowfit_error *error)
 {
-    const char *output = run->options.output, *path = run->options.checkpoint;
+    const char *output = run->options.output, *path = run->checkpoint.path = run->options.checkpoint;
+    const rf_options *options = run->trainer->model->options;
     if (path && (strcmp(path, "-") == 0 || (output && strcmp(path, output) == 0)))
         return rf_fail(error, ROWFIT_E_OPTION, "--checkpoint needs a file of its own");
-    run->checkpoint.path = path;
-    rowfit_status status = output ? rowfit_output_check(output, error) : ROWFIT_OK;
-    if (status == ROWFIT_OK && path)
+    rowfit_status status = rf_same_options(run->context, &table, &run->options, error);
+    for (size_t i = 0; i < RF_OPTION_STRUCTS && options[i].table && status == ROWFIT_OK; i++) {
+        status = rf_same_options(run->context, options[i].table, options[i].values, error);
+        for (const rowfit_option *option = options[i].table->options; option->name; option++)
+            run->identity += rf_option_hash(option, options[i].table, options[i].values);
+    }
+    return status == ROWFIT_OK && output && run->is_root ? rowfit_output_check(output, error) : status;
+}
+
+static bool remembers(const loop *run)
+{
+    return run->memento && run->memento->steps > 0 && run->memento->identity == run->identity;
+}
+
+/* Rank 0 decides where to go on from: its memory after a loss, or else the file. */
+static rowfit_status find_origin(loop *run, rowfit_error *error)
+{
+    if (!run->checkpoint.path && !run->memento)
+        return ROWFIT_OK;
+    run->checkpoint.digest = run->trainer->digest(run->trainer->state, false);
+    rowfit_status status = rf_add_up(run->context, &run->checkpoint.digest, 1, error);
+    run->identity += run->checkpoint.digest;
+    if (remembers(run)) {
+        run->origin.steps = run->memento->steps;
+        run->origin.resumed_from = run->memento->resumed_from;
+        run->began = run->memento->began;
+    } else if (status == ROWFIT_OK && run->checkpoint.path && run->is_root) {
         status = rf_checkpoint_open(&run->checkpoint, run->context, run->trainer, error);
+        run->origin.steps = run->origin.resumed_from = run->checkpoint.steps;
+    }
+    return status == ROWFIT_OK ? rf_broadcast(run->context, &run->origin, sizeof run->origin, 0, error) : status;
+}
+
+static rowfit_status remember(const loop *run, const rowfit_model *state, uint64_t steps, rowfit_error *error)
+{
+    rf_memento *memento = run->memento;
+    rowfit_status status = memento ? rf_rollback_save(memento, state, error) : ROWFIT_OK;
+    if (memento && status == ROWFIT_OK)
+        *memento =
+            (rf_memento){run->identity, steps, run->origin.resumed_from, run->began, memento->bytes, memento->capacity};
+    return status;
+}
+
+static rowfit_status restore(loop *run, rowfit_error *error)
+{
+    const rf_trainer *trainer = run->trainer;
+    rowfit_model state = {0};
+    rf_say(run->context, ROWFIT_NOTE, "resuming after step %" PRIu64, run->origin.steps);
+    rowfit_status status = trainer->expose(trainer->state, &state, error);
+    if (status == ROWFIT_OK && run->is_root && remembers(run))
+        rf_rollback_restore(run->memento, &state);
+    else if (status == ROWFIT_OK && run->is_root)
+        status = rf_model_file_copy_all(&run->checkpoint.file, &state, error);
+    rf_checkpoint_close(&run->checkpoint);
+    if (status == ROWFIT_OK)
+        status = rf_state_broadcast(run->context, &state, error);
+    if (status == ROWFIT_OK)
+        status = remember(run, &state, run->origin.steps, error);
+    if (status == ROWFIT_OK && trainer->resume)
+        trainer->resume(trainer->state);
+    return status;
+}
+
+static rowfit_status start(loop *run, rowfit_error *error)
+{
+    rowfit_status status = check_options(run, error);
+    if (status == ROWFIT_OK)
+        status = find_origin(run, error);
     if (status == ROWFIT_OK)
         status = run->trainer->start(run->trainer->state, error);
-    if (status == ROWFIT_OK && run->checkpoint.steps > 0) {
-        rf_say(run->context, ROWFIT_NOTE, "resuming after step %" PRIu64, run->checkpoint.steps);
-        status = rf_checkpoint_restore(&run->checkpoint, run->trainer, error);
-    }
+    if (status == ROWFIT_OK && run->origin.steps > 0)
+        status = restore(run, error);
     rf_checkpoint_close(&run->checkpoint);
-    return status;
+    return status == ROWFIT_OK ? rf_journal_flush(run->context, error) : status;
 }
 
 /* Whether the caller wants to stop. */
@@ -97,13 +168,27 @@ static bool report(const loop *run, const rowfit_progress *progress)
     return stop || rf_is_cancelled(run->context);
 }
 
+/* Makes a finished step last, in memory if a loss can be survived, and in the file if that is due. */
+static rowfit_status commit(loop *run, int64_t steps, bool is_due, rowfit_error *error)
+{
+    rowfit_model state = {0};
+    if (!is_due && !run->memento)
+        return ROWFIT_OK;
+    rowfit_status status = run->trainer->expose(run->trainer->state, &state, error);
+    if (status == ROWFIT_OK)
+        status = remember(run, &state, (uint64_t)steps, error);
+    return status == ROWFIT_OK && is_due && run->is_root
+               ? rf_checkpoint_save(&run->checkpoint, run->trainer, &state, steps, error)
+               : status;
+}
+
 static rowfit_status take_steps(loop *run, rowfit_error *error)
 {
     const rf_trainer *trainer = run->trainer;
     const char *path = run->checkpoint.path;
-    rowfit_progress progress = {.steps = trainer->steps, .resumed_from = (int64_t)run->checkpoint.steps};
+    rowfit_progress progress = {.steps = trainer->steps, .resumed_from = (int64_t)run->origin.resumed_from};
     double saved = rf_machine_seconds();
-    for (int64_t index = progress.resumed_from;; index++) {
+    for (int64_t index = (int64_t)run->origin.steps;; index++) {
         rf_step step = {.index = index, .may_abandon = !path};
         double before = rf_machine_seconds();
         rowfit_status status = trainer->step(trainer->state, &step, error);
@@ -116,15 +201,18 @@ static rowfit_status take_steps(loop *run, rowfit_error *error)
         progress.elapsed = after - run->began;
         progress.metrics = step.metrics;
         progress.metric_count = step.metric_count;
-        bool stop = report(run, &progress);
+        /* One process's signal, or its clock, counts for all. */
+        int64_t votes[] = {report(run, &progress), after - saved >= run->options.checkpoint_every};
         if (progress.step == progress.steps)
             return ROWFIT_OK;
-        if (path && (stop || after - saved >= run->options.checkpoint_every)) {
-            status = rf_checkpoint_save(&run->checkpoint, trainer, progress.step, error);
-            if (status != ROWFIT_OK)
-                return status;
+        status = rf_allreduce(run->context, votes, RF_COUNT(votes), ROWFIT_INT64, ROWFIT_MAX, error);
+        bool stop = votes[0], is_due = path && (stop || votes[1]);
+        if (status == ROWFIT_OK)
+            status = commit(run, progress.step, is_due, error);
+        if (status != ROWFIT_OK)
+            return status;
+        if (is_due)
             saved = rf_machine_seconds();
-        }
         if (stop && path)
             return rf_fail(error, ROWFIT_E_STOPPED, "stopped after step %" PRId64 "; run it again to resume from %s",
                            progress.step, rf_show_path(path).text);
@@ -136,7 +224,12 @@ static rowfit_status take_steps(loop *run, rowfit_error *error)
 rowfit_status rf_train(const rowfit_context *context, const rf_trainer *trainer, const rowfit_train_options *options,
                        rowfit_error *error)
 {
-    loop run = {.context = context, .trainer = trainer, .began = rf_machine_seconds(), .callers_mode = rf_fp_enter()};
+    loop run = {.context = context,
+                .trainer = trainer,
+                .is_root = rf_rank(context) == 0,
+                .memento = rf_rollback_place(context),
+                .began = rf_machine_seconds(),
+                .callers_mode = rf_fp_enter()};
     rowfit_status status = rf_options_adopt(&table, options, &run.options, error);
     if (status == ROWFIT_OK)
         status = start(&run, error);
@@ -144,10 +237,12 @@ rowfit_status rf_train(const rowfit_context *context, const rf_trainer *trainer,
         status = take_steps(&run, error);
     if (status == ROWFIT_OK)
         status = trainer->finish(trainer->state, error);
+    if (status == ROWFIT_OK) /* Nothing is written or removed unless every process has come this far. */
+        status = rf_journal_flush(context, error);
     rf_fp_restore(run.callers_mode);
-    if (status == ROWFIT_OK && run.options.output)
+    if (status == ROWFIT_OK && run.is_root && run.options.output)
         status = rowfit_model_save(trainer->model, run.options.output, error);
-    if (status == ROWFIT_OK && run.checkpoint.path)
+    if (status == ROWFIT_OK && run.is_root && run.checkpoint.path)
         rf_checkpoint_remove(&run.checkpoint, context, run.options.output);
     return status;
 }

@@ -1,5 +1,5 @@
-/* The one training loop. A trainer is a state and a step; the loop adds progress, cancellation, checkpoints and
- * the saving of the model. */
+/* The one training loop. A trainer is a state and a step; the loop adds progress, cancellation, checkpoints,
+ * recovery and the saving of the model. In a cluster, all of a trainer's functions run on every process. */
 #ifndef RF_TRAIN_TRAIN_H
 #define RF_TRAIN_TRAIN_H
 
@@ -27,18 +27,20 @@ typedef struct {
     rowfit_model *model;
     int64_t steps; /* The most that it takes. */
 
-    /* A digest of the data. Called before `start`, and only for checkpoints. */
-    uint64_t (*digest)(void *state);
+    /* This process's term of a digest of the data. Called before `start`, and only for checkpoints and recovery. A
+     * checkpoint from before clusters may hold the digest that `is_former` gives. */
+    uint64_t (*digest)(void *state, bool is_former);
     rowfit_status (*start)(void *state, rowfit_error *error);
     rowfit_status (*step)(void *state, rf_step *step, rowfit_error *error);
-    /* Adds views of everything that steps change, up to date. The loop saves them, or overwrites them to resume. */
+    /* Adds views of everything that steps change, up to date and whole on every process. The loop saves them, or
+     * overwrites them to resume. */
     rowfit_status (*expose)(void *state, rowfit_model *snapshot, rowfit_error *error);
-    /* Takes up what the loop wrote into those views. */
+    /* Takes up what the loop wrote into those views. May be NULL. */
     void (*resume)(void *state);
     rowfit_status (*finish)(void *state, rowfit_error *error);
 } rf_trainer;
 
-/* The trainer's functions run in the floating-point mode of rf_fp_enter(). */
+/* The trainer's functions run in the floating-point mode of rf_fp_enter(). Rank 0 alone uses the files. */
 rowfit_status rf_train(const rowfit_context *context, const rf_trainer *trainer, const rowfit_train_options *options,
                        rowfit_error *error);
 

@@ -157,7 +157,10 @@ static void check_sums_from_scratch(const rf_lloyd *lloyd, bool at_unit_length)
             assert_memory_equal(got.indices, wanted.indices, got.count * sizeof *got.indices);
         assert_true(lloyd->centroids.squares[cluster] == fresh.centroids.squares[cluster]);
     }
-    assert_true(rf_sums_objective(&lloyd->sums, &lloyd->centroids) == rf_sums_objective(&fresh.sums, &fresh.centroids));
+    double objective = 0, expected = 1;
+    assert_int_equal(rf_sums_objective(&lloyd->sums, &lloyd->centroids, &objective, NULL), ROWFIT_OK);
+    assert_int_equal(rf_sums_objective(&fresh.sums, &fresh.centroids, &expected, NULL), ROWFIT_OK);
+    assert_true(objective == expected);
     rf_lloyd_release(&fresh);
 }
 

@@ -16,21 +16,24 @@ static const double least_longest_square = 1e-30;
 
 static rowfit_status hold_out(rf_kmeans_data *data, const rowfit_kmeans_options *options, rowfit_error *error)
 {
-    size_t rows = rf_matrix_rows(data->matrix), taken = 0;
-    bool *marks = rf_alloc(rows, sizeof *marks);
+    const rowfit_matrix *matrix = data->matrix;
+    size_t rows = rf_matrix_all_rows(matrix);
+    uint64_t taken = 0;
+    bool *marks = rf_alloc(rf_matrix_rows(matrix), sizeof *marks);
     if (!marks)
         return rf_out_of_memory(error);
-    for (size_t row = 0; row < rows; row++)
-        taken += marks[row] = rf_holdout_takes(options->seed, options->holdout, row, 0);
-    rowfit_status status =
-        rf_memory_check(data->context, 2.0 * (double)rf_matrix_memory(data->matrix), "the holdout", error);
-    if (taken == 0 || taken == rows)
+    for (size_t row = 0; row < rf_matrix_rows(matrix); row++)
+        taken += marks[row] = rf_holdout_takes(options->seed, options->holdout, matrix->share.first + row, 0);
+    rowfit_status status = rf_add_up(data->context, &taken, 1, error);
+    if (status == ROWFIT_OK && (taken == 0 || taken == rows))
         status = rf_fail(error, ROWFIT_E_OPTION, "--holdout takes %s of the %s", taken ? "all" : "none",
                          rf_show_count(rows, "row").text);
     if (status == ROWFIT_OK)
-        status = rf_matrix_select(data->matrix, marks, false, &data->kept, error);
+        status = rf_memory_check(data->context, 2.0 * (double)rf_matrix_memory(matrix), "the holdout", error);
     if (status == ROWFIT_OK)
-        status = rf_matrix_select(data->matrix, marks, true, &data->held, error);
+        status = rf_matrix_select(matrix, data->context, marks, false, &data->kept, error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_select(matrix, data->context, marks, true, &data->held, error);
     free(marks);
     return status;
 }
@@ -47,13 +50,19 @@ static rowfit_status check_rows(const rf_kmeans_data *data, const rf_kmeans *kme
 {
     const rf_space *space = &data->train;
     const rowfit_feature_options *text = &kmeans->features.options;
-    size_t rows = space->rows.array.rows, counted = 0, clusters = (size_t)kmeans->options.clusters;
+    size_t rows = space->share.all, clusters = (size_t)kmeans->options.clusters;
+    uint64_t counted = 0;
     const char *blank = data->matrix->is_text ? "no term of the vocabulary" : "only zeros";
     double longest = 0;
-    for (size_t row = 0; row < rows; row++) {
+    for (size_t row = 0; row < space->rows.array.rows; row++) {
         counted += rf_space_counts(space, row);
         longest = RF_MAX(longest, space->squares[row]);
     }
+    rowfit_status status = rf_add_up(data->context, &counted, 1, error);
+    if (status == ROWFIT_OK)
+        status = rf_allreduce(data->context, &longest, 1, ROWFIT_DOUBLE, ROWFIT_MAX, error);
+    if (status != ROWFIT_OK)
+        return status;
     char share[RF_NUMBER_SIZE];
     if (clusters > rows)
         return rf_fail(error, ROWFIT_E_OPTION, "more clusters than rows: --clusters is %zu, but the data has %s%s",
@@ -88,7 +97,7 @@ static double memory_needed(const rf_kmeans_data *data, const rf_kmeans *kmeans)
     /* A cell of a centroid is a sum, a value, its place, and copies for the search and the model. */
     double cells = (double)clusters * (double)array->columns, cell_bytes = 28, row_bytes = 40;
     if (array->sparse)
-        cells = RF_MIN(cells, (double)rf_array_cells(array));
+        cells = RF_MIN(cells, (double)rf_array_cells(array) * (double)rf_processes(data->context));
     else
         row_bytes += (double)(rf_tiles_bounds(clusters, array->columns) * sizeof(float));
     double running = cells * cell_bytes + (double)array->rows * row_bytes;
@@ -105,9 +114,11 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
     rowfit_status status = options->holdout > 0 ? hold_out(data, options, error) : ROWFIT_OK;
     if (status != ROWFIT_OK)
         return status;
-    const rf_array *numbers = &matrix->numbers;
-    bool densify = rf_array_cells(numbers) >= numbers->rows * numbers->columns / DENSE_ENOUGH;
-    status = rf_features_learn(&kmeans->features, data->context, matrix, densify, &space->rows, error);
+    uint64_t cells = rf_array_cells(&matrix->numbers);
+    status = rf_add_up(data->context, &cells, 1, error);
+    bool densify = cells >= rf_matrix_all_rows(matrix) * matrix->numbers.columns / DENSE_ENOUGH;
+    if (status == ROWFIT_OK)
+        status = rf_features_learn(&kmeans->features, data->context, matrix, densify, &space->rows, error);
     if (status == ROWFIT_OK)
         status = rf_space_measure(space, !space->cosine || options->weight == ROWFIT_KMEANS_WEIGHT_LENGTH, error);
     if (status == ROWFIT_OK)
@@ -120,24 +131,23 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
                                : status;
 }
 
-/* Fills `start` with some rows of a space, or all for NULL, as they are compared. */
-static rowfit_status copy_rows(const rf_space *space, const uint32_t *rows, size_t count, rf_feature_rows *start,
-                               rowfit_error *error)
+/* Fills `start` with the rows of a space, as they are compared. */
+static rowfit_status copy_rows(const rf_space *space, rf_feature_rows *start, rowfit_error *error)
 {
+    size_t count = space->rows.array.rows;
     const rf_array *from = &space->rows.array;
     rf_array *to = &start->array;
     *to = (rf_array){.columns = from->columns, .sparse = from->sparse};
     start->outside = rf_alloc(count, sizeof *start->outside);
     rowfit_status status = start->outside ? ROWFIT_OK : rf_out_of_memory(error);
     for (size_t i = 0; i < count && status == ROWFIT_OK; i++) {
-        size_t row = rows ? rows[i] : i;
-        double scale = rf_space_scale(space, row);
+        double scale = rf_space_scale(space, i);
         if (scale == 0)
             return rf_fail(error, ROWFIT_E_INPUT, "centroid %zu of --init has no direction: it is all zeros", i + 1);
-        status = rf_array_add_row(to, rf_array_row(from, row), error);
+        status = rf_array_add_row(to, rf_array_row(from, i), error);
         for (size_t at = rf_array_start(to, i); status == ROWFIT_OK && at < rf_array_cells(to); at++)
             to->values[at] = (float)(to->values[at] * scale);
-        start->outside[i] = space->rows.outside ? space->rows.outside[row] * scale * scale : 0;
+        start->outside[i] = space->rows.outside ? space->rows.outside[i] * scale * scale : 0;
     }
     return status;
 }
@@ -151,15 +161,15 @@ static rowfit_status adopt_start(rf_kmeans_data *data, const rf_features *featur
         (matrix->column_names.count == 0 || !rf_features_have_names(features)))
         return rf_fail(error, ROWFIT_E_INPUT, "the centroids of --init have %s, but the data has %zu",
                        rf_show_count(matrix->numbers.columns, "column").text, (size_t)features->width);
-    rf_space given = {.context = data->context, .cosine = data->train.cosine};
-    rowfit_status status = matrix->is_text ? rf_features_apply(features, data->context, matrix, &given.rows, error)
-                                           : rf_features_match(features, data->context, matrix, &given.rows, error);
+    rf_space given = {.context = rf_alone(data->context), .cosine = data->train.cosine};
+    rowfit_status status = matrix->is_text ? rf_features_apply(features, given.context, matrix, &given.rows, error)
+                                           : rf_features_match(features, given.context, matrix, &given.rows, error);
     if (status == ROWFIT_OK)
         status = rf_space_measure(&given, false, error);
     if (status != ROWFIT_OK)
         rf_error_locate(error, "--init", 0);
     if (status == ROWFIT_OK)
-        status = copy_rows(&given, NULL, given.rows.array.rows, &data->start, error);
+        status = copy_rows(&given, &data->start, error);
     rf_space_release(&given);
     return status;
 }
@@ -176,8 +186,12 @@ rowfit_status rf_kmeans_data_seed(rf_kmeans_data *data, const rf_kmeans *kmeans,
         return rf_out_of_memory(error);
     rowfit_status status = strcmp(options->init, RF_INIT_RANDOM) == 0 ? rf_seed_randomly(&data->train, &seeding, error)
                                                                       : rf_seed_greedily(&data->train, &seeding, error);
+    rf_space picked = {0};
     if (status == ROWFIT_OK)
-        status = copy_rows(&data->train, seeding.rows, count, &data->start, error);
+        status = rf_space_collect(&data->train, seeding.rows, count, &picked, error);
+    if (status == ROWFIT_OK)
+        status = copy_rows(&picked, &data->start, error);
+    rf_space_release(&picked);
     free(seeding.rows);
     return status;
 }

@@ -8,9 +8,11 @@
 rowfit_status rf_lloyd_create(rf_lloyd *lloyd, const rf_space *space, size_t clusters, bool at_unit_length,
                               rowfit_error *error)
 {
-    *lloyd = (rf_lloyd){.space = space, .labels = rf_alloc(space->rows.array.rows, sizeof *lloyd->labels)};
-    rowfit_status status =
-        lloyd->labels ? rf_centroids_create(&lloyd->centroids, clusters, error) : rf_out_of_memory(error);
+    *lloyd = (rf_lloyd){.space = space, .all_labels = rf_alloc(space->share.all, sizeof *lloyd->labels)};
+    if (!lloyd->all_labels)
+        return rf_out_of_memory(error);
+    lloyd->labels = lloyd->all_labels + space->share.first;
+    rowfit_status status = rf_centroids_create(&lloyd->centroids, clusters, error);
     return status == ROWFIT_OK ? rf_sums_create(&lloyd->sums, space, clusters, at_unit_length, error) : status;
 }
 
@@ -28,16 +30,17 @@ rowfit_status rf_lloyd_begin(rf_lloyd *lloyd, const rf_feature_rows *centroids, 
     return reset(lloyd, error);
 }
 
-/* A new array of the clusters' sizes, or NULL. `*empty` receives how many are 0. */
-static uint32_t *count_sizes(const rf_lloyd *lloyd, size_t *empty)
+/* Fills zeros with the clusters' sizes, and counts the empty ones. */
+static rowfit_status count_sizes(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
 {
-    uint32_t *sizes = rf_alloc(lloyd->centroids.count, sizeof *sizes);
-    for (size_t row = 0; sizes && row < lloyd->space->rows.array.rows; row++)
+    for (size_t row = 0; row < lloyd->space->rows.array.rows; row++)
         sizes[lloyd->labels[row]] += rf_space_counts(lloyd->space, row);
-    *empty = 0;
-    for (size_t cluster = 0; sizes && cluster < lloyd->centroids.count; cluster++)
-        *empty += sizes[cluster] == 0;
-    return sizes;
+    rowfit_status status =
+        rf_allreduce(lloyd->space->context, sizes, lloyd->centroids.count, ROWFIT_UINT32, ROWFIT_SUM, error);
+    lloyd->refilled = 0;
+    for (size_t cluster = 0; cluster < lloyd->centroids.count; cluster++)
+        lloyd->refilled += sizes[cluster] == 0;
+    return status;
 }
 
 rowfit_status rf_lloyd_resume(rf_lloyd *lloyd, rowfit_error *error)
@@ -61,33 +64,58 @@ static uint64_t key_of_fit(const rf_lloyd *lloyd, size_t row)
     float distance = rf_distance_of(lloyd->space, fit);
     uint32_t bits = 0;
     memcpy(&bits, &distance, sizeof bits);
-    return (uint64_t)(INT32_MAX - (bits & INT32_MAX)) << 32 | row;
+    return (uint64_t)(INT32_MAX - (bits & INT32_MAX)) << 32 | (lloyd->space->share.first + row);
 }
 
-/* Each empty cluster, in order, takes the row that fits worst among those that are not alone in theirs. */
-static rowfit_status refill(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
+/* Gathers the keys of the rows that fit worst, in order. Each that refilling looks at ends up alone in a cluster, so
+ * one for each cluster is enough. */
+static rowfit_status find_worst(const rf_lloyd *lloyd, rf_gathered *worst, rowfit_error *error)
 {
-    size_t rows = lloyd->space->rows.array.rows, count = 0, next = 0;
-    uint64_t *keys = rf_alloc(rows, 2 * sizeof *keys);
+    size_t rows = lloyd->space->rows.array.rows, count = 0, clusters = lloyd->centroids.count;
+    uint64_t *keys = rf_alloc(2 * rows + clusters * rf_processes(lloyd->space->context), sizeof *keys);
     if (!keys)
         return rf_out_of_memory(error);
     for (size_t row = 0; row < rows; row++)
         if (rf_space_counts(lloyd->space, row))
             keys[count++] = key_of_fit(lloyd, row);
     rf_sort(keys, keys + count, count);
-    for (uint32_t cluster = 0; cluster < lloyd->centroids.count; cluster++) {
+    rowfit_status status = rf_gather(lloyd->space->context, keys, RF_MIN(count, clusters), sizeof *keys, worst, error);
+    if (status == ROWFIT_OK)
+        rf_sort(worst->items, keys, worst->count);
+    free(keys);
+    return status;
+}
+
+/* Each empty cluster, in order, takes the row that fits worst among those that are not alone in theirs. */
+static rowfit_status refill(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
+{
+    const rf_space *space = lloyd->space;
+    size_t clusters = lloyd->centroids.count, rows = space->rows.array.rows, next = 0;
+    rf_gathered worst = {0};
+    uint32_t *labels = rf_alloc(clusters, sizeof *labels); /* Of those rows. */
+    rowfit_status status = labels ? find_worst(lloyd, &worst, error) : rf_out_of_memory(error);
+    const uint64_t *keys = worst.items;
+    for (size_t i = 0; i < clusters && status == ROWFIT_OK; i++)
+        if ((uint32_t)keys[i] - space->share.first < rows)
+            labels[i] = lloyd->all_labels[(uint32_t)keys[i]];
+    if (status == ROWFIT_OK)
+        status = rf_allreduce(space->context, labels, clusters, ROWFIT_UINT32, ROWFIT_SUM, error);
+    for (uint32_t cluster = 0; cluster < clusters && status == ROWFIT_OK; cluster++) {
         if (sizes[cluster] > 0)
             continue;
-        while (sizes[lloyd->labels[(uint32_t)keys[next]]] < 2)
+        while (sizes[labels[next]] < 2)
             next++;
-        size_t row = (uint32_t)keys[next];
-        sizes[lloyd->labels[row]]--;
+        sizes[labels[next]]--;
         sizes[cluster]++;
-        lloyd->labels[row] = cluster;
-        lloyd->search->forget(lloyd->search, row);
+        size_t row = (uint32_t)keys[next++] - space->share.first;
+        if (row < rows) {
+            lloyd->labels[row] = cluster;
+            lloyd->search->forget(lloyd->search, row);
+        }
     }
-    free(keys);
-    return ROWFIT_OK;
+    rf_gathered_release(&worst);
+    free(labels);
+    return status;
 }
 
 rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *error)
@@ -95,10 +123,9 @@ rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *err
     rowfit_status status = lloyd->search->assign(lloyd->search, &lloyd->centroids, lloyd->labels, error);
     if (status != ROWFIT_OK)
         return status;
-    uint32_t *sizes = count_sizes(lloyd, &lloyd->refilled);
-    if (!sizes)
-        return rf_out_of_memory(error);
-    if (lloyd->refilled > 0)
+    uint32_t *sizes = rf_alloc(lloyd->centroids.count, sizeof *sizes);
+    status = sizes ? count_sizes(lloyd, sizes, error) : rf_out_of_memory(error);
+    if (status == ROWFIT_OK && lloyd->refilled > 0)
         status = refill(lloyd, sizes, error);
     free(sizes);
     return status == ROWFIT_OK ? rf_sums_update(&lloyd->sums, lloyd->labels, &lloyd->centroids, moved, error) : status;
@@ -109,5 +136,5 @@ void rf_lloyd_release(rf_lloyd *lloyd)
     rf_search_free(lloyd->search);
     rf_sums_release(&lloyd->sums);
     rf_centroids_release(&lloyd->centroids);
-    free(lloyd->labels);
+    free(lloyd->all_labels);
 }

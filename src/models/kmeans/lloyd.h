@@ -10,8 +10,10 @@ typedef struct {
     rf_centroids centroids;
     rf_sums sums;
     rf_search *search;
-    uint32_t *labels; /* Between iterations, they decide all the rest. */
-    size_t refilled;  /* The clusters that the last iteration found empty. */
+    /* Between iterations, the labels decide all the rest. There is room for those of all processes, but iterations
+     * keep only this one's up to date. */
+    uint32_t *all_labels, *labels;
+    size_t refilled; /* The clusters that the last iteration found empty. */
 } rf_lloyd;
 
 /* Release it whether or not this succeeds. At least `clusters` rows must count. */

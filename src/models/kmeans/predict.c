@@ -1,5 +1,6 @@
 #include "models/kmeans/predict.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/exact.h"
@@ -48,6 +49,8 @@ rowfit_status rf_kmeans_assign(const rf_space *space, const rf_centroids *centro
     *objective = 0;
     for (size_t piece = 0; piece < pieces && status == ROWFIT_OK; piece++)
         *objective += job.sums[piece];
+    if (status == ROWFIT_OK)
+        status = rf_allreduce(space->context, objective, 1, ROWFIT_DOUBLE, ROWFIT_SUM, error);
     rf_search_free(search);
     free(job.sums);
     if (found != labels)
@@ -67,14 +70,15 @@ static void warn_of_blank_rows(const rf_space *space, const rowfit_matrix *matri
     size_t blank = 0;
     for (size_t row = 0; row < space->rows.array.rows; row++)
         blank += !rf_space_counts(space, row) || (matrix->is_text && space->squares[row] == 0);
-    if (blank > 0)
-        rf_say(space->context, ROWFIT_WARNING, "%s with %s%s", rf_show_count(blank, "row").text,
-               matrix->is_text ? "no word that the model knows" : "only zeros",
-               space->cosine ? ": cosine 0 with every centroid, and so cluster 0" : "");
+    const char *cause = matrix->is_text ? " with no word that the model knows" : " with only zeros";
+    char after[sizeof(rf_message){0}.after];
+    snprintf(after, sizeof after, "%s%s", cause,
+             space->cosine ? ": cosine 0 with every centroid, and so cluster 0" : "");
+    rf_warn_count(space->context, NULL, "", blank, "row", after);
 }
 
 /* End it whether or not this succeeds. */
-static rowfit_status begin(comparison *own, rowfit_context *context, const rowfit_model *model,
+static rowfit_status begin(comparison *own, const rowfit_context *context, const rowfit_model *model,
                            const rowfit_matrix *matrix, rowfit_error *error)
 {
     const rf_kmeans *kmeans = (const rf_kmeans *)model;
@@ -143,17 +147,21 @@ rowfit_status rowfit_kmeans_evaluate(rowfit_context *context, const rowfit_model
     comparison own;
     rowfit_kmeans_metrics found = {.size = metrics->size};
     uint32_t *labels = NULL;
-    rowfit_status status = begin(&own, context, model, matrix, error);
+    const rowfit_context *together = rf_cluster_enter(matrix ? matrix->share.cluster : NULL, context);
+    rowfit_status status = begin(&own, together, model, matrix, error);
+    if (status == ROWFIT_OK)
+        status = rf_share_check(&matrix->share, together, error);
     if (status == ROWFIT_OK) {
-        found.rows = rf_matrix_rows(matrix);
-        labels = rf_alloc(found.rows, sizeof *labels);
+        found.rows = rf_matrix_all_rows(matrix);
+        labels = rf_alloc(rf_matrix_rows(matrix), sizeof *labels);
         status = labels ? rf_kmeans_assign(&own.space, &own.centroids, labels, NULL, &found.objective, error)
                         : rf_out_of_memory(error);
     }
     if (status == ROWFIT_OK)
-        status = rf_nmi(own.space.context, &matrix->labels, labels, &found.nmi, &found.labelled_rows, error);
+        status = rf_nmi(own.space.context, matrix, labels, &found.nmi, &found.labelled_rows, error);
+    status = rf_cluster_leave(together, end(&own, status), error);
     if (status == ROWFIT_OK)
         memcpy(metrics, &found, found.size);
     free(labels);
-    return end(&own, status);
+    return status;
 }

@@ -9,29 +9,47 @@
 
 enum { PIECE_ROWS = 4096, DENSE_BLOCK = 64, WEIGHT_BITS = 30, MOST_TRIALS = RF_LANES };
 
-/* Draws a row that counts and is not taken. */
-static uint32_t draw_row(const rf_space *space, const rf_seeding *seeding, size_t step, const bool *taken)
+/* `*eligible` receives, for the rows of all processes, whether each counts. Free it whether or not this succeeds. */
+static rowfit_status list_eligible(const rf_space *space, bool **eligible, rowfit_error *error)
+{
+    uint64_t *starts = NULL;
+    if (!(*eligible = rf_alloc(space->share.all, sizeof **eligible)))
+        return rf_out_of_memory(error);
+    for (size_t row = 0; row < space->rows.array.rows; row++)
+        (*eligible)[space->share.first + row] = rf_space_counts(space, row);
+    rowfit_status status = rf_starts(space->context, space->rows.array.rows, &starts, error);
+    if (status == ROWFIT_OK)
+        status = rf_spread(space->context, *eligible, sizeof **eligible, starts, error);
+    free(starts);
+    return status;
+}
+
+static size_t draw_row(const rf_space *space, const rf_seeding *seeding, size_t step, const bool *eligible)
 {
     const rf_stream stream = {seeding->seed, RF_DRAW_SEED_ROWS, (uint64_t)seeding->restart << 32 | step};
-    size_t rows = space->rows.array.rows;
     for (uint32_t attempt = 0;; attempt++) {
-        size_t row = rf_random_below(stream, attempt, rows);
-        if (rf_space_counts(space, row) && !(taken && taken[row]))
-            return (uint32_t)row;
+        size_t row = rf_random_below(stream, attempt, space->share.all);
+        if (eligible[row])
+            return row;
     }
+}
+
+static uint32_t own_number(const rf_space *space, size_t row)
+{
+    return row - space->share.first < space->rows.array.rows ? (uint32_t)(row - space->share.first) : RF_ABSENT;
 }
 
 rowfit_status rf_seed_randomly(const rf_space *space, const rf_seeding *seeding, rowfit_error *error)
 {
-    bool *taken = rf_alloc(space->rows.array.rows, sizeof *taken);
-    if (!taken)
-        return rf_out_of_memory(error);
-    for (size_t step = 0; step < seeding->count; step++) {
-        seeding->rows[step] = draw_row(space, seeding, step, taken);
-        taken[seeding->rows[step]] = true;
+    bool *eligible = NULL;
+    rowfit_status status = list_eligible(space, &eligible, error);
+    for (size_t step = 0; step < seeding->count && status == ROWFIT_OK; step++) {
+        size_t row = draw_row(space, seeding, step, eligible);
+        seeding->rows[step] = own_number(space, row);
+        eligible[row] = false;
     }
-    free(taken);
-    return ROWFIT_OK;
+    free(eligible);
+    return status;
 }
 
 /* Each row's squared distance from the nearest of some rows. A row's weight is that times the scale, truncated: being
@@ -50,8 +68,10 @@ typedef struct {
     float *tile;             /* Dense: the candidates. */
     float scale;
     size_t trials;
-    uint32_t candidates[MOST_TRIALS];
-    outlook now, with[MOST_TRIALS]; /* As it is, and as it would be with each candidate. */
+    uint32_t candidates[MOST_TRIALS]; /* RF_ABSENT if another process holds it. */
+    rf_space drawn;                   /* Their rows. */
+    uint64_t *shares;                 /* The weight of each process's rows, laid end to end. */
+    outlook now, with[MOST_TRIALS];   /* As it is, and as it would be with each candidate. */
 } greedy;
 
 static size_t trials_for(size_t count)
@@ -68,22 +88,27 @@ double rf_seed_memory(const rf_space *space, size_t count)
     return (cells + (double)array->rows * (double)(trials_for(count) + 3)) * sizeof(float);
 }
 
+static float square_of(const rf_space *space, size_t row)
+{
+    return space->cosine ? 1 : (float)space->squares[row];
+}
+
 static void measure_sparse(const greedy *state, size_t trial, size_t begin, size_t end)
 {
-    uint32_t candidate = state->candidates[trial];
-    rowfit_vector cells = rf_array_row(&state->space->rows.array, candidate);
+    rowfit_vector cells = rf_array_row(&state->drawn.rows.array, trial);
+    float scale = (float)rf_space_scale(&state->drawn, trial);
     float *products = state->with[trial].distances;
 
     memset(products + begin, 0, (end - begin) * sizeof *products);
     for (size_t i = 0; i < cells.count; i++) {
         rowfit_vector column = rf_array_row(&state->by_column, cells.indices[i]);
         const uint32_t *rows = state->by_column.indices + state->by_column.starts[cells.indices[i]];
-        float value = cells.values[i] * state->scales[candidate];
+        float value = cells.values[i] * scale;
         for (size_t at = rf_vector_find(column, begin); at < column.count && rows[at] < end; at++)
             products[rows[at]] += value * column.values[at];
     }
-    state->space->kernels->products_to_distances(products + begin, state->squares + begin, state->squares[candidate],
-                                                 end - begin);
+    state->space->kernels->products_to_distances(products + begin, state->squares + begin,
+                                                 square_of(&state->drawn, trial), end - begin);
 }
 
 static void measure_dense(const greedy *state, size_t begin, size_t end)
@@ -122,7 +147,7 @@ static void try_piece(void *argument, size_t piece, size_t worker)
     for (size_t trial = 0; trial < state->trials; trial++) {
         if (array->sparse)
             measure_sparse(state, trial, begin, end);
-        if (state->candidates[trial] / PIECE_ROWS == piece)
+        if (state->candidates[trial] >= begin && state->candidates[trial] < end)
             state->with[trial].distances[state->candidates[trial]] = 0;
         weigh(state, state->with + trial, piece);
     }
@@ -138,47 +163,63 @@ static uint64_t total_of(const greedy *state, const outlook *own)
 
 /* The scale follows the greatest distance down, so that an outlier, once chosen, does not leave all others at weight 0.
  */
-static void rescale(greedy *state)
+static rowfit_status rescale(greedy *state, rowfit_error *error)
 {
+    const rowfit_context *context = state->space->context;
     float peak = 0;
     int exponent = 0;
     for (size_t piece = 0; piece < state->pieces; piece++)
         peak = RF_MAX(peak, state->now.peaks[piece]);
+    rowfit_status status = rf_allreduce(context, &peak, 1, ROWFIT_FLOAT, ROWFIT_MAX, error);
     frexpf(peak, &exponent);
     float scale = ldexpf(1, RF_MIN(WEIGHT_BITS - exponent, 120));
-    if (scale == state->scale)
-        return;
+    bool has_changed = scale != state->scale;
     state->scale = scale;
-    for (size_t piece = 0; piece < state->pieces; piece++)
+    for (size_t piece = 0; piece < state->pieces && has_changed; piece++)
         weigh(state, &state->now, piece);
+    free(state->shares);
+    state->shares = NULL;
+    return status == ROWFIT_OK ? rf_starts(context, total_of(state, &state->now), &state->shares, error) : status;
 }
 
 /* Takes the candidate that leaves the least weight; of equals, the first. */
-static uint32_t take_best(greedy *state)
+static rowfit_status take_best(greedy *state, uint32_t *row, rowfit_error *error)
 {
-    const rf_array *array = &state->space->rows.array;
-    for (size_t trial = 0; trial < state->trials && !array->sparse; trial++)
-        for (size_t column = 0; column < array->columns; column++)
-            state->tile[column * RF_LANES + trial] =
-                rf_array_row(array, state->candidates[trial]).values[column] * state->scales[state->candidates[trial]];
+    const rf_array *drawn = &state->drawn.rows.array;
+    rf_space_release(&state->drawn);
+    rowfit_status status = rf_space_collect(state->space, state->candidates, state->trials, &state->drawn, error);
+    if (status != ROWFIT_OK)
+        return status;
+    for (size_t trial = 0; trial < state->trials && !drawn->sparse; trial++) {
+        float scale = (float)rf_space_scale(&state->drawn, trial);
+        for (size_t column = 0; column < drawn->columns; column++)
+            state->tile[column * RF_LANES + trial] = rf_array_row(drawn, trial).values[column] * scale;
+    }
     rf_parallel(state->threads, state->pieces, try_piece, state);
+    uint64_t totals[MOST_TRIALS] = {0};
+    for (size_t trial = 0; trial < state->trials; trial++)
+        totals[trial] = total_of(state, state->with + trial);
+    status = rf_add_up(state->space->context, totals, state->trials, error);
     size_t best = 0;
     for (size_t trial = 1; trial < state->trials; trial++)
-        if (total_of(state, state->with + trial) < total_of(state, state->with + best))
+        if (totals[trial] < totals[best])
             best = trial;
     outlook before = state->now;
     state->now = state->with[best];
     state->with[best] = before;
-    rescale(state);
-    return state->candidates[best];
+    *row = state->candidates[best];
+    return status == ROWFIT_OK ? rescale(state, error) : status;
 }
 
-/* The row whose weight covers `target`, with the weights laid end to end. */
+/* The row whose weight covers `target`, with the weights laid end to end; RF_ABSENT if another process holds it. */
 static uint32_t row_at(const greedy *state, uint64_t target)
 {
+    const uint64_t *own = state->shares + rf_rank(state->space->context);
+    if (target < own[0] || target >= own[1])
+        return RF_ABSENT;
     size_t piece = 0;
-    while (target >= state->now.totals[piece])
-        target -= state->now.totals[piece++];
+    for (target -= own[0]; target >= state->now.totals[piece]; piece++)
+        target -= state->now.totals[piece];
     for (size_t row = piece * PIECE_ROWS;; row++) {
         uint64_t weight = (uint32_t)(state->now.distances[row] * state->scale);
         if (target < weight)
@@ -216,7 +257,7 @@ static rowfit_status prepare(greedy *state, size_t trials, rowfit_error *error)
     if (!has_memory)
         return rf_out_of_memory(error);
     for (size_t row = 0; row < array->rows; row++) {
-        state->squares[row] = space->cosine ? 1 : (float)space->squares[row];
+        state->squares[row] = square_of(space, row);
         state->scales[row] = (float)rf_space_scale(space, row);
         state->now.distances[row] = rf_space_counts(space, row) ? INFINITY : 0;
     }
@@ -234,22 +275,29 @@ rowfit_status rf_seed_greedily(const rf_space *space, const rf_seeding *seeding,
 {
     greedy state = {.space = space};
     size_t trials = trials_for(seeding->count);
+    bool *eligible = NULL;
     rowfit_status status = prepare(&state, trials, error);
+    if (status == ROWFIT_OK)
+        status = list_eligible(space, &eligible, error);
     for (size_t step = 0; step < seeding->count && status == ROWFIT_OK; step++) {
         const rf_stream stream = {seeding->seed, RF_DRAW_SEED_TRIALS, (uint64_t)seeding->restart << 32 | step};
-        uint64_t total = total_of(&state, &state.now); /* 0 at first, and once every row equals a chosen one. */
+        /* It is 0 at first, and once every row equals a chosen one. */
+        uint64_t total = state.shares ? state.shares[rf_processes(space->context)] : 0;
         state.trials = total > 0 ? trials : 1;
         for (uint32_t trial = 0; trial < state.trials; trial++)
             state.candidates[trial] = total > 0 ? row_at(&state, rf_random_below(stream, trial, total))
-                                                : draw_row(space, seeding, step, NULL);
-        seeding->rows[step] = take_best(&state);
-        if (rf_space_abandons(space))
+                                                : own_number(space, draw_row(space, seeding, step, eligible));
+        status = take_best(&state, seeding->rows + step, error);
+        if (status == ROWFIT_OK && rf_space_abandons(space))
             status = rf_cancelled(error);
     }
     release_outlook(&state.now);
     for (size_t trial = 0; trial < trials; trial++)
         release_outlook(state.with + trial);
+    rf_space_release(&state.drawn);
     rf_array_release(&state.by_column);
+    free(eligible);
+    free(state.shares);
     free(state.squares);
     free(state.scales);
     free(state.tile);

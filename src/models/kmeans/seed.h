@@ -8,7 +8,7 @@ typedef struct {
     uint64_t seed;
     uint32_t restart;
     size_t count;
-    uint32_t *rows; /* Receives them. */
+    uint32_t *rows; /* Receives them, as rf_space_collect() takes them. */
 } rf_seeding;
 
 /* Different rows, each as likely as another. */

@@ -1,5 +1,7 @@
 #include "models/kmeans/space.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "base/threads.h"
 
@@ -45,6 +47,8 @@ rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *e
     space->kernels = rf_kernels_for(space->context->isa);
     double bytes = (double)rf_array_cells(array) * sizeof(float) + (double)array->rows * ROW_BYTES;
     rowfit_status status = rf_memory_check(space->context, bytes, "comparing the rows", error);
+    if (status == ROWFIT_OK)
+        status = rf_share_locate(space->context, array->rows, &space->share, error);
     if (status != ROWFIT_OK)
         return status;
     space->squares = rf_alloc(array->rows, sizeof *space->squares);
@@ -57,8 +61,48 @@ rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *e
     for (size_t row = 0; row < array->rows; row++)
         if (space->squares[row] > RF_LONGEST_SQUARE)
             return rf_fail(error, ROWFIT_E_LIMIT,
-                           "row %zu is longer than 1e18, too long for k-means; scale the data down", row + 1);
-    return ROWFIT_OK;
+                           "row %zu is longer than 1e18, too long for k-means; scale the data down",
+                           space->share.first + row + 1);
+    return with_peaks ? rf_allreduce(space->context, space->peaks, array->columns, ROWFIT_FLOAT, ROWFIT_MAX, error)
+                      : ROWFIT_OK;
+}
+
+/* Only one process has anything but zeros at any place, so adding up copies it. */
+rowfit_status rf_space_collect(const rf_space *space, const uint32_t *rows, size_t count, rf_space *picked,
+                               rowfit_error *error)
+{
+    const rowfit_context *context = space->context;
+    const rf_array *from = &space->rows.array;
+    rf_array *to = &picked->rows.array;
+    *picked = (rf_space){.context = rf_alone(context), .kernels = space->kernels, .cosine = space->cosine};
+    picked->squares = rf_alloc(count, 2 * sizeof *picked->squares);
+    if (!picked->squares)
+        return rf_out_of_memory(error);
+    double *sizes = picked->squares + count;
+    for (size_t i = 0; i < count; i++) {
+        picked->squares[i] = rows[i] != RF_ABSENT ? space->squares[rows[i]] : 0;
+        sizes[i] = rows[i] != RF_ABSENT ? (double)rf_array_row(from, rows[i]).count : 0;
+    }
+    rowfit_status status = rf_allreduce(context, picked->squares, 2 * count, ROWFIT_DOUBLE, ROWFIT_SUM, error);
+    size_t cells = 0;
+    for (size_t i = 0; i < count; i++)
+        cells += (size_t)sizes[i];
+    if (status == ROWFIT_OK)
+        status = from->sparse ? rf_array_create_sparse(to, context, count, from->columns, cells, error)
+                              : rf_array_create_dense(to, context, count, from->columns, error);
+    for (size_t i = 0, at = 0; i < count && status == ROWFIT_OK; at += (size_t)sizes[i++]) {
+        if (to->sparse)
+            to->starts[i + 1] = at + (size_t)sizes[i];
+        if (rows[i] == RF_ABSENT || sizes[i] == 0)
+            continue;
+        rowfit_vector own = rf_array_row(from, rows[i]);
+        memcpy(to->values + at, own.values, own.count * sizeof *own.values);
+        if (to->sparse)
+            memcpy(to->indices + at, own.indices, own.count * sizeof *own.indices);
+    }
+    if (status == ROWFIT_OK && to->sparse)
+        status = rf_allreduce(context, to->indices, cells, ROWFIT_UINT32, ROWFIT_SUM, error);
+    return status == ROWFIT_OK ? rf_allreduce(context, to->values, cells, ROWFIT_UINT32, ROWFIT_SUM, error) : status;
 }
 
 void rf_space_release(rf_space *space)

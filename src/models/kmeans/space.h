@@ -15,6 +15,7 @@ typedef struct {
     const rowfit_context *context;
     const rf_kernels *kernels;
     rf_feature_rows rows;
+    rf_share share; /* Where they stand among the rows of all processes. */
     bool cosine;
     bool may_abandon; /* Whether a pass may skip its remaining rows once the context is cancelled. */
     double *squares;  /* Each row's squared length. */
@@ -24,6 +25,11 @@ typedef struct {
 /* Measures `space->rows`, given `context` and `cosine`. */
 rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *error);
 void rf_space_release(rf_space *space);
+
+/* Fills `picked` on every process with some rows and their lengths. `rows` has the number of each that this process
+ * holds, and RF_ABSENT for the others. Release `picked` whether or not this succeeds. */
+rowfit_status rf_space_collect(const rf_space *space, const uint32_t *rows, size_t count, rf_space *picked,
+                               rowfit_error *error);
 
 /* Under cosine a row of zeros has no direction, and takes no part in training. */
 static inline bool rf_space_counts(const rf_space *space, size_t row)

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/sort.h"
 #include "base/threads.h"
+#include "models/kmeans/changes.h"
 
 enum { SUM_BITS = 61, LOOK_AHEAD = 4, CELLS_PER_THREAD = 1 << 15 };
 
@@ -22,19 +23,34 @@ static size_t spread_size(const rf_sums *sums)
     return rf_dense_stride(features + rf_divide_up(features, 64));
 }
 
+typedef struct {
+    const rf_space *space;
+    double totals[2]; /* Of the squared lengths, and of the lengths. */
+} measuring;
+
+static void add_lengths(void *argument)
+{
+    measuring *job = argument;
+    for (size_t row = 0; row < job->space->rows.array.rows; row++) {
+        job->totals[0] += job->space->squares[row];
+        job->totals[1] += sqrt(job->space->squares[row]);
+    }
+}
+
 /* No column's absolute values add up to more than the rows' lengths do, nor to more than its peak in every row. The
  * first bound gives a scale that all columns share; the second is for those so small that it would leave them few bits.
  */
-static void choose_scales(rf_sums *sums)
+static rowfit_status choose_scales(rf_sums *sums, rowfit_error *error)
 {
     const rf_space *space = sums->space;
     const rf_array *array = &space->rows.array;
-    double lengths = 0;
-    for (size_t row = 0; row < array->rows && !sums->at_unit_length; row++) {
-        sums->squares += space->squares[row];
-        lengths += sqrt(space->squares[row]);
-    }
-    double rows = (double)array->rows, common = scale_for(sums->at_unit_length ? rows : lengths);
+    measuring job = {space, {0}};
+    rowfit_status status = sums->at_unit_length
+                               ? ROWFIT_OK
+                               : rf_relay(space->context, job.totals, sizeof job.totals, add_lengths, &job, error);
+    double lengths = job.totals[1];
+    sums->squares = job.totals[0];
+    double rows = (double)space->share.all, common = scale_for(sums->at_unit_length ? rows : lengths);
     for (size_t feature = 0; feature < array->columns; feature++) {
         double peak = sums->at_unit_length ? 1 : space->peaks[feature];
         bool is_small = peak * common < 0x1p32 && rows * peak < lengths;
@@ -42,6 +58,7 @@ static void choose_scales(rf_sums *sums)
         sums->units[feature] = 1 / sums->scales[feature];
         sums->scale_mask |= is_small ? SIZE_MAX : 0;
     }
+    return status;
 }
 
 rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count, bool at_unit_length,
@@ -63,9 +80,7 @@ rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count,
     sums->spread = rf_alloc(array->sparse ? sums->workers : 0, spread_size(sums) * sizeof *sums->spread);
     if (!sums->scales || !sums->units || !sums->clusters || !sums->sizes || !sums->labels || !sums->spread)
         return rf_out_of_memory(error);
-    choose_scales(sums);
-    rf_sums_clear(sums);
-    return ROWFIT_OK;
+    return choose_scales(sums, error);
 }
 
 void rf_sums_clear(const rf_sums *sums)
@@ -76,12 +91,23 @@ void rf_sums_clear(const rf_sums *sums)
         sums->clusters[cluster].count = 0;
 }
 
+/* What a step does to a cluster, on all processes together. */
+typedef struct {
+    uint64_t moves;  /* The rows that join it or leave it. */
+    uint64_t growth; /* Modulo 2^64. */
+} news;
+
 typedef struct {
     const rf_sums *sums;
     const rf_centroids *centroids;
     uint64_t *starts; /* Of each cluster's run in `rows`: those that have joined it or left it. */
     uint32_t *rows;
-    uint64_t *order; /* The clusters in the low words, the busiest first. */
+    news *clusters;
+    size_t busy;
+    uint64_t *order; /* The clusters that change in the low words, the busiest first. */
+    /* In a cluster of processes, the changes are first added up apart from the sums, and exchanged. */
+    bool is_shared;
+    rf_changes changes;
     atomic_bool lacks_memory;
 } updating;
 
@@ -98,23 +124,31 @@ static bool reserve(rf_sum *sum, bool with_indices, size_t count)
            rf_reserve(&sum->values, &sum->value_capacity, count, sizeof *sum->values);
 }
 
-static bool update_dense(const updating *job, size_t cluster, rf_sum *sum)
+static void add_dense_rows(const updating *job, size_t cluster, int64_t *totals)
 {
     const rf_sums *sums = job->sums;
     const rf_array *array = &sums->space->rows.array;
-    if (!reserve(sum, false, array->columns))
-        return false;
-    if (sum->count == 0)
-        memset(sum->sums, 0, array->columns * sizeof *sum->sums);
-    sum->count = array->columns;
     for (size_t at = job->starts[cluster], end = job->starts[cluster + 1]; at < end; at++) {
         const float *next = rf_array_row(array, job->rows[RF_MIN(at + 1, end - 1)]).values;
         for (size_t column = 0; column < array->columns; column += RF_LANES)
             __builtin_prefetch(next + column);
         sums->space->kernels->add_fixed(rf_array_row(array, job->rows[at]).values,
-                                        weight_of(sums, job->rows[at], cluster), sums->scales, array->columns,
-                                        sum->sums);
+                                        weight_of(sums, job->rows[at], cluster), sums->scales, array->columns, totals);
     }
+}
+
+static bool update_dense(const updating *job, size_t piece, rf_sum *sum)
+{
+    size_t columns = job->sums->space->rows.array.columns;
+    if (!reserve(sum, false, columns))
+        return false;
+    if (sum->count == 0)
+        memset(sum->sums, 0, columns * sizeof *sum->sums);
+    sum->count = columns;
+    if (!job->is_shared)
+        add_dense_rows(job, (uint32_t)job->order[piece], sum->sums);
+    for (size_t column = 0; job->is_shared && column < columns; column++)
+        sum->sums[column] += job->changes.dense[piece * columns + column];
     return true;
 }
 
@@ -143,15 +177,14 @@ static size_t spread_changes(const updating *job, size_t cluster, int64_t *restr
             marks[feature / 64] |= (uint64_t)1 << feature % 64;
         }
     }
-    return RF_MIN(marked, array->columns);
+    return marked;
 }
 
 /* Merges the changes into a cluster's sums, which first move up to make room. */
-static bool update_sparse(const updating *job, size_t cluster, rf_sum *sum, int64_t *spread)
+static bool merge_changes(rf_sum *sum, size_t marked, size_t features, int64_t *spread)
 {
-    size_t features = job->sums->space->rows.array.columns;
     uint64_t *marks = (uint64_t *)spread + features;
-    size_t old = spread_changes(job, cluster, spread, marks), end = old + sum->count, kept = 0;
+    size_t old = RF_MIN(marked, features), end = old + sum->count, kept = 0;
     if (!reserve(sum, true, end + 1))
         return false;
     uint32_t *indices = sum->indices;
@@ -182,6 +215,16 @@ static bool update_sparse(const updating *job, size_t cluster, rf_sum *sum, int6
     return true;
 }
 
+static bool update_sparse(const updating *job, size_t piece, bool from_rows, rf_sum *sum, size_t worker)
+{
+    size_t features = job->sums->space->rows.array.columns;
+    int64_t *spread = job->sums->spread + worker * spread_size(job->sums);
+    uint64_t *marks = (uint64_t *)spread + features;
+    size_t marked = from_rows ? spread_changes(job, (uint32_t)job->order[piece], spread, marks)
+                              : rf_changes_spread(&job->changes, piece, spread, marks);
+    return marked == 0 || merge_changes(sum, marked, features, spread);
+}
+
 static double real_sum(const rf_sums *sums, const rf_sum *sum, size_t at)
 {
     return (double)sum->sums[at] * sums->units[sum->indices ? sum->indices[at] : at];
@@ -206,6 +249,16 @@ static void make_centroid(const updating *job, size_t cluster, rf_sum *sum)
     job->centroids->squares[cluster] = sums->space->kernels->wide_dot(sum->values, sum->values, sum->count);
 }
 
+static void find_changes(void *argument, size_t piece, size_t worker)
+{
+    updating *job = argument;
+    const rf_array *array = &job->sums->space->rows.array;
+    if (!array->sparse)
+        add_dense_rows(job, (uint32_t)job->order[piece], job->changes.dense + piece * array->columns);
+    else if (!update_sparse(job, piece, true, job->changes.sparse + piece, worker))
+        job->lacks_memory = true;
+}
+
 static void update_cluster(void *argument, size_t piece, size_t worker)
 {
     updating *job = argument;
@@ -213,8 +266,8 @@ static void update_cluster(void *argument, size_t piece, size_t worker)
     size_t cluster = (uint32_t)job->order[piece];
     rf_sum sum = sums->clusters[cluster];
     bool is_done = sums->space->rows.array.sparse
-                       ? update_sparse(job, cluster, &sum, sums->spread + worker * spread_size(sums))
-                       : update_dense(job, cluster, &sum);
+                       ? reserve(&sum, true, 1) && update_sparse(job, piece, !job->is_shared, &sum, worker)
+                       : update_dense(job, piece, &sum);
     if (is_done)
         make_centroid(job, cluster, &sum);
     else
@@ -251,77 +304,114 @@ static void group_moves(const updating *job, const uint32_t *labels, const uint3
     for (const uint32_t *row = moved; row < moved + count; row++) {
         uint32_t from = sums->labels[*row], to = sums->labels[*row] = labels[*row];
         job->rows[next[to]++] = *row;
-        sums->sizes[to]++;
+        job->clusters[to].growth++;
         if (from != RF_ABSENT) {
             job->rows[next[from]++] = *row;
-            sums->sizes[from]--;
+            job->clusters[from].growth--;
         }
     }
+    for (size_t cluster = 0; cluster < sums->count; cluster++)
+        job->clusters[cluster].moves = job->starts[cluster + 1] - job->starts[cluster];
 }
 
-static void apply_moves(updating *job)
+static rowfit_status apply_moves(updating *job, rowfit_error *error)
 {
     const rf_sums *sums = job->sums;
     const rf_array *array = &sums->space->rows.array;
-    size_t busy = 0, work = 0;
+    size_t work = 0;
     for (size_t cluster = 0; cluster < sums->count; cluster++) {
-        size_t changes = job->starts[cluster + 1] - job->starts[cluster];
-        job->centroids->moved[cluster] = changes > 0;
-        if (changes > 0) {
-            job->order[busy++] = (UINT32_MAX - changes) << 32 | cluster;
-            work += sums->clusters[cluster].count + changes * (rf_array_cells(array) / array->rows + 1);
+        size_t moves = job->clusters[cluster].moves, own = job->starts[cluster + 1] - job->starts[cluster];
+        sums->sizes[cluster] += (uint32_t)job->clusters[cluster].growth;
+        job->centroids->moved[cluster] = moves > 0;
+        if (moves > 0) {
+            job->order[job->busy++] = (UINT32_MAX - moves) << 32 | cluster;
+            work += sums->clusters[cluster].count + own * (rf_array_cells(array) / RF_MAX(array->rows, 1) + 1);
         }
     }
-    rf_sort(job->order, job->order + busy, busy);
-    rf_parallel(RF_MIN(sums->workers, 1 + work / CELLS_PER_THREAD), busy, update_cluster, job);
+    rf_sort(job->order, job->order + job->busy, job->busy);
+    size_t threads = RF_MIN(sums->workers, 1 + work / CELLS_PER_THREAD);
+    rowfit_status status = job->is_shared ? rf_changes_create(&job->changes, sums->space, job->busy, error) : ROWFIT_OK;
+    if (status == ROWFIT_OK && job->is_shared) {
+        rf_parallel(threads, job->busy, find_changes, job);
+        status = job->lacks_memory ? rf_out_of_memory(error) : rf_changes_exchange(&job->changes, error);
+    }
+    if (status == ROWFIT_OK)
+        rf_parallel(threads, job->busy, update_cluster, job);
+    rf_changes_release(&job->changes);
+    return status == ROWFIT_OK && job->lacks_memory ? rf_out_of_memory(error) : status;
 }
 
 rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_centroids *centroids, size_t *moved,
                              rowfit_error *error)
 {
+    const rowfit_context *context = sums->space->context;
     uint32_t *rows = rf_alloc_aligned(sums->space->rows.array.rows, sizeof *rows);
-    *moved = rows ? find_moved(sums, labels, rows) : 0;
+    size_t own = rows ? find_moved(sums, labels, rows) : 0;
     updating job = {
         .sums = sums,
         .centroids = centroids,
         .starts = rf_alloc(sums->count + 2, sizeof *job.starts),
-        .rows = rf_alloc_aligned(*moved, 2 * sizeof *job.rows),
+        .rows = rf_alloc_aligned(own, 2 * sizeof *job.rows),
+        .clusters = rf_alloc(sums->count + 1, sizeof *job.clusters), /* The last counts the rows that moved. */
         .order = rf_alloc(sums->count, 2 * sizeof *job.order),
+        .is_shared = rf_processes(context) > 1,
     };
-    bool has_memory = rows && job.starts && job.rows && job.order;
-    if (has_memory) {
-        group_moves(&job, labels, rows, *moved);
-        apply_moves(&job);
+    rowfit_status status =
+        rows && job.starts && job.rows && job.clusters && job.order ? ROWFIT_OK : rf_out_of_memory(error);
+    if (status == ROWFIT_OK) {
+        group_moves(&job, labels, rows, own);
+        job.clusters[sums->count].moves = own;
+        status = rf_allreduce(context, job.clusters, 2 * (sums->count + 1), ROWFIT_UINT64, ROWFIT_SUM, error);
+        *moved = job.clusters[sums->count].moves;
     }
+    if (status == ROWFIT_OK)
+        status = apply_moves(&job, error);
     free(rows);
     free(job.starts);
     free(job.rows);
+    free(job.clusters);
     free(job.order);
-    return has_memory && !job.lacks_memory ? ROWFIT_OK : rf_out_of_memory(error);
+    return status;
 }
 
-double rf_sums_objective(const rf_sums *sums, const rf_centroids *centroids)
+typedef struct {
+    const rf_sums *sums;
+    const rf_centroids *centroids;
+    double *total;
+} fitting;
+
+static void add_fits(void *argument)
+{
+    const fitting *job = argument;
+    for (size_t row = 0; row < job->sums->space->rows.array.rows; row++)
+        *job->total += rf_space_fit(job->sums->space, job->centroids, row, job->sums->labels[row]);
+}
+
+rowfit_status rf_sums_objective(const rf_sums *sums, const rf_centroids *centroids, double *objective,
+                                rowfit_error *error)
 {
     double worth = 0;
     for (size_t cluster = 0; cluster < sums->count; cluster++)
         worth += sums->clusters[cluster].worth;
-    if (sums->space->cosine)
-        return worth;
-    if (sums->squares - worth > 0x1p-24 * sums->squares)
-        return sums->squares - worth;
-    double total = 0; /* The difference has lost half of its digits, to an outlier or to data far from zero. */
-    for (size_t row = 0; row < sums->space->rows.array.rows; row++)
-        total += rf_space_fit(sums->space, centroids, row, sums->labels[row]);
-    return total;
+    *objective = sums->space->cosine ? worth : sums->squares - worth;
+    if (sums->space->cosine || *objective > 0x1p-24 * sums->squares)
+        return ROWFIT_OK;
+    *objective = 0; /* The difference has lost half of its digits, to an outlier or to data far from zero. */
+    return rf_relay(sums->space->context, objective, sizeof *objective, add_fits,
+                    &(fitting){sums, centroids, objective}, error);
+}
+
+void rf_sum_release(const rf_sum *sum)
+{
+    free(sum->indices);
+    free(sum->sums);
+    free(sum->values);
 }
 
 void rf_sums_release(rf_sums *sums)
 {
-    for (size_t cluster = 0; sums->clusters && cluster < sums->count; cluster++) {
-        free(sums->clusters[cluster].indices);
-        free(sums->clusters[cluster].sums);
-        free(sums->clusters[cluster].values);
-    }
+    for (size_t cluster = 0; sums->clusters && cluster < sums->count; cluster++)
+        rf_sum_release(sums->clusters + cluster);
     free(sums->scales);
     free(sums->units);
     free(sums->clusters);

@@ -1,5 +1,5 @@
 /* The sum of each cluster's rows, and the centroids that follow from it. Sums are of integers, so adding and taking
- * away rows is exact in any order: the labels alone decide every bit. */
+ * away rows is exact in any order: the labels alone decide every bit. Every process has all of the sums. */
 #ifndef RF_KMEANS_SUMS_H
 #define RF_KMEANS_SUMS_H
 
@@ -12,6 +12,8 @@ typedef struct {
     size_t count, index_capacity, sum_capacity, value_capacity;
     double worth; /* Under cosine, the sum's length. Otherwise what the cluster takes off the rows' squared lengths. */
 } rf_sum;
+
+void rf_sum_release(const rf_sum *sum);
 
 typedef struct {
     const rf_space *space;
@@ -28,7 +30,7 @@ typedef struct {
         *spread; /* Sparse: for each worker, a change for each feature and a bit for each. All zeros between uses. */
 } rf_sums;
 
-/* Starts with no rows. Unless rows are summed `at_unit_length`, the space needs its peaks. */
+/* Clear it before each run. Unless rows are summed `at_unit_length`, the space needs its peaks. */
 rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count, bool at_unit_length,
                              rowfit_error *error);
 void rf_sums_clear(const rf_sums *sums);
@@ -39,7 +41,8 @@ rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_cen
                              rowfit_error *error);
 
 /* Of the rows with the centroids of their clusters: the sum of the squared distances, or of the weighted cosines. */
-double rf_sums_objective(const rf_sums *sums, const rf_centroids *centroids);
+rowfit_status rf_sums_objective(const rf_sums *sums, const rf_centroids *centroids, double *objective,
+                                rowfit_error *error);
 
 void rf_sums_release(rf_sums *sums);
 

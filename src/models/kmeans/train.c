@@ -35,17 +35,24 @@ typedef struct {
     bool has_resumed; /* The labels are a checkpoint's, and nothing has been made of them yet. */
 } trainer;
 
-static uint64_t digest(void *argument)
+static uint64_t digest(void *argument, bool is_former)
 {
+    (void)is_former;
     const trainer *state = argument;
     const rowfit_matrix *matrix = state->data.matrix;
     return rowfit_matrix_digest(state->given_context, matrix) +
-           rf_digest_term(DIGEST_STORAGE, 0, rowfit_matrix_storage(matrix));
+           (matrix->share.rank == 0 ? rf_digest_term(DIGEST_STORAGE, 0, rowfit_matrix_storage(matrix)) : 0);
 }
 
 static size_t rows_of(const trainer *state)
 {
-    return state->data.train.rows.array.rows;
+    return state->data.train.share.all;
+}
+
+static void copy_own_labels(const trainer *state, uint32_t *to, const uint32_t *from)
+{
+    const rf_space *space = &state->data.train;
+    memcpy(to + space->share.first, from + space->share.first, space->rows.array.rows * sizeof *to);
 }
 
 static rowfit_status start(void *argument, rowfit_error *error)
@@ -78,7 +85,7 @@ static rowfit_status validate(const trainer *state, rf_space *space, const char 
                               rowfit_error *error)
 {
     double objective = 0;
-    if (space->rows.array.rows == 0)
+    if (space->share.all == 0)
         return ROWFIT_OK;
     space->may_abandon = step->may_abandon;
     rowfit_status status = rf_kmeans_assign(space, &state->lloyd.centroids, NULL, NULL, &objective, error);
@@ -99,7 +106,7 @@ static void end_run(trainer *state, double objective)
         at->best_objective = objective;
         at->best_refilled = state->lloyd.refilled;
         if (state->best_labels)
-            memcpy(state->best_labels, state->lloyd.labels, rows_of(state) * sizeof *state->best_labels);
+            copy_own_labels(state, state->best_labels, state->lloyd.all_labels);
     }
     at->restart++;
     at->iteration = 0;
@@ -115,9 +122,11 @@ static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *erro
     rowfit_status status = get_ready(state, error);
     if (status == ROWFIT_OK)
         status = rf_lloyd_iterate(&state->lloyd, &moved, error);
+    double objective = 0;
+    if (status == ROWFIT_OK)
+        status = rf_sums_objective(&state->lloyd.sums, &state->lloyd.centroids, &objective, error);
     if (status != ROWFIT_OK)
         return status;
-    double objective = rf_sums_objective(&state->lloyd.sums, &state->lloyd.centroids);
     if (options->restarts > 1)
         rf_step_report(step, "restart", (double)state->at.restart + 1);
     rf_step_report(step, "moved", (double)moved);
@@ -139,13 +148,20 @@ static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *erro
 
 static rowfit_status expose(void *argument, rowfit_model *snapshot, rowfit_error *error)
 {
-    (void)error;
     const trainer *state = argument;
+    const rowfit_context *context = state->data.context;
     rf_model_add_vector(snapshot, "position", ROWFIT_U64, &state->at, sizeof state->at / sizeof(uint64_t));
-    rf_model_add_vector(snapshot, "labels", ROWFIT_U32, state->lloyd.labels, rows_of(state));
+    rf_model_add_vector(snapshot, "labels", ROWFIT_U32, state->lloyd.all_labels, rows_of(state));
     if (state->best_labels)
         rf_model_add_vector(snapshot, "best_labels", ROWFIT_U32, state->best_labels, rows_of(state));
-    return ROWFIT_OK;
+    uint64_t *starts = NULL;
+    rowfit_status status = rf_starts(context, state->data.train.rows.array.rows, &starts, error);
+    if (status == ROWFIT_OK)
+        status = rf_spread(context, state->lloyd.all_labels, sizeof(uint32_t), starts, error);
+    if (status == ROWFIT_OK && state->best_labels)
+        status = rf_spread(context, state->best_labels, sizeof(uint32_t), starts, error);
+    free(starts);
+    return status;
 }
 
 static void resume(void *argument)
@@ -175,7 +191,7 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     trainer *state = argument;
     rowfit_status status = ROWFIT_OK;
     if (state->best_labels) {
-        memcpy(state->lloyd.labels, state->best_labels, rows_of(state) * sizeof *state->best_labels);
+        copy_own_labels(state, state->lloyd.all_labels, state->best_labels);
         status = rf_lloyd_resume(&state->lloyd, error);
     }
     rf_search_free(state->lloyd.search); /* To make room for the model. */
@@ -201,15 +217,20 @@ rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *
     *model = NULL;
     if (!matrix)
         return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
+    const rowfit_context *together = rf_cluster_enter(matrix->share.cluster, context);
     rf_kmeans *kmeans = rf_kmeans_create();
     if (!kmeans)
-        return rf_out_of_memory(error);
+        return rf_cluster_leave(together, rf_out_of_memory(error), error);
     trainer state = {.given_context = context,
                      .kmeans = kmeans,
-                     .data = {.context = rf_context(context), .matrix = matrix, .valid_matrix = valid}};
+                     .data = {.context = together, .matrix = matrix, .valid_matrix = valid}};
     rowfit_matrix *read = NULL;
     rf_fp_mode mode = rf_fp_enter();
-    rowfit_status status = rf_kmeans_configure(kmeans, context, options, &state.data.start_matrix, &read, error);
+    rowfit_status status = rf_share_check(&matrix->share, together, error);
+    if (status == ROWFIT_OK && valid)
+        status = rf_share_check(&valid->share, together, error);
+    if (status == ROWFIT_OK)
+        status = rf_kmeans_configure(kmeans, context, options, &state.data.start_matrix, &read, error);
     if (status == ROWFIT_OK)
         status = rf_features_configure(&kmeans->features, context, features, matrix, (size_t)kmeans->options.clusters,
                                        error);
@@ -226,6 +247,7 @@ rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *
                                   .finish = finish};
         status = rf_train(state.data.context, &steps, run, error);
     }
+    status = rf_cluster_leave(together, status, error);
     rf_lloyd_release(&state.lloyd);
     rf_kmeans_data_release(&state.data);
     rowfit_matrix_free(read);

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "data/ratings_share.h"
 
 _Static_assert(sizeof(rf_sgd_cell) == sizeof(rf_entry), "cells take the place of entries");
 
@@ -17,8 +18,9 @@ enum {
 };
 
 /* More stripes keep the items in cache and feed more threads, but every user's row is fetched once a stripe. */
-static size_t choose_stripes(size_t ratings, size_t items, size_t stride)
+static size_t choose_stripes(const rowfit_ratings *all, size_t factors)
 {
+    size_t ratings = rf_ratings_whole(all).count, items = all->items.count, stride = rf_dense_stride(factors);
     size_t stripes = FEWEST_STRIPES;
     for (; stripes < MOST_CHOSEN_STRIPES; stripes *= 2) {
         size_t block = ratings / (stripes * stripes);
@@ -30,11 +32,34 @@ static size_t choose_stripes(size_t ratings, size_t items, size_t stride)
 }
 
 /* Cuts between users, at equal shares of the ratings. */
+static size_t first_user_of(const rowfit_ratings *ratings, size_t stripe, size_t stripes)
+{
+    const rowfit_ratings whole = rf_ratings_whole(ratings);
+    return rf_ratings_user_from(&whole, whole.count * stripe / stripes);
+}
+
+rowfit_status rf_grid_claim(rowfit_ratings *ratings, const rowfit_context *context, size_t factors, rowfit_error *error)
+{
+    size_t processes = rf_processes(context), stripes = choose_stripes(ratings, factors);
+    if (processes == 1)
+        return ROWFIT_OK;
+    uint64_t *owners = rf_alloc(processes + 1, sizeof *owners);
+    if (!owners)
+        return rf_out_of_memory(error);
+    for (size_t process = 0; process <= processes; process++)
+        owners[process] = first_user_of(ratings, rf_grid_stripes_of(stripes, process, processes).begin, stripes);
+    if (processes > stripes)
+        rf_say(context, ROWFIT_WARNING, "these ratings have work for only %zu processes", stripes);
+    rowfit_status status = rf_ratings_reassign(ratings, context, owners, error);
+    free(owners);
+    return status;
+}
+
 static void cut_tiles(rf_grid *grid, const rowfit_ratings *ratings)
 {
     size_t count = 0, place = 0;
     for (size_t stripe = 0; stripe < grid->stripes; stripe++) {
-        size_t end = ratings->starts[rf_ratings_user_from(ratings, ratings->count * (stripe + 1) / grid->stripes)];
+        size_t end = ratings->starts[first_user_of(ratings, stripe + 1, grid->stripes)];
         for (size_t left = rf_divide_up(end - place, SPAN); left > 0; left--) {
             size_t size = rf_divide_up(end - place, left);
             grid->tiles[count++] = (rf_tile){place, size, rf_ratings_user_at(ratings, place)};
@@ -169,7 +194,7 @@ rowfit_status rf_grid_build(rf_grid *grid, const rowfit_context *context, const 
                             rowfit_error *error)
 {
     const rowfit_ratings *ratings = set->ratings;
-    size_t items = ratings->items.count, stripes = choose_stripes(ratings->count, items, mf->items.factors.stride);
+    size_t items = ratings->items.count, stripes = choose_stripes(ratings, mf->items.factors.columns);
     size_t most_tiles = ratings->count / SPAN + stripes,
            threads = rf_threads_for(context, ratings->count, 2 * (size_t)SPAN);
     *grid = (rf_grid){

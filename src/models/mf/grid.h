@@ -2,7 +2,8 @@
  * they can be trained at once. The grid follows from the data and the width of a row alone.
  *
  * A user stripe is a range of users, so its ratings lie together. They are cut into tiles, and each tile is sorted in
- * place by item stripe. A block is then one slice from each tile of its user stripe. */
+ * place by item stripe. A block is then one slice from each tile of its user stripe. In a cluster,
+ * other processes' user stripes have no tiles. */
 #ifndef RF_MF_GRID_H
 #define RF_MF_GRID_H
 
@@ -26,6 +27,16 @@ typedef struct {
     size_t stripe_slots;
     uint32_t *slot_items; /* RF_ABSENT in an unused slot. */
 } rf_grid;
+
+/* The user stripes that a process trains. */
+static inline rf_range rf_grid_stripes_of(size_t stripes, size_t process, size_t processes)
+{
+    return (rf_range){stripes * process / processes, stripes * (process + 1) / processes};
+}
+
+/* In a cluster, brings each process the ratings of its stripes. */
+rowfit_status rf_grid_claim(rowfit_ratings *ratings, const rowfit_context *context, size_t factors,
+                            rowfit_error *error);
 
 /* Regroups the ratings. Release the grid whether or not this succeeds. */
 rowfit_status rf_grid_build(rf_grid *grid, const rowfit_context *context, const rf_training_set *set, const rf_mf *mf,

@@ -29,12 +29,8 @@ static void predict_batch(const rf_mf *mf, const rf_kernels *kernels, const rf_t
 
 void rf_mf_warn_unknown(const rowfit_context *context, const char *noun, size_t users, size_t items)
 {
-    if (users > 0)
-        rf_say(context, ROWFIT_WARNING, "%s with an unknown user; predicted from the mean and biases",
-               rf_show_count(users, noun).text);
-    if (items > 0)
-        rf_say(context, ROWFIT_WARNING, "%s with an unknown item; predicted from the mean and biases",
-               rf_show_count(items, noun).text);
+    rf_warn_count(context, NULL, "", users, noun, " with an unknown user; predicted from the mean and biases");
+    rf_warn_count(context, NULL, "", items, noun, " with an unknown item; predicted from the mean and biases");
 }
 
 static void count_unknown(rf_mf_cases *cases, const rf_mf *mf)
@@ -152,7 +148,8 @@ rowfit_status rf_mf_cases_create(rf_mf_cases *cases, const rowfit_context *conte
         free(items);
         return rf_out_of_memory(error);
     }
-    for (size_t user = 0; user < ratings->users.count; user++) {
+    rf_range users = rf_ratings_own_users(ratings);
+    for (size_t user = users.begin; user < users.end; user++) {
         uint32_t number = rf_strings_find(&mf->users.ids, rf_strings_at(&ratings->users, user));
         for (size_t place = ratings->starts[user]; place < ratings->starts[user + 1]; place++) {
             rf_entry entry = ratings->entries[place];
@@ -193,16 +190,20 @@ static void measure_piece(void *argument, size_t piece, size_t worker)
     job->sizes[piece] = sizes;
 }
 
-rf_mf_errors rf_mf_measure(const rowfit_context *context, const rf_mf *mf, const rf_mf_cases *cases)
+rowfit_status rf_mf_measure(const rowfit_context *context, const rf_mf *mf, const rf_mf_cases *cases,
+                            rf_mf_errors *errors, rowfit_error *error)
 {
+    enum { SQUARES, SIZES, CASES };
     measurement job = {.kernels = rf_kernels_for(context->isa), .mf = mf, .cases = cases};
     rf_parallel(rf_threads_for(context, cases->count, PIECE), MEASURED_PIECES, measure_piece, &job);
-    double squares = 0, sizes = 0;
+    double sums[] = {[CASES] = (double)cases->count};
     for (size_t piece = 0; piece < MEASURED_PIECES; piece++) {
-        squares += job.squares[piece];
-        sizes += job.sizes[piece];
+        sums[SQUARES] += job.squares[piece];
+        sums[SIZES] += job.sizes[piece];
     }
-    return (rf_mf_errors){sqrt(squares / (double)cases->count), sizes / (double)cases->count};
+    rowfit_status status = rf_allreduce(context, sums, RF_COUNT(sums), ROWFIT_DOUBLE, ROWFIT_SUM, error);
+    *errors = (rf_mf_errors){sqrt(sums[SQUARES] / sums[CASES]), sums[SIZES] / sums[CASES]};
+    return status;
 }
 
 rowfit_status rowfit_mf_evaluate(rowfit_context *context, const rowfit_model *model, const rowfit_ratings *ratings,
@@ -215,8 +216,10 @@ rowfit_status rowfit_mf_evaluate(rowfit_context *context, const rowfit_model *mo
         status = rf_fail(error, ROWFIT_E_OPTION, "give ratings, and set the size of the metrics");
     if (status == ROWFIT_OK)
         status = rf_mf_cases_create(&cases, rf_context(context), mf, ratings, NULL, error);
+    rf_mf_errors errors = {0};
+    if (status == ROWFIT_OK)
+        status = rf_mf_measure(rf_context(context), mf, &cases, &errors, error);
     if (status == ROWFIT_OK) {
-        rf_mf_errors errors = rf_mf_measure(rf_context(context), mf, &cases);
         rowfit_mf_metrics result = {metrics->size, errors.rmse,         errors.mae,
                                     cases.count,   cases.unknown_users, cases.unknown_items};
         memcpy(metrics, &result, RF_MIN(result.size, sizeof result));

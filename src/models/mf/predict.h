@@ -29,7 +29,9 @@ typedef struct {
     double rmse, mae;
 } rf_mf_errors;
 
-rf_mf_errors rf_mf_measure(const rowfit_context *context, const rf_mf *mf, const rf_mf_cases *cases);
+/* In a cluster, over the cases of all processes. */
+rowfit_status rf_mf_measure(const rowfit_context *context, const rf_mf *mf, const rf_mf_cases *cases,
+                            rf_mf_errors *errors, rowfit_error *error);
 
 /* `noun` is what was counted. */
 void rf_mf_warn_unknown(const rowfit_context *context, const char *noun, size_t users, size_t items);

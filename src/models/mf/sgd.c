@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/threads.h"
+#include "data/ratings_share.h"
 
 enum { ROWS_A_PIECE = 1 << 11, FILE_BATCH = 1 << 10, THREAD_RATINGS = 1 << 15 };
 
@@ -31,6 +32,12 @@ static rf_range rows_of(size_t piece, size_t rows)
     return (rf_range){RF_MIN(piece * ROWS_A_PIECE, rows), RF_MIN((piece + 1) * ROWS_A_PIECE, rows)};
 }
 
+static rf_range own_users_of(const rf_sgd *sgd, size_t piece)
+{
+    rf_range own = rf_ratings_own_users(sgd->set->ratings), some = rows_of(piece, own.end - own.begin);
+    return (rf_range){own.begin + some.begin, own.begin + some.end};
+}
+
 /* Runs a task whose piece is some rows of both sides. */
 static void for_rows(rf_sgd *sgd, size_t rows, rf_task *task, void *job)
 {
@@ -38,9 +45,8 @@ static void for_rows(rf_sgd *sgd, size_t rows, rf_task *task, void *job)
                 job);
 }
 
-static void draw_side(const rf_sgd *sgd, const rf_mf_side *side, rf_purpose purpose, size_t piece)
+static void draw_side(const rf_sgd *sgd, const rf_mf_side *side, rf_purpose purpose, rf_range range)
 {
-    rf_range range = rows_of(piece, side->factors.rows);
     rf_dense view = rf_dense_view(&side->factors, range.begin, range.end);
     float bound = (float)(first_length * sqrt(3.0 / (double)view.columns));
     for (size_t row = range.begin; row < range.end; row++) {
@@ -58,8 +64,8 @@ static void draw_factors(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
     const rf_sgd *sgd = argument;
-    draw_side(sgd, &sgd->mf->users, RF_DRAW_USER_FACTORS, piece);
-    draw_side(sgd, &sgd->mf->items, RF_DRAW_ITEM_FACTORS, piece);
+    draw_side(sgd, &sgd->mf->users, RF_DRAW_USER_FACTORS, own_users_of(sgd, piece));
+    draw_side(sgd, &sgd->mf->items, RF_DRAW_ITEM_FACTORS, rows_of(piece, sgd->mf->items.ids.count));
 }
 
 rowfit_status rf_sgd_start(rf_sgd *sgd, rowfit_error *error)
@@ -78,7 +84,8 @@ rowfit_status rf_sgd_start(rf_sgd *sgd, rowfit_error *error)
     sgd->rounds = rf_alloc(sgd->grid.stripes, sizeof *sgd->rounds);
     sgd->turns = rf_alloc(2 * sgd->grid.stripes, sizeof *sgd->turns);
     sgd->squares = rf_alloc(sgd->grid.stripes, sizeof *sgd->squares);
-    if (!sgd->user_rows || !sgd->slot_rows || !sgd->rounds || !sgd->turns || !sgd->squares)
+    sgd->transfers = rf_alloc(sgd->grid.stripes, 2 * sizeof *sgd->transfers);
+    if (!sgd->transfers || !sgd->user_rows || !sgd->slot_rows || !sgd->rounds || !sgd->turns || !sgd->squares)
         return rf_out_of_memory(error);
     rowfit_status status = rf_dense_create(&sgd->slot_factors, 0, slots, mf->items.factors.columns, error);
     if (status == ROWFIT_OK)
@@ -95,6 +102,7 @@ void rf_sgd_release(rf_sgd *sgd)
     free(sgd->rounds);
     free(sgd->turns);
     free(sgd->squares);
+    free(sgd->transfers);
 }
 
 static void copy_float(float *working, float *model, size_t count, bool to_model)
@@ -102,10 +110,11 @@ static void copy_float(float *working, float *model, size_t count, bool to_model
     memcpy(to_model ? model : working, to_model ? working : model, count * sizeof(float));
 }
 
-static void exchange(const rf_sgd *sgd, bool to_model)
+static void copy_parameters(const rf_sgd *sgd, bool to_model)
 {
     const rf_mf_side *users = &sgd->mf->users, *items = &sgd->mf->items;
-    for (size_t user = 0; user < users->ids.count; user++)
+    rf_range own = rf_ratings_own_users(sgd->set->ratings);
+    for (size_t user = own.begin; user < own.end; user++)
         copy_float(&sgd->user_rows[user].bias, users->biases + user, 1, to_model);
     for (size_t slot = 0; slot < sgd->slot_factors.rows; slot++) {
         uint32_t item = item_in(sgd, slot);
@@ -117,14 +126,20 @@ static void exchange(const rf_sgd *sgd, bool to_model)
     }
 }
 
-void rf_sgd_to_model(const rf_sgd *sgd)
+rowfit_status rf_sgd_to_model(const rf_sgd *sgd, rowfit_error *error)
 {
-    exchange(sgd, true);
+    const rf_mf_side *users = &sgd->mf->users;
+    const rowfit_ratings *ratings = sgd->set->ratings;
+    copy_parameters(sgd, true);
+    rowfit_status status = rf_ratings_spread(ratings, sgd->context, users->biases, sizeof *users->biases, error);
+    return status == ROWFIT_OK ? rf_ratings_spread(ratings, sgd->context, users->factors.values,
+                                                   users->factors.stride * sizeof(float), error)
+                               : status;
 }
 
 void rf_sgd_from_model(const rf_sgd *sgd)
 {
-    exchange(sgd, false);
+    copy_parameters(sgd, false);
 }
 
 typedef struct {
@@ -133,6 +148,8 @@ typedef struct {
     rf_sgd_block whole; /* Every user and every slot. */
     double rate;        /* Of this epoch. */
     bool may_abandon;
+    rf_range stripes;   /* This process's user stripes. */
+    size_t first_round; /* Of those under way. */
     rf_turns turns;
 } epoch_job;
 
@@ -153,7 +170,7 @@ static void set_steps(void *argument, size_t piece, size_t worker)
     (void)worker;
     const epoch_job *job = argument;
     const rf_sgd *sgd = job->sgd;
-    rf_range users = rows_of(piece, sgd->mf->users.ids.count), slots = rows_of(piece, sgd->slot_factors.rows);
+    rf_range users = own_users_of(sgd, piece), slots = rows_of(piece, sgd->slot_factors.rows);
     for (size_t user = users.begin; user < users.end; user++)
         set_step(job, sgd->user_rows + user, sgd->mf->users.counts[user]);
     for (size_t slot = slots.begin; slot < slots.end; slot++)
@@ -174,8 +191,9 @@ static void train_block(void *argument, size_t piece, size_t worker)
     epoch_job *job = argument;
     rf_sgd *sgd = job->sgd;
     const rf_grid *grid = &sgd->grid;
-    size_t round = piece / grid->stripes, users = piece % grid->stripes;
-    size_t items = (users + sgd->rounds[round]) % grid->stripes, first_slot = items * grid->stripe_slots;
+    size_t own = job->stripes.end - job->stripes.begin, round = piece / own, users = job->stripes.begin + piece % own;
+    size_t items = (users + sgd->rounds[job->first_round + round]) % grid->stripes,
+           first_slot = items * grid->stripe_slots;
     size_t *user_turn = sgd->turns + users, *item_turn = sgd->turns + grid->stripes + items;
     rf_turn_wait(&job->turns, user_turn, round);
     rf_turn_wait(&job->turns, item_turn, round);
@@ -196,19 +214,84 @@ static void train_block(void *argument, size_t piece, size_t worker)
     rf_turn_pass(&job->turns, item_turn);
 }
 
-static double train_grid(epoch_job *job, int64_t epoch)
+static void train_rounds(epoch_job *job, size_t first, size_t count)
 {
     rf_sgd *sgd = job->sgd;
-    size_t stripes = sgd->grid.stripes, threads = rf_threads_for(sgd->context, sgd->set->count, THREAD_RATINGS);
+    size_t own = job->stripes.end - job->stripes.begin;
+    size_t ratings = sgd->set->ratings->count * count / sgd->grid.stripes;
+    size_t threads = rf_threads_for(sgd->context, ratings, THREAD_RATINGS);
+    job->first_round = first;
+    memset(sgd->turns, 0, 2 * sgd->grid.stripes * sizeof *sgd->turns);
+    rf_parallel(RF_MIN(threads, own), own * count, train_block, job);
+}
+
+/* The process that trains an item stripe in a round. */
+static size_t holder_of(const rf_sgd *sgd, size_t items, size_t round)
+{
+    size_t stripes = sgd->grid.stripes, users = (items + stripes - sgd->rounds[round]) % stripes;
+    return ((users + 1) * rf_processes(sgd->context) - 1) / stripes;
+}
+
+static rf_transfer *add_stripe(const rf_sgd *sgd, size_t items, size_t peer, bool is_outgoing, rf_transfer *next)
+{
+    size_t slots = sgd->grid.stripe_slots, first = items * slots;
+    *next++ = (rf_transfer){(int)peer, is_outgoing, rf_dense_row(&sgd->slot_factors, first),
+                            slots * sgd->slot_factors.stride * sizeof(float)};
+    *next++ = (rf_transfer){(int)peer, is_outgoing, sgd->slot_rows + first, slots * sizeof *sgd->slot_rows};
+    return next;
+}
+
+/* Sends each item stripe on to the process that trains it in the round after. */
+static rowfit_status pass_stripes(const rf_sgd *sgd, size_t round, rowfit_error *error)
+{
+    size_t rank = rf_rank(sgd->context);
+    rf_transfer *next = sgd->transfers;
+    for (size_t items = 0; items < sgd->grid.stripes; items++) {
+        size_t from = holder_of(sgd, items, round), to = holder_of(sgd, items, round + 1);
+        if (from != to && (from == rank || to == rank))
+            next = add_stripe(sgd, items, from == rank ? to : from, from == rank, next);
+    }
+    return rf_exchange(sgd->context, sgd->transfers, (size_t)(next - sgd->transfers), error);
+}
+
+/* After the last round, every process gets every stripe. */
+static rowfit_status collect_stripes(const rf_sgd *sgd, rowfit_error *error)
+{
+    size_t rank = rf_rank(sgd->context), processes = rf_processes(sgd->context), stripes = sgd->grid.stripes;
+    rowfit_status status = ROWFIT_OK;
+    for (size_t step = 1; step < processes && status == ROWFIT_OK; step++) {
+        rf_transfer *next = sgd->transfers;
+        for (size_t items = 0; items < stripes; items++) {
+            size_t holder = holder_of(sgd, items, stripes - 1);
+            if (holder == rank)
+                next = add_stripe(sgd, items, (rank + step) % processes, true, next);
+            else if ((holder + step) % processes == rank)
+                next = add_stripe(sgd, items, holder, false, next);
+        }
+        status = rf_exchange(sgd->context, sgd->transfers, (size_t)(next - sgd->transfers), error);
+    }
+    return status;
+}
+
+static rowfit_status train_grid(epoch_job *job, int64_t epoch, double *squares, rowfit_error *error)
+{
+    rf_sgd *sgd = job->sgd;
+    size_t stripes = sgd->grid.stripes, processes = rf_processes(sgd->context), at_once = processes > 1 ? 1 : stripes;
+    job->stripes = rf_grid_stripes_of(stripes, rf_rank(sgd->context), processes);
     rf_random_permutation((rf_stream){sgd->mf->options.seed, RF_DRAW_ROUNDS, (uint64_t)epoch}, sgd->rounds,
                           (uint32_t)stripes);
-    memset(sgd->turns, 0, 2 * stripes * sizeof *sgd->turns);
     memset(sgd->squares, 0, stripes * sizeof *sgd->squares);
-    rf_parallel(RF_MIN(threads, stripes), stripes * stripes, train_block, job);
-    double squares = 0;
+    rowfit_status status = ROWFIT_OK;
+    for (size_t round = 0; round < stripes && status == ROWFIT_OK; round += at_once) {
+        train_rounds(job, round, at_once);
+        status = round + at_once < stripes ? pass_stripes(sgd, round, error) : collect_stripes(sgd, error);
+    }
+    if (status == ROWFIT_OK) /* Each has one term that is not 0, so this is exact. */
+        status = rf_allreduce(sgd->context, sgd->squares, stripes, ROWFIT_DOUBLE, ROWFIT_SUM, error);
+    *squares = 0;
     for (size_t stripe = 0; stripe < stripes; stripe++)
-        squares += sgd->squares[stripe];
-    return squares;
+        *squares += sgd->squares[stripe];
+    return status;
 }
 
 static double train_in_file_order(const epoch_job *job)
@@ -228,7 +311,7 @@ static double train_in_file_order(const epoch_job *job)
     return squares;
 }
 
-double rf_sgd_epoch(rf_sgd *sgd, int64_t epoch, bool may_abandon)
+rowfit_status rf_sgd_epoch(rf_sgd *sgd, int64_t epoch, bool may_abandon, double *squares, rowfit_error *error)
 {
     const rf_mf *mf = sgd->mf;
     double left = is_plain(sgd) ? 1 : 1 - (double)epoch / (double)mf->options.epochs;
@@ -249,5 +332,8 @@ double rf_sgd_epoch(rf_sgd *sgd, int64_t epoch, bool may_abandon)
         .turns = RF_TURNS_INIT,
     };
     for_rows(sgd, RF_MAX(mf->users.ids.count, sgd->slot_factors.rows), set_steps, &job);
-    return mf->options.order == ROWFIT_MF_ORDER_GRID ? train_grid(&job, epoch) : train_in_file_order(&job);
+    if (mf->options.order == ROWFIT_MF_ORDER_GRID)
+        return train_grid(&job, epoch, squares, error);
+    *squares = train_in_file_order(&job);
+    return ROWFIT_OK;
 }

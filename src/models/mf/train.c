@@ -5,24 +5,26 @@
 #include "base/number.h"
 #include "models/mf/predict.h"
 #include "models/mf/sgd.h"
+#include "train/rollback.h"
 
 /* An epoch has diverged if its squared error is this many times that of a model of zeros. */
 static const double divergence = 100;
 
 typedef struct {
-    rowfit_context *given_context;
     const rowfit_context *context;
     rf_mf *mf;
     const rowfit_ratings *valid_ratings;
     rf_training_set set;
     rf_mf_cases valid, holdout;
     rf_sgd sgd;
+    bool is_current; /* The model has the last epoch's values. */
 } trainer;
 
-static uint64_t digest(void *argument)
+static uint64_t digest(void *argument, bool is_former)
 {
     const trainer *state = argument;
-    return rowfit_ratings_digest(state->given_context, state->set.ratings);
+    return rf_ratings_digest(state->set.ratings, state->context,
+                             is_former || state->mf->options.order != ROWFIT_MF_ORDER_GRID);
 }
 
 static double memory_needed(const trainer *state)
@@ -33,7 +35,8 @@ static double memory_needed(const trainer *state)
     size_t bytes = rf_ratings_memory(ratings) + rf_strings_memory(&ratings->users) + rf_strings_memory(&ratings->items);
     if (state->valid_ratings)
         bytes += rf_ratings_memory(state->valid_ratings) + state->valid_ratings->count * sizeof(rf_triple);
-    return (double)bytes + (users + 2 * items) * (double)row +
+    double copies = rf_rollback_place(state->context) ? 2 : 1;
+    return (double)bytes + (copies * (users + items) + items) * (double)row +
            count * (sizeof(uint16_t) + state->mf->options.holdout * sizeof(rf_triple));
 }
 
@@ -41,8 +44,10 @@ static rowfit_status start(void *argument, rowfit_error *error)
 {
     trainer *state = argument;
     rf_mf *mf = state->mf;
-    const rowfit_ratings *ratings = state->set.ratings;
-    rowfit_status status = rf_memory_check(state->context, memory_needed(state), "training", error);
+    rowfit_ratings *ratings = state->set.ratings;
+    rowfit_status status = rf_grid_claim(ratings, state->context, (size_t)mf->options.factors, error);
+    if (status == ROWFIT_OK)
+        status = rf_memory_check(state->context, memory_needed(state), "training", error);
     if (status == ROWFIT_OK)
         status = rf_strings_add_all(&mf->users.ids, &ratings->users, NULL, error);
     if (status == ROWFIT_OK)
@@ -69,16 +74,36 @@ static rowfit_status diverged(const trainer *state, rowfit_error *error)
                    rf_format_double(state->mf->options.learning_rate, rate));
 }
 
-static rowfit_status update_model(const trainer *state, rowfit_error *error)
+static rowfit_status update_model(trainer *state, rowfit_error *error)
 {
-    rf_sgd_to_model(&state->sgd);
-    return rf_mf_is_bounded(state->mf) ? ROWFIT_OK : diverged(state, error);
+    if (state->is_current)
+        return ROWFIT_OK;
+    state->is_current = true;
+    rowfit_status status = rf_sgd_to_model(&state->sgd, error);
+    return status != ROWFIT_OK || rf_mf_is_bounded(state->mf) ? status : diverged(state, error);
+}
+
+static rowfit_status validate(trainer *state, const rf_mf_cases *cases, const char *name, rf_step *step,
+                              rowfit_error *error)
+{
+    if (!cases->rows)
+        return ROWFIT_OK;
+    rf_mf_errors errors = {0};
+    rowfit_status status = update_model(state, error);
+    if (status == ROWFIT_OK)
+        status = rf_mf_measure(state->context, state->mf, cases, &errors, error);
+    rf_step_report(step, name, errors.rmse);
+    return status;
 }
 
 static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *error)
 {
     trainer *state = argument;
-    double squares = rf_sgd_epoch(&state->sgd, step->index, step->may_abandon), count = (double)state->set.count;
+    double squares = 0, count = (double)state->set.count;
+    state->is_current = false;
+    rowfit_status status = rf_sgd_epoch(&state->sgd, step->index, step->may_abandon, &squares, error);
+    if (status != ROWFIT_OK)
+        return status;
     if (step->may_abandon && rf_is_cancelled(state->context))
         return rf_cancelled(error);
     if (!(squares <= divergence * (state->set.squares + count)))
@@ -86,19 +111,15 @@ static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *erro
     squares *= (double)state->mf->scale * state->mf->scale;
     rf_step_report(step, "train_sse", squares);
     rf_step_report(step, "train_rmse", sqrt(squares / count));
-
-    rowfit_status status = state->valid.rows || state->holdout.rows ? update_model(state, error) : ROWFIT_OK;
-    if (status == ROWFIT_OK && state->valid.rows)
-        rf_step_report(step, "valid_rmse", rf_mf_measure(state->context, state->mf, &state->valid).rmse);
-    if (status == ROWFIT_OK && state->holdout.rows)
-        rf_step_report(step, state->valid.rows ? "holdout_rmse" : "valid_rmse",
-                       rf_mf_measure(state->context, state->mf, &state->holdout).rmse);
-    return status;
+    status = validate(state, &state->valid, "valid_rmse", step, error);
+    return status == ROWFIT_OK
+               ? validate(state, &state->holdout, state->valid.rows ? "holdout_rmse" : "valid_rmse", step, error)
+               : status;
 }
 
 static rowfit_status expose(void *argument, rowfit_model *snapshot, rowfit_error *error)
 {
-    const trainer *state = argument;
+    trainer *state = argument;
     rf_mf_add_parameters(state->mf, snapshot);
     return update_model(state, error);
 }
@@ -119,13 +140,25 @@ static void clear_dust(float *values, size_t count)
 
 static rowfit_status finish(void *argument, rowfit_error *error)
 {
-    const trainer *state = argument;
+    trainer *state = argument;
     rowfit_status status = update_model(state, error);
     const rf_mf_side *users = &state->mf->users, *items = &state->mf->items;
     clear_dust(users->factors.values, users->factors.rows * users->factors.stride);
     clear_dust(items->factors.values, items->factors.rows * items->factors.stride);
     clear_dust(users->biases, users->ids.count);
     clear_dust(items->biases, items->ids.count);
+    return status;
+}
+
+static rowfit_status configure(const trainer *state, const rowfit_mf_options *options, rowfit_error *error)
+{
+    rowfit_status status = rf_share_check(&state->set.ratings->share, state->context, error);
+    if (status == ROWFIT_OK && state->valid_ratings)
+        status = rf_share_check(&state->valid_ratings->share, state->context, error);
+    if (status == ROWFIT_OK)
+        status = rf_mf_options_resolve(options, &state->mf->options, error);
+    if (status == ROWFIT_OK && state->context->cluster && state->mf->options.order != ROWFIT_MF_ORDER_GRID)
+        return rf_fail(error, ROWFIT_E_OPTION, "--order file takes one rating after another; run it as one process");
     return status;
 }
 
@@ -136,14 +169,13 @@ rowfit_status rowfit_mf_train(rowfit_context *context, rowfit_ratings *ratings, 
     *model = NULL;
     if (!ratings)
         return rf_fail(error, ROWFIT_E_OPTION, "the ratings are NULL");
-    trainer state = {.given_context = context,
-                     .context = rf_context(context),
+    trainer state = {.context = rf_cluster_enter(ratings->share.cluster, context),
                      .mf = rf_mf_create(),
                      .valid_ratings = valid,
                      .set.ratings = ratings};
     if (!state.mf)
-        return rf_out_of_memory(error);
-    rowfit_status status = rf_mf_options_resolve(options, &state.mf->options, error);
+        return rf_cluster_leave(state.context, rf_out_of_memory(error), error);
+    rowfit_status status = configure(&state, options, error);
     rf_trainer steps = {.state = &state,
                         .model = &state.mf->base,
                         .steps = state.mf->options.epochs,
@@ -155,6 +187,7 @@ rowfit_status rowfit_mf_train(rowfit_context *context, rowfit_ratings *ratings, 
                         .finish = finish};
     if (status == ROWFIT_OK)
         status = rf_train(state.context, &steps, run, error);
+    status = rf_cluster_leave(state.context, status, error);
     rf_sgd_release(&state.sgd);
     free(state.set.held);
     free(state.valid.rows);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "data/ratings_share.h"
 #include "train/train.h"
 
 /* Standardized ratings are added in fixed point, so that no order changes a sum. Their sizes add up to at most their
@@ -19,11 +20,24 @@ typedef struct {
     float least, greatest;
 } moments;
 
+/* Of some ratings, about the first of them: such sums keep their precision when the mean is far from 0. */
+typedef struct {
+    double count, sum, squares;
+    float origin, least, greatest;
+} tally;
+
 typedef struct {
     const rowfit_context *context;
     rf_training_set *set;
     rf_mf *mf;
-    moments *pieces;
+    /* Moments are taken in the pieces of the whole, of which this process may have only a part. */
+    size_t first_piece, piece_count;
+    tally *pieces;
+    struct {
+        moments closed;
+        tally open;
+        size_t open_piece;
+    } relayed;
     int64_t *item_sums; /* For each worker and item. */
 } survey;
 
@@ -41,6 +55,39 @@ static void draw_holdout(void *argument, size_t piece, size_t worker)
     }
 }
 
+static rf_range users_of(const survey *job, size_t piece)
+{
+    const rowfit_ratings *ratings = job->set->ratings;
+    size_t begin = (job->first_piece + piece) * RF_RATINGS_PIECE, first = ratings->share.first;
+    return (rf_range){rf_ratings_user_from(ratings, begin - RF_MIN(begin, first)),
+                      rf_ratings_user_from(ratings, begin + RF_RATINGS_PIECE - first)};
+}
+
+static tally add_piece(const survey *job, size_t piece, tally own)
+{
+    const rowfit_ratings *ratings = job->set->ratings;
+    const uint64_t *held = job->set->held;
+    rf_range users = users_of(job, piece);
+    size_t place = ratings->starts[users.begin], end = ratings->starts[users.end], count = 0;
+    while (place < end && rf_is_held(held, place))
+        place++;
+    if (own.count == 0 && place < end)
+        own.origin = own.least = own.greatest = ratings->entries[place].value;
+    for (; place < end; place++) {
+        if (rf_is_held(held, place))
+            continue;
+        float value = ratings->entries[place].value;
+        double apart = (double)value - own.origin;
+        own.sum += apart;
+        own.squares += apart * apart;
+        own.least = RF_MIN(own.least, value);
+        own.greatest = RF_MAX(own.greatest, value);
+        count++;
+    }
+    own.count += (double)count;
+    return own;
+}
+
 static void count_piece(void *argument, size_t piece, size_t worker)
 {
     const survey *job = argument;
@@ -48,44 +95,46 @@ static void count_piece(void *argument, size_t piece, size_t worker)
     const uint64_t *held = job->set->held;
     const rf_entry *entries = ratings->entries;
     int64_t *item_counts = job->item_sums + worker * ratings->items.count;
-    rf_range users = rf_ratings_users_of(ratings, piece);
-    size_t first = ratings->starts[users.begin], total = 0;
-    while (first < ratings->starts[users.end] && rf_is_held(held, first))
-        first++;
-    if (first == ratings->starts[users.end])
-        return;
-
-    /* Sums about one of the values keep their precision when the mean is far from 0. */
-    float origin = entries[first].value, least = origin, greatest = origin;
-    double sum = 0, squares = 0;
+    rf_range users = users_of(job, piece);
+    job->pieces[piece] = add_piece(job, piece, (tally){0});
     for (size_t user = users.begin; user < users.end; user++) {
         uint32_t count = 0;
         for (size_t place = ratings->starts[user], end = ratings->starts[user + 1]; place < end; place++) {
             if (rf_is_held(held, place))
                 continue;
-            double apart = (double)entries[place].value - origin;
-            sum += apart;
-            squares += apart * apart;
-            least = RF_MIN(least, entries[place].value);
-            greatest = RF_MAX(greatest, entries[place].value);
             item_counts[entries[place].item]++;
             count++;
         }
         job->mf->users.counts[user] = count;
-        total += count;
     }
-    double count = (double)total;
-    job->pieces[piece] = (moments){count, origin + sum / count, squares - sum * sum / count, least, greatest};
 }
 
-static moments combine(moments a, moments b)
+static moments combine(moments a, tally piece)
 {
-    if (a.count == 0 || b.count == 0)
-        return a.count == 0 ? b : a;
+    if (piece.count == 0)
+        return a;
+    moments b = {piece.count, piece.origin + piece.sum / piece.count,
+                 piece.squares - piece.sum * piece.sum / piece.count, piece.least, piece.greatest};
+    if (a.count == 0)
+        return b;
     double count = a.count + b.count, apart = b.mean - a.mean;
     return (moments){count, a.mean + apart * b.count / count,
                      a.squares + b.squares + apart * apart * a.count * b.count / count, RF_MIN(a.least, b.least),
                      RF_MAX(a.greatest, b.greatest)};
+}
+
+static void combine_pieces(void *argument)
+{
+    survey *job = argument;
+    for (size_t piece = 0; piece < job->piece_count; piece++) {
+        if (job->first_piece + piece == job->relayed.open_piece && job->relayed.open.count > 0) {
+            job->relayed.open = add_piece(job, piece, job->relayed.open);
+            continue;
+        }
+        job->relayed.closed = combine(job->relayed.closed, job->relayed.open);
+        job->relayed.open = job->pieces[piece];
+        job->relayed.open_piece = job->first_piece + piece;
+    }
 }
 
 static void set_scale(rf_training_set *set, rf_mf *mf, moments all)
@@ -150,60 +199,81 @@ static void set_user_biases(void *argument, size_t piece, size_t worker)
     }
 }
 
-/* The workers' sums for an item, which are left at 0. */
-static int64_t collect(const survey *job, size_t threads, size_t item)
+/* Leaves all workers' and processes' sums with worker 0, and the others at 0. */
+static rowfit_status collect(const survey *job, size_t threads, rowfit_error *error)
 {
-    int64_t total = 0;
-    for (size_t worker = 0; worker < threads; worker++) {
-        int64_t *sum = job->item_sums + worker * job->set->ratings->items.count + item;
-        total += *sum;
-        *sum = 0;
+    size_t items = job->set->ratings->items.count;
+    for (int64_t *own = job->item_sums + items; own < job->item_sums + threads * items; own += items) {
+        for (size_t item = 0; item < items; item++) {
+            job->item_sums[item] += own[item];
+            own[item] = 0;
+        }
     }
-    return total;
+    return rf_allreduce(job->context, job->item_sums, items, ROWFIT_INT64, ROWFIT_SUM, error);
 }
 
-static rowfit_status run(survey *job, size_t threads, size_t pieces, rowfit_error *error)
+static rowfit_status count_all(survey *job, size_t threads, rowfit_error *error)
 {
     rf_training_set *set = job->set;
     rf_mf *mf = job->mf;
     if (set->held)
-        rf_parallel(threads, pieces, draw_holdout, job);
-    rf_parallel(threads, pieces, count_piece, job);
-    moments all = {0};
-    for (size_t piece = 0; piece < pieces; piece++)
-        all = combine(all, job->pieces[piece]);
-    rowfit_status status = check_spread(job->context, all, error);
+        rf_parallel(threads, rf_ratings_pieces(set->ratings), draw_holdout, job);
+    rf_parallel(threads, job->piece_count, count_piece, job);
+    rowfit_status status = rf_relay(job->context, &job->relayed, sizeof job->relayed, combine_pieces, job, error);
+    moments all = combine(job->relayed.closed, job->relayed.open);
+    if (status == ROWFIT_OK)
+        status = check_spread(job->context, all, error);
     if (status != ROWFIT_OK)
         return status;
     set_scale(set, mf, all);
-    if (set->held && (set->count == 0 || set->count == set->ratings->count))
+    size_t ratings = rf_ratings_whole(set->ratings).count;
+    if (set->held && (set->count == 0 || set->count == ratings))
         return rf_fail(error, ROWFIT_E_OPTION, "--holdout takes %s of the %s; give another share, or none",
-                       set->count == 0 ? "all" : "none", rf_show_count(set->ratings->count, "rating").text);
-    for (size_t item = 0; item < mf->items.ids.count; item++)
-        mf->items.counts[item] = (uint32_t)collect(job, threads, item);
-    if (mf->options.rule == ROWFIT_MF_RULE_PLAIN)
-        return ROWFIT_OK;
-
-    rf_parallel(threads, pieces, sum_items, job);
+                       set->count == 0 ? "all" : "none", rf_show_count(ratings, "rating").text);
+    status = collect(job, threads, error);
     for (size_t item = 0; item < mf->items.ids.count; item++) {
-        double sum = (double)collect(job, threads, item) / fixed_one;
-        mf->items.biases[item] = (float)(sum / ((double)mf->items.counts[item] + RF_MF_PRIOR_RATINGS));
+        mf->items.counts[item] = (uint32_t)job->item_sums[item];
+        job->item_sums[item] = 0;
+    }
+    return status == ROWFIT_OK
+               ? rf_ratings_spread(set->ratings, job->context, mf->users.counts, sizeof *mf->users.counts, error)
+               : status;
+}
+
+/* Each process sets those of its own users. */
+static rowfit_status set_biases(survey *job, size_t threads, rowfit_error *error)
+{
+    const rf_mf_side *items = &job->mf->items;
+    size_t pieces = rf_ratings_pieces(job->set->ratings);
+    rf_parallel(threads, pieces, sum_items, job);
+    rowfit_status status = collect(job, threads, error);
+    for (size_t item = 0; item < items->ids.count; item++) {
+        double sum = (double)job->item_sums[item] / fixed_one;
+        items->biases[item] = (float)(sum / ((double)items->counts[item] + RF_MF_PRIOR_RATINGS));
     }
     rf_parallel(threads, pieces, set_user_biases, job);
-    return ROWFIT_OK;
+    return status;
 }
 
 rowfit_status rf_training_set_survey(rf_training_set *set, const rowfit_context *context, rf_mf *mf,
                                      rowfit_error *error)
 {
     const rowfit_ratings *ratings = set->ratings;
-    size_t threads = rf_ratings_threads(ratings, context), pieces = rf_ratings_pieces(ratings);
-    survey job = {context, set, mf, rf_alloc(pieces, sizeof *job.pieces),
-                  rf_alloc(threads * ratings->items.count, sizeof *job.item_sums)};
+    size_t threads = rf_ratings_threads(ratings, context), first = ratings->share.first / RF_RATINGS_PIECE;
+    size_t pieces = rf_divide_up(ratings->share.first + ratings->count, RF_RATINGS_PIECE) - first;
+    survey job = {.context = context,
+                  .set = set,
+                  .mf = mf,
+                  .first_piece = first,
+                  .piece_count = pieces,
+                  .pieces = rf_alloc(pieces, sizeof *job.pieces),
+                  .item_sums = rf_alloc(threads * ratings->items.count, sizeof *job.item_sums)};
     bool holds_out = mf->options.holdout > 0;
     set->held = holds_out ? rf_alloc(rf_divide_up(ratings->count, 64), sizeof *set->held) : NULL;
     bool allocated = job.pieces && job.item_sums && (set->held || !holds_out);
-    rowfit_status status = allocated ? run(&job, threads, pieces, error) : rf_out_of_memory(error);
+    rowfit_status status = allocated ? count_all(&job, threads, error) : rf_out_of_memory(error);
+    if (status == ROWFIT_OK && mf->options.rule != ROWFIT_MF_RULE_PLAIN)
+        status = set_biases(&job, threads, error);
     free(job.pieces);
     free(job.item_sums);
     return status;

@@ -10,7 +10,7 @@ enum { RF_MF_PRIOR_RATINGS = 3 }; /* Every row is shrunk as if it also had this 
 typedef struct {
     rowfit_ratings *ratings;
     uint64_t *held; /* A bit for each entry that the holdout takes, or NULL. */
-    size_t count;   /* Of the others. */
+    size_t count;   /* Of the others, on all processes. */
     double squares; /* The squared error of a model that is all zeros, in units of its scale. */
 } rf_training_set;
 

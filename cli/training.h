@@ -1,0 +1,27 @@
+/* What the training of any kind needs: its checks, its job and its report. */
+#ifndef RF_CLI_TRAINING_H
+#define RF_CLI_TRAINING_H
+
+#include "progress.h"
+
+/* The first member of each kind's own struct. */
+typedef struct training {
+    rowfit_train_options options;
+    rowfit_input_options input;
+    file_flag valid;
+    const char *other_inputs[4]; /* The files that a kind's own flags name. */
+    /* Reads this process's share, and trains. After a loss it is called again. */
+    void (*train)(session *run, struct training *job);
+    progress_view view;
+    double began, load_seconds;
+    rowfit_model *model;
+    const double *nmi; /* For the report, if there is one. */
+} training;
+
+/* Ends the loading, and adds up two of each process's counts. False if there is nothing to say about it. */
+bool has_loaded(session *run, training *job, uint64_t counts[2]);
+
+/* Follows session_start(), whose result is `has_started`. Even a mistake in the flags is shared with the job. */
+void run_training(session *run, training *job, bool has_started, const char *step_name);
+
+#endif

@@ -1,0 +1,24 @@
+/* Reading files one after another, or in a cluster this process's share of them.
+ *
+ * The files' bytes are laid end to end and cut into equal shares. A process guesses that its first record starts after
+ * the first line end in its share, and reads on to the first record that starts in the next. If that is not where the
+ * next one guessed, as inside a quoted field, the next one reads again from the right place. */
+#ifndef RF_IO_FILES_H
+#define RF_IO_FILES_H
+
+#include "io/paths.h"
+#include "io/source.h"
+
+typedef struct {
+    void *reader;
+    /* Adds the records in the source's window, and counts them. `is_first` for the first file of the whole input. */
+    rowfit_status (*read)(void *reader, rf_source *source, bool is_first, size_t *rows, rowfit_error *error);
+    /* Forgets all that it has read. */
+    void (*reset)(void *reader);
+} rf_file_reader;
+
+/* Refuses a file with no rows, unless it is a shard among others that have some. */
+rowfit_status rf_files_read(const rowfit_context *context, const rf_paths *paths, const rf_file_reader *reader,
+                            rowfit_error *error);
+
+#endif

@@ -1,0 +1,18 @@
+/* The state of the last finished step, kept in memory by every process, so that any survivors can go on from it. */
+#ifndef RF_TRAIN_ROLLBACK_H
+#define RF_TRAIN_ROLLBACK_H
+
+#include "cluster/cluster.h"
+#include "io/model.h"
+
+/* Where it is kept, or NULL if no loss can be survived. */
+rf_memento *rf_rollback_place(const rowfit_context *context);
+
+/* These copy the tensors that a trainer exposes. */
+rowfit_status rf_rollback_save(rf_memento *memento, const rowfit_model *state, rowfit_error *error);
+void rf_rollback_restore(const rf_memento *memento, const rowfit_model *state);
+
+/* Overwrites them with those of rank 0. Collective. */
+rowfit_status rf_state_broadcast(const rowfit_context *context, const rowfit_model *state, rowfit_error *error);
+
+#endif
