@@ -4,11 +4,17 @@ JOBS ?= $(shell nproc)
 PYTHON = $(BUILD)/venv/bin/python
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test bench bench-kmeans bench-mf clean
+# The folder of an Open MPI 5. Its module is built beside that of the MPI on the PATH, and the tests then use both.
+ifdef OPENMPI
+export ROWFIT_OPENMPI = $(abspath $(OPENMPI))
+MPI_FLAGS = -DROWFIT_MPICC=$(ROWFIT_OPENMPI)/bin/mpicc
+endif
+
+.PHONY: all demo test bench bench-cluster bench-kmeans bench-mf clean
 .NOTPARALLEL:
 
 all:
-	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) >/dev/null
+	@cmake -S . -B $(BUILD) --log-level=WARNING $(MPI_FLAGS) $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD) -j $(JOBS)
 
 demo:
@@ -17,14 +23,20 @@ demo:
 	@scripts/demo $(BUILD) "$$DATA"
 
 test:
-	@scripts/install-packages build test
+	@scripts/install-packages build mpi test
 	@scripts/make-venv $(BUILD)/venv tests/requirements.txt
 	@$(MAKE) all CMAKE_FLAGS="-DROWFIT_TESTS=ON $(CMAKE_FLAGS)"
 	@scripts/build-other-cpus $(BUILD) $(JOBS) $(CMAKE_FLAGS)
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
 	ROWFIT_BUILD=$(BUILD) $(PYTHON) -m pytest -n $(JOBS) --maxprocesses 4
 
-bench: bench-kmeans bench-mf
+bench: bench-kmeans bench-mf bench-cluster
+
+bench-cluster:
+	@scripts/install-packages build python mpi corpora
+	@scripts/make-venv $(BUILD)/venv bench/requirements.txt
+	@$(MAKE) all
+	$(PYTHON) bench/cluster.py --rowfit $(BUILD)/rowfit --work $(BUILD)/bench $(if $(OPENMPI),--openmpi $(OPENMPI))
 
 bench-kmeans:
 	@scripts/install-packages build python corpora

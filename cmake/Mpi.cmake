@@ -1,18 +1,16 @@
 # One module for each MPI, which the library loads under a launcher. Nothing else is linked with MPI.
-set(ROWFIT_MPICC "" CACHE STRING "The mpicc of each MPI to build for, or OFF. By default, those on the PATH")
+option(ROWFIT_FIND_MPI "Build modules for the MPIs whose mpicc is on the PATH" ON)
+set(ROWFIT_MPICC "" CACHE STRING "The mpicc of other MPIs to build for. They come before those on the PATH")
 
 set(wrappers ${ROWFIT_MPICC})
-if(ROWFIT_MPICC STREQUAL "" AND NOT CMAKE_CROSSCOMPILING)
+if(ROWFIT_FIND_MPI AND NOT CMAKE_CROSSCOMPILING)
   foreach(name mpicc mpicc.mpich mpicc.openmpi)
-    unset(found CACHE)
     find_program(found ${name})
     if(found)
       list(APPEND wrappers ${found})
     endif()
+    unset(found CACHE)
   endforeach()
-  unset(found CACHE)
-elseif(NOT ROWFIT_MPICC)
-  set(wrappers "")
 endif()
 
 # FindMPI knows only one MPI at a time, so each wrapper is asked for its flags.

@@ -2,6 +2,7 @@ import random
 
 import pytest
 from helpers import run, table, train, write_rows
+from jobs import MPICH, OPENMPI
 
 
 @pytest.fixture(scope="session")
@@ -34,3 +35,18 @@ def large(tmp_path_factory):
 @pytest.fixture
 def model(tmp_path):
     return tmp_path / "model.rowfit"
+
+
+@pytest.fixture
+def mpich():
+    return MPICH.require()
+
+
+@pytest.fixture
+def openmpi():
+    return OPENMPI.require()
+
+
+@pytest.fixture(params=["mpich", "openmpi"])
+def mpi(request):
+    return request.getfixturevalue(request.param)
