@@ -55,8 +55,8 @@ bool hosts_read(session *run, const char *path, host_list *list)
         if (*line && parse_host(line, &found))
             add_host(list, found);
         else if (*line)
-            is_well =
-                fail(run, ROWFIT_E_INPUT, "%s: the line \"%s\" should be HOST, HOST:SLOTS or HOST slots=SLOTS", show(path).text, show(line).text);
+            is_well = fail(run, ROWFIT_E_INPUT, "%s: the line \"%s\" should be HOST, HOST:SLOTS or HOST slots=SLOTS",
+                           show(path).text, show(line).text);
     }
     rowfit_list_free(lines);
     return is_well && (list->count > 0 || fail(run, ROWFIT_E_INPUT, "%s: names no host", show(path).text));

@@ -8,60 +8,140 @@ rowfit_status rf_changes_create(rf_changes *changes, const rf_space *space, size
 {
     const rf_array *array = &space->rows.array;
     *changes = (rf_changes){.space = space, .count = count};
-    if (array->sparse)
-        changes->sparse = rf_alloc(count, sizeof *changes->sparse);
-    else
+    if (!array->sparse) {
         changes->dense = rf_alloc(count, array->columns * sizeof *changes->dense);
-    return changes->sparse || changes->dense ? ROWFIT_OK : rf_out_of_memory(error);
+        return changes->dense ? ROWFIT_OK : rf_out_of_memory(error);
+    }
+    changes->sparse = rf_alloc(count, sizeof *changes->sparse);
+    changes->starts = rf_alloc(rf_processes(space->context) * count + 1, sizeof *changes->starts);
+    return changes->sparse && changes->starts ? ROWFIT_OK : rf_out_of_memory(error);
 }
 
-/* `shares` has room for a number for each process, and one more. */
-static rowfit_status exchange_lists(rf_changes *changes, uint64_t *shares, rowfit_error *error)
+typedef struct {
+    rf_changes *changes;
+    size_t rank, processes;
+    uint64_t *counts; /* Of each process's changes to each cluster. */
+    uint64_t *own;    /* Where this process's start in the two arrays. */
+    uint32_t *features;
+    int64_t *values;
+    rf_range *wanted; /* The clusters that each process receives. */
+    rf_transfer *transfers;
+} exchange;
+
+/* Moves the lists into two arrays, and learns the lengths of everyone's. */
+static rowfit_status pack(exchange *job, rowfit_error *error)
 {
-    const rowfit_context *context = changes->space->context;
-    size_t count = changes->count, processes = rf_processes(context);
-    uint64_t *own = changes->starts + rf_rank(context) * count;
+    const rf_changes *changes = job->changes;
+    size_t count = changes->count;
     for (size_t i = 0; i < count; i++)
-        own[i] = changes->sparse[i].count;
-    for (size_t process = 0; process <= processes; process++)
-        shares[process] = process * count;
-    rowfit_status status = rf_spread(context, changes->starts, sizeof *changes->starts, shares, error);
-    rf_counts_to_starts(changes->starts, processes * count);
-    for (size_t process = 0; process <= processes; process++)
-        shares[process] = changes->starts[process * count];
-    double bytes = (double)shares[processes] * (sizeof *changes->features + sizeof *changes->values);
-    if (status == ROWFIT_OK)
-        status = rf_memory_check(context, bytes, "exchanging the changes", error);
-    if (status != ROWFIT_OK)
-        return status;
-    changes->features = rf_alloc_aligned(shares[processes], sizeof *changes->features);
-    changes->values = rf_alloc_aligned(shares[processes], sizeof *changes->values);
-    if (!changes->features || !changes->values)
+        job->own[i] = job->counts[job->rank * count + i] = changes->sparse[i].count;
+    rf_counts_to_starts(job->own, count);
+    job->features = rf_alloc_aligned(job->own[count], sizeof *job->features);
+    job->values = rf_alloc_aligned(job->own[count], sizeof *job->values);
+    if (!job->features || !job->values)
         return rf_out_of_memory(error);
     for (size_t i = 0; i < count; i++) {
         rf_sum list = changes->sparse[i];
         if (list.count > 0) {
-            memcpy(changes->features + own[i], list.indices, list.count * sizeof *list.indices);
-            memcpy(changes->values + own[i], list.sums, list.count * sizeof *list.sums);
+            memcpy(job->features + job->own[i], list.indices, list.count * sizeof *list.indices);
+            memcpy(job->values + job->own[i], list.sums, list.count * sizeof *list.sums);
         }
         rf_sum_release(&list);
         changes->sparse[i] = (rf_sum){0};
     }
-    status = rf_spread(context, changes->features, sizeof *changes->features, shares, error);
-    return status == ROWFIT_OK ? rf_spread(context, changes->values, sizeof *changes->values, shares, error) : status;
+    return rf_add_up(changes->space->context, job->counts, job->processes * count, error);
+}
+
+/* Gives each process clusters with about equal numbers of changes. */
+static void divide(const exchange *job)
+{
+    size_t count = job->changes->count, total = 0, above = 0, index = 0;
+    for (size_t i = 0; i < job->processes * count; i++)
+        total += job->counts[i];
+    for (size_t process = 0; process < job->processes; process++) {
+        job->wanted[process].begin = index;
+        for (; index < count && above < rf_portion(total, process + 1, job->processes); index++)
+            for (size_t other = 0; other < job->processes; other++)
+                above += job->counts[other * count + index];
+        job->wanted[process].end = index;
+    }
+}
+
+static rowfit_status make_room(const exchange *job, rowfit_error *error)
+{
+    rf_changes *changes = job->changes;
+    size_t count = changes->count, cells = job->processes * count;
+    rf_range own = job->wanted[job->rank];
+    for (size_t i = 0; i < cells; i++)
+        changes->starts[i] = i % count >= own.begin && i % count < own.end ? job->counts[i] : 0;
+    rf_counts_to_starts(changes->starts, cells);
+    free(changes->features);
+    free(changes->values);
+    changes->features = rf_alloc_aligned(changes->starts[cells], sizeof *changes->features);
+    changes->values = rf_alloc_aligned(changes->starts[cells], sizeof *changes->values);
+    return changes->features && changes->values ? ROWFIT_OK : rf_out_of_memory(error);
+}
+
+static rowfit_status trade(const exchange *job, rowfit_error *error)
+{
+    const rf_changes *changes = job->changes;
+    rf_transfer *next = job->transfers;
+    for (size_t peer = 0; peer < job->processes; peer++) {
+        size_t from = job->own[job->wanted[peer].begin], leaving = job->own[job->wanted[peer].end] - from;
+        size_t to = changes->starts[peer * changes->count], coming = changes->starts[(peer + 1) * changes->count] - to;
+        if (peer == job->rank) {
+            memcpy(changes->features + to, job->features + from, coming * sizeof *job->features);
+            memcpy(changes->values + to, job->values + from, coming * sizeof *job->values);
+            continue;
+        }
+        *next++ = (rf_transfer){(int)peer, true, job->features + from, leaving * sizeof *job->features};
+        *next++ = (rf_transfer){(int)peer, true, job->values + from, leaving * sizeof *job->values};
+        *next++ = (rf_transfer){(int)peer, false, changes->features + to, coming * sizeof *job->features};
+        *next++ = (rf_transfer){(int)peer, false, changes->values + to, coming * sizeof *job->values};
+    }
+    return rf_exchange(changes->space->context, job->transfers, (size_t)(next - job->transfers), error);
+}
+
+static rowfit_status exchange_lists(rf_changes *changes, bool divides, rowfit_error *error)
+{
+    size_t processes = rf_processes(changes->space->context);
+    exchange job = {.changes = changes,
+                    .rank = rf_rank(changes->space->context),
+                    .processes = processes,
+                    .counts = rf_alloc(processes * changes->count, sizeof *job.counts),
+                    .own = rf_alloc(changes->count + 1, sizeof *job.own),
+                    .wanted = rf_alloc(processes, sizeof *job.wanted),
+                    .transfers = rf_alloc(processes, 4 * sizeof *job.transfers)};
+    rowfit_status status =
+        job.counts && job.own && job.wanted && job.transfers ? pack(&job, error) : rf_out_of_memory(error);
+    for (size_t process = 0; process < processes && status == ROWFIT_OK; process++)
+        job.wanted[process] = (rf_range){0, changes->count};
+    if (status == ROWFIT_OK && divides)
+        divide(&job);
+    if (status == ROWFIT_OK)
+        status = make_room(&job, error);
+    if (status == ROWFIT_OK)
+        status = trade(&job, error);
+    free(job.counts);
+    free(job.own);
+    free(job.features);
+    free(job.values);
+    free(job.wanted);
+    free(job.transfers);
+    return status;
+}
+
+rowfit_status rf_changes_divide(rf_changes *changes, rowfit_error *error)
+{
+    return exchange_lists(changes, true, error);
 }
 
 rowfit_status rf_changes_exchange(rf_changes *changes, rowfit_error *error)
 {
-    const rowfit_context *context = changes->space->context;
-    if (changes->dense)
-        return rf_allreduce(context, changes->dense, changes->count * changes->space->rows.array.columns, ROWFIT_INT64,
-                            ROWFIT_SUM, error);
-    uint64_t *shares = rf_alloc(rf_processes(context) + 1, sizeof *shares);
-    changes->starts = rf_alloc(rf_processes(context) * changes->count + 1, sizeof *changes->starts);
-    rowfit_status status = shares && changes->starts ? exchange_lists(changes, shares, error) : rf_out_of_memory(error);
-    free(shares);
-    return status;
+    const rf_space *space = changes->space;
+    return changes->sparse ? exchange_lists(changes, false, error)
+                           : rf_allreduce(space->context, changes->dense, changes->count * space->rows.array.columns,
+                                          ROWFIT_INT64, ROWFIT_SUM, error);
 }
 
 size_t rf_changes_spread(const rf_changes *changes, size_t index, int64_t *spread, uint64_t *marks)

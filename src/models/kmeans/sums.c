@@ -3,11 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/sort.h"
-#include "base/threads.h"
-#include "models/kmeans/changes.h"
 
-enum { SUM_BITS = 61, LOOK_AHEAD = 4, CELLS_PER_THREAD = 1 << 15 };
+enum { SUM_BITS = 61 };
 
 /* The greatest power of two that keeps a sum of absolute value up to `bound` within SUM_BITS. */
 static double scale_for(double bound)
@@ -15,12 +12,6 @@ static double scale_for(double bound)
     int exponent = 0;
     frexp(bound, &exponent);
     return ldexp(1, SUM_BITS - exponent);
-}
-
-static size_t spread_size(const rf_sums *sums)
-{
-    size_t features = sums->space->rows.array.columns;
-    return rf_dense_stride(features + rf_divide_up(features, 64));
 }
 
 typedef struct {
@@ -65,7 +56,8 @@ rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count,
                              rowfit_error *error)
 {
     const rf_array *array = &space->rows.array;
-    size_t threads = rf_threads_for(space->context, rf_array_cells(array), RF_MAX(CELLS_PER_THREAD, array->columns));
+    size_t threads =
+        rf_threads_for(space->context, rf_array_cells(array), RF_MAX(RF_SUMS_CELLS_PER_THREAD, array->columns));
     *sums = (rf_sums){
         .space = space,
         .at_unit_length = at_unit_length,
@@ -77,7 +69,7 @@ rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count,
         .labels = rf_alloc(array->rows, sizeof *sums->labels),
         .workers = RF_MIN(threads, count),
     };
-    sums->spread = rf_alloc(array->sparse ? sums->workers : 0, spread_size(sums) * sizeof *sums->spread);
+    sums->spread = rf_alloc(array->sparse ? sums->workers : 0, rf_sums_spread_size(sums) * sizeof *sums->spread);
     if (!sums->scales || !sums->units || !sums->clusters || !sums->sizes || !sums->labels || !sums->spread)
         return rf_out_of_memory(error);
     return choose_scales(sums, error);
@@ -89,289 +81,6 @@ void rf_sums_clear(const rf_sums *sums)
     memset(sums->sizes, 0, sums->count * sizeof *sums->sizes);
     for (size_t cluster = 0; cluster < sums->count; cluster++)
         sums->clusters[cluster].count = 0;
-}
-
-/* What a step does to a cluster, on all processes together. */
-typedef struct {
-    uint64_t moves;  /* The rows that join it or leave it. */
-    uint64_t growth; /* Modulo 2^64. */
-} news;
-
-typedef struct {
-    const rf_sums *sums;
-    const rf_centroids *centroids;
-    uint64_t *starts; /* Of each cluster's run in `rows`: those that have joined it or left it. */
-    uint32_t *rows;
-    news *clusters;
-    size_t busy;
-    uint64_t *order; /* The clusters that change in the low words, the busiest first. */
-    /* In a cluster of processes, the changes are first added up apart from the sums, and exchanged. */
-    bool is_shared;
-    rf_changes changes;
-    atomic_bool lacks_memory;
-} updating;
-
-static double weight_of(const rf_sums *sums, size_t row, size_t cluster)
-{
-    double weight = sums->at_unit_length ? rf_space_scale(sums->space, row) : 1;
-    return sums->labels[row] == cluster ? weight : -weight;
-}
-
-static bool reserve(rf_sum *sum, bool with_indices, size_t count)
-{
-    return (!with_indices || rf_reserve(&sum->indices, &sum->index_capacity, count, sizeof *sum->indices)) &&
-           rf_reserve(&sum->sums, &sum->sum_capacity, count, sizeof *sum->sums) &&
-           rf_reserve(&sum->values, &sum->value_capacity, count, sizeof *sum->values);
-}
-
-static void add_dense_rows(const updating *job, size_t cluster, int64_t *totals)
-{
-    const rf_sums *sums = job->sums;
-    const rf_array *array = &sums->space->rows.array;
-    for (size_t at = job->starts[cluster], end = job->starts[cluster + 1]; at < end; at++) {
-        const float *next = rf_array_row(array, job->rows[RF_MIN(at + 1, end - 1)]).values;
-        for (size_t column = 0; column < array->columns; column += RF_LANES)
-            __builtin_prefetch(next + column);
-        sums->space->kernels->add_fixed(rf_array_row(array, job->rows[at]).values,
-                                        weight_of(sums, job->rows[at], cluster), sums->scales, array->columns, totals);
-    }
-}
-
-static bool update_dense(const updating *job, size_t piece, rf_sum *sum)
-{
-    size_t columns = job->sums->space->rows.array.columns;
-    if (!reserve(sum, false, columns))
-        return false;
-    if (sum->count == 0)
-        memset(sum->sums, 0, columns * sizeof *sum->sums);
-    sum->count = columns;
-    if (!job->is_shared)
-        add_dense_rows(job, (uint32_t)job->order[piece], sum->sums);
-    for (size_t column = 0; job->is_shared && column < columns; column++)
-        sum->sums[column] += job->changes.dense[piece * columns + column];
-    return true;
-}
-
-/* Adds up the rows that join and leave a cluster. Returns at least how many features that marks. */
-static size_t spread_changes(const updating *job, size_t cluster, int64_t *restrict spread, uint64_t *restrict marks)
-{
-    const rf_sums *sums = job->sums;
-    const rf_array *array = &sums->space->rows.array;
-    const double *scales = sums->scales;
-    const size_t mask = sums->scale_mask;
-    size_t marked = 0;
-    for (size_t at = job->starts[cluster], end = job->starts[cluster + 1]; at < end; at++) {
-        size_t later = array->starts[job->rows[RF_MIN(at + LOOK_AHEAD, end - 1)]];
-        size_t latest = job->rows[RF_MIN(at + 2 * LOOK_AHEAD, end - 1)];
-        __builtin_prefetch(array->starts + latest);
-        __builtin_prefetch(sums->space->squares + latest);
-        __builtin_prefetch(sums->labels + latest);
-        __builtin_prefetch(array->indices + later);
-        __builtin_prefetch(array->values + later);
-        rowfit_vector cells = rf_array_row(array, job->rows[at]);
-        double weight = weight_of(sums, job->rows[at], cluster);
-        for (size_t i = 0; i < cells.count; i++) {
-            size_t feature = cells.indices[i];
-            marked += spread[feature] == 0;
-            spread[feature] += llrint(cells.values[i] * weight * scales[feature & mask]);
-            marks[feature / 64] |= (uint64_t)1 << feature % 64;
-        }
-    }
-    return marked;
-}
-
-/* Merges the changes into a cluster's sums, which first move up to make room. */
-static bool merge_changes(rf_sum *sum, size_t marked, size_t features, int64_t *spread)
-{
-    uint64_t *marks = (uint64_t *)spread + features;
-    size_t old = RF_MIN(marked, features), end = old + sum->count, kept = 0;
-    if (!reserve(sum, true, end + 1))
-        return false;
-    uint32_t *indices = sum->indices;
-    int64_t *values = sum->sums;
-    memmove(indices + old, indices, sum->count * sizeof *indices);
-    memmove(values + old, values, sum->count * sizeof *values);
-    indices[end] = UINT32_MAX;
-    values[end] = 0;
-    for (size_t word = 0, words = rf_divide_up(features, 64); word < words; word++) {
-        for (uint64_t bits = marks[word]; bits; bits &= bits - 1) {
-            size_t feature = 64 * word + (size_t)__builtin_ctzll(bits);
-            for (; indices[old] < feature; old++, kept++) {
-                indices[kept] = indices[old];
-                values[kept] = values[old];
-            }
-            bool is_old = indices[old] == feature;
-            values[kept] = spread[feature] + (values[old] & -(int64_t)is_old);
-            indices[kept] = (uint32_t)feature;
-            old += is_old;
-            kept += values[kept] != 0;
-            spread[feature] = 0;
-        }
-        marks[word] = 0;
-    }
-    memmove(indices + kept, indices + old, (end - old) * sizeof *indices);
-    memmove(values + kept, values + old, (end - old) * sizeof *values);
-    sum->count = kept + (end - old);
-    return true;
-}
-
-static bool update_sparse(const updating *job, size_t piece, bool from_rows, rf_sum *sum, size_t worker)
-{
-    size_t features = job->sums->space->rows.array.columns;
-    int64_t *spread = job->sums->spread + worker * spread_size(job->sums);
-    uint64_t *marks = (uint64_t *)spread + features;
-    size_t marked = from_rows ? spread_changes(job, (uint32_t)job->order[piece], spread, marks)
-                              : rf_changes_spread(&job->changes, piece, spread, marks);
-    return marked == 0 || merge_changes(sum, marked, features, spread);
-}
-
-static double real_sum(const rf_sums *sums, const rf_sum *sum, size_t at)
-{
-    return (double)sum->sums[at] * sums->units[sum->indices ? sum->indices[at] : at];
-}
-
-static void make_centroid(const updating *job, size_t cluster, rf_sum *sum)
-{
-    const rf_sums *sums = job->sums;
-    bool cosine = sums->space->cosine;
-    double square = 0;
-    for (size_t at = 0; at < sum->count && sums->scale_mask; at++)
-        square += real_sum(sums, sum, at) * real_sum(sums, sum, at);
-    if (!sums->scale_mask)
-        square = sums->space->kernels->fixed_square(sum->sums, sum->count) * sums->units[0] * sums->units[0];
-    double divisor = cosine ? sqrt(square) : sums->sizes[cluster], factor = divisor > 0 ? 1 / divisor : 0;
-    for (size_t at = 0; at < sum->count && sums->scale_mask; at++)
-        sum->values[at] = (float)(real_sum(sums, sum, at) * factor);
-    if (!sums->scale_mask)
-        sums->space->kernels->from_fixed(sum->sums, sum->count, sums->units[0] * factor, sum->values);
-    sum->worth = cosine ? divisor : square / divisor;
-    job->centroids->vectors[cluster] = (rowfit_vector){sum->indices, sum->values, sum->count};
-    job->centroids->squares[cluster] = sums->space->kernels->wide_dot(sum->values, sum->values, sum->count);
-}
-
-static void find_changes(void *argument, size_t piece, size_t worker)
-{
-    updating *job = argument;
-    const rf_array *array = &job->sums->space->rows.array;
-    if (!array->sparse)
-        add_dense_rows(job, (uint32_t)job->order[piece], job->changes.dense + piece * array->columns);
-    else if (!update_sparse(job, piece, true, job->changes.sparse + piece, worker))
-        job->lacks_memory = true;
-}
-
-static void update_cluster(void *argument, size_t piece, size_t worker)
-{
-    updating *job = argument;
-    const rf_sums *sums = job->sums;
-    size_t cluster = (uint32_t)job->order[piece];
-    rf_sum sum = sums->clusters[cluster];
-    bool is_done = sums->space->rows.array.sparse
-                       ? reserve(&sum, true, 1) && update_sparse(job, piece, !job->is_shared, &sum, worker)
-                       : update_dense(job, piece, &sum);
-    if (is_done)
-        make_centroid(job, cluster, &sum);
-    else
-        job->lacks_memory = true;
-    sums->clusters[cluster] = sum;
-}
-
-/* Lists the rows whose labels differ. Returns how many there are. */
-static size_t find_moved(const rf_sums *sums, const uint32_t *labels, uint32_t *moved)
-{
-    size_t count = 0, kept = 0;
-    for (size_t row = 0; row < sums->space->rows.array.rows; row++) {
-        moved[count] = (uint32_t)row;
-        count += labels[row] != sums->labels[row];
-    }
-    for (size_t i = 0; i < count; i++) {
-        moved[kept] = moved[i];
-        kept += rf_space_counts(sums->space, moved[i]);
-    }
-    return kept;
-}
-
-/* Sorts the moved rows by the clusters that they join and leave, and records their new labels. */
-static void group_moves(const updating *job, const uint32_t *labels, const uint32_t *moved, size_t count)
-{
-    const rf_sums *sums = job->sums;
-    uint64_t *next = job->starts + 1;
-    for (const uint32_t *row = moved; row < moved + count; row++) {
-        next[labels[*row]]++;
-        if (sums->labels[*row] != RF_ABSENT)
-            next[sums->labels[*row]]++;
-    }
-    rf_counts_to_starts(next, sums->count);
-    for (const uint32_t *row = moved; row < moved + count; row++) {
-        uint32_t from = sums->labels[*row], to = sums->labels[*row] = labels[*row];
-        job->rows[next[to]++] = *row;
-        job->clusters[to].growth++;
-        if (from != RF_ABSENT) {
-            job->rows[next[from]++] = *row;
-            job->clusters[from].growth--;
-        }
-    }
-    for (size_t cluster = 0; cluster < sums->count; cluster++)
-        job->clusters[cluster].moves = job->starts[cluster + 1] - job->starts[cluster];
-}
-
-static rowfit_status apply_moves(updating *job, rowfit_error *error)
-{
-    const rf_sums *sums = job->sums;
-    const rf_array *array = &sums->space->rows.array;
-    size_t work = 0;
-    for (size_t cluster = 0; cluster < sums->count; cluster++) {
-        size_t moves = job->clusters[cluster].moves, own = job->starts[cluster + 1] - job->starts[cluster];
-        sums->sizes[cluster] += (uint32_t)job->clusters[cluster].growth;
-        job->centroids->moved[cluster] = moves > 0;
-        if (moves > 0) {
-            job->order[job->busy++] = (UINT32_MAX - moves) << 32 | cluster;
-            work += sums->clusters[cluster].count + own * (rf_array_cells(array) / RF_MAX(array->rows, 1) + 1);
-        }
-    }
-    rf_sort(job->order, job->order + job->busy, job->busy);
-    size_t threads = RF_MIN(sums->workers, 1 + work / CELLS_PER_THREAD);
-    rowfit_status status = job->is_shared ? rf_changes_create(&job->changes, sums->space, job->busy, error) : ROWFIT_OK;
-    if (status == ROWFIT_OK && job->is_shared) {
-        rf_parallel(threads, job->busy, find_changes, job);
-        status = job->lacks_memory ? rf_out_of_memory(error) : rf_changes_exchange(&job->changes, error);
-    }
-    if (status == ROWFIT_OK)
-        rf_parallel(threads, job->busy, update_cluster, job);
-    rf_changes_release(&job->changes);
-    return status == ROWFIT_OK && job->lacks_memory ? rf_out_of_memory(error) : status;
-}
-
-rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_centroids *centroids, size_t *moved,
-                             rowfit_error *error)
-{
-    const rowfit_context *context = sums->space->context;
-    uint32_t *rows = rf_alloc_aligned(sums->space->rows.array.rows, sizeof *rows);
-    size_t own = rows ? find_moved(sums, labels, rows) : 0;
-    updating job = {
-        .sums = sums,
-        .centroids = centroids,
-        .starts = rf_alloc(sums->count + 2, sizeof *job.starts),
-        .rows = rf_alloc_aligned(own, 2 * sizeof *job.rows),
-        .clusters = rf_alloc(sums->count + 1, sizeof *job.clusters), /* The last counts the rows that moved. */
-        .order = rf_alloc(sums->count, 2 * sizeof *job.order),
-        .is_shared = rf_processes(context) > 1,
-    };
-    rowfit_status status =
-        rows && job.starts && job.rows && job.clusters && job.order ? ROWFIT_OK : rf_out_of_memory(error);
-    if (status == ROWFIT_OK) {
-        group_moves(&job, labels, rows, own);
-        job.clusters[sums->count].moves = own;
-        status = rf_allreduce(context, job.clusters, 2 * (sums->count + 1), ROWFIT_UINT64, ROWFIT_SUM, error);
-        *moved = job.clusters[sums->count].moves;
-    }
-    if (status == ROWFIT_OK)
-        status = apply_moves(&job, error);
-    free(rows);
-    free(job.starts);
-    free(job.rows);
-    free(job.clusters);
-    free(job.order);
-    return status;
 }
 
 typedef struct {

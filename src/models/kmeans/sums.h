@@ -30,6 +30,15 @@ typedef struct {
         *spread; /* Sparse: for each worker, a change for each feature and a bit for each. All zeros between uses. */
 } rf_sums;
 
+enum { RF_SUMS_CELLS_PER_THREAD = 1 << 15 };
+
+/* Of one worker's part of `spread`. */
+static inline size_t rf_sums_spread_size(const rf_sums *sums)
+{
+    size_t features = sums->space->rows.array.columns;
+    return rf_dense_stride(features + rf_divide_up(features, 64));
+}
+
 /* Clear it before each run. Unless rows are summed `at_unit_length`, the space needs its peaks. */
 rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count, bool at_unit_length,
                              rowfit_error *error);
