@@ -1,8 +1,10 @@
-"""Models that earlier releases wrote. These files never change."""
+"""Models and checkpoints that earlier releases wrote. These files never change."""
+
+import shutil
 
 import numpy as np
 import pytest
-from helpers import ROOT, report, table
+from helpers import ROOT, report, run, table
 from safetensors.numpy import load_file
 
 RELEASED = ROOT / "tests/cli/released"
@@ -14,7 +16,7 @@ QUESTIONS = {
 }
 
 
-@pytest.mark.parametrize("path", sorted(RELEASED.iterdir()), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.rowfit")), ids=lambda path: path.stem)
 def test_a_released_model_opens_whole_and_answers_as_it_did(path):
     question, answers = QUESTIONS[path.stem]
     got = [
@@ -23,3 +25,21 @@ def test_a_released_model_opens_whole_and_answers_as_it_did(path):
     assert np.allclose(got, answers, rtol=1e-5)
     stored = {name.removesuffix(".bytes").removesuffix(".offsets") for name in load_file(path)} - {"_xxh128"}
     assert set(report("inspect", path)["tensors"]) == stored
+
+
+# The ratings are not grouped by user.
+TRAININGS = {
+    "mf-1": ("".join(f"u{i % 7},i{i % 11},{i * i % 5 + 1}\n" for i in range(60)), ("mf", "-k", 2, "--epochs", 500)),
+    "kmeans-1": ("".join(f"{i % 7},{i * i % 11}\n" for i in range(1, 40)), ("kmeans", "-k", 3, "--restarts", 200)),
+}
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.checkpoint")), ids=lambda path: path.stem)
+def test_a_released_checkpoint_resumes_to_the_same_model(path, model, tmp_path):
+    text, flags = TRAININGS[path.stem]
+    words = ("train", *flags, "-", "-o", model, "-q")
+    run(*words, stdin=text.encode())
+    expected = model.read_bytes()
+    checkpoint = shutil.copy(path, tmp_path)
+    assert report(*words, "--checkpoint", checkpoint, stdin=text.encode())["resumed_from"] > 0
+    assert model.read_bytes() == expected
