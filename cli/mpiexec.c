@@ -28,6 +28,7 @@ static const struct {
     {MPICH | LOCAL, "UCX_NET_DEVICES", "lo"},
     {MPICH | LOCAL, "HYDRA_LAUNCHER", "fork"},
     {MPICH | LOCAL, "HYDRA_IFACE", "lo"},
+    {0, "SLURM_OVERLAP", "1"}, /* Or else srun waits for the cores that a stalled start still holds. */
     {0, LAUNCHED_VARIABLE, "1"},
 };
 
