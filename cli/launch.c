@@ -131,6 +131,20 @@ static bool make_command(session *run, launch *job)
     return true;
 }
 
+/* Each of several copies would start a whole job. The shell of `srun --pty` has a count too, but only one user. */
+static bool check_alone(session *run)
+{
+    static const char *const counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    for (size_t i = 0; i < COUNT(counts) && !getenv("SLURM_PTY_PORT"); i++) {
+        const char *count = getenv(counts[i]);
+        if (count && strtol(count, NULL, 10) > 1)
+            return fail(run, ROWFIT_E_OPTION,
+                        "launch starts the processes itself; run it without srun or mpiexec (%s is %s)", counts[i],
+                        show(count).text);
+    }
+    return true;
+}
+
 static bool find_machines(session *run, launch *job)
 {
     launch_flags *flags = &job->flags;
@@ -163,7 +177,7 @@ static bool run_on(session *run, const launch *job, const host_list *hosts, int6
     bool has_run = words && (names || hosts->count == 0) ? child_run(run, words, rules, result) : out_of_memory(run);
     free(names);
     free(words);
-    return has_run;
+    return has_run && result->output;
 }
 
 static bool answers(session *run, const launch *job, const host_list *hosts)
@@ -288,8 +302,8 @@ void command_launch(session *run)
         .unlisted = (const char *const[]){"threads", "max-memory", "json", "quiet", NULL},
     };
     signals_set_resumable(true);
-    if (session_start(run, &spec) && read_plan(run, &job) && child_catch_signals(run) && make_command(run, &job) &&
-        find_machines(run, &job))
+    if (session_start(run, &spec) && read_plan(run, &job) && check_alone(run) && child_catch_signals(run) &&
+        make_command(run, &job) && find_machines(run, &job))
         see_through(run, &job);
     free(job.command);
     free(job.hosts.hosts);
