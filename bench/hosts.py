@@ -48,6 +48,7 @@ class Case:
 CASES = {
     "one-each": Case(processes=3),  # The first link then carries what rank 0 sends, and little else.
     "none": Case(),
+    "kill-worker": Case(fault="kill-worker", host=HOSTS[1]),
     "kill-first": Case(fault="kill", host=HOSTS[0]),
     "kill-other": Case(fault="kill", host=HOSTS[1]),
     "cut-first": Case(fault="cut", host=HOSTS[0]),
@@ -194,6 +195,17 @@ class Outcome:
         return next((when for when, line in self.log if text in line), None)
 
 
+def inflict(case: Case, machines: dict[str, Machine]) -> None:
+    host = machines[case.host]
+    if case.fault == "cut":
+        machines[LAUNCHER].shell(f"ip link set {case.host} down")
+    elif case.fault == "kill":
+        host.kill()
+    else:
+        workers = [each for each in host.processes() if Path(f"/proc/{each}/comm").read_text() == "rowfit\n"]
+        os.kill(workers[0], signal.SIGKILL)
+
+
 def launch(rowfit: Path, mpiexec: str, work: Path, training: list[str], case: Case) -> Outcome:
     with network() as (folder, machines):
         head, agent = machines[LAUNCHER], str(folder / "ssh")
@@ -229,10 +241,7 @@ def launch(rowfit: Path, mpiexec: str, work: Path, training: list[str], case: Ca
                 for line in job.stderr or []:
                     log.append((time.perf_counter() - began, line))
                     if case.fault and fault_at is None and f" {FAULT_STEP}/" in line:
-                        if case.fault == "kill":
-                            machines[case.host].kill()
-                        else:
-                            head.shell(f"ip link set {case.host} down")
+                        inflict(case, machines)
                         fault_at = time.perf_counter() - began
                 waiter.join()
             finally:
