@@ -27,8 +27,7 @@ if(ROWFIT_WERROR)
 endif()
 if(ROWFIT_SANITIZE)
   add_compile_options(-fsanitize=${ROWFIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  # A sanitizer makes the call to dlopen(), and sees only a search path of the old kind.
-  add_link_options(-fsanitize=${ROWFIT_SANITIZE} LINKER:--disable-new-dtags)
+  add_link_options(-fsanitize=${ROWFIT_SANITIZE})
 endif()
 
 include(cmake/Dependencies.cmake)

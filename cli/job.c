@@ -10,7 +10,7 @@
 
 #include "signals.h"
 
-enum { JOINING_SECONDS = 300, LEAVING_SECONDS = 20, BEAT_MILLISECONDS = 200 };
+enum { JOINING_SECONDS = 120, LEAVING_SECONDS = 20, BEAT_MILLISECONDS = 200 };
 
 static pthread_mutex_t watch_lock = PTHREAD_MUTEX_INITIALIZER;
 static const rowfit_cluster *watched;

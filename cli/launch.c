@@ -148,7 +148,7 @@ static bool check_alone(session *run)
 static bool find_machines(session *run, launch *job)
 {
     launch_flags *flags = &job->flags;
-    const char *tasks = getenv("SLURM_NTASKS");
+    const char *tasks = getenv(getenv("SLURM_NTASKS") ? "SLURM_NTASKS" : "SLURM_JOB_NUM_NODES");
     bool is_allocated = getenv("SLURM_JOB_ID");
     if (flags->processes == ROWFIT_AUTO &&
         (!is_allocated || !tasks || rowfit_option_set(rows, flags, sizeof *flags, tasks, NULL) != ROWFIT_OK))

@@ -102,13 +102,6 @@ bool is_kind(const rowfit_model *model, const char *kind)
     return strcmp(rowfit_model_kind(model), kind) == 0;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return b && stat(a, &first) == 0 && (strcmp(b, "-") == 0 ? fstat(STDIN_FILENO, &second) : stat(b, &second)) == 0 &&
-           S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 /* A training reads its folder again when it resumes. */
 static bool lies_in(const char *path, const char *folder)
 {
@@ -124,7 +117,7 @@ bool check_output(session *run, const char *output, const char *const *other_inp
 {
     for (size_t i = 0; output && i < run->argument_count + other_count; i++) {
         const char *input = i < other_count ? other_inputs[i] : run->arguments[i - other_count];
-        if (is_same_file(output, input))
+        if (rowfit_path_includes(input, output))
             return fail(run, ROWFIT_E_OPTION, "%s is an input; writing there would destroy it", show(output).text);
         if (lies_in(output, input))
             return fail(run, ROWFIT_E_OPTION, "%s would be read as data with the rest of its folder; write elsewhere",

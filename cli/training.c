@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "job.h"
 #include "results.h"
@@ -30,14 +31,24 @@ static json_t *make_report(const session *run, const training *job)
     return report;
 }
 
+static bool is_pipe(const char *path)
+{
+    struct stat about;
+    return path && (strcmp(path, "-") == 0 || (stat(path, &about) == 0 && S_ISFIFO(about.st_mode)));
+}
+
 /* Before any data is read. */
-static bool check_outputs(session *run, const training *job)
+static bool check_files(session *run, const training *job)
 {
     const char *output = job->options.output;
     const char *inputs[COUNT(job->other_inputs) + 1] = {job->valid.path};
     memcpy(inputs + 1, job->other_inputs, sizeof job->other_inputs);
     if (rowfit_cluster_size(run->cluster) > 1 && strcmp(output, "-") == 0)
         return fail(run, ROWFIT_E_OPTION, "several processes cannot save the model to standard output");
+    for (size_t i = 1; i < COUNT(inputs) && rowfit_cluster_size(run->cluster) > 1; i++)
+        if (is_pipe(inputs[i]))
+            return fail(run, ROWFIT_E_INPUT, "%s: several processes can share only regular files, not a pipe",
+                        strcmp(inputs[i], "-") == 0 ? "<stdin>" : show(inputs[i]).text);
     return check_output(run, output, inputs, COUNT(inputs)) &&
            check_output(run, job->options.checkpoint, inputs, COUNT(inputs));
 }
@@ -48,7 +59,7 @@ static void attempt(session *run, void *argument)
     rowfit_model_free(job->model);
     job->model = NULL;
     job->began = job->began > 0 ? job->began : seconds_now();
-    if (job_leads(run) && !check_outputs(run, job))
+    if (job_leads(run) && !check_files(run, job))
         return;
     job->train(run, job);
     if (run->error.status == ROWFIT_OK && job_leads(run) && job_is_launched()) {

@@ -49,13 +49,31 @@ static int finish(int code, MPI_Request *request)
 }
 #endif
 
-static int allreduce(void *values, size_t count, rowfit_scalar type, rowfit_reduction reduction)
+static int reduce(void *values, size_t count, rowfit_scalar type, rowfit_reduction reduction)
 {
     const MPI_Datatype types[] = {MPI_INT32_T, MPI_UINT32_T, MPI_INT64_T, MPI_UINT64_T, MPI_FLOAT, MPI_DOUBLE};
     const MPI_Op operations[] = {MPI_SUM, MPI_MAX, MPI_MIN};
     MPI_Request request;
     return COLLECTIVE(MPI_Allreduce, MPI_Iallreduce, &request, MPI_IN_PLACE, values, (int)count, types[type],
                       operations[reduction], world);
+}
+
+static void flip_top_bits(unsigned char *bytes, size_t count, size_t size)
+{
+    for (size_t i = 1; i <= count; i++)
+        bytes[i * size - 1] ^= 0x80;
+}
+
+/* MPICH 4.0 compares unsigned integers as if they had signs. With their top bits flipped, that is the right order. */
+static int allreduce(void *values, size_t count, rowfit_scalar type, rowfit_reduction reduction)
+{
+    if (reduction == ROWFIT_SUM || (type != ROWFIT_UINT32 && type != ROWFIT_UINT64))
+        return reduce(values, count, type, reduction);
+    size_t size = type == ROWFIT_UINT32 ? sizeof(uint32_t) : sizeof(uint64_t);
+    flip_top_bits(values, count, size);
+    int code = reduce(values, count, type == ROWFIT_UINT32 ? ROWFIT_INT32 : ROWFIT_INT64, reduction);
+    flip_top_bits(values, count, size);
+    return code;
 }
 
 static int broadcast(void *bytes, size_t size, int root)

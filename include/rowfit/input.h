@@ -43,6 +43,9 @@ typedef struct {
 ROWFIT_API void rowfit_input_options_init(rowfit_input_options *options, size_t size);
 ROWFIT_API const rowfit_option_table *rowfit_input_option_table(void);
 
+/** 1 if reading `data`, which may be "-", a folder or a part-%d, would read the regular file at `path`; else 0. */
+ROWFIT_API int rowfit_path_includes(const char *data, const char *path);
+
 #ifdef __cplusplus
 }
 #endif

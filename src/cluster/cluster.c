@@ -55,7 +55,7 @@ static rowfit_status join(rowfit_cluster *cluster, rowfit_context *context, rowf
     if (expected > 0 && expected != cluster->group.size)
         return rf_fail(error, ROWFIT_E_CLUSTER,
                        "the launcher started %d processes, but MPI sees %d; use the mpiexec of the MPI that rowfit "
-                       "was built with",
+                       "was built with, or give srun its --mpi",
                        expected, cluster->group.size);
     const rowfit_context *together = rf_cluster_enter(cluster, NULL);
     return rf_cluster_leave(together, divide_host(cluster, context, error), error);

@@ -80,6 +80,8 @@ rowfit_status rf_cluster_leave(const rowfit_context *context, rowfit_status stat
     else
         rf_error_set(&own, status, "a process failed, and gave no cause");
     status = rf_cluster_meet(cluster, LEAVING, status == ROWFIT_OK ? NULL : &own, error);
+    if (status != ROWFIT_OK && status != ROWFIT_E_LOST)
+        rf_journal_salvage(context);
     rf_journal_forget(context);
     return rf_cluster_leave_agreed(context, status);
 }

@@ -28,6 +28,11 @@ static uint64_t hash_of(const rf_message *message)
     return rf_hash(message->after, strlen(message->after), hash);
 }
 
+static bool make_room(rf_journal *journal, size_t more)
+{
+    return rf_reserve(&journal->said, &journal->said_capacity, journal->said_count + more, sizeof *journal->said);
+}
+
 /* Keeps the new messages, with the counts of their repeats added. Every process does, since any may become rank 0. */
 static size_t merge(rf_journal *journal, rf_message *messages, size_t count)
 {
@@ -56,8 +61,7 @@ rowfit_status rf_journal_flush(const rowfit_context *context, rowfit_error *erro
     rowfit_status status =
         journal->lacks_memory ? rf_out_of_memory(error)
                               : rf_gather(context, journal->held, journal->held_count, sizeof(rf_message), &all, error);
-    if (status == ROWFIT_OK &&
-        !rf_reserve(&journal->said, &journal->said_capacity, journal->said_count + all.count, sizeof *journal->said))
+    if (status == ROWFIT_OK && !make_room(journal, all.count))
         status = rf_out_of_memory(error);
     size_t fresh = status == ROWFIT_OK ? merge(journal, all.items, all.count) : 0;
     for (size_t i = 0; i < fresh && rf_rank(context) == 0; i++)
@@ -65,6 +69,17 @@ rowfit_status rf_journal_flush(const rowfit_context *context, rowfit_error *erro
     journal->held_count = 0;
     rf_gathered_release(&all);
     return status;
+}
+
+void rf_journal_salvage(const rowfit_context *context)
+{
+    rf_journal *journal = &context->cluster->journal;
+    if (rf_rank(context) > 0 || !make_room(journal, journal->held_count))
+        return;
+    size_t fresh = merge(journal, journal->held, journal->held_count);
+    for (size_t i = 0; i < fresh; i++)
+        if (journal->held[i].count == 0)
+            rf_message_deliver(context->original, journal->held + i);
 }
 
 void rf_journal_release(rf_journal *journal)

@@ -23,6 +23,9 @@ void rf_journal_forget(const rowfit_context *context);
 /* Rank 0 says what all processes hold. Collective. */
 rowfit_status rf_journal_flush(const rowfit_context *context, rowfit_error *error);
 
+/* After a failure, rank 0 says what it holds itself, but for counts, which would be only its own. */
+void rf_journal_salvage(const rowfit_context *context);
+
 void rf_journal_release(rf_journal *journal);
 
 #endif

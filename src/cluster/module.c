@@ -41,9 +41,10 @@ rowfit_status rf_mpi_load(const rf_mpi **mpi, int *size, rowfit_error *error)
     if (*size == 1 || (*size == 0 && !getenv("PMIX_RANK")) || (module && strcmp(module, "none") == 0))
         return ROWFIT_OK;
     if (!module)
-        return rf_fail(error, ROWFIT_E_CLUSTER,
-                       "this process has a launcher that does not name its MPI; use mpiexec, or set ROWFIT_MPI to "
-                       "mpich or openmpi, or to none for separate jobs");
+        return rf_fail(
+            error, ROWFIT_E_CLUSTER,
+            "this process has a launcher that does not name its MPI; use rowfit launch, srun --mpi=pmi2 with "
+            "MPICH, or ROWFIT_MPI=openmpi srun --mpi=pmix; ROWFIT_MPI=none makes separate jobs");
     char file[PATH_MAX];
     snprintf(file, sizeof file, strchr(module, '/') ? "%s" : "librowfit-%s.so", module);
     /* An MPI's own plug-ins look for its symbols among the global ones, and it cannot be unloaded. */

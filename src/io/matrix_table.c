@@ -183,11 +183,13 @@ static rowfit_status name_columns(const rf_matrix_layout *layout, rowfit_matrix 
     return status;
 }
 
-static bool ends_with_totals(const rowfit_matrix *matrix)
+static bool ends_with_totals(const rowfit_matrix *matrix, const rf_window *window)
 {
     static const char *const names[] = {"total", "totals", "total:", "grand total", "sum", "mean", "average", NULL};
     const rowfit_list *rows = &matrix->row_names;
-    return !matrix->is_text && rows->count > 1 && rf_text_among(rf_list_at(rows, rows->count - 1), names);
+    bool has_end = window->to == window->of || window->end == RF_SOURCE_END;
+    return !matrix->is_text && has_end && rows->count > (window->from == 0) &&
+           rf_text_among(rf_list_at(rows, rows->count - 1), names);
 }
 
 rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_source *source,
@@ -207,7 +209,7 @@ rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_source *sou
         rf_warn_count(context, name, "", state.swallowers, "quoted document",
                       " with line ends and tabs inside; if quotes are plain text, give --no-quoting");
     }
-    if (status == ROWFIT_OK && source->window.to == source->window.of && ends_with_totals(matrix))
+    if (status == ROWFIT_OK && ends_with_totals(matrix, &source->window))
         rf_say(context, ROWFIT_WARNING, "%s: the last row is read as data; if it holds totals, remove it",
                source->name.text);
     rf_list_release(&state.layout.header);

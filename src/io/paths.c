@@ -8,11 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <rowfit/input.h>
+
 #include "base/hash.h"
 #include "base/text.h"
 #include "cluster/cluster.h"
 
-enum { HASHED_BYTES = 1 << 20 };
+enum { HASHED_BYTES = 1 << 20, WIDEST_GAP = 256 };
 
 /* Takes over a path that asprintf() made, or failed to. */
 static rowfit_status add(rf_paths *found, int length, char **path, bool is_shard, rowfit_error *error)
@@ -78,22 +80,25 @@ static const char *find_pattern(const char *path)
 static rowfit_status add_parts(rf_paths *found, const rowfit_context *context, const char *pattern, const char *sign,
                                rowfit_error *error)
 {
-    size_t rank = rf_rank(context);
+    size_t rank = rf_rank(context), missing = 0;
     int width = sign[1] == 'd' ? 1 : sign[2] - '0';
-    for (size_t number = rank; number == rank || rank + 1 == rf_processes(context); number++) {
+    bool is_last = rank + 1 == rf_processes(context);
+    rowfit_status status = ROWFIT_OK;
+    for (size_t number = rank; status == ROWFIT_OK && (number == rank || (is_last && missing < WIDEST_GAP)); number++) {
         char *path = NULL;
         int length =
             asprintf(&path, "%.*s%0*zu%s", (int)(sign - pattern), pattern, width, number, strchr(sign, 'd') + 1);
         if (length >= 0 && number > rank && access(path, F_OK) != 0) {
+            missing++;
             free(path);
-            break;
+        } else if ((status = add(found, length, &path, true, error)) == ROWFIT_OK && missing > 0) {
+            status = rf_fail_at(error, ROWFIT_E_INPUT, rf_show_path(path).text, 0, "part %zu is missing before it",
+                                number - missing);
+        } else if (status == ROWFIT_OK) {
+            drop_last_if_empty(found);
         }
-        rowfit_status status = add(found, length, &path, true, error);
-        if (status != ROWFIT_OK)
-            return status;
-        drop_last_if_empty(found);
     }
-    return ROWFIT_OK;
+    return status;
 }
 
 static rowfit_status check_parts(const rowfit_context *context, size_t path_count, rowfit_error *error)
@@ -135,6 +140,21 @@ void rf_paths_release(rf_paths *paths)
         free(paths->files[i].path);
     free(paths->files);
     *paths = (rf_paths){0};
+}
+
+int rowfit_path_includes(const char *data, const char *path)
+{
+    rf_paths found;
+    struct stat wanted, each;
+    if (!data || !path || stat(path, &wanted) != 0 || !S_ISREG(wanted.st_mode))
+        return 0;
+    bool is_found = false;
+    rf_paths_find(rf_context(NULL), &data, 1, &found, NULL);
+    for (const rf_file *file = found.files; found.count > 0 && file < found.files + found.count; file++)
+        is_found |= (strcmp(file->path, "-") == 0 ? fstat(STDIN_FILENO, &each) : stat(file->path, &each)) == 0 &&
+                    each.st_dev == wanted.st_dev && each.st_ino == wanted.st_ino;
+    rf_paths_release(&found);
+    return is_found;
 }
 
 static rowfit_status identify(const char *path, uint64_t *size, uint64_t *identity, rowfit_error *error)

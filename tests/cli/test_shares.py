@@ -239,7 +239,7 @@ def test_the_launcher_of_another_mpi(mpi, small, model):
 
 @pytest.mark.parametrize("env", [{"SLURM_STEP_NUM_TASKS": "4"}, {"PMIX_RANK": "0"}], ids=["srun", "pmix"])
 def test_a_launcher_that_names_no_mpi(small, small_model, model, env):
-    assert "set ROWFIT_MPI" in complaint(run("train", "mf", small, "-o", model, env=env, status=1))
+    assert "does not name its MPI" in complaint(run("train", "mf", small, "-o", model, env=env, status=1))
     assert train(small, model, "-k", 5, env=env | {"ROWFIT_MPI": "none"}) == small_model.read_bytes()
 
 
@@ -298,3 +298,9 @@ def test_processes_with_different_words(mpich, tmp_path, model, second, status, 
         mpich, (tmp_path, "train", "mf", "a.csv", *rest), (tmp_path, "train", *second.split(), *rest), status=status
     )
     assert wanted in complaint(done) and not model.exists()
+
+
+def test_a_gap_among_the_parts_is_refused(tmp_path, model):
+    for number in (0, 1, 3):
+        (tmp_path / f"part-{number}").write_text(f"u{number},i,4\n")
+    assert "part-3: part 2 is missing" in run("train", "mf", tmp_path / "part-%d", "-o", model, status=3).err
