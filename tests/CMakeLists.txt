@@ -9,3 +9,7 @@ foreach(source ${programs})
   target_link_libraries(${name} PRIVATE rowfit_inside cmocka)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# tests/cli preloads this into the processes of a job, to end them at chosen calls.
+add_library(faults MODULE cluster/faults.c)
+target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS} rt)
