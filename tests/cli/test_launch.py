@@ -123,6 +123,13 @@ def outside_any_allocation(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def overlook_the_leaks_of_mpi(request, monkeypatch):
+    """Both MPIs leak, and LeakSanitizer's report would change a job's messages and its status."""
+    if {"mpi", "mpich", "openmpi"} & set(request.fixturenames):
+        monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0")
+
+
 @pytest.fixture
 def words(small, model):
     return ("train", "mf", small, "-o", model)
