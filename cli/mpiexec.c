@@ -43,7 +43,8 @@ bool mpiexec_identify(session *run, mpiexec *launcher, bool is_local)
     const char *text = has_run ? answer.output : "", *version = strstr(text, ") ");
     bool is_mpich = strstr(text, "HYDRA");
     launcher->is_openmpi = strstr(text, "(Open MPI)") || strstr(text, "(OpenRTE)");
-    launcher->recovers &= launcher->is_openmpi && version && strtol(version + 2, NULL, 10) >= 5;
+    launcher->is_openmpi_5 = launcher->is_openmpi && version && strtol(version + 2, NULL, 10) >= 5;
+    launcher->recovers &= launcher->is_openmpi_5;
     free(answer.output);
     if (!has_run) {
         rowfit_error cause = run->error;
@@ -66,6 +67,10 @@ static const char **add_openmpi_flags(const mpiexec *launcher, const char **next
     *next++ = "none";
     if (geteuid() == 0)
         *next++ = "--allow-run-as-root";
+    if (launcher->is_openmpi_5) {
+        *next++ = "--output"; /* Or else part of a long verdict can end up on standard error. */
+        *next++ = ":raw";
+    }
     if (launcher->recovers) {
         *next++ = "--with-ft";
         *next++ = "ulfm";

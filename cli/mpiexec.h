@@ -6,9 +6,9 @@
 
 typedef struct {
     const char *program;
-    bool is_openmpi;
-    bool recovers;            /* In place. */
-    const char *const *flags; /* The user's own. */
+    bool is_openmpi, is_openmpi_5; /* Or later. */
+    bool recovers;                 /* In place. */
+    const char *const *flags;      /* The user's own. */
     size_t flag_count;
 } mpiexec;
 

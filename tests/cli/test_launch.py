@@ -263,6 +263,7 @@ def test_the_flags_for_openmpi(words, tmp_path, version, flags, recovers):
     given = " ".join(fake.words()[0])
     assert given.endswith(" -n 3")
     assert all(part in given for part in ("--oversubscribe", "--bind-to none", "-x ROWFIT_LAUNCHED"))
+    assert ("--output :raw" in given) == (version == OPENMPI_5)
     assert ("--allow-run-as-root" in given) == (os.geteuid() == 0)
     assert ("--with-ft ulfm" in given) == ("OMPI_MCA_coll" in fake.env()) == recovers
     assert fake.env()["OMPI_MCA_btl"] == "self,sm"
@@ -316,8 +317,17 @@ def test_slurm_gives_the_count_and_the_hosts(words, tmp_path):
     assert fake.words()[0] == ["-n", "12"] and "HYDRA_LAUNCHER" not in fake.env()
     fake.launch("-n", 4, words=words, env=allocation)
     assert fake.words()[0] == ["-n", "4"]
+    fake.launch(words=words, env={"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "3"})
+    assert fake.words()[0] == ["-n", "3"] and fake.env()["SLURM_OVERLAP"] == "1"
     for env in ({"SLURM_NTASKS": "12"}, {"SLURM_JOB_ID": "7"}, allocation | {"SLURM_NTASKS": "many"}):
         assert "with -n N" in fake.launch(words=words, env=env, status=2).err
+
+
+@pytest.mark.parametrize("name", ["PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"])
+def test_launch_refuses_to_be_one_of_several(words, tmp_path, name):
+    fake = Fake(tmp_path)
+    assert "without srun or mpiexec" in fake.launch("-n", 2, words=words, env={name: "2"}, status=2).err
+    assert fake.calls() == 0
 
 
 def test_threads_are_divided_unless_given(mpich, words):
