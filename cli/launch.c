@@ -280,7 +280,6 @@ static void see_through(session *run, const launch *job)
                   judge(run, job, &result, restarts);
         free(result.output);
     }
-    signals_note(child_signal());
 }
 
 void command_launch(session *run)
@@ -305,6 +304,7 @@ void command_launch(session *run)
     if (session_start(run, &spec) && read_plan(run, &job) && check_alone(run) && child_catch_signals(run) &&
         make_command(run, &job) && find_machines(run, &job))
         see_through(run, &job);
+    signals_note(child_signal());
     free(job.command);
     free(job.hosts.hosts);
 }

@@ -46,6 +46,8 @@ bool mpiexec_identify(session *run, mpiexec *launcher, bool is_local)
     launcher->is_openmpi_5 = launcher->is_openmpi && version && strtol(version + 2, NULL, 10) >= 5;
     launcher->recovers &= launcher->is_openmpi_5;
     free(answer.output);
+    if (child_signal())
+        return fail(run, ROWFIT_E_CANCELLED, "interrupted");
     if (!has_run) {
         rowfit_error cause = run->error;
         return fail(run, cause.status, "%s; install MPICH or Open MPI, or give --mpiexec", cause.message);
@@ -53,6 +55,9 @@ bool mpiexec_identify(session *run, mpiexec *launcher, bool is_local)
     if (!is_mpich && !launcher->is_openmpi)
         return fail(run, ROWFIT_E_CLUSTER, "%s is neither MPICH's launcher nor Open MPI's; give --mpiexec",
                     show(launcher->program).text);
+    const char *module = getenv("ROWFIT_MPI");
+    if (module && strcmp(module, "none") == 0) /* It would make each process a job of its own. */
+        unsetenv("ROWFIT_MPI");
     unsigned holds = (is_mpich ? MPICH : OPENMPI) | (is_local ? LOCAL : 0) | (launcher->recovers ? RECOVERING : 0);
     for (size_t i = 0; i < COUNT(settings); i++)
         if ((settings[i].conditions & ~holds) == 0 && setenv(settings[i].name, settings[i].value, 0) != 0)

@@ -109,8 +109,8 @@ static bool lies_in(const char *path, const char *folder)
     struct stat parent, given;
     snprintf(copy, sizeof copy, "%s", path);
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    return folder && !strchr("._-", *name) && stat(dirname(copy), &parent) == 0 && stat(folder, &given) == 0 &&
-           parent.st_dev == given.st_dev && parent.st_ino == given.st_ino;
+    return folder && !strchr("._", *name) && strcmp(path, "-") != 0 && stat(dirname(copy), &parent) == 0 &&
+           stat(folder, &given) == 0 && parent.st_dev == given.st_dev && parent.st_ino == given.st_ino;
 }
 
 bool check_output(session *run, const char *output, const char *const *other_inputs, size_t other_count)
@@ -140,7 +140,7 @@ static void print_message(void *data, rowfit_level level, const char *message)
 bool session_start(session *run, const command_spec *spec)
 {
     common_flags common;
-    rowfit_context_options options;
+    rowfit_context_options options = {0};
     flag_group groups[MOST_GROUPS];
     size_t count = spec->group_count;
     assert(count + 2 <= MOST_GROUPS);

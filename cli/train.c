@@ -28,7 +28,7 @@ static void read_and_train_mf(session *run, training *job)
         (!job->valid.path ||
          rowfit_ratings_read_share(run->cluster, &job->valid.path, 1, &job->input, &valid, &run->error) == ROWFIT_OK)) {
         uint64_t counts[2] = {rowfit_ratings_count(ratings)};
-        if (has_loaded(run, job, counts))
+        if (end_loading(run, job, counts))
             fprintf(stderr, "ratings: %" PRIu64 ", users: %" PRIu64 ", items: %" PRIu64 " (%.2f s)\n", counts[0],
                     rowfit_ratings_users(ratings), rowfit_ratings_items(ratings), job->load_seconds);
         rowfit_mf_train(run->context, ratings, valid, &((mf_training *)job)->options, &job->options, &job->model,
@@ -89,7 +89,7 @@ static void announce_matrix(session *run, training *job, const rowfit_matrix *ma
 {
     bool is_text = rowfit_matrix_storage(matrix) == ROWFIT_TEXT;
     uint64_t counts[2] = {rowfit_matrix_rows(matrix), rowfit_matrix_words(matrix)};
-    if (has_loaded(run, job, counts))
+    if (end_loading(run, job, counts))
         fprintf(stderr, "%s: %" PRIu64 ", %s: %" PRIu64 " (%.2f s)\n", is_text ? "documents" : "rows", counts[0],
                 is_text ? "words" : "columns", is_text ? counts[1] : rowfit_matrix_columns(matrix), job->load_seconds);
 }

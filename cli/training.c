@@ -8,7 +8,7 @@
 #include "results.h"
 #include "signals.h"
 
-bool has_loaded(session *run, training *job, uint64_t counts[2])
+bool end_loading(session *run, training *job, uint64_t counts[2])
 {
     bool is_first = job->load_seconds == 0;
     rowfit_cluster_allreduce(run->cluster, counts, 2, ROWFIT_UINT64, ROWFIT_SUM, NULL, NULL, &run->error);
@@ -45,10 +45,13 @@ static bool check_files(session *run, const training *job)
     memcpy(inputs + 1, job->other_inputs, sizeof job->other_inputs);
     if (rowfit_cluster_size(run->cluster) > 1 && strcmp(output, "-") == 0)
         return fail(run, ROWFIT_E_OPTION, "several processes cannot save the model to standard output");
-    for (size_t i = 1; i < COUNT(inputs) && rowfit_cluster_size(run->cluster) > 1; i++)
-        if (is_pipe(inputs[i]))
+    bool is_shared = rowfit_cluster_size(run->cluster) > 1 || job_is_launched();
+    for (size_t i = 0; is_shared && i < COUNT(inputs) + run->argument_count; i++) {
+        const char *path = i < COUNT(inputs) ? inputs[i] : run->arguments[i - COUNT(inputs)];
+        if (is_pipe(path))
             return fail(run, ROWFIT_E_INPUT, "%s: several processes can share only regular files, not a pipe",
-                        strcmp(inputs[i], "-") == 0 ? "<stdin>" : show(inputs[i]).text);
+                        strcmp(path, "-") == 0 ? "<stdin>" : show(path).text);
+    }
     return check_output(run, output, inputs, COUNT(inputs)) &&
            check_output(run, job->options.checkpoint, inputs, COUNT(inputs));
 }

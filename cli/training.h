@@ -18,8 +18,8 @@ typedef struct training {
     const double *nmi; /* For the report, if there is one. */
 } training;
 
-/* Ends the loading, and adds up two of each process's counts. False if there is nothing to say about it. */
-bool has_loaded(session *run, training *job, uint64_t counts[2]);
+/* Times the loading, and adds up two of each process's counts. Collective. True if this process should print them. */
+bool end_loading(session *run, training *job, uint64_t counts[2]);
 
 /* Follows session_start(), whose result is `has_started`. Even a mistake in the flags is shared with the job. */
 void run_training(session *run, training *job, bool has_started, const char *step_name);

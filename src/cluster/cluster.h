@@ -7,7 +7,7 @@
 
 /* The last finished step of a training, which the survivors of a loss go on from. train/rollback.c fills it. */
 typedef struct {
-    uint64_t identity; /* Of the data and options. */
+    uint64_t identity; /* Of the data, the options and the training's place in its task. */
     uint64_t steps, resumed_from;
     double began;
     char *bytes;
@@ -27,12 +27,13 @@ struct rowfit_cluster {
     _Atomic uint64_t activity;
     rf_journal journal;
     rf_memento memento;
+    uint64_t trainings; /* Begun in this try of the task. Two may be alike but for their place in it. */
 };
 
 /* Opens a frame, and returns the context for its work. Without a cluster that is `context`. */
 const rowfit_context *rf_cluster_enter(rowfit_cluster *cluster, const rowfit_context *context);
 
-/* Closes it, given that context. Returns the failure of the lowest rank that has one, on every process. */
+/* Closes it, given that context. Says the held messages, and returns to all the lowest rank's failure. */
 rowfit_status rf_cluster_leave(const rowfit_context *context, rowfit_status status, rowfit_error *error);
 
 /* Closes it with no exchange, where the processes are known to agree on the result. */

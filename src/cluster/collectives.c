@@ -130,6 +130,17 @@ rowfit_status rf_starts(const rowfit_context *context, size_t count, uint64_t **
     return status;
 }
 
+rowfit_status rf_spread_own(const rowfit_context *context, void *items, size_t item_size, size_t count,
+                            rowfit_error *error)
+{
+    uint64_t *starts = NULL;
+    rowfit_status status = rf_starts(context, count, &starts, error);
+    if (status == ROWFIT_OK)
+        status = rf_spread(context, items, item_size, starts, error);
+    free(starts);
+    return status;
+}
+
 rowfit_status rf_gather(const rowfit_context *context, const void *items, size_t count, size_t item_size,
                         rf_gathered *all, rowfit_error *error)
 {
@@ -179,6 +190,13 @@ rowfit_status rf_first_difference(const rowfit_context *context, const uint64_t 
         ++*first;
     free(bounds);
     return status;
+}
+
+rowfit_status rf_same(const rowfit_context *context, uint64_t hash, const char *what, rowfit_error *error)
+{
+    size_t first = 0;
+    rowfit_status status = rf_first_difference(context, &hash, 1, &first, error);
+    return status == ROWFIT_OK && first == 0 ? rf_fail(error, ROWFIT_E_CLUSTER, "the processes %s", what) : status;
 }
 
 rowfit_status rf_same_options(const rowfit_context *context, const rowfit_option_table *table, const void *values,

@@ -41,6 +41,10 @@ rowfit_status rf_spread(const rowfit_context *context, void *items, size_t item_
  * Free it whether or not this succeeds. */
 rowfit_status rf_starts(const rowfit_context *context, size_t count, uint64_t **starts, rowfit_error *error);
 
+/* The same as rf_spread(), given only the count of this process's items. */
+rowfit_status rf_spread_own(const rowfit_context *context, void *items, size_t item_size, size_t count,
+                            rowfit_error *error);
+
 /* Every process's items, in order of rank. Release it whether or not rf_gather() succeeds. */
 typedef struct {
     void *items;
@@ -60,6 +64,9 @@ rowfit_status rf_relay(const rowfit_context *context, void *state, size_t size, 
 /* `*first` receives the index of the first value that is not the same on all processes, or `count`. */
 rowfit_status rf_first_difference(const rowfit_context *context, const uint64_t *values, size_t count, size_t *first,
                                   rowfit_error *error);
+
+/* Refuses a hash that is not the same on all processes, as "the processes WHAT". */
+rowfit_status rf_same(const rowfit_context *context, uint64_t hash, const char *what, rowfit_error *error);
 
 /* Refuses options that differ between processes. */
 rowfit_status rf_same_options(const rowfit_context *context, const rowfit_option_table *table, const void *values,

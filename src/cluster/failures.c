@@ -121,6 +121,7 @@ rowfit_status rowfit_cluster_run(rowfit_cluster *cluster, rowfit_task_fn *task, 
     rowfit_status status = ROWFIT_OK;
     do {
         own = (rowfit_error){0};
+        cluster->trainings = retries ? 0 : cluster->trainings;
         rf_cluster_enter(cluster, NULL);
         status = rf_cluster_leave(context, task(data, cluster, &own), &own);
     } while (retries && !is_over(cluster, &status, &own));

@@ -20,7 +20,8 @@ static const struct {
 
 static const char *find_launcher(int *size)
 {
-    for (size_t i = 0; i < RF_COUNT(launchers); i++) {
+    /* The shell of `srun --pty` has Slurm's count, but runs once. */
+    for (size_t i = 0; i < RF_COUNT(launchers) && (launchers[i].module || !getenv("SLURM_PTY_PORT")); i++) {
         const char *text = getenv(launchers[i].variable);
         uint64_t count = 0;
         if (text && rf_parse_unsigned(rf_text(text), &count) && count > 0 && count <= INT_MAX) {
@@ -38,7 +39,10 @@ rowfit_status rf_mpi_load(const rf_mpi **mpi, int *size, rowfit_error *error)
     *mpi = NULL;
     if (chosen && *chosen)
         module = chosen;
-    if (*size == 1 || (*size == 0 && !getenv("PMIX_RANK")) || (module && strcmp(module, "none") == 0))
+    else if (!module && getenv("PMI_PORT")) /* MPICH's launcher, when it gives no count. */
+        module = "mpich";
+    bool is_launched = *size > 1 || (*size == 0 && (module || getenv("PMIX_RANK") || getenv("PMI_RANK")));
+    if (!is_launched || (module && strcmp(module, "none") == 0))
         return ROWFIT_OK;
     if (!module)
         return rf_fail(

@@ -1,6 +1,7 @@
 #include "data/list.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -45,6 +46,14 @@ bool rf_list_equals(const rowfit_list *a, const rowfit_list *b)
     while (same < a->count && same < b->count && rf_text_equals(rf_list_at(a, same), rf_list_at(b, same)))
         same++;
     return same == a->count && same == b->count;
+}
+
+uint64_t rf_list_hash(const rowfit_list *list)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < list->count; i++)
+        hash = rf_hash(rf_list_at(list, i).data, rf_list_at(list, i).size, hash);
+    return hash;
 }
 
 size_t rf_list_memory(const rowfit_list *list)

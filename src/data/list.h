@@ -27,6 +27,7 @@ rowfit_status rf_list_append(rowfit_list *list, const rowfit_list *more, rowfit_
 rowfit_status rf_list_number(const rowfit_list *list, rf_strings *table, rowfit_error *error);
 
 bool rf_list_equals(const rowfit_list *a, const rowfit_list *b);
+uint64_t rf_list_hash(const rowfit_list *list);
 size_t rf_list_memory(const rowfit_list *list);
 void rf_list_release(rowfit_list *list);
 

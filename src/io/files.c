@@ -40,7 +40,7 @@ static cut cut_before(const reading *job, size_t process)
     for (size_t i = 0; i < count; i++)
         total += job->paths->files[i].size;
     uint64_t at = total - rf_portion(total, processes - process, processes), near = total / processes / NEAR_ENOUGH;
-    for (; process > 0 && file < count && at + near >= job->paths->files[file].size; file++)
+    for (; at > 0 && file < count && at + near >= job->paths->files[file].size; file++)
         at -= RF_MIN(at, job->paths->files[file].size);
     return (cut){process == processes ? count : file, file == count || at <= near ? 0 : at};
 }
@@ -82,6 +82,7 @@ static rowfit_status read_share(reading *job, rowfit_error *error)
     memset(job->rows, 0, job->paths->count * sizeof *job->rows);
     for (size_t file = job->first.file; file < job->last.file + (job->last.offset > 0) && status == ROWFIT_OK; file++) {
         status = read_file(job, file, error);
+        /* At once, so that of several faults the first is reported. A divided file is judged later. */
         bool is_whole = (file > job->first.file || job->first.offset == 0) && file < job->last.file;
         if (status == ROWFIT_OK && job->rows[file] == 0 && is_whole && !job->paths->files[file].is_shard)
             status = refuse_empty(job->paths->files[file].path, error);

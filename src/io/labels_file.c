@@ -157,6 +157,9 @@ static rowfit_status read_labels_of_share(rowfit_context *context, const rowfit_
         status = rf_list_broadcast(together, &matrix->row_names, root, &whole.row_names, error);
     if (status == ROWFIT_OK)
         status = read_labels(context, &whole, path, error);
+    if (status == ROWFIT_OK)
+        status = rf_same(together, rf_words_table_digest(&whole.labels) + rf_words_digest(&whole.labels, 0),
+                         "see different labels at one path", error);
     for (size_t row = 0; row < rf_matrix_rows(matrix) && status == ROWFIT_OK; row++)
         status = rf_list_add(&own, rowfit_matrix_label(&whole, matrix->share.first + row, 0), error);
     if (status == ROWFIT_OK)

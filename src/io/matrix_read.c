@@ -18,7 +18,8 @@ typedef struct {
     rowfit_content later_content; /* As the first file has it. */
     rowfit_matrix matrix;
     size_t files, guessed; /* Those that have been read, and the LIBSVM files among them whose base was guessed. */
-    rf_shown first_name;
+    rowfit_list header;    /* The first that a file has. The matrix keeps it only if that is the first file. */
+    rf_shown first_name, header_name;
 } reader;
 
 static rowfit_status read_source(const reader *state, rf_source *source, rowfit_content content, rowfit_matrix *matrix,
@@ -61,15 +62,19 @@ static outline outline_of(const rowfit_matrix *matrix)
                      matrix->row_names.count > 0};
 }
 
-static rowfit_status check_follows(outline before, const rowfit_list *names, const rowfit_matrix *more,
-                                   rowfit_error *error)
+static rowfit_status check_header(const rowfit_list *before, const rowfit_list *own, rowfit_error *error)
+{
+    return own->count == 0 || before->count == 0 || rf_list_equals(before, own)
+               ? ROWFIT_OK
+               : rf_fail(error, ROWFIT_E_INPUT, "its header differs from that of the files before it");
+}
+
+static rowfit_status check_follows(outline before, const rowfit_matrix *more, rowfit_error *error)
 {
     outline own = outline_of(more);
     if (!before.sparse && !own.sparse && before.columns != own.columns)
         return rf_fail(error, ROWFIT_E_INPUT, "has %s, but the files before it have %zu",
                        rf_show_count(own.columns, "column").text, before.columns);
-    if (more->column_names.count > 0 && names->count > 0 && !rf_list_equals(names, &more->column_names))
-        return rf_fail(error, ROWFIT_E_INPUT, "its header differs from that of the files before it");
     if (before.has_rows && own.has_rows && before.names_rows != own.names_rows)
         return rf_fail(error, ROWFIT_E_INPUT, "either all of the files must name their rows, or none");
     if (before.sparse != own.sparse)
@@ -81,7 +86,7 @@ static rowfit_status check_follows(outline before, const rowfit_list *names, con
 static rowfit_status join(rowfit_matrix *matrix, const rowfit_context *context, rowfit_matrix *more,
                           rowfit_error *error)
 {
-    rowfit_status status = check_follows(outline_of(matrix), &matrix->column_names, more, error);
+    rowfit_status status = check_follows(outline_of(matrix), more, error);
     if (status != ROWFIT_OK)
         return status;
     if (matrix->base_is_guessed && more->base_is_guessed && matrix->numbering != more->numbering) {
@@ -111,6 +116,12 @@ static rowfit_status add_file(void *argument, rf_source *source, bool is_first, 
         else
             status = join(matrix, state->context, &more, error);
         if (status == ROWFIT_OK)
+            status = check_header(&state->header, &own->column_names, error);
+        if (status == ROWFIT_OK && state->header.count == 0) {
+            status = rf_list_append(&state->header, &own->column_names, error);
+            state->header_name = source->name;
+        }
+        if (status == ROWFIT_OK)
             status = rf_array_check(state->context, false, 0, matrix->numbers.columns, 0, error);
         if (status != ROWFIT_OK)
             rf_error_locate(error, source->name.text, 0);
@@ -123,6 +134,7 @@ static void reset(void *argument)
 {
     reader *state = argument;
     rf_matrix_release(&state->matrix);
+    rf_list_release(&state->header);
     state->files = state->guessed = 0;
 }
 
@@ -143,22 +155,40 @@ static rowfit_status foresee_content(reader *state, const rf_paths *paths, rowfi
     return rf_broadcast(state->context, &state->later_content, sizeof state->later_content, 0, error);
 }
 
+/* Gives all the list of the lowest rank that `has` one, and that rank; the last rank's if none has. */
+static rowfit_status first_list(const rowfit_context *context, bool has, const rowfit_list *own, rowfit_list *list,
+                                uint64_t *root, rowfit_error *error)
+{
+    *root = has ? rf_rank(context) : rf_processes(context) - 1;
+    rowfit_status status = rf_allreduce(context, root, 1, ROWFIT_UINT64, ROWFIT_MIN, error);
+    return status == ROWFIT_OK ? rf_list_broadcast(context, own, *root, list, error) : status;
+}
+
+static rowfit_status compare_headers(const reader *state, rowfit_error *error)
+{
+    rowfit_list first = {0};
+    uint64_t root = 0;
+    rowfit_status status = first_list(state->context, state->header.count > 0, &state->header, &first, &root, error);
+    if (status == ROWFIT_OK && (status = check_header(&first, &state->header, error)) != ROWFIT_OK)
+        rf_error_locate(error, state->header_name.text, 0);
+    rf_list_release(&first);
+    return status;
+}
+
 /* Gives every process the columns of the first that has read a file. */
 static rowfit_status follow_first(reader *state, rowfit_error *error)
 {
     const rowfit_context *context = state->context;
     rowfit_matrix *matrix = &state->matrix;
-    uint64_t root = state->files > 0 ? rf_rank(context) : rf_processes(context);
+    uint64_t root = 0;
     outline first = outline_of(matrix);
     rowfit_list names = {0};
-    rowfit_status status = rf_allreduce(context, &root, 1, ROWFIT_INT64, ROWFIT_MIN, error);
+    rowfit_status status = first_list(context, state->files > 0, &matrix->column_names, &names, &root, error);
     if (status == ROWFIT_OK)
         status = rf_broadcast(context, &first, sizeof first, root, error);
-    if (status == ROWFIT_OK)
-        status = rf_list_broadcast(context, &matrix->column_names, root, &names, error);
     if (status == ROWFIT_OK && state->files > 0) {
         status = first.is_text == matrix->is_text
-                     ? check_follows(first, &names, matrix, error)
+                     ? check_follows(first, matrix, error)
                      : rf_fail(error, ROWFIT_E_INPUT, "either all of the files must hold documents, or none");
         if (status != ROWFIT_OK)
             rf_error_locate(error, state->first_name.text, 0);
@@ -194,9 +224,12 @@ static rowfit_status read_rows(reader *state, const rf_paths *paths, rowfit_erro
     rowfit_status status = foresee_content(state, paths, error);
     if (status == ROWFIT_OK)
         status = rf_files_read(state->context, paths, &(const rf_file_reader){state, add_file, reset}, error);
-    if (status == ROWFIT_OK && rf_processes(state->context) > 1 && (status = follow_first(state, error)) == ROWFIT_OK)
-        status = agree_on_width(state, error);
-    return status;
+    if (status != ROWFIT_OK || rf_processes(state->context) == 1)
+        return status;
+    status = follow_first(state, error);
+    if (status == ROWFIT_OK)
+        status = compare_headers(state, error);
+    return status == ROWFIT_OK ? agree_on_width(state, error) : status;
 }
 
 /* Every process reads all rows, and keeps some of the columns. */
@@ -245,6 +278,7 @@ static rowfit_status read_matrix(const rowfit_context *context, const char *cons
     if (status == ROWFIT_OK)
         status = rf_matrix_make_share(&state.matrix, context, error);
     rf_paths_release(&found);
+    rf_list_release(&state.header);
     rf_fp_restore(mode);
     status = rf_cluster_leave(context, rf_matrix_deliver(status, &state.matrix, matrix, error), error);
     if (status != ROWFIT_OK) {

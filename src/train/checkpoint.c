@@ -62,8 +62,9 @@ rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context
     uint64_t found = checkpoint->digest;
     checkpoint->digest = digest;
     if (status == ROWFIT_OK && found != digest && found != trainer->digest(trainer->state, true))
-        return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
-                          "this checkpoint is of other data" START_AFRESH);
+        return rf_fail_at(
+            error, ROWFIT_E_INPUT, file->source.name.text, 0, "this checkpoint is of other data%s" START_AFRESH,
+            context->cluster ? ", or is from a rowfit without clusters and must resume as one process" : "");
     if (status == ROWFIT_OK && (checkpoint->steps == 0 || checkpoint->steps >= (uint64_t)trainer->steps))
         return rf_model_file_inconsistent(file, "_steps", error);
     return status;

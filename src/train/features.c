@@ -72,7 +72,10 @@ rowfit_status rf_features_learn(rf_features *features, const rowfit_context *con
     features->storage = densify && !matrix->is_text ? ROWFIT_DENSE : rowfit_matrix_storage(matrix);
     features->numbering = matrix->numbering;
     features->width = matrix->numbers.columns;
-    rowfit_status status = rf_list_append(&features->names, &matrix->column_names, error);
+    rowfit_status status =
+        rf_same(context, rf_list_hash(&matrix->column_names), "have different names for the columns", error);
+    if (status == ROWFIT_OK)
+        status = rf_list_append(&features->names, &matrix->column_names, error);
     if (status != ROWFIT_OK)
         return status;
     if (features->storage == ROWFIT_TEXT)

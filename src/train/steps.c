@@ -78,11 +78,9 @@ static rowfit_status attempt(void *argument, rowfit_cluster *cluster, rowfit_err
                                 .finish = finish};
     const rowfit_context *context = rf_cluster_enter(cluster, NULL);
     const uint64_t identity = rf_hash(steps->identity, strlen(steps->identity), steps->state_size + 31 * steps->steps);
-    size_t first = 0;
-    rowfit_status status = rf_first_difference(context, &identity, 1, &first, error);
+    rowfit_status status = rf_same(context, identity, "give different steps", error);
     if (status == ROWFIT_OK)
-        status = first > 0 ? rf_train(context, &trainer, own->options, error)
-                           : rf_fail(error, ROWFIT_E_CLUSTER, "the processes give different steps");
+        status = rf_train(context, &trainer, own->options, error);
     return rf_cluster_leave(context, status, error);
 }
 

@@ -228,6 +228,7 @@ rowfit_status rf_train(const rowfit_context *context, const rf_trainer *trainer,
                 .trainer = trainer,
                 .is_root = rf_rank(context) == 0,
                 .memento = rf_rollback_place(context),
+                .identity = context->cluster ? context->cluster->trainings++ : 0,
                 .began = rf_machine_seconds(),
                 .callers_mode = rf_fp_enter()};
     rowfit_status status = rf_options_adopt(&table, options, &run.options, error);

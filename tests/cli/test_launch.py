@@ -155,12 +155,15 @@ def test_a_signal_to_launch_saves_a_checkpoint(mpi, words, model, tmp_path, numb
     check_resumes(job, words, f"{model}.checkpoint")
 
 
-def test_sigusr1_to_plain_mpiexec_saves_a_checkpoint(mpi, words, tmp_path):
+@pytest.mark.parametrize("to_worker", [False, True], ids=["to mpiexec", "to one process"])
+def test_sigusr1_under_plain_mpiexec_saves_a_checkpoint(mpi, words, tmp_path, to_worker):
     checkpoint = tmp_path / "state"
     flags = [flag for flag in mpi.flags if flag not in ("--with-ft", "ulfm")]  # With them, the status tells nothing.
     command = (mpi.mpiexec, *flags, "-n", 2, ROWFIT, *words, *ENDLESS, "--checkpoint", checkpoint)
     with Job(tmp_path / "log", *command, env=mpi.env) as job:
-        assert job.end(signal.SIGUSR1) == 75
+        os.kill(job.workers()[-1] if to_worker else job.process.pid, signal.SIGUSR1)
+        drops_statuses = mpi.name == "mpich" and not to_worker  # At times, once it has passed on a signal.
+        assert job.end() in ((0, 75) if drops_statuses else (75,))
     check_resumes(job, words, checkpoint)
 
 

@@ -222,7 +222,7 @@ def test_a_job_resumes_with_another_count_or_as_a_plain_run(mpich, trainings, mo
 def test_a_plain_run_resumes_as_a_job(mpich, trainings, model, name):
     words = (*trainings[name].words, "-o", model, "--json", "--checkpoint", f"{model}.checkpoint", *EVERY_STEP)
     faults = Faults(model.parent, "0:after-rename:6")
-    run(*words, env=faults.env | {"PMI_RANK": "0"}, status=-9)  # A rank with no size makes no job.
+    run(*words, env=faults.env | {"PMI_RANK": "0", "PMI_SIZE": "1"}, status=-9)
     facts = json.loads(mpich.plain(3, *words).out)
     assert (facts["processes"], facts["resumed_from"]) == (3, 6)
     trainings[name].check(model, facts)

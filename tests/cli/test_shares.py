@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from helpers import ROWFIT, run, train
+from helpers import ROWFIT, report, run, train
 from jobs import MPICH, OPENMPI, assert_as_plain
 
 MF = ("-k", 3, "--epochs", 1)
@@ -243,7 +243,7 @@ def test_a_launcher_that_names_no_mpi(small, small_model, model, env):
     assert train(small, model, "-k", 5, env=env | {"ROWFIT_MPI": "none"}) == small_model.read_bytes()
 
 
-@pytest.mark.parametrize("env", [{}, {"ROWFIT_MPI": "mpich"}, {"PMI_SIZE": "1"}], ids=str)
+@pytest.mark.parametrize("env", [{}, {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "1"}, {"PMI_SIZE": "1"}], ids=str)
 def test_a_lone_process_loads_no_mpi(small, model, env):
     loaded = run("train", "mf", small, "-o", model, *MF, env=env | {"LD_DEBUG": "files"}).err
     assert "file=libc.so" in loaded and not re.search(r"file=\S*(libmpi|librowfit-)", loaded)
@@ -304,3 +304,36 @@ def test_a_gap_among_the_parts_is_refused(tmp_path, model):
     for number in (0, 1, 3):
         (tmp_path / f"part-{number}").write_text(f"u{number},i,4\n")
     assert "part-3: part 2 is missing" in run("train", "mf", tmp_path / "part-%d", "-o", model, status=3).err
+
+
+@pytest.mark.parametrize("headers", [("x,y", None, None, "y,x"), (None, "x,y", "y,x")])
+def test_headers_that_differ_are_refused_wherever_they_stand(mpich, tmp_path, model, headers):
+    rows = [f"{at},{at % 3}" for at in range(1, 9)]
+    files = [write(tmp_path / f"{at}.csv", [header] * bool(header) + rows) for at, header in enumerate(headers)]
+    words = ("train", "kmeans", *files, "-o", model, "-q", *KMEANS)
+    said = complaint(run(*words, status=3))
+    assert f"{files[-1]}: its header differs" in said
+    assert complaint(mpich.plain(2, *words, status=3)) == said
+
+
+@pytest.mark.parametrize(("flag", "count"), [("--names", 11), ("--labels", 61)])
+def test_side_files_that_differ_between_processes(mpich, tmp_path, model, flag, count):
+    words = ("train", "kmeans", write(tmp_path / "rows.csv", NUMBERS), "-o", model, "-q", *KMEANS, flag, "side")
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        write(tmp_path / name / "side", [f"{name}{at % 11}" for at in range(count)])
+    first = (*mpich.flags, "-n", 1, "-wdir", tmp_path / "a", ROWFIT, *words)
+    done = run(
+        *first, ":", "-n", 1, "-wdir", tmp_path / "b", ROWFIT, *words, program=[mpich.mpiexec], env=mpich.env, status=1
+    )
+    assert f"different {flag[2:]}" in complaint(done)
+
+
+def test_a_launched_process_has_no_standard_input(mpich, tmp_path, model):
+    words = ("train", "kmeans", write(tmp_path / "words.txt", DOCUMENTS), "-o", model, "--stop-words", "-")
+    assert "<stdin>" in complaint(mpich.launch(1, *words, stdin=b"w1\n", status=3))
+
+
+def test_a_launcher_that_gives_no_count(mpich, small, model):
+    command = (mpich.mpiexec, *mpich.flags, "-pmi-port", "-localhost", "127.0.0.1", "-n", 2, ROWFIT)
+    assert report("train", "mf", small, "-o", model, *MF, program=command, env=mpich.env)["processes"] == 2

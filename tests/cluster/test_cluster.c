@@ -1,5 +1,6 @@
 /* The public calls of cluster.h and steps.h. It runs alone, and under any launcher; every process runs every test. */
 #include <limits.h>
+#include <math.h>
 #include <stdbool.h>
 #include <unistd.h>
 
@@ -440,6 +441,84 @@ static void the_two_kinds_of_checkpoint_are_not_confused(void **state)
     assert_true(refused.steps == 0 && checkpoint_exists());
 }
 
+static rowfit_status run_alike_programs(void *data, rowfit_cluster *unused, rowfit_error *error)
+{
+    (void)unused;
+    digits *programs = data;
+    rowfit_status status = run_digits(programs, "digits", NULL, error);
+    return status == ROWFIT_OK ? run_digits(programs + 1, "digits", NULL, error) : status;
+}
+
+static void a_task_does_not_take_one_program_for_another(void **state)
+{
+    (void)state;
+    digits programs[] = {{0}, {.number = 7}};
+    require_ok(rowfit_cluster_run(cluster, run_alike_programs, programs, NULL));
+    assert_true(programs[0].result == 123456 && programs[1].result == 7123456);
+}
+
+/* Each row holds its number, from 1. */
+static void write_shards(int files, int rows)
+{
+    for (int file = 0; rank == 0 && file < files; file++) {
+        snprintf(path, sizeof path, "%s/%d", folder, file);
+        FILE *shard = fopen(path, "w");
+        require(shard);
+        for (int row = file * rows; row < (file + 1) * rows; row++)
+            fprintf(shard, "1 1:%04d\n", row + 1);
+        fclose(shard);
+    }
+    wait_for_all();
+}
+
+static void remove_shards(int files)
+{
+    for (int file = 0; rank == 0 && file < files; file++) {
+        snprintf(path, sizeof path, "%s/%d", folder, file);
+        unlink(path);
+    }
+    snprintf(path, sizeof path, "%s/state", folder);
+}
+
+static void shares_are_even_however_many_files_there_are(void **state)
+{
+    (void)state;
+    enum { ROWS = 600 };
+    for (int files = 1; files <= ROWS; files *= files == 1 ? 2 : 10) {
+        rowfit_matrix *share = NULL;
+        write_shards(files, ROWS / files);
+        require_ok(rowfit_matrix_read_share(cluster, &(const char *){folder}, 1, NULL, ROWFIT_NUMBERS, &share, NULL));
+        uint64_t rows = rowfit_matrix_rows(share);
+        assert_in_range(rows, 0.85 * ROWS / size, 1.15 * ROWS / size);
+        for (uint64_t row = 0; row < rows; row++)
+            assert_int_equal(rowfit_matrix_row(share, row).values[0], rowfit_matrix_first_row(share) + row + 1);
+        rowfit_matrix_free(share);
+        remove_shards(files);
+    }
+}
+
+static void a_share_of_ratings_is_evaluated_as_the_whole(void **state)
+{
+    (void)state;
+    FILE *file = rank == 0 ? fopen(path, "w") : NULL;
+    for (int i = 0; file && i < 70; i++)
+        fprintf(file, "u%d,i%d,%d\n", i % 7, i % 11, i * i % 5);
+    require(!file || fclose(file) == 0);
+    wait_for_all();
+    rowfit_ratings *whole = NULL, *share = NULL;
+    rowfit_model *model = NULL;
+    rowfit_mf_metrics wanted = {.size = sizeof wanted}, got = wanted;
+    require_ok(rowfit_ratings_read(NULL, &(const char *){path}, 1, NULL, &whole, NULL));
+    require_ok(rowfit_ratings_read_share(cluster, &(const char *){path}, 1, NULL, &share, NULL));
+    require_ok(rowfit_mf_train(NULL, share, NULL, NULL, NULL, &model, NULL));
+    require_ok(rowfit_mf_evaluate(NULL, model, whole, &wanted, NULL));
+    require_ok(rowfit_mf_evaluate(NULL, model, share, &got, NULL));
+    assert_true(got.ratings == 70 && fabs(got.rmse - wanted.rmse) < 1e-12);
+    rowfit_model_free(model);
+    rowfit_ratings_free(whole);
+    rowfit_ratings_free(share);
+}
+
 static void faulty_steps_are_refused(void **state)
 {
     (void)state;
@@ -507,6 +586,9 @@ int main(void)
         cmocka_unit_test(one_process_ends_the_steps_of_all),
         cmocka_unit_test_teardown(stopped_steps_resume_from_their_own_checkpoint, remove_checkpoint),
         cmocka_unit_test_teardown(the_two_kinds_of_checkpoint_are_not_confused, remove_checkpoint),
+        cmocka_unit_test(a_task_does_not_take_one_program_for_another),
+        cmocka_unit_test(shares_are_even_however_many_files_there_are),
+        cmocka_unit_test_teardown(a_share_of_ratings_is_evaluated_as_the_whole, remove_checkpoint),
         cmocka_unit_test(faulty_steps_are_refused),
         cmocka_unit_test(the_top_bit_of_an_unsigned_value_is_no_sign),
     };

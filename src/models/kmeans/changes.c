@@ -60,7 +60,7 @@ static void divide(const exchange *job)
         total += job->counts[i];
     for (size_t process = 0; process < job->processes; process++) {
         job->wanted[process].begin = index;
-        for (; index < count && above < rf_portion(total, process + 1, job->processes); index++)
+        for (size_t end = rf_portion(total, process + 1, job->processes); index < count && above < end; index++)
             for (size_t other = 0; other < job->processes; other++)
                 above += job->counts[other * count + index];
         job->wanted[process].end = index;

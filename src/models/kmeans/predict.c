@@ -144,10 +144,12 @@ rowfit_status rowfit_kmeans_evaluate(rowfit_context *context, const rowfit_model
 {
     if (!metrics || metrics->size < sizeof metrics->size || metrics->size > sizeof *metrics)
         return rf_fail(error, ROWFIT_E_OPTION, "the size of the metrics is not set, or needs a newer librowfit");
+    if (!matrix)
+        return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
     comparison own;
     rowfit_kmeans_metrics found = {.size = metrics->size};
     uint32_t *labels = NULL;
-    const rowfit_context *together = rf_cluster_enter(matrix ? matrix->share.cluster : NULL, context);
+    const rowfit_context *together = rf_cluster_enter(matrix->share.cluster, context);
     rowfit_status status = begin(&own, together, model, matrix, error);
     if (status == ROWFIT_OK)
         status = rf_share_check(&matrix->share, together, error);

@@ -12,16 +12,11 @@ enum { PIECE_ROWS = 4096, DENSE_BLOCK = 64, WEIGHT_BITS = 30, MOST_TRIALS = RF_L
 /* `*eligible` receives, for the rows of all processes, whether each counts. Free it whether or not this succeeds. */
 static rowfit_status list_eligible(const rf_space *space, bool **eligible, rowfit_error *error)
 {
-    uint64_t *starts = NULL;
     if (!(*eligible = rf_alloc(space->share.all, sizeof **eligible)))
         return rf_out_of_memory(error);
     for (size_t row = 0; row < space->rows.array.rows; row++)
         (*eligible)[space->share.first + row] = rf_space_counts(space, row);
-    rowfit_status status = rf_starts(space->context, space->rows.array.rows, &starts, error);
-    if (status == ROWFIT_OK)
-        status = rf_spread(space->context, *eligible, sizeof **eligible, starts, error);
-    free(starts);
-    return status;
+    return rf_spread_own(space->context, *eligible, sizeof **eligible, space->rows.array.rows, error);
 }
 
 static size_t draw_row(const rf_space *space, const rf_seeding *seeding, size_t step, const bool *eligible)
@@ -101,8 +96,9 @@ static void measure_sparse(const greedy *state, size_t trial, size_t begin, size
 
     memset(products + begin, 0, (end - begin) * sizeof *products);
     for (size_t i = 0; i < cells.count; i++) {
-        rowfit_vector column = rf_array_row(&state->by_column, cells.indices[i]);
-        const uint32_t *rows = state->by_column.indices + state->by_column.starts[cells.indices[i]];
+        size_t feature = rf_vector_index(cells, i);
+        rowfit_vector column = rf_array_row(&state->by_column, feature);
+        const uint32_t *rows = state->by_column.indices + state->by_column.starts[feature];
         float value = cells.values[i] * scale;
         for (size_t at = rf_vector_find(column, begin); at < column.count && rows[at] < end; at++)
             products[rows[at]] += value * column.values[at];

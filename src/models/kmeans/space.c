@@ -97,7 +97,7 @@ rowfit_status rf_space_collect(const rf_space *space, const uint32_t *rows, size
             continue;
         rowfit_vector own = rf_array_row(from, rows[i]);
         memcpy(to->values + at, own.values, own.count * sizeof *own.values);
-        if (to->sparse)
+        if (own.indices)
             memcpy(to->indices + at, own.indices, own.count * sizeof *own.indices);
     }
     if (status == ROWFIT_OK && to->sparse)

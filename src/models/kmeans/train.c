@@ -154,14 +154,11 @@ static rowfit_status expose(void *argument, rowfit_model *snapshot, rowfit_error
     rf_model_add_vector(snapshot, "labels", ROWFIT_U32, state->lloyd.all_labels, rows_of(state));
     if (state->best_labels)
         rf_model_add_vector(snapshot, "best_labels", ROWFIT_U32, state->best_labels, rows_of(state));
-    uint64_t *starts = NULL;
-    rowfit_status status = rf_starts(context, state->data.train.rows.array.rows, &starts, error);
-    if (status == ROWFIT_OK)
-        status = rf_spread(context, state->lloyd.all_labels, sizeof(uint32_t), starts, error);
-    if (status == ROWFIT_OK && state->best_labels)
-        status = rf_spread(context, state->best_labels, sizeof(uint32_t), starts, error);
-    free(starts);
-    return status;
+    size_t own = state->data.train.rows.array.rows;
+    rowfit_status status = rf_spread_own(context, state->lloyd.all_labels, sizeof(uint32_t), own, error);
+    return status == ROWFIT_OK && state->best_labels
+               ? rf_spread_own(context, state->best_labels, sizeof(uint32_t), own, error)
+               : status;
 }
 
 static void resume(void *argument)

@@ -211,20 +211,25 @@ rowfit_status rowfit_mf_evaluate(rowfit_context *context, const rowfit_model *mo
 {
     const rf_mf *mf = NULL;
     rf_mf_cases cases = {0};
+    const rowfit_context *together = rf_cluster_enter(ratings ? ratings->share.cluster : NULL, context);
     rowfit_status status = rf_mf_of(model, &mf, error);
     if (status == ROWFIT_OK && (!ratings || metrics->size < sizeof metrics->size))
         status = rf_fail(error, ROWFIT_E_OPTION, "give ratings, and set the size of the metrics");
     if (status == ROWFIT_OK)
-        status = rf_mf_cases_create(&cases, rf_context(context), mf, ratings, NULL, error);
-    rf_mf_errors errors = {0};
+        status = rf_share_check(&ratings->share, together, error);
     if (status == ROWFIT_OK)
-        status = rf_mf_measure(rf_context(context), mf, &cases, &errors, error);
+        status = rf_mf_cases_create(&cases, together, mf, ratings, NULL, error);
+    rf_mf_errors errors = {0};
+    uint64_t counts[] = {cases.count, cases.unknown_users, cases.unknown_items};
+    if (status == ROWFIT_OK)
+        status = rf_mf_measure(together, mf, &cases, &errors, error);
+    if (status == ROWFIT_OK)
+        status = rf_add_up(together, counts, RF_COUNT(counts), error);
     if (status == ROWFIT_OK) {
-        rowfit_mf_metrics result = {metrics->size, errors.rmse,         errors.mae,
-                                    cases.count,   cases.unknown_users, cases.unknown_items};
+        rowfit_mf_metrics result = {metrics->size, errors.rmse, errors.mae, counts[0], counts[1], counts[2]};
         memcpy(metrics, &result, RF_MIN(result.size, sizeof result));
-        rf_mf_warn_unknown(rf_context(context), "rating", cases.unknown_users, cases.unknown_items);
+        rf_mf_warn_unknown(together, "rating", cases.unknown_users, cases.unknown_items);
     }
     free(cases.rows);
-    return status;
+    return rf_cluster_leave(together, status, error);
 }
