@@ -134,6 +134,8 @@ static bool merge_changes(rf_sum *sum, size_t marked, size_t features, int64_t *
 
 static bool update_sparse(const updating *job, size_t piece, bool from_rows, rf_sum *sum, size_t worker)
 {
+    if (job->lacks_memory) /* A merge that failed has left its marks behind. */
+        return false;
     size_t features = job->sums->space->rows.array.columns;
     int64_t *spread = job->sums->spread + worker * rf_sums_spread_size(job->sums);
     uint64_t *marks = (uint64_t *)spread + features;
