@@ -15,6 +15,7 @@ from measure import Run, alternate, print_row, run, spread
 
 HERE = Path(__file__).resolve().parent
 COPIES = 10
+MOST_RECOVERING = 8  # More processes that each hold the state twice may not fit in one machine.
 
 
 @dataclass
@@ -83,6 +84,9 @@ class Bench:
         """Of rank 0. The first step is left out, since its count includes the loading."""
         cells = []
         for processes in counts:
+            if mpi != "MPICH" and processes > MOST_RECOVERING:
+                cells.append("")
+                continue
             steps = report(self.train(work, *work.tenfold, *work.short, processes=processes, mpi=mpi))["history"]
             cells.append(f"{statistics.mean(each['bytes_sent'] for each in steps[1:]) / 1e6:.2f}")
         print_row(work.name, mpi, *cells)
@@ -99,7 +103,7 @@ def main() -> None:
     parser.add_argument("--rowfit", type=Path, default=HERE.parent / "build/rowfit")
     parser.add_argument("--work", type=Path, default=HERE.parent / "build/bench")
     parser.add_argument("--openmpi", type=Path, help="the folder of Open MPI 5")
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=11)
     parser.add_argument("--counts", type=int, nargs="*", default=[2, 8, 64], help="processes to count bytes with")
     args = parser.parse_args()
     launchers = {"MPICH": Path("mpiexec.mpich")} | ({"Open MPI": args.openmpi / "bin/mpiexec"} if args.openmpi else {})

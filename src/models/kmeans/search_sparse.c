@@ -6,6 +6,7 @@
  * differences are lost to rounding; such a row is scored again in double precision. */
 #include "base/memory.h"
 #include "base/threads.h"
+#include "models/kmeans/narrow.h"
 #include "models/kmeans/panel.h"
 
 enum { PIECE_ROWS = 1024, MOST_BLOCK_ROWS = 64, BLOCK_BYTES = 16 << 10 };
@@ -17,6 +18,7 @@ static const double near = 0x1p-8; /* A squared distance, as a share of the squa
 typedef struct {
     rf_search base;
     rf_layout layout;
+    rf_narrow narrow;      /* What the panels are made of, and multiplied by. */
     rf_panel first, still; /* `first` has all centroids, or those that moved. */
     bool is_warm, is_split;
     float *scores; /* Of each row with its centroid. Infinity if the float scores did not choose that centroid. */
@@ -34,7 +36,7 @@ static void multiply(const sparse_search *search, const rf_panel *panel, const u
                      float *out)
 {
     const rf_space *space = search->base.space;
-    const rf_array *array = &space->rows.array;
+    const rf_array *array = &search->narrow.space.rows.array;
     const rf_sparse_rows rows = {array->starts, array->indices, array->values, rf_array_cells(array), picks, count};
     space->kernels->sparse_products(&rows, &panel->weights, out);
 }
@@ -77,7 +79,7 @@ static bool is_near(const rf_space *space, size_t row, double score)
 static void rescore(const sparse_search *search, const rf_panel *panel, size_t row, double *products, double *best)
 {
     const rf_space *space = search->base.space;
-    rf_panel_multiply_wide(panel, rf_array_row(&space->rows.array, row), products);
+    rf_panel_multiply_wide(panel, rf_array_row(&search->narrow.space.rows.array, row), products);
     for (size_t lane = 0; lane < panel->count; lane++) {
         uint32_t cluster = panel->clusters[lane];
         double score = space->cosine ? products[lane] * rf_centroid_scale(space, search->centroids, cluster)
@@ -163,14 +165,25 @@ static void search_piece(void *argument, size_t piece, size_t worker)
     }
 }
 
+static rowfit_status fill_panels(sparse_search *search, const rf_centroids *centroids, rowfit_error *error)
+{
+    rf_narrow *narrow = &search->narrow;
+    rowfit_status status = narrow->whole ? ROWFIT_OK : rf_narrow_create(narrow, search->base.space, error);
+    if (status == ROWFIT_OK)
+        status = rf_narrow_update(narrow, centroids, !search->is_split, error);
+    if (status == ROWFIT_OK)
+        status = rf_panel_fill(&search->first, &narrow->space, &narrow->centroids,
+                               search->is_split ? RF_MOVED_CENTROIDS : RF_ALL_CENTROIDS, search->layout, error);
+    if (status == ROWFIT_OK && search->is_split)
+        status = rf_panel_fill(&search->still, &narrow->space, &narrow->centroids, RF_STILL_CENTROIDS, search->layout,
+                               error);
+    return status;
+}
+
 static rowfit_status run_pass(sparse_search *search, const rf_centroids *centroids, rowfit_error *error)
 {
     const rf_space *space = search->base.space;
-    rowfit_status status =
-        rf_panel_fill(&search->first, space, centroids, search->is_split ? RF_MOVED_CENTROIDS : RF_ALL_CENTROIDS,
-                      search->layout, error);
-    if (status == ROWFIT_OK && search->is_split)
-        status = rf_panel_fill(&search->still, space, centroids, RF_STILL_CENTROIDS, search->layout, error);
+    rowfit_status status = fill_panels(search, centroids, error);
     if (status != ROWFIT_OK)
         return status;
     size_t stride = search->first.weights.stride, threads = rf_space_threads(space, stride);
@@ -222,6 +235,7 @@ static void forget(rf_search *base, size_t row)
 static void destroy(rf_search *base)
 {
     sparse_search *search = (sparse_search *)base;
+    rf_narrow_release(&search->narrow);
     rf_panel_release(&search->first);
     rf_panel_release(&search->still);
     free(search->scores);

@@ -31,7 +31,7 @@ typedef struct {
 /* The user stripes that a process trains. */
 static inline rf_range rf_grid_stripes_of(size_t stripes, size_t process, size_t processes)
 {
-    return (rf_range){stripes * process / processes, stripes * (process + 1) / processes};
+    return (rf_range){rf_divide_up(stripes * process, processes), rf_divide_up(stripes * (process + 1), processes)};
 }
 
 /* In a cluster, brings each process the ratings of its stripes. */

@@ -229,7 +229,7 @@ static void train_rounds(epoch_job *job, size_t first, size_t count)
 static size_t holder_of(const rf_sgd *sgd, size_t items, size_t round)
 {
     size_t stripes = sgd->grid.stripes, users = (items + stripes - sgd->rounds[round]) % stripes;
-    return ((users + 1) * rf_processes(sgd->context) - 1) / stripes;
+    return users * rf_processes(sgd->context) / stripes;
 }
 
 static rf_transfer *add_stripe(const rf_sgd *sgd, size_t items, size_t peer, bool is_outgoing, rf_transfer *next)
