@@ -24,11 +24,11 @@ demo:
 
 test:
 	@scripts/install-packages build mpi test
-	@scripts/make-venv $(BUILD)/venv tests/requirements.txt
-	@$(MAKE) all CMAKE_FLAGS="-DROWFIT_TESTS=ON $(CMAKE_FLAGS)"
+	@scripts/make-venv $(BUILD)/venv tests/requirements.txt & \
+	    $(MAKE) all CMAKE_FLAGS="-DROWFIT_TESTS=ON $(CMAKE_FLAGS)"; built=$$?; wait $$! && exit $$built
 	@scripts/build-other-cpus $(BUILD) $(JOBS) $(CMAKE_FLAGS)
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
-	ROWFIT_BUILD=$(BUILD) $(PYTHON) -m pytest -n $(JOBS) --maxprocesses 4
+	ROWFIT_BUILD=$(BUILD) $(PYTHON) -m pytest -n $$(($(JOBS) + 1)) --maxprocesses 4
 
 bench: bench-kmeans bench-mf bench-cluster
 
