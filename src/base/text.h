@@ -79,6 +79,14 @@ static inline bool rf_text_starts(rowfit_text text, rowfit_text start)
     return text.size >= start.size && rf_text_equals((rowfit_text){text.data, start.size}, start);
 }
 
+static inline bool rf_text_is_ascii(rowfit_text text)
+{
+    unsigned char bits = 0;
+    for (size_t i = 0; i < text.size; i++)
+        bits |= (unsigned char)text.data[i];
+    return bits < 0x80;
+}
+
 /* Whether `text` is one of `words`, in any case. They are in lower case, and end with NULL. */
 bool rf_text_among(rowfit_text text, const char *const *words);
 

@@ -128,7 +128,7 @@ const char *rowfit_model_kind(const rowfit_model *model)
 
 int64_t rowfit_model_format_version(const rowfit_model *model)
 {
-    return model->format_version;
+    return model->format_version > 0 ? model->format_version : RF_FORMAT_VERSION;
 }
 
 const void *rowfit_model_options(const rowfit_model *model, const rowfit_option_table **table)

@@ -9,7 +9,7 @@
 #include "data/list.h"
 #include "data/strings.h"
 
-enum { RF_FORMAT_VERSION = 1, RF_MAX_TENSORS = 24, RF_OPTION_STRUCTS = 2 };
+enum { RF_FORMAT_VERSION = 2, RF_MAX_TENSORS = 32, RF_OPTION_STRUCTS = 2 };
 
 typedef struct rf_features rf_features;
 
@@ -21,7 +21,7 @@ typedef struct {
 /* The first member of each family's own struct, into which `options` and the tensors point. */
 struct rowfit_model {
     const char *kind;
-    int64_t format_version;
+    int64_t format_version;                /* That it is saved as; 0 is the current one. */
     rf_options options[RF_OPTION_STRUCTS]; /* Its own, then those of its features. */
     const rf_features *features;           /* NULL unless it is a model of a matrix. */
     rowfit_tensor tensors[RF_MAX_TENSORS];

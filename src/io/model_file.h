@@ -35,6 +35,10 @@ typedef struct {
 /* Makes a model of one kind. It leaves in `*model` whatever it made, even if it fails. */
 typedef rowfit_status rf_model_loader(const rf_model_file *file, rowfit_model **model, rowfit_error *error);
 
+/* Calls a loader, then applies the rules that hold for every kind. On failure `*model` is NULL. */
+rowfit_status rf_model_file_load(const rf_model_file *file, rf_model_loader *load, rowfit_model **model,
+                                 rowfit_error *error);
+
 /* Close the file whether or not this succeeds. */
 rowfit_status rf_model_file_open(rf_model_file *file, const rowfit_context *context, const char *path,
                                  rowfit_error *error);
@@ -49,6 +53,10 @@ const char *rf_model_file_text(const rf_model_file *file, const char *key);
 /* Fills a struct of options. One that the file lacks keeps its default. */
 rowfit_status rf_model_file_options(const rf_model_file *file, const rowfit_option_table *table, void *options,
                                     rowfit_error *error);
+
+/* Refuses a file with an option that is in none of the model's tables, since ignoring it could change the answers.
+ * Version 1 allowed such options. */
+rowfit_status rf_model_file_check_options(const rf_model_file *file, const rowfit_model *model, rowfit_error *error);
 
 /* Given a tensor's name, type and dimensions, fills in its shape and its data in the file, which may be unaligned. */
 rowfit_status rf_model_file_find(const rf_model_file *file, rowfit_tensor *tensor, rowfit_error *error);

@@ -203,6 +203,40 @@ rowfit_status rf_model_file_options(const rf_model_file *file, const rowfit_opti
     return ROWFIT_OK;
 }
 
+static bool is_known_key(const rowfit_model *model, const char *key)
+{
+    static const char *const common[] = {"format", "format_version", "kind", NULL};
+    for (const rf_options *each = model->options; each < model->options + RF_OPTION_STRUCTS && each->table; each++)
+        for (const rowfit_option *option = each->table->options; option->name; option++)
+            if (strcmp(rf_key_of_option(option).text, key) == 0)
+                return true;
+    return rf_text_among(rf_text(key), common);
+}
+
+rowfit_status rf_model_file_check_options(const rf_model_file *file, const rowfit_model *model, rowfit_error *error)
+{
+    json_t *metadata = json_object_get(file->header, "__metadata__");
+    for (void *at = json_object_iter(metadata); at && file->format_version > 1;
+         at = json_object_iter_next(metadata, at))
+        if (!is_known_key(model, json_object_iter_key(at)))
+            return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
+                              "has the option \"%s\", which needs a newer rowfit",
+                              rf_show_string(json_object_iter_key(at)).text);
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_model_file_load(const rf_model_file *file, rf_model_loader *load, rowfit_model **model,
+                                 rowfit_error *error)
+{
+    rowfit_model *made = NULL;
+    rowfit_status status = load(file, &made, error);
+    if (status == ROWFIT_OK) {
+        made->format_version = file->format_version;
+        status = rf_model_file_check_options(file, made, error);
+    }
+    return rf_model_deliver(status, made, model);
+}
+
 /* Finds a tensor by its name, type and dimensions, and fills in its shape and its data, which may be unaligned. */
 static bool find_tensor(const rf_model_file *file, rowfit_tensor *tensor)
 {

@@ -58,7 +58,7 @@ static size_t arrange(const rowfit_model *model, stored *list)
 static json_t *describe_model(const rowfit_model *model)
 {
     char buffer[ROWFIT_OPTION_TEXT_SIZE];
-    snprintf(buffer, sizeof buffer, "%d", RF_FORMAT_VERSION);
+    snprintf(buffer, sizeof buffer, "%" PRId64, rowfit_model_format_version(model));
     json_t *metadata = json_pack("{ss ss ss}", "format", "rowfit", "format_version", buffer, "kind", model->kind);
     for (const rf_options *each = model->options; each < model->options + RF_OPTION_STRUCTS && each->table; each++) {
         for (const rowfit_option *option = each->table->options; metadata && option->name; option++) {

@@ -22,7 +22,7 @@ static rowfit_status load(const rf_model_file *file, rowfit_model **model, rowfi
 {
     for (size_t i = 0; i < RF_COUNT(kinds); i++)
         if (strcmp(file->kind, kinds[i].kind) == 0)
-            return kinds[i].load(file, model, error);
+            return rf_model_file_load(file, kinds[i].load, model, error);
     if (strcmp(file->kind, RF_PARAMETERS_KIND) == 0)
         return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
                           "is a table of parameters, not a model; rowfit_parameters_load() opens it");
@@ -43,12 +43,6 @@ rowfit_status rowfit_model_load(rowfit_context *context, const char *path, rowfi
     rowfit_status status = rf_model_file_open(&file, rf_context(context), path, error);
     if (status == ROWFIT_OK)
         status = load(&file, model, error);
-    if (status == ROWFIT_OK) {
-        (*model)->format_version = file.format_version;
-    } else {
-        rowfit_model_free(*model);
-        *model = NULL;
-    }
     rf_model_file_close(&file);
     return status;
 }

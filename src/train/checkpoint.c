@@ -14,7 +14,7 @@ static rowfit_model describe(const rf_checkpoint *checkpoint, const rf_trainer *
 {
     const rowfit_model *model = trainer->model;
     *kind = rf_key_join(model->kind, RF_CHECKPOINT_SUFFIX);
-    rowfit_model snapshot = {.kind = kind->text};
+    rowfit_model snapshot = {.kind = kind->text, .format_version = checkpoint->format_version};
     memcpy(snapshot.options, model->options, sizeof snapshot.options);
     rf_model_add_vector(&snapshot, "_digest", ROWFIT_U64, &checkpoint->digest, 1);
     rf_model_add_vector(&snapshot, "_steps", ROWFIT_U64, &checkpoint->steps, 1);
@@ -38,38 +38,40 @@ static rowfit_status compare_options(const rf_model_file *file, rf_options optio
     return ROWFIT_OK;
 }
 
-/* Opens the file, refuses one of another kind or other options, and takes its digest and its steps. */
-static rowfit_status open_file(rf_checkpoint *checkpoint, const rowfit_context *context, const rf_trainer *trainer,
-                               rowfit_error *error)
+/* Refuses a file of another kind or other options, and takes its digest and its steps. */
+static rowfit_status identify(rf_checkpoint *checkpoint, const rf_trainer *trainer, rowfit_error *error)
 {
-    rf_model_file *file = &checkpoint->file;
+    const rf_model_file *file = &checkpoint->file;
     rf_key kind;
     rowfit_model own = describe(checkpoint, trainer, &kind);
-    rowfit_status status = rf_model_file_open(file, context, checkpoint->path, error);
-    if (status == ROWFIT_OK && strcmp(file->kind, kind.text) != 0)
+    if (strcmp(file->kind, kind.text) != 0)
         return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
                           "is not a checkpoint of %s training; give another --checkpoint", trainer->model->kind);
+    rowfit_status status = rf_model_file_check_options(file, &own, error);
     for (size_t i = 0; i < RF_OPTION_STRUCTS && own.options[i].table && status == ROWFIT_OK; i++)
         status = compare_options(file, own.options[i], error);
     return status == ROWFIT_OK ? rf_model_file_copy_all(file, &own, error) : status;
 }
 
-rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context *context, const rf_trainer *trainer,
-                                 rowfit_error *error)
+rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context *context, rowfit_error *error)
 {
     rowfit_status status = rowfit_output_check(checkpoint->path, error);
-    if (status != ROWFIT_OK)
+    if (status != ROWFIT_OK || access(checkpoint->path, F_OK) != 0)
         return status;
-    uint64_t digest = checkpoint->digest;
-    if (access(checkpoint->path, F_OK) != 0)
-        return ROWFIT_OK;
+    status = rf_model_file_open(&checkpoint->file, context, checkpoint->path, error);
+    if (status == ROWFIT_OK)
+        checkpoint->format_version = checkpoint->file.format_version;
+    return status;
+}
 
+rowfit_status rf_checkpoint_verify(rf_checkpoint *checkpoint, const rowfit_context *context, const rf_trainer *trainer,
+                                   rowfit_error *error)
+{
     const rf_model_file *file = &checkpoint->file;
-    rowfit_error cause = {0};
-    status = open_file(checkpoint, context, trainer, &cause);
-    if (status == ROWFIT_E_INPUT && !file->source.stream && access(checkpoint->path, F_OK) != 0)
-        return ROWFIT_OK; /* A run that shares it has just finished. */
-    rf_error_copy(error, &cause);
+    if (!file->header)
+        return ROWFIT_OK;
+    uint64_t digest = checkpoint->digest;
+    rowfit_status status = identify(checkpoint, trainer, error);
     uint64_t found = checkpoint->found_digest = checkpoint->digest;
     checkpoint->digest = digest;
     const char *other = trainer->other_option ? trainer->other_option(trainer->state, found - digest) : NULL;
@@ -105,7 +107,9 @@ rowfit_status rf_checkpoint_save(rf_checkpoint *checkpoint, const rf_trainer *tr
 bool rf_checkpoint_is_foreign(const rf_checkpoint *checkpoint, const rowfit_context *context, const rf_trainer *trainer)
 {
     rf_checkpoint now = {.path = checkpoint->path};
-    rowfit_status status = open_file(&now, context, trainer, NULL);
+    rowfit_status status = rf_model_file_open(&now.file, context, now.path, NULL);
+    if (status == ROWFIT_OK)
+        status = identify(&now, trainer, NULL);
     rf_checkpoint_close(&now);
     return status == ROWFIT_OK ? now.digest != checkpoint->digest && now.digest != checkpoint->found_digest
                                : status == ROWFIT_E_INPUT;

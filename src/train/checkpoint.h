@@ -7,16 +7,19 @@
 
 typedef struct {
     const char *path;
+    int64_t format_version; /* That of the file that was found, which later saves keep; or else the current one. */
     uint64_t digest,
         found_digest; /* The second is that of the file that was resumed from, which may be a former one. */
     uint64_t steps;   /* Done when it was written. */
     rf_model_file file;
 } rf_checkpoint;
 
-/* Given the digest: if the file exists, checks that it is of this very training and sets `steps`. Close it whether or
- * not it is. */
-rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context *context, const rf_trainer *trainer,
-                                 rowfit_error *error);
+/* Checks that the path can be written, and reads the file if there is one. Close it whether or not this succeeds. */
+rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context *context, rowfit_error *error);
+
+/* Given the digest: if a file was read, checks that it is of this very training, and sets `steps`. */
+rowfit_status rf_checkpoint_verify(rf_checkpoint *checkpoint, const rowfit_context *context, const rf_trainer *trainer,
+                                   rowfit_error *error);
 
 void rf_checkpoint_close(rf_checkpoint *checkpoint);
 

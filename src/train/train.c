@@ -83,6 +83,19 @@ static rowfit_status check_options(loop *run, rowfit_error *error)
     return status == ROWFIT_OK && output && run->is_root ? rowfit_output_check(output, error) : status;
 }
 
+/* Every process learns the file's format version, since the defaults depend on it. */
+static rowfit_status open_checkpoint(loop *run, rowfit_error *error)
+{
+    rf_checkpoint *checkpoint = &run->checkpoint;
+    checkpoint->format_version = RF_FORMAT_VERSION;
+    if (!checkpoint->path)
+        return ROWFIT_OK;
+    rowfit_status status = run->is_root ? rf_checkpoint_open(checkpoint, run->context, error) : ROWFIT_OK;
+    if (status != ROWFIT_OK)
+        return status;
+    return rf_broadcast(run->context, &checkpoint->format_version, sizeof checkpoint->format_version, 0, error);
+}
+
 static bool remembers(const loop *run)
 {
     return run->memento && run->memento->steps > 0 && run->memento->identity == run->identity;
@@ -101,7 +114,7 @@ static rowfit_status find_origin(loop *run, rowfit_error *error)
         run->origin.resumed_from = run->memento->resumed_from;
         run->began = run->memento->began;
     } else if (status == ROWFIT_OK && run->checkpoint.path && run->is_root) {
-        status = rf_checkpoint_open(&run->checkpoint, run->context, run->trainer, error);
+        status = rf_checkpoint_verify(&run->checkpoint, run->context, run->trainer, error);
         run->origin.steps = run->origin.resumed_from = run->checkpoint.steps;
     }
     return status == ROWFIT_OK ? rf_broadcast(run->context, &run->origin, sizeof run->origin, 0, error) : status;
@@ -140,8 +153,10 @@ static rowfit_status restore(loop *run, rowfit_error *error)
 static rowfit_status start(loop *run, rowfit_error *error)
 {
     rowfit_status status = check_options(run, error);
+    if (status == ROWFIT_OK)
+        status = open_checkpoint(run, error);
     if (status == ROWFIT_OK && run->trainer->prepare)
-        status = run->trainer->prepare(run->trainer->state, error);
+        status = run->trainer->prepare(run->trainer->state, run->checkpoint.format_version, error);
     if (status == ROWFIT_OK)
         status = find_origin(run, error);
     if (status == ROWFIT_OK)

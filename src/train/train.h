@@ -27,8 +27,9 @@ typedef struct {
     rowfit_model *model;
     int64_t steps; /* The most that it takes. */
 
-    /* Resolves the options that follow from the data, before they are compared with a checkpoint's. May be NULL. */
-    rowfit_status (*prepare)(void *state, rowfit_error *error);
+    /* Resolves the options that follow from the data, before they are compared with a checkpoint's. The defaults are
+     * those of `format_version`: the checkpoint's, or else the current one. May be NULL. */
+    rowfit_status (*prepare)(void *state, int64_t format_version, rowfit_error *error);
     /* This process's term of a digest of the data. Called before `start`, and only for checkpoints and recovery. A
      * checkpoint from before clusters may hold the digest that `is_former` gives. */
     uint64_t (*digest)(void *state, bool is_former);

@@ -44,8 +44,8 @@ def tensors_of(path):
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
 def test_a_newer_format_is_refused_by_name(opened, path):
-    message = opened(path, lambda header, _: header["__metadata__"].update(format_version="2"))
-    assert "format version 2 and needs a newer rowfit" in message
+    message = opened(path, lambda header, _: header["__metadata__"].update(format_version="3"))
+    assert "format version 3 and needs a newer rowfit" in message
 
 
 def shorten(name):

@@ -17,7 +17,7 @@ def test_safetensors_opens_it(small_model, small_rows):
     with safe_open(small_model, "numpy") as file:
         metadata = file.metadata()
         assert file.get_tensor("user_factors").shape == (60, 5)
-    model = {"format": "rowfit", "format_version": "1", "kind": "mf", "rule": "default", "order": "grid", "seed": "0"}
+    model = {"format": "rowfit", "format_version": "2", "kind": "mf", "rule": "default", "order": "grid", "seed": "0"}
     assert metadata == model | {"factors": "5", "epochs": "20", "learning_rate": "0.1", "l2": "0.06", "holdout": "0"}
     assert load(small_model)["user_ids"] == list(dict.fromkeys(user for user, _, _ in small_rows))
     data = small_model.read_bytes()
@@ -27,7 +27,7 @@ def test_safetensors_opens_it(small_model, small_rows):
 
 def test_inspect(small_model):
     got = report("inspect", small_model)
-    assert (got["kind"], got["format_version"]) == ("mf", 1)
+    assert (got["kind"], got["format_version"]) == ("mf", 2)
     assert got["options"]["factors"] == 5 and got["options"]["learning_rate"] == 0.1
     assert got["tensors"]["item_factors"] == {"dtype": "F32", "shape": [40, 5]}
 
@@ -75,7 +75,8 @@ def poke(name, form, value):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda h, _: h["__metadata__"].update(format_version="2"), "format version 2"),
+        (lambda h, _: h["__metadata__"].update(format_version="3"), "format version 3"),
+        (lambda h, _: h["__metadata__"].update(momentum="0.9"), '"momentum", which needs a newer rowfit'),
         (lambda h, _: h["__metadata__"].update(kind="forest"), '"forest"'),
         (lambda h, _: h["__metadata__"].update(factors="6"), "user_factors"),
         (lambda h, _: h["__metadata__"].pop("factors"), "user_factors"),

@@ -34,10 +34,8 @@ rf_mf *rf_mf_create(void)
 {
     rf_mf *mf = rf_alloc(1, sizeof *mf);
     if (mf)
-        mf->base = (rowfit_model){.kind = RF_MF_KIND,
-                                  .format_version = RF_FORMAT_VERSION,
-                                  .options = {{rowfit_mf_option_table(), &mf->options}},
-                                  .destroy = destroy};
+        mf->base = (rowfit_model){
+            .kind = RF_MF_KIND, .options = {{rowfit_mf_option_table(), &mf->options}}, .destroy = destroy};
     return mf;
 }
 

@@ -74,8 +74,9 @@ static rowfit_status survey(trainer *state, bool is_for_trials, rowfit_error *er
     return rf_fit_survey(&state->fit, is_for_trials ? NULL : state->valid, error);
 }
 
-static rowfit_status prepare(void *argument, rowfit_error *error)
+static rowfit_status prepare(void *argument, int64_t format_version, rowfit_error *error)
 {
+    (void)format_version;
     trainer *state = argument;
     rf_mf *mf = state->mf;
     rowfit_ratings *ratings = state->ratings;

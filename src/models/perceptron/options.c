@@ -68,7 +68,7 @@ static rowfit_status read_start(const rf_perceptron *model, const rowfit_context
             rf_error_locate(error, file.source.name.text, 0);
     }
     if (status == ROWFIT_OK)
-        status = load(&file, read, error);
+        status = rf_model_file_load(&file, load, read, error);
     rf_model_file_close(&file);
     return status;
 }

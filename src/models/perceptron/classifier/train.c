@@ -21,8 +21,9 @@ typedef struct {
     uint16_t *golds; /* Each row's label in this epoch. */
 } trainer;
 
-static rowfit_status prepare(void *argument, rowfit_error *error)
+static rowfit_status prepare(void *argument, int64_t format_version, rowfit_error *error)
 {
+    (void)format_version;
     trainer *state = argument;
     rowfit_perceptron_options *options = &state->classifier->perceptron.options;
     rowfit_status status = rf_classifier_data_prepare(&state->data, state->classifier, error);

@@ -15,8 +15,9 @@ typedef struct {
     rf_tagger_data data;
 } trainer;
 
-static rowfit_status prepare(void *argument, rowfit_error *error)
+static rowfit_status prepare(void *argument, int64_t format_version, rowfit_error *error)
 {
+    (void)format_version;
     trainer *state = argument;
     rowfit_perceptron_options *options = &state->tagger->perceptron.options;
     rowfit_status status = rf_tagger_data_prepare(&state->data, state->tagger, error);
