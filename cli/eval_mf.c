@@ -1,8 +1,12 @@
-#include <stdio.h>
-
 #include "eval.h"
 
-/* New users of `seen` are folded in first, as they are for a ranking. */
+static bool read_test(session *run, const rowfit_model *model, const rowfit_input_options *input, rowfit_ratings **test)
+{
+    return (is_implicit(model) ? rowfit_ratings_read_counts : rowfit_ratings_read)(
+               run->context, run->arguments + 1, run->argument_count - 1, input, test, &run->error) == ROWFIT_OK;
+}
+
+/* Users are fitted to their new rows in `seen` first, as they are for a ranking. */
 static bool add_errors(session *run, const rowfit_model *model, const rowfit_ratings *test, const rowfit_ratings *seen,
                        json_t **report)
 {
@@ -27,9 +31,6 @@ static bool add_ranking(session *run, const rowfit_model *model, const rowfit_ra
     if (!listing_read_items(run, job) ||
         rowfit_mf_evaluate_ranking(run->context, model, test, seen, &job->options, &metrics, &run->error) != ROWFIT_OK)
         return false;
-    if (!seen && !job->options.include_seen)
-        fputs("rowfit: warning: the lists include what users already have; give the training data with --seen\n",
-              stderr);
     report_add(report, "ndcg", json_real(metrics.ndcg));
     report_add(report, "recall", json_real(metrics.recall));
     report_add(report, "popular_ndcg", json_real(metrics.popular_ndcg));
@@ -43,10 +44,15 @@ static bool add_ranking(session *run, const rowfit_model *model, const rowfit_ra
 void eval_mf(session *run, const rowfit_model *model, const rowfit_input_options *input, listing *job)
 {
     rowfit_ratings *test = NULL, *seen = NULL;
+    if (is_implicit(model) && run->repeated_count == 0 && !job->options.include_seen) {
+        fail(run, ROWFIT_E_OPTION,
+             "the lists would hold what users already have; give the training data with --seen, or --include-seen");
+        return;
+    }
     json_t *report = json_object();
-    if (read_ratings_for(run, model, run->arguments + 1, run->argument_count - 1, input, &test) &&
-        (run->repeated_count == 0 || read_ratings_for(run, model, run->repeated, run->repeated_count, input, &seen)) &&
-        (is_implicit(model) || add_errors(run, model, test, seen, &report)) &&
+    if (read_test(run, model, input, &test) &&
+        (run->repeated_count == 0 || read_seen(run, model, run->repeated, run->repeated_count, job, &seen)) &&
+        (is_implicit(model) || add_errors(run, model, test, job->options.filter_only ? NULL : seen, &report)) &&
         (!(seen || is_implicit(model)) || add_ranking(run, model, test, seen, job, &report)))
         print_report(run, json_incref(report));
     json_decref(report);

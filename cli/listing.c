@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <string.h>
 
 static const rowfit_option items_rows[] = {
     {.name = "items",
@@ -90,10 +91,13 @@ bool is_implicit(const rowfit_model *model)
     return is_kind(model, "mf") && ((const rowfit_mf_options *)rowfit_model_options(model, NULL))->implicit;
 }
 
-bool read_ratings_for(session *run, const rowfit_model *model, const char *const *paths, size_t count,
-                      const rowfit_input_options *options, rowfit_ratings **ratings)
+bool read_seen(session *run, const rowfit_model *model, const char *const *paths, size_t count, const listing *job,
+               rowfit_ratings **seen)
 {
-    return is_implicit(model)
-               ? rowfit_ratings_read_counts(run->context, paths, count, options, ratings, &run->error) == ROWFIT_OK
-               : read_ratings(run, paths, count, options, ratings);
+    rowfit_input_options input = *job->input;
+    if (job->options.filter_only)
+        input.rating_column = "none";
+    const bool as_counts = is_implicit(model) || (input.rating_column && strcmp(input.rating_column, "none") == 0);
+    return (as_counts ? rowfit_ratings_read_counts : rowfit_ratings_read_history)(run->context, paths, count, &input,
+                                                                                  seen, &run->error) == ROWFIT_OK;
 }

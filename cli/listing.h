@@ -41,8 +41,8 @@ void listing_end(listing *job);
 
 bool is_implicit(const rowfit_model *model);
 
-/* Reads ratings, or counts if the model was trained on those. */
-bool read_ratings_for(session *run, const rowfit_model *model, const char *const *paths, size_t count,
-                      const rowfit_input_options *options, rowfit_ratings **ratings);
+/* Reads what users have seen: counts if the model was trained on those, and otherwise ratings or bare pairs. */
+bool read_seen(session *run, const rowfit_model *model, const char *const *paths, size_t count, const listing *job,
+               rowfit_ratings **seen);
 
 #endif

@@ -22,7 +22,7 @@ void command_recommend(session *run)
         .name = "recommend",
         .usage = "MODEL RATINGS... [--user ID]... [-n 10] [--names FILE]",
         .about = "Prints user, item, score and name for the best items that each user has not rated in RATINGS.\n"
-                 "A user whom the model has not seen is fitted to their RATINGS, without retraining.",
+                 "A user who has new items in RATINGS is fitted to them, without retraining.",
         .example = "rowfit recommend movies.rowfit ratings.csv --user 1 --names movies.csv",
         .fewest_arguments = 2,
         .most_arguments = SIZE_MAX,
@@ -37,7 +37,7 @@ void command_recommend(session *run)
     rowfit_model *model = NULL;
     rowfit_ratings *seen = NULL;
     if (listing_load(run, &job, &model) &&
-        read_ratings_for(run, model, run->arguments + 1, run->argument_count - 1, &input, &seen) &&
+        read_seen(run, model, run->arguments + 1, run->argument_count - 1, &job, &seen) &&
         listing_open(run, &job, "user", "item"))
         rowfit_mf_recommend(run->context, model, seen, user ? &users : NULL, run->repeated_count, &job.options,
                             listing_print, &job, &run->error);

@@ -40,7 +40,7 @@ void command_similar(session *run)
         .most_arguments = 1,
         .groups = groups,
         .group_count = COUNT(groups),
-        .unlisted = (const char *const[]){"include-seen", NULL},
+        .unlisted = (const char *const[]){"include-seen", "rank-by", "filter-only", NULL},
         .repeatable = "item",
     };
     if (!session_start(run, &spec))

@@ -28,16 +28,17 @@ enum {
 
 typedef struct {
     size_t size;
-    int64_t factors;      /**< Per user and per item. Default 32; 100 under the plain rule; 128 if implicit. */
-    int64_t epochs;       /**< Default 20. With `tune`, the most that it tries. */
+    int64_t factors; /**< Per user and per item. Default 32; 100 under the plain rule; 128 if implicit. */
+    int64_t
+        epochs; /**< Default: 6 to 20, from the data; 20 if plain or implicit. With `tune`, the most that it tries. */
     double learning_rate; /**< Initial step size. Default 0.1; 0.01 under the plain rule. */
-    double l2;      /**< Penalty on the factors. Default 0.06; none under the plain rule; from the data if implicit. */
-    int64_t rule;   /**< A ROWFIT_MF_RULE_ value. */
-    int64_t order;  /**< A ROWFIT_MF_ORDER_ value. */
-    double holdout; /**< The share of the ratings to validate on and not train on. Default 0. */
-    uint64_t seed;  /**< Default 0. */
-    int64_t implicit; /**< 1 to train on counts, by alternating least squares. */
-    double alpha;     /**< If implicit: a pair weighs 1 + alpha * log(1 + count). Default 3. */
+    double l2;            /**< Penalty on the factors. Default: from the data; none under the plain rule. */
+    int64_t rule;         /**< A ROWFIT_MF_RULE_ value. */
+    int64_t order;        /**< A ROWFIT_MF_ORDER_ value. */
+    double holdout;       /**< The share of the ratings to validate on and not train on. Default 0. */
+    uint64_t seed;        /**< Default 0. */
+    int64_t implicit;     /**< 1 to train on counts, by alternating least squares. */
+    double alpha;         /**< If implicit: a pair weighs 1 + alpha * log(1 + count). Default 3. */
     /**
      * 1 to choose `epochs`, and those of `l2`, `learning_rate` and `alpha` that are automatic, on a holdout (by default
      * 0.1), and then train on everything. rowfit_model_options() gives the choice.
@@ -51,6 +52,7 @@ ROWFIT_API const rowfit_option_table *rowfit_mf_option_table(void);
 /**
  * Factorizes ratings by stochastic gradient descent or, with `implicit`, counts by alternating least squares.
  * The model depends on the ratings and `options` alone, never on the threads, the CPU or a resume.
+ * The default rule skips outliers, with a warning. Ratings that are all equal are refused.
  * Each epoch reports `train_sse` and `train_rmse`, and with `valid` or a holdout, `valid_rmse`; if implicit,
  * `train_loss` and `valid_ndcg`. With `tune` each trial comes first as a step, and reports its setting and its score.
  * Time: O(ratings * factors) an epoch, and if implicit O((users + items) * factors^2) more.
@@ -89,13 +91,18 @@ ROWFIT_API rowfit_status rowfit_mf_evaluate(rowfit_context *context, const rowfi
                                             rowfit_error *error);
 
 /**
- * Makes a copy of a model that also knows the new users of `ratings`. Each is fitted to the items' factors, which stay
- * as they are, as do the users that the model knows. A user with no known item stays unknown.
+ * Makes a copy of a model in which each user who has new items in `ratings` is fitted to them. The items' factors stay
+ * as they are. Trained rows that `ratings` lack keep their weight. A new user with no known item stays unknown.
  *
  * @param extended  Receives the copy, or NULL on failure. Release it with rowfit_model_free().
  */
 ROWFIT_API rowfit_status rowfit_mf_fold_in(rowfit_context *context, const rowfit_model *model,
                                            const rowfit_ratings *ratings, rowfit_model **extended, rowfit_error *error);
+
+enum {
+    ROWFIT_MF_RANK_BY_BLEND, /**< The standardized prediction plus the logarithm of the item's training ratings. */
+    ROWFIT_MF_RANK_BY_RATING /**< The prediction, ranked before it is clipped to the rating scale. */
+};
 
 /** What goes into a list of items. */
 typedef struct {
@@ -108,6 +115,8 @@ typedef struct {
      */
     int64_t min_count;
     const rowfit_list *items; /**< The ids that may be listed, or NULL for all. */
+    int64_t rank_by;          /**< For a model of ratings: a ROWFIT_MF_RANK_BY_ value. */
+    int64_t filter_only;      /**< 1 to only leave out what is in `seen`, and fit no user to it. */
 } rowfit_mf_recommend_options;
 
 ROWFIT_API void rowfit_mf_recommend_options_init(rowfit_mf_recommend_options *options, size_t size);
@@ -115,9 +124,9 @@ ROWFIT_API const rowfit_option_table *rowfit_mf_recommend_option_table(void);
 
 /**
  * Finds each user's best items among those that they have not rated in `seen`, and calls `receive` once a user, best
- * item first, even if none is left. Items are ranked before their scores are clipped to the rating scale; a tie goes to
- * the item that training met first. A user of `seen` whom the model has not seen is folded in; one with no known item
- * gets the most popular items.
+ * item first, even if none is left. A tie goes to the item that training met first. A user who has new items in `seen`
+ * is fitted to them, as by rowfit_mf_fold_in(); a new user with no known item gets the most popular items. For a model
+ * of ratings, counts in `seen` only filter.
  * Time: at most O(items * factors) a user. Memory: O(items), and a few megabytes a thread, for any number of users.
  *
  * @param seen   NULL to leave no item out.

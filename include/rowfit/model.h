@@ -39,6 +39,14 @@ ROWFIT_API const void *rowfit_model_options(const rowfit_model *model, const row
 
 typedef enum { ROWFIT_U8, ROWFIT_U32, ROWFIT_U64, ROWFIT_F32, ROWFIT_STRINGS } rowfit_dtype;
 
+/** What the ids or labels in a tensor of strings stood for in the caller's data. The library only stores it. */
+typedef enum {
+    ROWFIT_VALUES_UNTYPED, /**< As from a file: integers if all of them are, and otherwise text. */
+    ROWFIT_VALUES_TEXT,
+    ROWFIT_VALUES_BOOL,
+    ROWFIT_VALUES_FLOAT
+} rowfit_value_type;
+
 /** A read-only view of one of a model's arrays. Only the library makes them. Fields are only ever appended. */
 typedef struct {
     const char *name;
@@ -49,6 +57,7 @@ typedef struct {
     size_t row_bytes;        /**< From one row to the next, which may be more than a row holds. */
     const uint64_t *offsets; /**< For strings: number i is the bytes of `data` from offsets[i] to offsets[i + 1]. */
     const char *row_names;   /**< The tensor of strings that names the rows, or NULL. */
+    rowfit_value_type value_type;
 } rowfit_tensor;
 
 /** The tensor at `index`, or NULL past the last. It lasts as long as the model. */
@@ -56,6 +65,10 @@ ROWFIT_API const rowfit_tensor *rowfit_model_tensor_at(const rowfit_model *model
 
 /** The tensor called `name`, or NULL. */
 ROWFIT_API const rowfit_tensor *rowfit_model_tensor(const rowfit_model *model, const char *name);
+
+/** Records the type of a tensor of strings, for the model's file. Call it before other threads use the model. */
+ROWFIT_API rowfit_status rowfit_model_set_value_type(rowfit_model *model, const char *name, rowfit_value_type type,
+                                                     rowfit_error *error);
 
 /** "U8", "U32", "U64" or "F32", as safetensors spells them, or "STRINGS". */
 ROWFIT_API const char *rowfit_dtype_name(rowfit_dtype dtype);

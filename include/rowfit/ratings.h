@@ -68,6 +68,11 @@ ROWFIT_API rowfit_status rowfit_ratings_from_counts(rowfit_context *context, con
                                                     const rowfit_ids *items, const float *values, size_t count,
                                                     rowfit_ratings **ratings, rowfit_error *error);
 
+/** Reads what users have seen, for a model of ratings: as ratings, or as counts if there are only two columns. */
+ROWFIT_API rowfit_status rowfit_ratings_read_history(rowfit_context *context, const char *const *paths,
+                                                     size_t path_count, const rowfit_input_options *options,
+                                                     rowfit_ratings **ratings, rowfit_error *error);
+
 typedef struct {
     size_t size;
     int64_t users;   /**< Default 2,000. Each gets at least one rating. */

@@ -35,7 +35,8 @@ typedef struct {
     const char *output;
     /**
      * A file that holds the state between steps, or NULL. If it exists, training resumes from it; one of other data
-     * or options is refused. A cancelled run finishes its step, saves, and returns ROWFIT_E_STOPPED.
+     * or options is refused, and so is one that another run is using. A save that fails is a warning. A cancelled run
+     * finishes its step, saves, and returns ROWFIT_E_STOPPED.
      */
     const char *checkpoint;
     double checkpoint_every;         /**< In seconds; 0 is every step. Default 60. */

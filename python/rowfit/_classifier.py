@@ -11,8 +11,9 @@ from rowfit._estimator import MatrixEstimator, TopFeatures, top_features
 from rowfit._labels import as_labels, labelling, set_labels
 from rowfit._library import c
 from rowfit._matrix import Floats, Matrix
+from rowfit._model import UNTYPED, typed
 from rowfit._perceptron import Perceptron
-from rowfit._texts import make_list, natural, spell
+from rowfit._texts import make_list, spell
 
 
 @dataclass(eq=False, repr=False)
@@ -48,6 +49,7 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
     ) -> "PerceptronClassifier":
         options = self._perceptron_options(goes_on, **given)
         old = self.classes_ if goes_on else None
+        old_type = self._model.value_type("labels") if goes_on else UNTYPED
         named = None if classes is None else np.unique(as_labels(classes, old))
         if named is not None:
             options.point("from", make_list(map(spell, named.tolist())), skip=1)
@@ -62,21 +64,22 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
             self._train(c.classifier_train, matrix, valid_rows, options, self._feature_options())
         if not goes_on:
             self._note_columns(X, matrix)
-        self._order_labels([own for own in known if own is not None] if y is not None else [])
+        texts = self._model.strings("labels")
+        given = np.concatenate([own for own in known if own is not None]) if y is not None else np.array([])
+        places = {spell(value): place for place, value in enumerate(given.tolist())}
+        labels = given[[places[text] for text in texts]] if places.keys() >= set(texts) else typed(texts, old_type)
+        self._model.keep_type("labels", labels.dtype)
+        self._order_labels(labels)
         return self
 
-    def _order_labels(self, known: list[NDArray[Any]]) -> None:
+    def _order_labels(self, labels: NDArray[Any]) -> None:
         """`classes_` is sorted, and has the user's own values; the model has texts, in the order that it met them."""
-        texts = self._model.strings("labels")
-        values = np.concatenate(known) if known else np.array([])
-        places = {spell(value): place for place, value in enumerate(values.tolist())}
-        labels = values[[places[text] for text in texts]] if places.keys() >= set(texts) else natural(texts)
         self._labels: NDArray[np.intp] = np.argsort(labels, kind="stable")
         self.classes_: NDArray[Any] = labels[self._labels]
 
     def _adopt(self) -> None:
         super()._adopt()
-        self._order_labels([])
+        self._order_labels(self._model.values("labels"))
 
     def _best(self, X: Any, top: int) -> tuple[NDArray[np.intp], Floats]:
         """Places in `classes_`, and their scores."""

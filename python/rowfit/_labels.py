@@ -29,7 +29,7 @@ def as_labels(y: Any, known: NDArray[Any] | None) -> NDArray[Any]:
     labels: NDArray[Any] = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
     if known is None or "b" not in (labels.dtype.kind, known.dtype.kind):
         return labels
-    if known.dtype.kind in "OU":  # A loaded model has only the texts.
+    if known.dtype.kind in "OU":  # A model that was trained on a file has only the texts.
         return labels.astype(str).astype(object)
     return labels.astype(known.dtype) if labels.dtype.kind in "biuf" and np.isin(labels, (0, 1)).all() else labels
 

@@ -37,6 +37,7 @@ SIGNATURES = """
     context_create i:ppp context_free v:p context_cancel v:p
     list_create i:pUpp list_count U:p list_at T:pU list_free v:p
     model_load i:pppp model_save i:ppp model_free v:p model_kind s:p model_options p:pp model_feature_options p:p
+    model_set_value_type i:ppip
     model_tensor p:pp model_content i:p model_columns U:p model_column_name T:pU
     matrix_read i:ppUpipp matrix_from_dense i:ppUUpp matrix_from_csr i:pppp matrix_from_documents i:ppUpp
     matrix_free v:p matrix_storage i:p matrix_rows U:p matrix_columns U:p matrix_summarize v:ppp matrix_get_block i:pppp
@@ -44,9 +45,9 @@ SIGNATURES = """
     matrix_labels U:p matrix_label T:pUU matrix_set_labels i:ppp matrix_take_rows i:pppUpp
     features_make i:ppppp
     ratings_read i:ppUppp ratings_read_counts i:ppUppp ratings_from_arrays i:ppppUpp ratings_from_counts i:ppppUpp
-    ratings_free v:p ratings_count U:p ratings_visit i:ppppp
+    ratings_read_history i:ppUppp ratings_free v:p ratings_count U:p ratings_visit i:ppppp
     mf_train i:ppppppp mf_predict i:ppppUpp mf_evaluate i:ppppp mf_evaluate_ranking i:ppppppp
-    mf_predict_files i:pppUpppp mf_recommend i:ppppUpppp mf_similar i:pppUpppp
+    mf_fold_in i:ppppp mf_predict_files i:pppUpppp mf_recommend i:ppppUpppp mf_similar i:pppUpppp
     kmeans_train i:pppppppp kmeans_predict i:pppppp kmeans_transform i:ppppp kmeans_evaluate i:ppppp
     kmeans_centroids i:pppp kmeans_clusters U:p kmeans_top_columns U:pUUpp
     perceptron_labels U:p perceptron_top_features U:pUUpp perceptron_weights i:pppp

@@ -22,7 +22,7 @@ KINDS: dict[str, type[AnyEstimator]] = {
 
 
 def load(path: PathLike) -> AnyEstimator:
-    """A fitted estimator, from a file that `save` or the command wrote. Ids and labels are integers if all are."""
+    """A fitted estimator, from a file that `save` or the command wrote. Ids and labels keep their types."""
     model = Model.load(path)
     kind = read_options("kmeans", c.model_options(model, None))["metric"] if model.kind == "kmeans" else model.kind
     return KINDS[kind]._around(model)

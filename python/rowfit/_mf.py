@@ -13,10 +13,13 @@ from rowfit._columns import columns_of
 from rowfit._estimator import Estimator
 from rowfit._library import c
 from rowfit._matrix import Floats
+from rowfit._model import Model
 from rowfit._options import Options
-from rowfit._ratings import IdColumn, Ratings, Receiver, as_ratings, own_ids
+from rowfit._ratings import IdColumn, Ratings, Receiver, as_history, as_ratings, from_columns, own_ids
 from rowfit._structs import MfMetrics, MfRankingMetrics
 from rowfit._texts import c_paths, is_path, make_list, spell
+
+SIDES = ("user_ids", "item_ids")
 
 
 def _is_one(ids: Any) -> bool:
@@ -32,13 +35,21 @@ def _listed(ids: Any) -> list[Any]:
     return list(column)
 
 
+def _are_items(seen: Any) -> bool:
+    """A flat collection of ids, and not rows of users and items."""
+    if is_path(seen) or isinstance(seen, Ratings):
+        return False
+    return bool(seen.ndim == 1) if hasattr(seen, "ndim") else not hasattr(seen, "columns") and all(map(_is_one, seen))
+
+
 @dataclass(eq=False, repr=False)
 class MatrixFactorization(Estimator):
     """A recommender of ratings or, with `implicit`, of counts, as `rowfit train mf`.
 
     X is a path, `Ratings`, a sparse matrix of users by items, or a data frame or an array with columns of users, items
     and values; `y` may hold the values instead. Ids are integers or strings, and come back as they were given. The
-    estimator keeps its training data, at 8 to 12 bytes a rating, so that `recommend` can leave it out.
+    estimator keeps its training data, at 8 to 12 bytes a rating, so that `recommend` can leave it out. A pickle
+    therefore holds which user has which item, but not the values. The file that `save` writes holds neither.
     """
 
     _table = "mf"
@@ -46,7 +57,7 @@ class MatrixFactorization(Estimator):
     factors: int | None = None
     _: KW_ONLY
     implicit: bool = False
-    epochs: int = 20
+    epochs: int | None = None
     learning_rate: float | None = None
     l2: float | None = None
     alpha: float | None = None
@@ -62,31 +73,35 @@ class MatrixFactorization(Estimator):
         ratings = self._ratings(X, y)
         self._train(c.mf_train, ratings, None if valid is None else self._ratings(valid), self._options("mf"))
         self._seen: Ratings | None = ratings
-        self._adopt_ids(ratings._have_integer_ids)
+        self._ids: dict[str, NDArray[Any]] = {}
+        for name, are_integers in zip(SIDES, ratings._have_integer_ids, strict=True):
+            self._model.keep_type(name, np.dtype(int if are_integers else object))
         return self
 
-    def _adopt_ids(self, may_be_integers: tuple[bool, bool]) -> None:
-        self._may_be_integers = may_be_integers
-        self._ids: dict[int, NDArray[Any]] = {}
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if state.get("_seen") is not None:
+            state["_seen"] = state["_seen"]._pairs()
+        return state
 
-    def _ids_of(self, side: int) -> NDArray[Any]:
+    def _ids_of(self, name: str) -> NDArray[Any]:
         """They are decoded on first use, which would otherwise be a twentieth of `fit`."""
         model = self._fitted
-        if side not in self._ids:
-            self._ids[side] = own_ids(model.strings(("user_ids", "item_ids")[side]), self._may_be_integers[side])
-        return self._ids[side]
+        if name not in self._ids:
+            self._ids[name] = model.values(name)
+        return self._ids[name]
 
     @property
     def users_(self) -> NDArray[Any]:
-        return self._ids_of(0)
+        return self._ids_of("user_ids")
 
     @property
     def items_(self) -> NDArray[Any]:
-        return self._ids_of(1)
+        return self._ids_of("item_ids")
 
     def _adopt(self) -> None:
         self._seen = None
-        self._adopt_ids((True, True))
+        self._ids = {}
 
     def predict(self, X: Any) -> Floats:
         """The rating of each pair of a user and an item; if implicit, a preference."""
@@ -124,6 +139,16 @@ class MatrixFactorization(Estimator):
         ]
         return lists[0] if _is_one(asked) else dict(zip(keys, lists, strict=True))
 
+    def _history(self, seen: Any, include_seen: bool) -> Ratings | None:
+        if seen is not None:
+            return as_history(seen, bool(self.implicit), self.n_jobs)
+        if self._seen is None and not include_seen:
+            raise ValueError(
+                "a loaded model does not know what its users already have; give their ratings as seen, "
+                "or include_seen=True to list those items too"
+            )
+        return self._seen
+
     def recommend(
         self,
         users: Any = None,
@@ -133,18 +158,31 @@ class MatrixFactorization(Estimator):
         items: ArrayLike | None = None,
         include_seen: bool = False,
         min_count: int | None = None,
+        rank_by: str | None = None,
+        filter_only: bool = False,
     ) -> Any:
         """The `n` best pairs of item and score for one user; for several, or for all, a dictionary of such lists.
 
-        `seen` is the ratings to leave out, by default those of training. A user in it whom training never saw is folded
-        in. `items` restricts the candidates.
+        `seen` is the ratings to leave out, by default those of training; a loaded model needs it, or `include_seen`.
+        A user who has new items in it is fitted to them, unless `filter_only`. It may also be a list of items, which
+        are only left out. `items` restricts the candidates. `rank_by="rating"` gives popularity no say.
         """
         check_is_fitted(self)
-        rated = self._seen if seen is None else self._ratings(seen)
+        if seen is not None and _are_items(seen):
+            users, filter_only = self.users_ if users is None else users, True
+            rated = self._each_with(_listed(users), _listed(seen))
+        else:
+            rated = self._history(seen, include_seen)
         if users is None:
             users = self.users_ if rated is None or seen is None else list(dict.fromkeys(rated.to_arrays()[0].tolist()))
-        options = self._list_options(n, items, include_seen=include_seen, min_count=min_count)
+        given = {"include_seen": include_seen, "min_count": min_count, "rank_by": rank_by}
+        options = self._list_options(n, items, filter_only=filter_only or seen is None, **given)
         return self._lists(c.mf_recommend, (rated,), users, options)
+
+    def _each_with(self, users: list[Any], items: list[Any]) -> Ratings | None:
+        if not users or not items:
+            return None
+        return from_columns([user for user in users for _ in items], items * len(users), None, True, self.n_jobs)
 
     def similar_items(
         self, items: Any = None, n: int = 10, *, among: ArrayLike | None = None, min_count: int | None = None
@@ -155,26 +193,39 @@ class MatrixFactorization(Estimator):
             c.mf_similar, (), self.items_ if items is None else items, self._list_options(n, among, min_count=min_count)
         )
 
-    def evaluate(self, X: Any, y: ArrayLike | None = None) -> dict[str, float]:
-        """`rmse` and `mae`; if implicit, the same as `evaluate_ranking`."""
+    def evaluate(
+        self, X: Any, y: ArrayLike | None = None, *, seen: Any = None, include_seen: bool = False
+    ) -> dict[str, float]:
+        """`rmse` and `mae`, after fitting users to their new rows in `seen`; if implicit, `evaluate_ranking`."""
         if self.implicit:
-            return self.evaluate_ranking(X, y)
-        metrics = MfMetrics()
-        self._call(c.mf_evaluate, self._fitted, self._ratings(X, y), metrics)
+            return self.evaluate_ranking(X, y, seen=seen, include_seen=include_seen)
+        model, metrics = self._fitted, MfMetrics()
+        if seen is not None:
+            model = Model()
+            self._call(c.mf_fold_in, self._model, self._history(seen, include_seen), model.out)
+        self._call(c.mf_evaluate, model, self._ratings(X, y), metrics)
         return metrics.as_dict()
 
     def evaluate_ranking(
-        self, X: Any, y: ArrayLike | None = None, n: int = 10, *, seen: Any = None
+        self,
+        X: Any,
+        y: ArrayLike | None = None,
+        n: int = 10,
+        *,
+        seen: Any = None,
+        include_seen: bool = False,
+        rank_by: str | None = None,
     ) -> dict[str, float]:
         """`ndcg` and `recall` of the lists of `recommend` against X, beside those of the most popular items."""
         model, metrics = self._fitted, MfRankingMetrics()
-        rated = self._seen if seen is None else self._ratings(seen)
-        self._call(c.mf_evaluate_ranking, model, self._ratings(X, y), rated, self._list_options(n, None), metrics)
+        rated = self._history(seen, include_seen)
+        options = self._list_options(n, None, include_seen=include_seen, rank_by=rank_by, filter_only=seen is None)
+        self._call(c.mf_evaluate_ranking, model, self._ratings(X, y), rated, options, metrics)
         return metrics.as_dict()
 
-    def score(self, X: Any, y: ArrayLike | None = None) -> float:
-        """Minus the root mean squared error; if implicit, ndcg."""
-        metrics = self.evaluate(X, y)
+    def score(self, X: Any, y: ArrayLike | None = None, *, seen: Any = None, include_seen: bool = False) -> float:
+        """Minus the root mean squared error; if implicit, ndcg, for which `seen` is as in `recommend`."""
+        metrics = self.evaluate(X, y, seen=seen, include_seen=include_seen)
         return metrics["ndcg"] if self.implicit else -metrics["rmse"]
 
     @property

@@ -15,9 +15,10 @@ from rowfit._errors import check
 from rowfit._library import c
 from rowfit._options import c_string
 from rowfit._structs import Tensor, decode
-from rowfit._texts import PathLike
+from rowfit._texts import PathLike, as_integers, natural
 
 DTYPES = (np.uint8, np.uint32, np.uint64, np.float32)
+UNTYPED, TEXT, BOOL, FLOAT = range(4)
 T = TypeVar("T")
 
 
@@ -33,6 +34,14 @@ def from_bytes(load: Callable[[Path], T], content: bytes) -> T:
         file.write(content)
         file.flush()
         return load(Path(file.name))
+
+
+def typed(texts: list[str], value_type: int) -> NDArray[Any]:
+    """The ids or labels that the texts stand for. Texts that are not all of that type are taken as from a file."""
+    if value_type == BOOL and set(texts) <= {"False", "True"}:
+        return np.array([text == "True" for text in texts])
+    values = np.array(texts, dtype=object) if value_type == TEXT else natural(texts)
+    return values.astype(float) if value_type == FLOAT and values.dtype != object else values
 
 
 class Model(Handle):
@@ -72,8 +81,22 @@ class Model(Handle):
         strides = (tensor.row_bytes, dtype.itemsize)[: tensor.dimensions]
         return np.ndarray(shape, dtype, memoryview(memory).toreadonly(), strides=strides)
 
-    def strings(self, name: str) -> list[str]:
+    def strings(self, name: str, most: int | None = None) -> list[str]:
         tensor = self._tensor(name)
-        offsets = tensor.offsets[: tensor.shape[0] + 1]
+        offsets = tensor.offsets[: min(tensor.shape[0], most or tensor.shape[0]) + 1]
         text = ctypes.string_at(tensor.data, offsets[-1]) if offsets[-1] else b""
         return [decode(text[begin:end]) for begin, end in itertools.pairwise(offsets)]
+
+    def value_type(self, name: str) -> int:
+        return int(self._tensor(name).value_type)
+
+    def values(self, name: str) -> NDArray[Any]:
+        """Ids or labels, in the type that they were given in."""
+        return typed(self.strings(name), self.value_type(name))
+
+    def keep_type(self, name: str, dtype: np.dtype[Any]) -> None:
+        """Only a type that the texts do not show is stored, so that a frame and its file give the same model."""
+        value_type = {"b": BOOL, "f": FLOAT, "i": UNTYPED, "u": UNTYPED}.get(dtype.kind, TEXT)
+        # The first text usually settles it, and decoding all would be a twentieth of a training.
+        if value_type != TEXT or all(as_integers(self.strings(name, most)) is not None for most in (1, None)):
+            check(c.model_set_value_type, self, name.encode(), value_type)

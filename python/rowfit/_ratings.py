@@ -9,21 +9,27 @@ from numpy.typing import ArrayLike, NDArray
 from rowfit._call import Call, Guarded, Handle, call
 from rowfit._columns import COUNTS, RATINGS, columns_of
 from rowfit._library import c
-from rowfit._matrix import Floats, as_floats
+from rowfit._matrix import Floats, as_floats, refuse_masked
 from rowfit._options import Options
 from rowfit._structs import RATING, Ids, RatingCallback, decode
 from rowfit._texts import Paths, Texts, c_paths, is_path, natural, spell
+
+
+def _check_exact(ids: NDArray[Any]) -> None:
+    if (np.abs(ids) >= 2.0 ** (np.finfo(ids.dtype).nmant + 1)).any():
+        raise ValueError(f"the ids are too great for {ids.dtype} to tell apart; give them as integers or strings")
 
 
 class IdColumn(Ids):
     """A rowfit_ids, with the memory that it points into. Each different string is encoded once."""
 
     def __init__(self, column: Any) -> None:
+        refuse_masked(column)
         ids = np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
         if ids.ndim != 1:
             raise ValueError(f"ids must be in one column, not of shape {ids.shape}")
-        if ids.dtype.kind == "f" and (np.abs(ids) >= 2.0 ** (np.finfo(ids.dtype).nmant + 1)).any():
-            raise ValueError(f"the ids are too great for {ids.dtype} to tell apart; give them as integers or strings")
+        if ids.dtype.kind == "f":
+            _check_exact(ids)
         self.count = len(ids)
         with np.errstate(invalid="ignore"):
             integers = ids.astype(np.int64, order="C", copy=False) if ids.dtype.kind in "iuf" else None
@@ -36,6 +42,8 @@ class IdColumn(Ids):
             return
         places: dict[Any, int] = {}
         picks = np.fromiter((places.setdefault(own, len(places)) for own in ids.tolist()), np.intp, len(ids))
+        for kind in {type(own) for own in places if isinstance(own, float | np.floating)}:
+            _check_exact(np.array([own for own in places if type(own) is kind]))
         self.are_integers = all(isinstance(own, int | float | np.number) for own in places)
         self._texts = Texts(map(spell, places))
         self._kept = [self._texts.array[field][picks] for field in ("data", "size")]
@@ -78,6 +86,10 @@ class Ratings(Guarded):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return from_columns, (*self.to_arrays(), self._are_counts)
+
+    def _pairs(self) -> "Ratings":
+        """Without the values."""
+        return from_columns(*self.to_arrays()[:2], None, True)
 
     def to_arrays(self) -> tuple[NDArray[Any], NDArray[Any], Floats]:
         """The users, the items and the values. Ids are integers if all of them are."""
@@ -122,3 +134,15 @@ def as_ratings(X: Any, y: ArrayLike | None, are_counts: bool, n_jobs: int | None
         return X if isinstance(X, Ratings) else read_ratings(X, implicit=are_counts, n_jobs=n_jobs)
     users, items, *values = columns_of(X, None if y is not None else COUNTS if are_counts else RATINGS)
     return from_columns(users, items, values[0] if values else y, are_counts, n_jobs)
+
+
+def as_history(X: Any, are_counts: bool, n_jobs: int | None) -> Ratings:
+    """What users have seen, which needs no ratings."""
+    if are_counts or isinstance(X, Ratings):
+        return as_ratings(X, None, are_counts, n_jobs)
+    if is_path(X):
+        made = Handle("ratings")
+        call(c.ratings_read_history, *c_paths(X), None, made.out, n_jobs=n_jobs)
+        return Ratings(made, are_counts=False)
+    users, items, *values = columns_of(X, RATINGS)
+    return from_columns(users, items, values[0] if values else None, not values, n_jobs)

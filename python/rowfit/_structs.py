@@ -66,6 +66,7 @@ class Tensor(Structure):
         ("row_bytes", c_size_t),
         ("offsets", POINTER(c_uint64)),
         ("row_names", c_char_p),
+        ("value_type", c_int),
     )
 
 

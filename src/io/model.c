@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/memory.h"
 
 size_t rf_dtype_size(rowfit_dtype dtype)
 {
@@ -149,4 +150,28 @@ const rowfit_tensor *rowfit_model_tensor(const rowfit_model *model, const char *
         if (strcmp(model->tensors[i].name, name) == 0)
             return model->tensors + i;
     return NULL;
+}
+
+const char *rf_value_type_name(rowfit_value_type type)
+{
+    static const char *const names[] = {NULL, "text", "bool", "float"};
+    return (size_t)type < RF_COUNT(names) ? names[type] : NULL;
+}
+
+rowfit_status rowfit_model_set_value_type(rowfit_model *model, const char *name, rowfit_value_type type,
+                                          rowfit_error *error)
+{
+    const rowfit_tensor *tensor = model && name ? rowfit_model_tensor(model, name) : NULL;
+    if (!tensor || tensor->dtype != ROWFIT_STRINGS || (type != ROWFIT_VALUES_UNTYPED && !rf_value_type_name(type)))
+        return rf_fail(error, ROWFIT_E_OPTION, "give a model, the name of one of its tensors of strings, and a type");
+    model->tensors[tensor - model->tensors].value_type = type;
+    return ROWFIT_OK;
+}
+
+void rf_model_copy_value_types(rowfit_model *to, const rowfit_model *from)
+{
+    for (rowfit_tensor *each = to->tensors; each < to->tensors + to->tensor_count; each++) {
+        const rowfit_tensor *namesake = rowfit_model_tensor(from, each->name);
+        each->value_type = namesake ? namesake->value_type : ROWFIT_VALUES_UNTYPED;
+    }
 }

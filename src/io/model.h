@@ -42,6 +42,12 @@ rowfit_tensor *rf_model_add_dense(rowfit_model *model, const char *name, const r
 /* `names` are those of its starts, its indices and its values. */
 void rf_model_add_sparse(rowfit_model *model, const char *const names[3], const rf_array *array);
 
+/* The name of a type in the metadata, or NULL if it is untyped or past the last. */
+const char *rf_value_type_name(rowfit_value_type type);
+
+/* Gives each tensor the value type of its namesake in `from`. */
+void rf_model_copy_value_types(rowfit_model *to, const rowfit_model *from);
+
 /* A hash of the tensors. */
 uint64_t rf_model_digest(const rowfit_model *model);
 

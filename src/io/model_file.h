@@ -9,6 +9,7 @@
 #include "io/source.h"
 
 #define RF_CHECKSUM_TENSOR "_xxh128"
+#define RF_VALUE_TYPE_SUFFIX "_type"       /* After a tensor's name, in the metadata. */
 #define RF_CHECKPOINT_SUFFIX ".checkpoint" /* Of the kind. */
 
 enum { RF_CHECKSUM_BYTES = 16 };

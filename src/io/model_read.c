@@ -210,6 +210,9 @@ static bool is_known_key(const rowfit_model *model, const char *key)
         for (const rowfit_option *option = each->table->options; option->name; option++)
             if (strcmp(rf_key_of_option(option).text, key) == 0)
                 return true;
+    for (const rowfit_tensor *each = model->tensors; each < model->tensors + model->tensor_count; each++)
+        if (each->value_type && strcmp(rf_key_join(each->name, RF_VALUE_TYPE_SUFFIX).text, key) == 0)
+            return true;
     return rf_text_among(rf_text(key), common);
 }
 
@@ -225,6 +228,15 @@ rowfit_status rf_model_file_check_options(const rf_model_file *file, const rowfi
     return ROWFIT_OK;
 }
 
+/* A type that is not known stays an unknown option. */
+static void read_value_type(const rf_model_file *file, rowfit_tensor *tensor)
+{
+    const char *stored = rf_model_file_text(file, rf_key_join(tensor->name, RF_VALUE_TYPE_SUFFIX).text);
+    for (rowfit_value_type type = ROWFIT_VALUES_TEXT; stored && rf_value_type_name(type); type++)
+        if (tensor->dtype == ROWFIT_STRINGS && strcmp(stored, rf_value_type_name(type)) == 0)
+            tensor->value_type = type;
+}
+
 rowfit_status rf_model_file_load(const rf_model_file *file, rf_model_loader *load, rowfit_model **model,
                                  rowfit_error *error)
 {
@@ -232,6 +244,8 @@ rowfit_status rf_model_file_load(const rf_model_file *file, rf_model_loader *loa
     rowfit_status status = load(file, &made, error);
     if (status == ROWFIT_OK) {
         made->format_version = file->format_version;
+        for (size_t i = 0; i < made->tensor_count; i++)
+            read_value_type(file, made->tensors + i);
         status = rf_model_file_check_options(file, made, error);
     }
     return rf_model_deliver(status, made, model);

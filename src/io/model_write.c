@@ -55,20 +55,26 @@ static size_t arrange(const rowfit_model *model, stored *list)
     return count;
 }
 
+/* Adds `value` unless it is NULL. If memory runs out, it releases the metadata and leaves NULL. */
+static void add_text(json_t **metadata, rf_key key, const char *value)
+{
+    if (*metadata && value && json_object_set_new(*metadata, key.text, json_string(value)) != 0) {
+        json_decref(*metadata);
+        *metadata = NULL;
+    }
+}
+
 static json_t *describe_model(const rowfit_model *model)
 {
     char buffer[ROWFIT_OPTION_TEXT_SIZE];
     snprintf(buffer, sizeof buffer, "%" PRId64, rowfit_model_format_version(model));
     json_t *metadata = json_pack("{ss ss ss}", "format", "rowfit", "format_version", buffer, "kind", model->kind);
-    for (const rf_options *each = model->options; each < model->options + RF_OPTION_STRUCTS && each->table; each++) {
-        for (const rowfit_option *option = each->table->options; metadata && option->name; option++) {
-            const char *value = rowfit_option_get(option, each->values, each->table->size, buffer);
-            if (value && json_object_set_new(metadata, rf_key_of_option(option).text, json_string(value)) != 0) {
-                json_decref(metadata);
-                metadata = NULL;
-            }
-        }
-    }
+    for (const rf_options *each = model->options; each < model->options + RF_OPTION_STRUCTS && each->table; each++)
+        for (const rowfit_option *option = each->table->options; option->name; option++)
+            add_text(&metadata, rf_key_of_option(option),
+                     rowfit_option_get(option, each->values, each->table->size, buffer));
+    for (const rowfit_tensor *each = model->tensors; each < model->tensors + model->tensor_count; each++)
+        add_text(&metadata, rf_key_join(each->name, RF_VALUE_TYPE_SUFFIX), rf_value_type_name(each->value_type));
     return metadata;
 }
 

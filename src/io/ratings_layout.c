@@ -49,12 +49,9 @@ static int claim(size_t role, rowfit_text field)
     return name.had_id ? 1 : 2 + (strcmp(name.text, roles[role].name) == 0);
 }
 
-/* By a word of the name, as in `event_time_ms` or `reviewDate`, or by its ending, as in `unixtime` or `rated_at`. */
-static bool names_a_time(rowfit_text field)
+/* Whether one of `words` is a whole word of a name such as `event_time_ms` or `reviewDate`. */
+static bool has_word(rowfit_text field, const char *const *words)
 {
-    static const char *const words[] = {"time", "date",  "timestamp", "datetime", "ts",      "epoch",   "utc",
-                                        "day",  "month", "year",      "when",     "created", "updated", NULL};
-    static const char *const endings[] = {"time", "date", "stamp", "edat", "edon", NULL};
     const char *text = field.data;
     for (size_t begin = 0, end = 0; begin < field.size; begin = RF_MAX(end, begin + 1)) {
         for (end = begin; end < field.size && rf_lower(text[end]) >= 'a' && rf_lower(text[end]) <= 'z'; end++)
@@ -63,6 +60,17 @@ static bool names_a_time(rowfit_text field)
         if (rf_text_among((rowfit_text){text + begin, end - begin}, words))
             return true;
     }
+    return false;
+}
+
+/* By a word of the name, or by its ending, as in `unixtime` or `rated_at`. */
+static bool names_a_time(rowfit_text field)
+{
+    static const char *const words[] = {"time", "date",  "timestamp", "datetime", "ts",      "epoch",   "utc",
+                                        "day",  "month", "year",      "when",     "created", "updated", NULL};
+    static const char *const endings[] = {"time", "date", "stamp", "edat", "edon", NULL};
+    if (has_word(field, words))
+        return true;
     rf_column_name name = rf_column_name_of(field);
     size_t size = strlen(name.text);
     for (const char *const *ending = endings; *ending; ending++)
@@ -247,13 +255,17 @@ static rowfit_status place_by_names(const detective *state, size_t origin, bool 
     return ROWFIT_OK;
 }
 
-static bool names_a_count(rowfit_text field)
+/* 2 for a name that is a count's word, 1 for one that has such a word, as `play_count` does, and otherwise 0. */
+static int count_claim(rowfit_text field)
 {
-    static const char *const words[] = {"weight", "plays",  "playcount", "listens",   "listencount", "clicks",
-                                        "views",  "visits", "purchases", "qty",       "units",       "counts",
-                                        "cnt",    "n",      "freq",      "frequency", "times",       NULL};
+    static const char *const words[] = {"count",   "counts", "cnt",    "n",         "quantity",    "qty",
+                                        "units",   "weight", "freq",   "frequency", "times",       "plays",
+                                        "views",   "visits", "clicks", "playcount", "listencount", "purchases",
+                                        "listens", "stars",  NULL};
     rf_column_name name = rf_column_name_of(field);
-    return !name.had_id && rf_text_among(rf_text(name.text), words);
+    if (name.had_id || names_a_time(field))
+        return 0;
+    return rf_text_among(rf_text(name.text), words) ? 2 : has_word(field, words);
 }
 
 static const float earliest_time = 1e8F, latest_time = 1e13F; /* In seconds, 1973; in milliseconds, 2286. */
@@ -287,31 +299,39 @@ static bool could_count(const rf_head *head, const rf_row *row, size_t column)
     return false;
 }
 
-/* Counts are optional, so a column that is not named as one must stand in their usual place and look like them. */
+static rowfit_status place_named_count(rf_ratings_layout *layout, rowfit_error *error)
+{
+    const rf_row *header = layout->header;
+    size_t best = RF_NO_COLUMN, rival = RF_NO_COLUMN;
+    int best_claim = 0;
+    for (size_t column = 0; column < RF_MIN(header->count, header->capacity); column++) {
+        int strength = is_taken(layout, column) ? 0 : count_claim(header->fields[column]);
+        if (strength > best_claim)
+            best_claim = strength, best = column, rival = RF_NO_COLUMN;
+        else if (strength > 0 && strength == best_claim)
+            rival = column;
+    }
+    if (rival != RF_NO_COLUMN)
+        return rf_fail(error, ROWFIT_E_INPUT, "both \"%s\" and \"%s\" could be the count; choose with --rating-column",
+                       rf_show(header->fields[best]).text, rf_show(header->fields[rival]).text);
+    layout->columns[RF_RATING] = best;
+    return ROWFIT_OK;
+}
+
+/* Counts are optional. Where columns have names, only a count's name gives one. Where they have none, or only numbers,
+ * it must stand in the usual place and not hold times. */
 static rowfit_status place_count(const detective *state, const rf_row *first, size_t usual, rowfit_error *error)
 {
     rf_ratings_layout *layout = state->layout;
-    size_t *chosen = layout->columns + RF_RATING;
-    for (size_t column = 0; layout->header && column < RF_MIN(first->count, first->capacity); column++) {
-        if (is_taken(layout, column) || !names_a_count(first->fields[column]))
-            continue;
-        if (*chosen != RF_NO_COLUMN)
-            return rf_fail(error, ROWFIT_E_INPUT,
-                           "both \"%s\" and \"%s\" could be the count; choose with --rating-column",
-                           rf_show(first->fields[*chosen]).text, rf_show(first->fields[column]).text);
-        *chosen = column;
-    }
-    rowfit_text name = layout->header ? rf_row_field(first, usual) : rf_text("");
-    if (*chosen != RF_NO_COLUMN || usual >= first->count || layout->columns[RF_USER] >= usual ||
-        layout->columns[RF_ITEM] >= usual || names_a_time(name) || rf_column_name_of(name).had_id)
+    if (layout->header && kind_at(first, usual) != RF_CELL_NUMBER)
+        return place_named_count(layout, error);
+    if (usual >= first->count || layout->columns[RF_USER] >= usual || layout->columns[RF_ITEM] >= usual)
         return ROWFIT_OK;
     const rf_row *data = first + (layout->header != NULL);
-    if (could_count(&layout->head, data, usual) && !holds_dates(&layout->head, data, usual)) {
-        *chosen = usual;
-        layout->doubts_count = name.size > 0 && kind_at(first, usual) == RF_CELL_TEXT;
-    } else {
+    if (could_count(&layout->head, data, usual) && !holds_dates(&layout->head, data, usual))
+        layout->columns[RF_RATING] = usual;
+    else
         layout->passed_over = usual;
-    }
     return ROWFIT_OK;
 }
 
@@ -344,6 +364,10 @@ static rowfit_status place_columns(const detective *state, const rf_row *first, 
                            roles[role].name, role == RF_RATING ? NO_RATINGS : "");
         layout->columns[role] = usual;
     }
+    if (status == ROWFIT_OK && layout->needs_ratings && !layout->header && !state->given[RF_RATING] &&
+        holds_times(&layout->head, layout->columns[RF_RATING]))
+        return rf_fail(error, ROWFIT_E_INPUT,
+                       "column 3 holds Unix times; name the rating with --rating-column" NO_RATINGS);
     if (status != ROWFIT_OK || state->content == RF_PAIRS) {
         layout->columns[RF_RATING] = RF_NO_COLUMN;
         return status;
@@ -369,13 +393,6 @@ static void report(const detective *state, const rowfit_context *context, const 
         rf_say(context, ROWFIT_WARNING,
                "%s: column %zu does not look like counts, so each row counts 1; give --rating-column %zu, or none",
                name, layout->passed_over + 1, layout->passed_over + 1);
-    if (layout->header && layout->doubts_count)
-        rf_say(context, ROWFIT_WARNING,
-               "%s: took \"%s\" for the count; confirm with --rating-column %zu, or give another or none", name,
-               rf_show(layout->header->fields[layout->columns[RF_RATING]]).text, layout->columns[RF_RATING] + 1);
-    if (layout->needs_ratings && !layout->header && !state->given[RF_RATING] &&
-        holds_times(&layout->head, layout->columns[RF_RATING]))
-        rf_say(context, ROWFIT_WARNING, "%s: the ratings look like Unix times" NO_RATINGS, name);
     char chosen[384] = "";
     for (size_t role = 0; role < RF_ROLES && layout->columns[role] != RF_NO_COLUMN; role++) {
         size_t column = layout->columns[role], used = strlen(chosen);

@@ -18,7 +18,6 @@ typedef struct {
     size_t width;
     size_t columns[RF_ROLES]; /* The rating's is RF_NO_COLUMN if none is read. */
     size_t passed_over;       /* The counts' usual column, if only its content speaks against it; or RF_NO_COLUMN. */
-    bool doubts_count;        /* The header gives the counts' column a name that is not one of theirs. */
     bool decimal_comma, needs_ratings;
 } rf_ratings_layout;
 

@@ -40,6 +40,8 @@ typedef struct {
     rf_pairs_fn *receive;
     void *data;
     slot *slots;
+    rf_row_content content;
+    bool may_lack_ratings;
     rf_ratings_layout layout; /* This and the rest are of the current file. */
     size_t rows;
     skipped_rows skipped;
@@ -283,6 +285,21 @@ static void store(void *argument, size_t index)
         rf_builder_set(shared->builder, own.first_row + i, final_row(&own, i));
 }
 
+/* The first file of a history decides whether it has ratings. */
+static rowfit_status read_layout(reader *shared, rf_source *source, bool is_first, rowfit_error *error)
+{
+    rf_ratings_layout *layout = &shared->layout;
+    rowfit_error cause = {0};
+    rowfit_status status =
+        rf_ratings_layout_read(layout, shared->context, source, &shared->options, shared->content, &cause);
+    if (status != ROWFIT_E_INPUT || !shared->may_lack_ratings || !is_first || layout->width > RF_RATING)
+        return rf_error_copy(error, &cause);
+    rf_head_release(&layout->head);
+    shared->content = RF_PAIRS;
+    shared->builder->are_counts = true;
+    return rf_ratings_layout_read(layout, shared->context, source, &shared->options, RF_PAIRS, error);
+}
+
 static rowfit_status read_file(void *argument, rf_source *source, bool is_first, size_t *rows, rowfit_error *error)
 {
     reader *shared = argument;
@@ -300,8 +317,7 @@ static rowfit_status read_file(void *argument, rf_source *source, bool is_first,
         status = rf_source_expect_table(source, error);
     if (status != ROWFIT_OK)
         return status;
-    rf_row_content content = !shared->builder ? RF_PAIRS : shared->builder->are_counts ? RF_COUNTS : RF_RATINGS;
-    status = rf_ratings_layout_read(&shared->layout, shared->context, source, &shared->options, content, error);
+    status = read_layout(shared, source, is_first, error);
     if (status == ROWFIT_OK)
         status = rf_chunks_read(shared->context, source, &steps, error);
     rf_head_release(&shared->layout.head);
@@ -310,7 +326,7 @@ static rowfit_status read_file(void *argument, rf_source *source, bool is_first,
     if (is_first)
         rf_glimpse_warn(&glimpse, RF_WANTS_RATINGS, shared->context, source);
     rf_warn_count(shared->context, source->name.text, "skipped ", shared->skipped.unrated, "row",
-                  content == RF_COUNTS ? " with no count" : " with no rating");
+                  shared->content == RF_COUNTS ? " with no count" : " with no rating");
     rf_warn_count(shared->context, source->name.text, "skipped ", shared->skipped.headers, "repeated header", "");
     *rows = shared->rows;
     return ROWFIT_OK;
@@ -357,13 +373,19 @@ static rowfit_status read_files(reader *shared, const char *const *paths, size_t
     return status;
 }
 
+typedef enum { AS_RATINGS, AS_COUNTS, AS_HISTORY } reading;
+
 static rowfit_status read_ratings(const rowfit_context *context, const char *const *paths, size_t path_count,
-                                  const rowfit_input_options *options, bool are_counts, rowfit_ratings **ratings,
+                                  const rowfit_input_options *options, reading kind, rowfit_ratings **ratings,
                                   rowfit_error *error)
 {
     *ratings = NULL;
-    rf_ratings_builder builder = {.are_counts = are_counts, .is_grouped = !context->cluster};
-    reader shared = {.context = context, .ids = {&builder.users, &builder.items}, .builder = &builder};
+    rf_ratings_builder builder = {.are_counts = kind == AS_COUNTS, .is_grouped = !context->cluster};
+    reader shared = {.context = context,
+                     .ids = {&builder.users, &builder.items},
+                     .builder = &builder,
+                     .content = kind == AS_COUNTS ? RF_COUNTS : RF_RATINGS,
+                     .may_lack_ratings = kind == AS_HISTORY};
     rowfit_status status = read_files(&shared, paths, path_count, options, error);
     if (status == ROWFIT_OK)
         status = context->cluster ? rf_builder_finish_share(&builder, context, ratings, error)
@@ -380,34 +402,41 @@ static rowfit_status read_ratings(const rowfit_context *context, const char *con
 rowfit_status rowfit_ratings_read(rowfit_context *context, const char *const *paths, size_t path_count,
                                   const rowfit_input_options *options, rowfit_ratings **ratings, rowfit_error *error)
 {
-    return read_ratings(rf_context(context), paths, path_count, options, false, ratings, error);
+    return read_ratings(rf_context(context), paths, path_count, options, AS_RATINGS, ratings, error);
 }
 
 rowfit_status rowfit_ratings_read_share(rowfit_cluster *cluster, const char *const *paths, size_t path_count,
                                         const rowfit_input_options *options, rowfit_ratings **ratings,
                                         rowfit_error *error)
 {
-    return read_ratings(rf_cluster_enter(cluster, NULL), paths, path_count, options, false, ratings, error);
+    return read_ratings(rf_cluster_enter(cluster, NULL), paths, path_count, options, AS_RATINGS, ratings, error);
 }
 
 rowfit_status rowfit_ratings_read_counts(rowfit_context *context, const char *const *paths, size_t path_count,
                                          const rowfit_input_options *options, rowfit_ratings **ratings,
                                          rowfit_error *error)
 {
-    return read_ratings(rf_context(context), paths, path_count, options, true, ratings, error);
+    return read_ratings(rf_context(context), paths, path_count, options, AS_COUNTS, ratings, error);
 }
 
 rowfit_status rowfit_ratings_read_counts_share(rowfit_cluster *cluster, const char *const *paths, size_t path_count,
                                                const rowfit_input_options *options, rowfit_ratings **ratings,
                                                rowfit_error *error)
 {
-    return read_ratings(rf_cluster_enter(cluster, NULL), paths, path_count, options, true, ratings, error);
+    return read_ratings(rf_cluster_enter(cluster, NULL), paths, path_count, options, AS_COUNTS, ratings, error);
+}
+
+rowfit_status rowfit_ratings_read_history(rowfit_context *context, const char *const *paths, size_t path_count,
+                                          const rowfit_input_options *options, rowfit_ratings **ratings,
+                                          rowfit_error *error)
+{
+    return read_ratings(rf_context(context), paths, path_count, options, AS_HISTORY, ratings, error);
 }
 
 rowfit_status rf_pairs_read(const rowfit_context *context, const char *const *paths, size_t path_count,
                             const rowfit_input_options *options, rf_strings *users, rf_strings *items,
                             rf_pairs_fn *receive, void *data, rowfit_error *error)
 {
-    reader shared = {.context = context, .ids = {users, items}, .receive = receive, .data = data};
+    reader shared = {.context = context, .ids = {users, items}, .content = RF_PAIRS, .receive = receive, .data = data};
     return read_files(&shared, paths, path_count, options, error);
 }

@@ -89,10 +89,11 @@ typedef struct {
     float value;
 } rf_term;
 
-/* (gram + ridge * I + sum of weight * q q') x = sum of target * q, over some terms, where q is a term's row.
+/* (gram + ridge * I + sum of weight * q q') x = pull + sum of target * q, over some terms, where q is a term's row.
  * Its weight is weight[0] + weight[1] * value, and its target likewise. */
 typedef struct {
     const float *rows, *gram; /* `gram` has `columns` rows, or is NULL. */
+    const float *pull;        /* May be NULL. The objective that the solver returns holds only without it. */
     size_t columns, stride;
     float ridge, weight[2], target[2];
 } rf_system;

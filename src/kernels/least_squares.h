@@ -129,6 +129,8 @@ static double solve_system(const rf_system *system, const rf_term *terms, size_t
     size_t stride = system->stride;
     float *gradient = room, *direction = room + stride, *product = room + 2 * stride;
     double objective = apply_system(system, terms, count, x, true, gradient);
+    if (system->pull)
+        mix(-1, system->pull, 1, gradient, stride);
     float square = dot(gradient, gradient, stride), settled = square * 1e-12F + 1e-24F;
     memcpy(direction, gradient, stride * sizeof *direction);
     for (; steps > 0 && square > settled; steps--) {

@@ -7,6 +7,8 @@
 
 #include <rowfit/output.h>
 
+#include "io/links.h"
+
 #define START_AFRESH "; remove it to start afresh, or give another --checkpoint"
 
 /* The loop's own part of a checkpoint. `kind` must outlive the result. */
@@ -56,6 +58,8 @@ static rowfit_status identify(rf_checkpoint *checkpoint, const rf_trainer *train
 rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context *context, rowfit_error *error)
 {
     rowfit_status status = rowfit_output_check(checkpoint->path, error);
+    if (status == ROWFIT_OK)
+        status = rf_lock_take(&checkpoint->lock, context, checkpoint->path, error);
     if (status != ROWFIT_OK || access(checkpoint->path, F_OK) != 0)
         return status;
     status = rf_model_file_open(&checkpoint->file, context, checkpoint->path, error);
@@ -122,7 +126,8 @@ void rf_checkpoint_remove(const rf_checkpoint *checkpoint, const rowfit_context 
         return;
     if (output && stat(output, &model) == 0 && own.st_dev == model.st_dev && own.st_ino == model.st_ino)
         return;
-    if (unlink(checkpoint->path) != 0 && errno != ENOENT) {
+    char target[PATH_MAX];
+    if ((!rf_follow_links(checkpoint->path, target) || unlink(target) != 0) && errno != ENOENT) {
         rf_shown cause = rf_show_errno(errno);
         rf_say(context, ROWFIT_WARNING, "%s: cannot remove the checkpoint: %s", rf_show_path(checkpoint->path).text,
                cause.text);

@@ -2,6 +2,7 @@
 #ifndef RF_TRAIN_CHECKPOINT_H
 #define RF_TRAIN_CHECKPOINT_H
 
+#include "io/lock.h"
 #include "io/model_file.h"
 #include "train/train.h"
 
@@ -12,9 +13,11 @@ typedef struct {
         found_digest; /* The second is that of the file that was resumed from, which may be a former one. */
     uint64_t steps;   /* Done when it was written. */
     rf_model_file file;
+    rf_lock lock;
 } rf_checkpoint;
 
-/* Checks that the path can be written, and reads the file if there is one. Close it whether or not this succeeds. */
+/* Checks that the path can be written, locks it, and reads the file if there is one. Close it and release the lock
+ * whether or not this succeeds. */
 rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context *context, rowfit_error *error);
 
 /* Given the digest: if a file was read, checks that it is of this very training, and sets `steps`. */
@@ -27,7 +30,7 @@ void rf_checkpoint_close(rf_checkpoint *checkpoint);
 rowfit_status rf_checkpoint_save(rf_checkpoint *checkpoint, const rf_trainer *trainer, const rowfit_model *state,
                                  int64_t steps, rowfit_error *error);
 
-/* Whether the path now holds no checkpoint of this training, as when another run shares it. Ask before the trainer
+/* Whether the path now holds no checkpoint of this training, as when a model was saved over it. Ask before the trainer
  * finishes, since that may change its options. */
 bool rf_checkpoint_is_foreign(const rf_checkpoint *checkpoint, const rowfit_context *context,
                               const rf_trainer *trainer);

@@ -66,6 +66,7 @@ typedef struct {
     } origin;
     rf_fp_mode callers_mode;
     double began;
+    bool last_save_failed;
 } loop;
 
 static rowfit_status check_options(loop *run, rowfit_error *error)
@@ -179,8 +180,19 @@ static bool report(const loop *run, const rowfit_progress *progress)
     return stop || rf_is_cancelled(run->context);
 }
 
+/* A training can do without a checkpoint, and the earlier one is still whole. Failures in a row get one warning. */
+static rowfit_status save_or_warn(loop *run, const rowfit_model *state, int64_t steps, rowfit_error *error)
+{
+    rowfit_error cause = {0};
+    const rowfit_status status = rf_checkpoint_save(&run->checkpoint, run->trainer, state, steps, &cause);
+    if (status == ROWFIT_E_IO && !run->last_save_failed)
+        rf_say(run->context, ROWFIT_WARNING, "%s; training goes on, and will try again", cause.message);
+    run->last_save_failed = status == ROWFIT_E_IO;
+    return run->last_save_failed ? ROWFIT_OK : rf_error_copy(error, &cause);
+}
+
 /* Makes a finished step last, in memory if a loss can be survived, and in the file if that is due. */
-static rowfit_status commit(loop *run, int64_t steps, bool is_due, rowfit_error *error)
+static rowfit_status commit(loop *run, int64_t steps, bool is_due, bool stops, rowfit_error *error)
 {
     rowfit_model state = {0};
     if (!is_due && !run->memento)
@@ -188,9 +200,10 @@ static rowfit_status commit(loop *run, int64_t steps, bool is_due, rowfit_error 
     rowfit_status status = run->trainer->expose(run->trainer->state, &state, error);
     if (status == ROWFIT_OK)
         status = remember(run, &state, (uint64_t)steps, error);
-    return status == ROWFIT_OK && is_due && run->is_root
-               ? rf_checkpoint_save(&run->checkpoint, run->trainer, &state, steps, error)
-               : status;
+    if (status != ROWFIT_OK || !is_due || !run->is_root)
+        return status;
+    return stops ? rf_checkpoint_save(&run->checkpoint, run->trainer, &state, steps, error)
+                 : save_or_warn(run, &state, steps, error);
 }
 
 static rowfit_status take_steps(loop *run, rowfit_error *error)
@@ -219,7 +232,7 @@ static rowfit_status take_steps(loop *run, rowfit_error *error)
         status = rf_allreduce(run->context, votes, RF_COUNT(votes), ROWFIT_INT64, ROWFIT_MAX, error);
         bool stop = votes[0], is_due = path && (stop || votes[1]);
         if (status == ROWFIT_OK)
-            status = commit(run, progress.step, is_due, error);
+            status = commit(run, progress.step, is_due, stop, error);
         if (status != ROWFIT_OK)
             return status;
         if (is_due)
@@ -258,5 +271,6 @@ rowfit_status rf_train(const rowfit_context *context, const rf_trainer *trainer,
         status = rowfit_model_save(trainer->model, run.options.output, error);
     if (status == ROWFIT_OK && owns_checkpoint)
         rf_checkpoint_remove(&run.checkpoint, context, run.options.output);
+    rf_lock_release(&run.checkpoint.lock);
     return status;
 }

@@ -25,7 +25,7 @@ typedef struct {
     void *state;
     /* Its kind and options are set from the start, and identify a checkpoint. Its tensors follow with `finish`. */
     rowfit_model *model;
-    int64_t steps; /* The most that it takes. */
+    int64_t steps; /* The most that it takes. `prepare` may set it. */
 
     /* Resolves the options that follow from the data, before they are compared with a checkpoint's. The defaults are
      * those of `format_version`: the checkpoint's, or else the current one. May be NULL. */

@@ -33,7 +33,7 @@ def test_help_starts_with_an_example(command):
 
 
 def test_help_shows_defaults_and_version():
-    assert re.search(r"--epochs N .*\(default: 20\)", run("train", "mf", "-h").out)
+    assert re.search(r"--seed N .*\(default: 0\)", run("train", "mf", "-h").out)
     assert re.fullmatch(r"rowfit \d+\.\d+\.\d+\n", run("--version").out)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import struct
 import subprocess
@@ -102,8 +103,29 @@ def test_runs_that_share_their_files_leave_one_whole_model(small, model, tmp_pat
     shared = ("--epochs", 8, "-o", model, "--checkpoint", tmp_path / "checkpoint", "--checkpoint-every", 0, "-q")
     for process in [start("train", "mf", small, "--seed", seed, *shared) for seed in plain]:
         message = process.communicate()[1]
-        assert process.returncode == 0 or "of other options" in message
+        assert process.returncode == 0 or "another run is using it" in message
     assert model.read_bytes() in plain.values() and not list(tmp_path.glob(".rowfit-*"))
+
+
+@pytest.mark.parametrize("name", ["checkpoint", "link"])
+def test_a_checkpoint_has_one_owner_at_a_time(small, model, tmp_path, name):
+    (tmp_path / "link").symlink_to("checkpoint")
+    words = ("train", "mf", small, "-k", 1, "--epochs", 5000, "--checkpoint-every", 10**9, "-o", model, "--checkpoint")
+    with start(*words, tmp_path / "checkpoint") as process:  # Its progress fills the pipe, which holds it.
+        assert any(line.startswith("epoch") for line in process.stderr)
+        assert "another run is using it" in run(*words, tmp_path / name, status=1).err
+        process.kill()
+    run(*words, tmp_path / name, "-q", "--checkpoint-every", 0, "--epochs", 3)
+    assert {path.name for path in tmp_path.iterdir()} == {"link", model.name}
+
+
+def test_training_outlives_a_checkpoint_that_cannot_be_written(small, model, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+    words = ("train", "mf", small, "-q", "-o", "-", "--checkpoint", tmp_path / "checkpoint", "--checkpoint-every", 0)
+    done = subprocess.run([ROWFIT, *map(str, words)], capture_output=True, preexec_fn=limit, check=True)
+    assert done.stdout == train(small, model) and done.stderr.count(b"cannot write") == 1
 
 
 INPUTS = {

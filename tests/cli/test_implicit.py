@@ -36,7 +36,16 @@ def with_column(header, *cells):
         with_column("user,item,timestamp\n", "17"),
         with_column("user,item,session_id\n", "17"),
         with_column("user,item,price,qty\n", "9.5,1"),
-        with_column("who,what,minutes\n", "1.5", "1", "1", "0.5"),
+        with_column("user,item,price\n", "900", "1", "0"),
+        with_column("user,item,store\n", "17"),
+        with_column("user,item,zip\n", "10115"),
+        with_column("user,item,discount,account\n", "5,7"),
+        with_column("user,item,purchases_date\n", "17"),
+        with_column("user,item,review_count,qty\n", "17,1"),
+        "user,item,zip,play_count\nann,tea,7,2\nbob,pie,7,1\nann,pie,7,1\n",
+        "user,item,nViews\n" + COUNTS,
+        ",0,1,2\n" + "".join(f"{n},{row}\n" for n, row in enumerate(COUNTS.split())),
+        with_column("who,what,weight\n", "1.5", "1", "1", "0.5"),
         "day,item,user\n3,tea,ann\n4,pie,bob\n5,pie,ann\n6,tea,ann\n",
         "plays,item,user\n2,tea,ann\n1,pie,bob\n1,pie,ann\n",
         "ann,tea,5\nbob,pie,1\nann,pie,1\nann,tea,-3\nbob,pie,\n",
@@ -59,14 +68,13 @@ def test_a_doubtful_third_column_is_named(model):
     times = with_column("", "1700000000").encode()
     assert "column 3 does not look" in run("inspect", "--implicit", "-", "-q", stdin=times).err
     assert not run("inspect", "--implicit", "-", "-q", "--rating-column", "none", stdin=times).err
-    assert "--implicit" in run("train", "mf", "-", "-o", model, stdin=times).err
+    assert "--implicit" in run("train", "mf", "-", "-o", model, stdin=times, status=3).err
 
 
-def test_a_column_that_is_not_named_as_a_count_is_taken_with_a_warning():
-    words, text = ("inspect", "--implicit", "-", "-q"), with_column("user,item,position,clicked\n", "3,1").encode()
-    assert 'took "position" for the count' in run(*words, stdin=text).err
-    assert not run(*words, "--rating-column", 3, stdin=text).err
-    assert not run(*words, stdin=("user,item,plays\n" + COUNTS).encode()).err
+def test_an_implicit_model_is_not_measured_on_lists_of_what_users_have(small, model):
+    train(small, model, "--implicit", "--epochs", 1)
+    assert "--seen" in run("eval", model, small, status=2).err
+    assert report("eval", model, small, "--include-seen")["ndcg"] > 0
 
 
 def test_large_totals_do_not_stall():

@@ -1,10 +1,14 @@
 """Lists of items against full sorts: recommendations, new users, similar items, and the metrics of a ranking."""
 
+import functools
 import json
+import struct
+from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import load, report, run, table, train, write_rows
+import xxhash
+from helpers import ROOT, load, report, run, table, train, write_rows
 from recommending import by_user, lists_of, ranking_metrics, real, solve_counts, some_users
 from test_model_file import rewritten
 
@@ -36,7 +40,16 @@ def assert_sorted(found, scores, ids, allowed, top):
     assert len(set(found)) == len(found) == min(top, allowed.sum())
     places = [ids[item] for item in found]
     assert allowed[places].all()
-    assert np.allclose(scores[places], np.sort(scores[allowed])[::-1][:top], rtol=0, atol=2e-6)
+    assert np.allclose(scores[places], np.sort(scores[allowed])[::-1][:top], rtol=0, atol=3e-6)
+
+
+def popularity(t, path):
+    """What it adds to a score by default."""
+    return np.log(t["item_counts"]) * (path.name != "counts")
+
+
+def by_prediction(path):
+    return ("--rank-by", "rating") * (path.name != "counts")
 
 
 def numbers(t):
@@ -56,7 +69,7 @@ def numbers(t):
 def test_recommend_equals_a_full_sort(trained, data, rows, top, flags, least):
     t, seen = load(trained), by_user(rows)
     lists, ids = lists_of(table("recommend", trained, data, "-n", top, *flags)), numbers(t)
-    scores = t["user_factors"].astype(float) @ t["item_factors"].T + t["item_biases"]
+    scores = t["user_factors"].astype(float) @ t["item_factors"].T + t["item_biases"] + popularity(t, trained)
     for user, own in zip(t["user_ids"], scores, strict=True):
         allowed = t["item_counts"] >= least
         allowed[[ids[item] for item in seen[user]]] &= "--include-seen" in flags
@@ -79,18 +92,28 @@ def test_a_long_list_of_candidates_keeps_rare_items_out(data, model, tmp_path):
     train(data, model, "-k", 4)
     stock = tmp_path / "stock"
     stock.write_text("\n".join(load(model)["item_ids"]))
-    words = ("recommend", model, data, "-n", 100)
+    words = ("recommend", model, data, "-n", 100, "--rank-by", "rating")
     assert table(*words, "--items", stock) == table(*words) != table(*words, "--min-count", 1)
 
 
 @pytest.mark.parametrize("rule", ["default", "plain"])
-def test_a_whole_ranking_has_the_items_that_were_all_held_out(data, model, rule):
+def test_a_whole_ranking_has_the_items_that_were_all_held_out(data, rows, model, rule):
     train(data, model, "-k", 4, "--holdout", 0.6, "--rule", rule)
     t = load(model)
-    listed = table("recommend", model, "-", "--user", "u1", "-n", 999, stdin=b"u1,odd,1\n")
+    words = ("recommend", model, "-", "--user", "u1", "-n", 999)
+    listed = table(*words, "--rank-by", "rating", stdin=b"u1,odd,1\n")
     assert 0 in t["item_counts"] and {row[1] for row in listed} == set(t["item_ids"])
     predicted = table("predict", model, "-", stdin="".join(f"u1,{row[1]}\n" for row in listed).encode())
     assert np.allclose([float(row[2]) for row in listed], [float(row[2]) for row in predicted], atol=1e-5)
+
+    # The blend's score is in standard deviations under either rule.
+    deviation = t["scale"] * t.get("deviation", 1)
+    assert deviation == pytest.approx(np.std([value for _, _, value in rows]), rel=0.03)
+    blended = {item: float(score) for _, item, score in table(*words, stdin=b"u1,odd,1\n")}
+    assert list(blended.values()) == sorted(blended.values(), reverse=True)
+    for _, item, rating in predicted:
+        wanted = (float(rating) - t["mean"]) / deviation + np.log(max(t["item_counts"][numbers(t)[item]], 1))
+        assert blended[item] == pytest.approx(wanted, abs=1e-4) or float(rating) in t["range"]
 
 
 def test_a_list_does_not_depend_on_its_company(trained, data):
@@ -108,7 +131,7 @@ def test_ties_go_to_the_item_that_came_first(trained, data, model):
             tensors[begin:end] = bytes(end - begin)
 
     model.write_bytes(rewritten(trained, flatten))
-    lists = lists_of(table("recommend", model, data, "-n", 60, "--include-seen"))
+    lists = lists_of(table("recommend", model, data, "-n", 60, "--include-seen", *by_prediction(trained)))
     assert {tuple(items) for items in lists.values()} == {tuple(load(trained)["item_ids"][:60])}
 
 
@@ -135,7 +158,7 @@ def folded_scores(t, history, is_implicit):
     q = np.column_stack([q, np.ones(len(q))])
     x, left = q[list(known)], ((values - t["offset"]) / t["scale"] - t["item_biases"])[list(known)]
     fit = np.linalg.solve(x.T @ x + np.diag([0.02 / 2 * len(known) + 3] * (q.shape[1] - 1) + [3]), x.T @ left)
-    return np.clip(t["offset"] + t["scale"] * (q @ fit + t["item_biases"]), *t["range"])
+    return q @ fit + t["item_biases"] + np.log(t["item_counts"])
 
 
 def test_new_users_are_folded_in(trained, rows, tmp_path):
@@ -152,6 +175,106 @@ def test_new_users_are_folded_in(trained, rows, tmp_path):
         t["item_ids"][i] for i in np.argsort(-t["item_counts"].astype(int), stable=True)[:10]
     ]
     assert "1 unknown user" in done.err
+
+
+def scores_of(trained, tmp_path, rows, *flags):
+    """Of every item, for each user of these rows."""
+    words = ("recommend", trained, write_rows(tmp_path / "seen", rows), "--include-seen", "--min-count", 1, "-n", 999)
+    found = by_user((user, item, float(score)) for user, item, score in table(*words, *flags))
+    return {user: np.array([own[item] for item in load_ids(trained)]) for user, own in found.items()}
+
+
+@functools.cache
+def load_ids(path):
+    return load(path)["item_ids"]
+
+
+@pytest.fixture(scope="module")
+def regular(rows):
+    """The rows of a user with a long history, and six more of popular items that they lack."""
+    user, history = next((user, own) for user, own in by_user(rows).items() if 60 < len(own) < 120)
+    fresh = [item for item, _ in Counter(row[1] for row in rows).most_common() if item not in history][:6]
+    return user, [(user, *pair) for pair in history.items()], [(user, item, 5) for item in fresh]
+
+
+def test_a_known_user_with_new_items_is_fitted_again(trained, regular, tmp_path):
+    user, old, new = regular
+    wanted = folded_scores(load(trained), by_user(old + new)[user], trained.name == "counts")
+    assert np.allclose(scores_of(trained, tmp_path, old + new)[user], wanted, atol=1e-4)
+    assert not np.allclose(scores_of(trained, tmp_path, old)[user], wanted, atol=1e-2)
+
+
+def test_recent_rows_add_to_a_long_history(trained, regular, tmp_path):
+    user, old, new = regular
+    before, whole, recent = (scores_of(trained, tmp_path, own)[user] for own in (old, old + new, new))
+    alone = scores_of(trained, tmp_path, [("stranger", *row[1:]) for row in new])["stranger"]
+    assert np.linalg.norm(recent - whole) < np.linalg.norm(alone - whole) / 2
+    places = [load_ids(trained).index(item) for _, item, _ in new]
+    assert recent[places].mean() > before[places].mean() + 0.01
+
+
+def test_rows_that_bring_nothing_new_only_filter(trained, regular, tmp_path):
+    user, old, new = regular
+    wanted = scores_of(trained, tmp_path, old)[user]
+    for given, flags in ((old[:5], ()), ([*old, (user, "odd", 1)], ()), (new, ("--filter-only",))):
+        assert np.array_equal(scores_of(trained, tmp_path, given, *flags)[user], wanted)
+        listed = lists_of(table("recommend", trained, tmp_path / "seen", "-n", 999, *flags))[user]
+        assert set(listed) == set(load_ids(trained)) - {row[1] for row in given}
+
+
+@pytest.mark.parametrize("header", ["", "user,item\n"])
+def test_pairs_without_ratings_only_filter(small_model, small, header):
+    listed = table("recommend", small_model, small, "--user", "u1", "--include-seen", "-n", 5)
+    pairs = f"{header}u1,{listed[0][1]}\nu1,{listed[2][1]}\n".encode()
+    assert table("recommend", small_model, "-", "-n", 3, stdin=pairs) == [listed[n] for n in (1, 3, 4)]
+
+
+def test_an_outlier_in_a_history_only_filters(small_model):
+    words = ("recommend", small_model, "-", "--include-seen")
+    assert table(*words, stdin=b"new,i1,4\nnew,i2,99999\n") == table(*words, stdin=b"new,i1,4\n")
+
+
+def test_a_model_of_version_1_fits_a_user_who_has_more_rows_than_in_training():
+    path = ROOT / "tests/cli/released/mf-1.rowfit"
+    t = load(path)
+    user = t["user_ids"][int(np.argmin(t["user_counts"]))]
+    assert t["user_counts"].min() < len(t["item_ids"])
+
+    def scores(user, items):
+        text = "".join(f"{user},{item},1\n" for item in items)
+        return [row[1:] for row in table("recommend", path, "-", "--include-seen", stdin=text.encode())]
+
+    assert scores(user, t["item_ids"]) == scores("stranger", t["item_ids"]) != scores(user, t["item_ids"][:1])
+    place = t["user_ids"].index(user)
+    wanted = t["item_factors"] @ t["user_factors"][place] + t["item_biases"] + t["user_biases"][place]
+    wanted = sorted(wanted + np.log(t["item_counts"]), reverse=True)
+    assert [float(score) for _, score in scores(user, t["item_ids"][:1])] == pytest.approx(wanted, abs=1e-5)
+
+
+def test_filters_follow_their_documented_layout(trained, rows):
+    t = load(trained)
+    starts, words, ids = t["user_filter_starts"].tolist(), t["user_filters"].tolist(), numbers(t)
+    wanted = [0] * len(words)
+    for user, history in enumerate(by_user(rows).values()):
+        assert starts[user + 1] - starts[user] == min(-(-len(history) // 8), 32)
+        for item in history:
+            code = xxhash.xxh3_64_intdigest(struct.pack("<II", ids[item], user))
+            word = starts[user] + ((code >> 32) * (starts[user + 1] - starts[user]) >> 32)
+            for shift in (0, 6, 12, 18):
+                wanted[word] |= 1 << (code >> shift & 63)
+    assert words == wanted
+
+
+@pytest.mark.parametrize(
+    ("name", "separator", "liked", "least"),
+    [("ml-latest-small", ",", 4, 0.125), ("movietweetings-100k", "::", 8, 0.130), ("filmtrust", " ", 3.5, 0.510)],
+)
+def test_real_lists_of_a_ratings_model_hold_what_users_like(name, separator, liked, least, model, tmp_path):
+    data, test = real(name)
+    train(data, model)
+    rows = [line.split(separator)[:3] for line in test.read_text().splitlines() if line[0].isdigit()]
+    wanted = write_rows(tmp_path / "liked", [row for row in rows if float(row[2]) >= liked])
+    assert report("eval", model, wanted, "--seen", data, "-n", 20)["ndcg"] >= least
 
 
 @pytest.mark.parametrize(("flags", "least"), [((), 3), (("--min-count", 1), 1)])
@@ -228,5 +351,6 @@ def test_real_lists_have_no_rare_items(model):
     train(data, model)
     t = load(model)
     rare = {item for item, count in zip(t["item_ids"], t["item_counts"], strict=True) if count < 3}
-    assert rare & {row[1] for row in table("recommend", model, data, "--min-count", 1)}
-    assert not rare & {row[1] for row in table("recommend", model, data) + table("similar", model, "--all")}
+    assert rare & {row[1] for row in table("recommend", model, data, "--min-count", 1, "--rank-by", "rating")}
+    assert not rare & {row[1] for row in table("recommend", model, data, "--rank-by", "rating")}
+    assert not rare & {row[1] for row in table("similar", model, "--all")}

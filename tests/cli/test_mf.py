@@ -156,7 +156,7 @@ def test_recommend_equals_a_full_sort(small_model, small, small_rows, top):
     for user in t["user_ids"]:
         ranked = sorted((item for item in t["item_ids"] if (user, item) not in seen), key=lambda i: -score(t, user, i))
         wanted += [[user, item] for item in ranked[:top]]
-    got = table("recommend", small_model, small, "-n", top)
+    got = table("recommend", small_model, small, "-n", top, "--rank-by", "rating")
     assert [row[:2] for row in got] == wanted
     np.testing.assert_allclose(
         [float(row[2]) for row in got], np.clip([score(t, *pair) for pair in wanted], *t["range"]), atol=1e-5
@@ -171,6 +171,7 @@ def test_recommend_for_chosen_and_unknown_users(small_model, small):
     assert [row[1] for row in rows[2:]] == [
         t["item_ids"][i] for i in np.argsort(-t["item_counts"].astype(int), stable=True)[:2]
     ]
+    assert [float(row[2]) for row in rows[2:]] == pytest.approx(np.log(np.sort(t["item_counts"])[::-1][:2]))
     assert "1 unknown user" in done.err
 
 
@@ -242,7 +243,7 @@ def test_no_statistic_sees_the_holdout(model, tmp_path, order):
     assert train(write_rows(tmp_path / "b", changed), model, *flags) == wanted
 
 
-@pytest.mark.parametrize("values", [[4], [4, 4, 4], [1e-35, 2e-35, 0], [1e30, -1e30, 0], [1e6, 1e6 + 1, 1e6 + 2]])
+@pytest.mark.parametrize("values", [[4], [1e-35, 2e-35, 0], [1e30, -1e30, 0], [1e6, 1e6 + 1, 1e6 + 2]])
 def test_odd_scales_give_predictions_within_their_range(model, tmp_path, values):
     data = write_rows(tmp_path / "data", [(n % 2, n, value) for n, value in enumerate(values)])
     train(data, model)
@@ -250,13 +251,72 @@ def test_odd_scales_give_predictions_within_their_range(model, tmp_path, values)
     assert all(min(values) - slack <= float(row[2]) <= max(values) + slack for row in table("predict", model, data))
 
 
-@pytest.mark.parametrize("typo", [50, 500])
-def test_one_wild_rating_is_named_and_does_little_harm(large, model, tmp_path, typo):
-    lines = large.read_text().splitlines(keepends=True)[:100_000]
-    clean = tmp_path / "clean.csv"
-    clean.write_text("".join(lines))
-    flags = ("--valid", clean, "-o", model, "--json")
-    wanted = json.loads(run("train", "mf", clean, *flags).out)["history"][-1]["valid_rmse"]
-    done = run("train", "mf", "-", *flags, stdin=("".join(lines) + f"7,1,{typo}\n").encode())
-    assert f"a rating of {typo} is far" in done.err
-    assert json.loads(done.out)["history"][-1]["valid_rmse"] < wanted * (1.1 if typo == 50 else 2)
+@pytest.mark.parametrize("flags", [(), ("--rule", "plain"), ("--tune",)])
+def test_equal_ratings_are_refused(model, flags):
+    text = "".join(f"u{n % 9},i{n},1\n" for n in range(90))
+    assert "--implicit" in run("train", "mf", "-", "-o", model, *flags, stdin=text.encode(), status=3).err
+    assert not model.exists()
+
+
+@pytest.mark.parametrize("typos", [[50], [99999], [-999, 3e38], [99] * 9, [1e3, 1e6, 1e9]])
+@pytest.mark.parametrize("flags", [(), ("--holdout", 0.3), ("--order", "file")])
+def test_outliers_are_skipped(small, small_rows, model, tmp_path, typos, flags):
+    rated = {row[:2] for row in small_rows}
+    free = [(user, item) for user, _, _ in small_rows[:1] for item in {row[1] for row in small_rows}]
+    free = sorted(set(free) - rated)
+    data = write_rows(tmp_path / "data", small_rows + [(*pair, typo) for pair, typo in zip(free, typos, strict=False)])
+    assert len(free) >= len(typos)
+
+    def result(data):
+        done = run("train", "mf", data, "-o", model, "--json", *flags)
+        return json.loads(done.out)["history"][-1] | {"seconds": 0}, table("predict", model, small), done.err
+
+    (wanted, predictions, _), (got, found, said) = result(small), result(data)
+    assert got == pytest.approx(wanted, rel=1e-3)  # They still count in the cutting of the grid.
+    assert np.allclose([float(row[2]) for row in found], [float(row[2]) for row in predictions], atol=0.1)
+    assert f"skipped {len(typos)} rating" in said or "--holdout" in flags
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [0] * 1980 + list(range(1, 21)),
+        [0] * 1995 + [1] * 5,
+        [round(1.02**n) for n in range(400)] + [1, 2] * 900,
+        [1, 2, 3, 40],
+    ],
+)
+def test_a_long_tail_or_a_rare_value_is_no_outlier(model, tmp_path, values):
+    train(write_rows(tmp_path / "data", [(n % 50, n // 50, value) for n, value in enumerate(values)]), model)
+    assert load(model)["range"].tolist() == [min(values), max(values)]
+
+
+@pytest.fixture(scope="module")
+def dense(tmp_path_factory):
+    """About 100 ratings for each user and item."""
+    path = tmp_path_factory.mktemp("data") / "dense.csv"
+    run("generate", "ratings", "--users", 5000, "--items", 2000, "-n", 700_000, "--noise", 0.6, "-o", path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("flags", "wanted"),
+    [
+        ((), (6, 0.018)),
+        (("--l2", 0.06), (20, 0.06)),
+        (("--l2", 0), (6, 0)),
+        (("--epochs", 21), (21, 0.06)),
+        (("--epochs", 2), (2, 0.018)),
+        (("--learning-rate", 0.05), (13, 0.018)),
+    ],
+)
+def test_epochs_and_penalty_follow_the_data(dense, model, flags, wanted):
+    train(dense, model, "-k", 1, *flags)
+    options = report("inspect", model)["options"]
+    assert (options["epochs"], options["l2"]) == wanted
+
+
+def test_on_dense_ratings_the_defaults_beat_those_of_small_sets(dense, model):
+    words = ("train", "mf", dense, "-o", model, "--holdout", 0.1)
+    own, small = (report(*words, *flags)["history"][-1]["valid_rmse"] for flags in ((), ("--l2", 0.06)))
+    assert own < 0.99 * small

@@ -1,13 +1,15 @@
 """Implicit and tuned models are the same, byte for byte, on any threads, kernel set and processes."""
 
+import hashlib
 import random
 import re
 import signal
 
 import pytest
 from cpus import ARM, on_x86
-from helpers import BUILD, need, report, run, start, table, train, write_rows
+from helpers import BUILD, load, need, report, run, start, table, train, write_rows
 from jobs import assert_as_plain
+from safetensors.numpy import load as load_tensors
 
 IMPLICIT = ("--implicit", "--epochs", 2, "--holdout", 0.1)
 SETTINGS = [IMPLICIT, (*IMPLICIT, "-k", 100), (*IMPLICIT, "-k", 5, "--tune"), ("--tune", "--epochs", 3, "-k", 9)]
@@ -61,6 +63,12 @@ def test_tuned_processes(mpich, small, model, flags):
     assert_as_plain(mpich, [2], model, "mf", small, *flags)
 
 
+def test_outliers_on_processes(mpich, small_rows, model, tmp_path):
+    rows = [(user, item, 999 if n % 250 == 7 else value) for n, (user, item, value) in enumerate(small_rows)]
+    assert_as_plain(mpich, [3], model, "mf", write_rows(tmp_path / "data", rows), "--holdout", 0.1)
+    assert load(model)["range"][1] == 5
+
+
 def test_more_processes_than_users_or_items(mpich, model, tmp_path):
     data = write_rows(tmp_path / "data", [("a", "x", -1), ("b", "y", 2), ("b", "x", 1)])
     assert_as_plain(mpich, [3], model, "mf", data, "--implicit", "--epochs", 2)
@@ -91,3 +99,21 @@ def test_a_row_that_breaks_the_grouping_late_changes_nothing(model):
     row, flags = lines[0].split()[0] + b"\t" + lines[0].split()[1] + b"\t7\n", ("--implicit", "-k", 2, "--epochs", 1)
     early, late = ([*lines[:at], row, *lines[at:]] for at in (len(first), 50_000))
     assert train("-", model, *flags, stdin=b"".join(early)) == train("-", model, *flags, stdin=b"".join(late))
+
+
+@pytest.mark.parametrize(
+    ("flags", "wanted"),
+    [
+        ((), "1f0ab819873f6f69"),
+        (("--rule", "plain"), "8d7e400f12d435a2"),
+        (("--implicit",), "c86af8fcf8a69000"),
+        (("--tune",), "d1796d1ab48718b4"),
+    ],
+)
+def test_training_gives_the_numbers_that_it_always_has(model, flags, wanted):
+    """A change to these is a change to every user's model, which CHANGELOG.md must tell."""
+    rows = ((user, item) for user in range(300) for item in range(200) if (user * user + 3 * item) % 11 < 3)
+    text = "".join(f"u{user},i{item},{(user % 3 * item + user // 7) % 5 + 1}\n" for user, item in rows)
+    tensors = load_tensors(train("-", model, "-k", 20, *flags, stdin=text.encode()))
+    names = [f"{side}_{part}" for side in ("user", "item") for part in ("factors", "biases")]
+    assert hashlib.sha256(b"".join(tensors[name].tobytes() for name in names)).hexdigest()[:16] == wanted

@@ -42,14 +42,27 @@ TRAININGS = {
 TRAININGS |= {
     f"mf-{flag}-1": (TRAININGS["mf-1"][0], (*TRAININGS["mf-1"][1], "--" + flag)) for flag in ("implicit", "tune")
 }
+DENSE = "".join(f"{user},{item},{(user * item + user // 7) % 5 + 1}\n" for user in range(600) for item in range(500))
+TRAININGS["mf-dense-1"] = (DENSE, ("mf", "-k", 1))
+DEFAULTS_THEN = {"mf-dense-1": ("--epochs", 20, "--l2", 0.06)}
 
 
 @pytest.mark.parametrize("path", released(".checkpoint"), ids=lambda path: path.stem)
 def test_a_released_checkpoint_resumes_to_the_same_model(path, model, tmp_path):
     text, flags = TRAININGS[path.stem]
     words = ("train", *flags, "-", "-o", model, "-q")
-    run(*words, stdin=text.encode())
+    run(*words, *DEFAULTS_THEN.get(path.stem, ()), stdin=text.encode())
     expected = model.read_bytes()
     checkpoint = shutil.copy(path, tmp_path)
     assert report(*words, "--checkpoint", checkpoint, stdin=text.encode())["resumed_from"] > 0
     assert model.read_bytes() == expected
+
+
+def test_a_checkpoint_keeps_its_defaults_however_often_it_is_resumed(model, tmp_path):
+    checkpoint = shutil.copy(RELEASED / "mf-dense-1.checkpoint", tmp_path)
+    words = ("train", "mf", "-", "-k", 1)
+    assert report(*words, "-o", model, stdin=DENSE.encode())["steps"] < 20
+    words += ("--checkpoint", checkpoint, "--checkpoint-every", 0)
+    run(*words, "-o", "/dev/full", stdin=DENSE.encode(), status=1)
+    last = report(*words, "-o", model, stdin=DENSE.encode())
+    assert (last["resumed_from"], last["steps"]) == (19, 20)

@@ -33,16 +33,38 @@ def frame_of(ratings, header):
         ("u recruiter,i candidate,v sentiment", False),
         ("u user,i item,v value,x clicks", False),
         ("u user,i item,x price,v clicks", True),
+        ("u user,i item,x zip,v play_count", True),
     ],
 )
 def test_columns_are_found(header, implicit, ratings):
     assert np.array_equal(factors(frame_of(ratings, header), implicit=implicit), factors(ratings, implicit=implicit))
 
 
-@pytest.mark.parametrize("third", ["x ts", "x created_at", "x sessionId", "t seen"])
+@pytest.mark.parametrize("third", ["x ts", "x created_at", "x sessionId", "t seen", "x price", "x store", "x discount"])
 def test_times_and_ids_are_no_counts(third, ratings):
     expected = factors(ratings.iloc[:, :2], implicit=True)
     assert np.array_equal(factors(frame_of(ratings, f"u user,i item,{third}"), implicit=True), expected)
+
+
+@pytest.mark.parametrize(("start", "counts"), [(1, True), (1_700_000_000, False), (20240101, False)])
+def test_an_unnamed_third_column_counts_unless_it_holds_times(start, counts, ratings):
+    table = np.column_stack([ratings.userId, pd.factorize(ratings.title)[0], start + np.arange(len(ratings)) % 7])
+    named = pd.DataFrame(table, columns=["user", "item", "plays" if counts else "time"])
+    for data in (table, pd.DataFrame(table)):
+        assert np.array_equal(factors(data, implicit=True), factors(named, implicit=True))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[float(2**53), 1, 1.0], [5, 2, 2.0]],
+        [["ann", np.float32(2**24), 1.0], ["bob", 2, 2.0]],
+        np.ma.array([[1, 1, 1], [2, 2, -999]], mask=[[0, 0, 0], [0, 0, 1]]),
+    ],
+)
+def test_ids_that_may_have_merged_and_masked_cells_are_refused(rows):
+    with pytest.raises(ValueError, match=r"too great|masked"):
+        factors(rows)
 
 
 def test_a_guess_at_the_columns_is_told(ratings, blobs):

@@ -177,7 +177,7 @@ static void rank_block(void *argument, size_t piece, size_t worker)
         if (!answers[i].by_popularity)
             answers[i].count = sort_heap(choices, job->top);
         for (size_t at = 0; job->search->rescore && at < answers[i].count; at++)
-            choices[at].score = job->search->rescore(catalog->mf, choices[at], answers[i].by_popularity, biases[i]);
+            choices[at].score = job->search->rescore(catalog, choices[at], answers[i].by_popularity, biases[i]);
     }
 }
 

@@ -40,7 +40,7 @@ typedef struct {
     /* In order, on the calling thread and in its floating-point mode. False cancels. */
     bool (*receive)(void *job, size_t index, const rf_answer *answer);
     /* Turns a chosen item's score into the one that is reported. On any thread; may be NULL. */
-    float (*rescore)(const rf_mf *mf, rf_choice choice, bool by_popularity, float bias);
+    float (*rescore)(const rf_catalog *catalog, rf_choice choice, bool by_popularity, float bias);
 } rf_search;
 
 size_t rf_best_threads(const rowfit_context *context, const rf_mf *mf, size_t queries);

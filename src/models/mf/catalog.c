@@ -66,6 +66,21 @@ void rf_catalog_leave_out_rare(const rf_catalog *catalog, uint64_t *left_out)
         left_out[word] |= ~catalog->common[word];
 }
 
+float rf_catalog_popularity(const rf_mf *mf, uint32_t item)
+{
+    return (float)rf_log(RF_MAX(mf->items.counts[item], 1));
+}
+
+/* Under the plain rule an unknown item's prediction is the mean, not 0. */
+static float bias_of(const rf_catalog *catalog, uint32_t item)
+{
+    const rf_mf *mf = catalog->mf;
+    const float bias = mf->items.biases[item], centre = (mf->mean - mf->offset) / mf->scale;
+    if (!catalog->blends)
+        return bias;
+    return (bias - (rf_mf_knows(&mf->items, item) ? centre : 0)) / mf->deviation + rf_catalog_popularity(mf, item);
+}
+
 /* In ascending order, these have the greatest `size` first, and of equals the lowest item. */
 static uint64_t key_of(uint32_t size, size_t item)
 {
@@ -104,9 +119,9 @@ static void arrange(rf_catalog *catalog, rf_catalog_use use, workspace room)
     rf_reach reach = {0, -INFINITY};
     for (size_t at = catalog->count; at-- > 0;) {
         uint32_t item = catalog->items[at] = (uint32_t)room.keys[at];
-        float bias = catalog->biases[at] = use.by_cosine ? 0 : side->biases[item];
+        float bias = catalog->biases[at] = use.by_cosine ? 0 : bias_of(catalog, item);
         catalog->rows[at] = rf_dense_row(&side->factors, item);
-        catalog->scales[at] = use.by_cosine ? 1 / room.lengths[item] : 1;
+        catalog->scales[at] = use.by_cosine ? 1 / room.lengths[item] : catalog->blends ? 1 / catalog->mf->deviation : 1;
         reach.length = RF_MAX(reach.length, room.lengths[item] * catalog->scales[at] * rounding);
         reach.bias = RF_MAX(reach.bias, bias + fabsf(bias) * (rounding - 1));
         catalog->reaches[at / RF_PANEL] = reach;
@@ -123,7 +138,9 @@ rowfit_status rf_catalog_create(rf_catalog *catalog, const rowfit_context *conte
                                 rowfit_error *error)
 {
     size_t items = mf->items.ids.count;
+    const bool by_rating = use.options->rank_by == ROWFIT_MF_RANK_BY_RATING;
     *catalog = (rf_catalog){.mf = mf,
+                            .blends = !mf->options.implicit && !use.by_cosine && !by_rating,
                             .items = rf_alloc(items, sizeof *catalog->items),
                             .rows = rf_alloc(items, sizeof *catalog->rows),
                             .scales = rf_alloc(items, sizeof *catalog->scales),
@@ -137,6 +154,8 @@ rowfit_status rf_catalog_create(rf_catalog *catalog, const rowfit_context *conte
                      catalog->common && (catalog->popular || !use.by_popularity) && room.marks && room.lengths &&
                      room.keys;
     rowfit_status status = allocated ? ROWFIT_OK : rf_out_of_memory(error);
+    if (status == ROWFIT_OK && by_rating && (mf->options.implicit || use.by_cosine))
+        status = rf_fail(error, ROWFIT_E_OPTION, "--rank-by rating is for users' lists from a model of ratings");
     if (status == ROWFIT_OK && use.options->items)
         status = mark_wanted(context, &mf->items, use.options->items, room.marks, error);
     if (status == ROWFIT_OK) {

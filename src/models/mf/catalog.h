@@ -22,6 +22,7 @@ typedef struct {
     rf_reach *reaches; /* For each panel. */
     uint32_t *popular; /* The same items, most rated first; NULL unless it was asked for. */
     uint64_t *common;  /* A bit for each of the model's items. */
+    bool blends;       /* A score is the standardized prediction plus the logarithm of the item's count. */
     bool has_reserves; /* The items that are not common are only for lists that would else be short. */
 } rf_catalog;
 
@@ -36,6 +37,9 @@ typedef struct {
 rowfit_status rf_catalog_create(rf_catalog *catalog, const rowfit_context *context, const rf_mf *mf, rf_catalog_use use,
                                 rowfit_error *error);
 void rf_catalog_release(rf_catalog *catalog);
+
+/* What popularity adds to a blended score. */
+float rf_catalog_popularity(const rf_mf *mf, uint32_t item);
 
 /* Adds the reserves to what a query leaves out, unless its list needs them. */
 void rf_catalog_leave_out_rare(const rf_catalog *catalog, uint64_t *left_out);

@@ -25,12 +25,29 @@ static rowfit_status make_cases(rf_fit *fit, rf_mf_cases *cases, const rowfit_ra
     return status;
 }
 
+/* An outlier would swamp the error of the holdout, unless it has nothing else. */
+static rowfit_status drop_outliers(const rf_fit *fit, rf_mf_cases *cases, rowfit_error *error)
+{
+    uint64_t left = 0;
+    for (size_t i = 0; i < cases->count; i++)
+        left += rf_fences_hold(fit->set.fences, cases->rows[i].value);
+    rowfit_status status = rf_add_up(fit->context, &left, 1, error);
+    size_t kept = 0;
+    for (size_t i = 0; i < cases->count; i++)
+        if (left == 0 || rf_fences_hold(fit->set.fences, cases->rows[i].value))
+            cases->rows[kept++] = cases->rows[i];
+    cases->count = kept;
+    return status;
+}
+
 rowfit_status rf_fit_survey(rf_fit *fit, const rowfit_ratings *valid, rowfit_error *error)
 {
     rf_mf *mf = fit->mf;
     rowfit_status status = rf_training_set_survey(&fit->set, fit->context, mf, error);
-    if (status == ROWFIT_OK && fit->set.held)
+    if (status == ROWFIT_OK && mf->options.holdout > 0)
         status = make_cases(fit, &fit->holdout, fit->set.ratings, fit->set.held, error);
+    if (status == ROWFIT_OK && mf->options.holdout > 0)
+        status = drop_outliers(fit, &fit->holdout, error);
     if (status == ROWFIT_OK && valid)
         status = make_cases(fit, &fit->valid, valid, NULL, error);
     if (status == ROWFIT_OK && mf->options.l2 == ROWFIT_AUTO)
@@ -58,10 +75,30 @@ rowfit_status rf_fit_start(rf_fit *fit, rowfit_error *error)
     return rf_sgd_start(&fit->sgd, error);
 }
 
-void rf_fit_release(rf_fit *fit)
+/* This puts the ratings back in their order. */
+static void release_solvers(rf_fit *fit)
 {
     rf_sgd_release(&fit->sgd);
     rf_als_release(&fit->als);
+    fit->sgd = (rf_sgd){0};
+    fit->als = (rf_als){0};
+}
+
+rowfit_status rf_fit_finish(rf_fit *fit, rowfit_error *error)
+{
+    rf_mf *mf = fit->mf;
+    release_solvers(fit);
+    rf_mf_add_deviation(mf);
+    rowfit_status status =
+        rf_item_filters_create(&mf->filters, &mf->base, mf->users.counts, mf->users.ids.count, NULL, 0, error);
+    return status == ROWFIT_OK
+               ? rf_item_filters_fill(&mf->filters, fit->context, fit->set.ratings, fit->set.held, error)
+               : status;
+}
+
+void rf_fit_release(rf_fit *fit)
+{
+    release_solvers(fit);
     free(fit->set.held);
     free(fit->valid.rows);
     free(fit->holdout.rows);

@@ -27,6 +27,9 @@ rowfit_status rf_fit_survey(rf_fit *fit, const rowfit_ratings *valid, rowfit_err
 rowfit_status rf_fit_start(rf_fit *fit, rowfit_error *error);
 void rf_fit_release(rf_fit *fit);
 
+/* Adds what a finished model has besides its parameters. Only the release may follow. */
+rowfit_status rf_fit_finish(rf_fit *fit, rowfit_error *error);
+
 /* For trials: goes back to before the first epoch. The penalty, the step and the epochs may then be changed. */
 void rf_fit_restart(rf_fit *fit);
 

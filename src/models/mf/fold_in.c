@@ -1,4 +1,4 @@
-/* A copy of a model with new users in it. */
+/* A copy of a model that is fitted to new users, and to the new rows of those that it knows. */
 #include "base/threads.h"
 #include "models/mf/histories.h"
 
@@ -19,6 +19,20 @@ static void copy_side(const rf_mf_side *from, const rf_mf_side *to)
     memcpy(to->counts, from->counts, rows * sizeof *to->counts);
 }
 
+/* Until they are fitted, new users count all of their rows, which sizes their filters. */
+static rowfit_status copy_filters(const folding *job, rowfit_error *error)
+{
+    const rf_mf *from = job->histories.mf;
+    const rowfit_ratings *seen = job->histories.seen;
+    rf_mf *to = job->made;
+    for (size_t rater = 0; rater < seen->users.count; rater++)
+        if (job->numbers[rater] >= from->users.ids.count)
+            to->users.counts[job->numbers[rater]] = seen->starts[rater + 1] - seen->starts[rater];
+    rf_mf_add_deviation(to);
+    return rf_item_filters_create(&to->filters, &to->base, to->users.counts, to->users.ids.count, &from->filters,
+                                  from->users.ids.count, error);
+}
+
 static rowfit_status copy_model(const folding *job, rowfit_error *error)
 {
     const rf_mf *from = job->histories.mf;
@@ -28,6 +42,8 @@ static rowfit_status copy_model(const folding *job, rowfit_error *error)
     to->mean = from->mean;
     to->offset = from->offset;
     to->scale = from->scale;
+    to->deviation = from->deviation;
+    to->base.format_version = from->base.format_version;
     memcpy(to->range, from->range, sizeof to->range);
     rowfit_status status = rf_strings_copy(&to->items.ids, &from->items.ids, error);
     if (status == ROWFIT_OK)
@@ -40,11 +56,12 @@ static rowfit_status copy_model(const folding *job, rowfit_error *error)
                                  "folding users in", error);
     if (status == ROWFIT_OK)
         status = rf_mf_allocate(to, error);
-    if (status == ROWFIT_OK) {
-        copy_side(&from->users, &to->users);
-        copy_side(&from->items, &to->items);
-    }
-    return status;
+    if (status != ROWFIT_OK)
+        return status;
+    copy_side(&from->users, &to->users);
+    copy_side(&from->items, &to->items);
+    rf_model_copy_value_types(&to->base, &from->base);
+    return from->filters.starts ? copy_filters(job, error) : ROWFIT_OK;
 }
 
 static void fold_user(void *argument, size_t rater, size_t worker)
@@ -52,10 +69,14 @@ static void fold_user(void *argument, size_t rater, size_t worker)
     folding *job = argument;
     const rf_mf_side *users = &job->made->users;
     uint32_t user = job->numbers[rater];
-    if (rf_mf_knows(users, user) || rf_is_cancelled(job->context))
+    if (rf_is_cancelled(job->context))
         return;
-    users->counts[user] = (uint32_t)rf_histories_fold_in(&job->histories, (uint32_t)rater, worker,
-                                                         rf_dense_row(&users->factors, user), users->biases + user);
+    float *factors = memset(rf_dense_row(&users->factors, user), 0, users->factors.stride * sizeof(float));
+    users->biases[user] = 0;
+    users->counts[user] = (uint32_t)rf_histories_factors(&job->histories, (rf_person){user, (uint32_t)rater}, worker,
+                                                         factors, users->biases + user);
+    if (job->made->filters.starts)
+        rf_histories_remember(&job->histories, (uint32_t)rater, &job->made->filters, user);
 }
 
 rowfit_status rowfit_mf_fold_in(rowfit_context *context, const rowfit_model *model, const rowfit_ratings *ratings,
@@ -74,7 +95,9 @@ rowfit_status rowfit_mf_fold_in(rowfit_context *context, const rowfit_model *mod
     job.numbers = rf_alloc(ratings->users.count, sizeof *job.numbers);
     status = job.numbers ? copy_model(&job, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
-        status = rf_histories_start(&job.histories, job.context, threads, error);
+        status = rf_histories_start(&job.histories, job.context, error);
+    if (status == ROWFIT_OK)
+        status = rf_histories_prepare_fits(&job.histories, job.context, threads, error);
     if (status == ROWFIT_OK)
         rf_parallel(threads, ratings->users.count, fold_user, &job);
     if (status == ROWFIT_OK && rf_is_cancelled(job.context))

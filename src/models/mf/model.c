@@ -27,6 +27,7 @@ static void destroy(rowfit_model *model)
     rf_mf *mf = (rf_mf *)model;
     release_side(&mf->users);
     release_side(&mf->items);
+    rf_item_filters_release(&mf->filters);
     free(mf);
 }
 
@@ -34,8 +35,9 @@ rf_mf *rf_mf_create(void)
 {
     rf_mf *mf = rf_alloc(1, sizeof *mf);
     if (mf)
-        mf->base = (rowfit_model){
-            .kind = RF_MF_KIND, .options = {{rowfit_mf_option_table(), &mf->options}}, .destroy = destroy};
+        *mf = (rf_mf){
+            .base = {.kind = RF_MF_KIND, .options = {{rowfit_mf_option_table(), &mf->options}}, .destroy = destroy},
+            .deviation = 1};
     return mf;
 }
 
@@ -83,6 +85,12 @@ rowfit_status rf_mf_allocate(rf_mf *mf, rowfit_error *error)
     return status;
 }
 
+void rf_mf_add_deviation(rf_mf *mf)
+{
+    if (mf->options.rule == ROWFIT_MF_RULE_PLAIN)
+        rf_model_add_vector(&mf->base, "deviation", ROWFIT_F32, &mf->deviation, 1);
+}
+
 bool rf_mf_are_bounded(const float *values, size_t count)
 {
     return rf_all_within(values, count, greatest_parameter);
@@ -124,12 +132,16 @@ rowfit_status rf_mf_load(const rf_model_file *file, rowfit_model **model, rowfit
         status = load_ids(file, &mf->items, &item_names, mf->options.factors, error);
     if (status == ROWFIT_OK)
         status = rf_mf_allocate(mf, error);
+    if (status == ROWFIT_OK && file->format_version > 1)
+        rf_mf_add_deviation(mf);
     if (status == ROWFIT_OK)
         status = rf_model_file_copy_all(file, &mf->base, error);
+    if (status == ROWFIT_OK)
+        status = rf_item_filters_load(&mf->filters, &mf->base, file, mf->users.ids.count, error);
     if (status != ROWFIT_OK)
         return status;
-    if (!isfinite((double)mf->mean + mf->offset + mf->scale + mf->range[0] + mf->range[1]) || mf->scale <= 0 ||
-        mf->range[0] > mf->range[1])
+    if (!isfinite((double)mf->mean + mf->offset + mf->scale + mf->range[0] + mf->range[1] + mf->deviation) ||
+        mf->scale <= 0 || mf->deviation < RF_MF_LEAST_DEVIATION || mf->range[0] > mf->range[1])
         return rf_model_file_inconsistent(file, "scale", error);
     return rf_mf_is_bounded(mf) ? ROWFIT_OK : rf_model_file_inconsistent(file, "factors", error);
 }

@@ -5,10 +5,14 @@
 #include <rowfit/mf.h>
 
 #include "io/model_file.h"
+#include "models/mf/item_filters.h"
 
 #define RF_MF_KIND "mf"
 
 enum { RF_MF_MAX_FACTORS = 4096, RF_MF_MAX_L2 = 1000000 };
+enum { RF_MF_MOST_EPOCHS = 20 }; /* That rowfit chooses by itself. */
+
+#define RF_MF_LEAST_DEVIATION 1e-6F /* Under the plain rule. A score is divided by it. */
 
 /* The users, or the items. */
 typedef struct {
@@ -26,10 +30,15 @@ typedef struct {
     float mean; /* Of the training ratings. It replaces `offset` if the user or the item is unknown. */
     float offset, scale;
     float range[2];
+    float deviation; /* Of the training ratings, in units of `scale`. It differs from 1 only under the plain rule. */
+    rf_item_filters filters;
 } rf_mf;
 
-/* Checks adopted options together, and resolves the automatic ones. The implicit penalty is left to the data. */
+/* Checks adopted options together, and resolves the automatic ones. The epochs and the penalty are left. */
 rowfit_status rf_mf_options_resolve(rowfit_mf_options *options, rowfit_error *error);
+
+/* Resolves those two, as a rowfit of `format_version` does for these ratings. The implicit penalty is still left. */
+void rf_mf_options_fit_to(rowfit_mf_options *options, const rowfit_ratings *ratings, int64_t format_version);
 
 /* Gives the model its own options to store: those that apply to its method. */
 void rf_mf_store_options(rf_mf *mf);
@@ -42,6 +51,9 @@ rf_mf *rf_mf_create(void);
 
 /* Allocates zeros for each id that the two sides have, and lists the tensors. */
 rowfit_status rf_mf_allocate(rf_mf *mf, rowfit_error *error);
+
+/* Under the plain rule, lists `deviation` among the tensors. */
+void rf_mf_add_deviation(rf_mf *mf);
 
 /* Adds views of the factors and biases. */
 void rf_mf_add_parameters(const rf_mf *mf, rowfit_model *to);

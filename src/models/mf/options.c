@@ -2,12 +2,13 @@
 
 #include <math.h>
 
+#include "base/memory.h"
 #include "models/mf/model.h"
 
 static const rowfit_mf_options defaults = {
     .size = sizeof defaults,
     .factors = ROWFIT_AUTO,
-    .epochs = 20,
+    .epochs = ROWFIT_AUTO,
     .learning_rate = ROWFIT_AUTO,
     .l2 = ROWFIT_AUTO,
     .alpha = ROWFIT_AUTO,
@@ -20,7 +21,7 @@ typedef struct {
 
 static const method implicit_defaults = {128, ROWFIT_AUTO, ROWFIT_AUTO, 3};
 static const method rule_defaults[] = {
-    [ROWFIT_MF_RULE_DEFAULT] = {32, 0.1, 0.06, ROWFIT_AUTO},
+    [ROWFIT_MF_RULE_DEFAULT] = {32, 0.1, ROWFIT_AUTO, ROWFIT_AUTO},
     [ROWFIT_MF_RULE_PLAIN] = {100, 0.01, 0, ROWFIT_AUTO},
 };
 
@@ -60,6 +61,7 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_mf_options, epochs),
      .min = 1,
      .max = 1e6,
+     .automatic = "6 to 20, from the data; plain, implicit: 20",
      .help = "passes over the ratings"},
     {.name = "learning-rate",
      .type = ROWFIT_OPTION_REAL,
@@ -73,7 +75,7 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_mf_options, l2),
      .min = 0,
      .max = RF_MF_MAX_L2,
-     .automatic = "0.06; implicit: from the data",
+     .automatic = "from the data",
      .help = "penalty on the factors"},
     {.name = "rule",
      .type = ROWFIT_OPTION_CHOICE,
@@ -131,6 +133,39 @@ rowfit_status rf_mf_options_resolve(rowfit_mf_options *options, rowfit_error *er
     if (options->alpha == ROWFIT_AUTO)
         options->alpha = usual->alpha;
     return ROWFIT_OK;
+}
+
+enum { FEWEST_EPOCHS = 6 };
+
+/* Stopping early works as a penalty does, so the good settings lie along a valley, where the penalty grows with the
+ * epochs. The more ratings a row has, the sooner the valley is flat. docs/mf.md has the measurements. */
+static const double l2_an_epoch = 0.003, valley_epochs = 64;
+static const double ample_updates = 4e6; /* So many take no time worth saving. */
+
+static double epochs_needed(const rowfit_mf_options *options, const rowfit_ratings *ratings)
+{
+    const double count = (double)RF_MAX(rf_ratings_whole(ratings).count, 1);
+    const double a_row = count / (double)RF_MAX(ratings->users.count + ratings->items.count, 1);
+    if (options->implicit || options->rule == ROWFIT_MF_RULE_PLAIN)
+        return RF_MF_MOST_EPOCHS;
+    return RF_MAX(RF_MAX(valley_epochs / sqrt(a_row), ample_updates / count), FEWEST_EPOCHS);
+}
+
+static int64_t whole_epochs(double epochs)
+{
+    return (int64_t)(RF_MIN(epochs, RF_MF_MOST_EPOCHS) + 0.5);
+}
+
+/* A flag that is given can only move the other one up the valley. */
+void rf_mf_options_fit_to(rowfit_mf_options *options, const rowfit_ratings *ratings, int64_t format_version)
+{
+    const double needed = format_version > 1 ? epochs_needed(options, ratings) : RF_MF_MOST_EPOCHS;
+    const double slowness = options->implicit ? 1 : rule_defaults->learning_rate / options->learning_rate;
+    const int64_t along = whole_epochs(RF_MAX(needed, (double)options->epochs));
+    if (options->epochs == ROWFIT_AUTO)
+        options->epochs = whole_epochs(RF_MAX(needed, options->l2 / l2_an_epoch) * RF_MAX(slowness, 1));
+    if (options->l2 == ROWFIT_AUTO && !options->implicit)
+        options->l2 = rf_mf_round(l2_an_epoch * (double)along);
 }
 
 /* Small powers of ten are exact, so the result is the number that its text reads back as. */

@@ -81,8 +81,13 @@ static rowfit_status prepare(trial *job, bool needs_popular, rowfit_error *error
     rf_catalog_use use = {job->options, job->judge_count, rf_histories_most_left_out(&job->histories),
                           .by_popularity = needs_popular};
     rowfit_status status = rf_catalog_create(&job->catalog, job->context, mf, use, error);
-    size_t folders = job->strangers > 0 ? rf_best_threads(job->context, mf, job->judge_count) : 0;
-    return status == ROWFIT_OK ? rf_histories_start(&job->histories, job->context, folders, error) : status;
+    if (status == ROWFIT_OK)
+        status = rf_histories_start(&job->histories, job->context, error);
+    for (size_t i = 0; i < job->judge_count && status == ROWFIT_OK; i++)
+        if (rf_histories_needs_fit(&job->histories, job->judges[i].person))
+            return rf_histories_prepare_fits(&job->histories, job->context,
+                                             rf_best_threads(job->context, mf, job->judge_count), error);
+    return status;
 }
 
 static rowfit_status measure(trial *job, rf_ranking_scores *scores, rowfit_error *error)
@@ -138,7 +143,7 @@ rowfit_status rf_ranking_validate(const rowfit_context *context, const rf_traini
     trial job = {.context = context,
                  .options = rowfit_mf_recommend_option_table()->defaults,
                  .may_abandon = may_abandon,
-                 .histories = {.mf = mf, .seen = set->ratings, .held = set->held},
+                 .histories = {.mf = mf, .seen = set->ratings, .held = set->held, .filter_only = true},
                  .judges = rf_alloc(RF_MIN(cases->count, mf->users.ids.count), sizeof *job.judges)};
     for (const rf_triple *row = cases->rows; job.judges && row < cases->rows + cases->count; row++) {
         if (row == cases->rows || row->user != row[-1].user)
@@ -199,6 +204,7 @@ rowfit_status rowfit_mf_evaluate_ranking(rowfit_context *context, const rowfit_m
     rf_mf_cases cases = {0};
     rf_ranking_scores own = {0}, popular = {0};
     job.histories.include_seen = adopted.include_seen;
+    job.histories.filter_only = adopted.filter_only;
     status = rf_mf_cases_create(&cases, job.context, job.histories.mf, test, NULL, error);
     if (status == ROWFIT_OK)
         status = find_judges(&job, test, &cases, error);

@@ -30,8 +30,11 @@ static void ask(void *argument, size_t index, size_t worker, rf_query *query)
     rf_histories_ask(&job->histories, person_at(job, index), worker, query);
 }
 
-static float score_of(const rf_mf *mf, rf_choice choice, bool by_popularity, float bias)
+static float score_of(const rf_catalog *catalog, rf_choice choice, bool by_popularity, float bias)
 {
+    const rf_mf *mf = catalog->mf;
+    if (catalog->blends)
+        return by_popularity ? rf_catalog_popularity(mf, choice.item) : choice.score + bias;
     if (!by_popularity)
         return rf_mf_rating(mf, rf_mf_knows(&mf->items, choice.item), choice.score + bias);
     return mf->options.implicit ? (float)mf->items.counts[choice.item] / (float)mf->users.ids.count
@@ -66,8 +69,12 @@ static rowfit_status recommend(recommending *job, const rowfit_context *context,
     rf_catalog_use use = {options, count, rf_histories_most_left_out(&job->histories), .by_popularity = strangers > 0};
     rowfit_status status = rf_catalog_create(&catalog, context, mf, use, error);
     if (status == ROWFIT_OK)
-        status = rf_histories_start(&job->histories, context, strangers > 0 ? rf_best_threads(context, mf, count) : 0,
-                                    error);
+        status = rf_histories_start(&job->histories, context, error);
+    bool fits_any = false;
+    for (size_t index = 0; index < count && status == ROWFIT_OK && !fits_any; index++)
+        fits_any = rf_histories_needs_fit(&job->histories, person_at(job, index));
+    if (fits_any)
+        status = rf_histories_prepare_fits(&job->histories, context, rf_best_threads(context, mf, count), error);
     if (status == ROWFIT_OK && !(job->named = rf_alloc(catalog.top, sizeof *job->named)))
         status = rf_out_of_memory(error);
     if (status == ROWFIT_OK)
@@ -100,6 +107,7 @@ rowfit_status rowfit_mf_recommend(rowfit_context *context, const rowfit_model *m
     if (!users && !seen)
         return rf_fail(error, ROWFIT_E_OPTION, "give the users, or the ratings that they are in");
     job.histories.include_seen = adopted.include_seen;
+    job.histories.filter_only = adopted.filter_only;
     status = recommend(&job, rf_context(context), users ? user_count : seen->users.count, &adopted, error);
     rf_histories_release(&job.histories);
     free(job.named);

@@ -3,6 +3,8 @@
 
 static const rowfit_mf_recommend_options defaults = {.size = sizeof defaults, .top = 10, .min_count = ROWFIT_AUTO};
 
+static const char *const orders[] = {"blend", "rating", NULL};
+
 static const rowfit_option rows[] = {
     {.name = "top",
      .letter = 'n',
@@ -22,6 +24,15 @@ static const rowfit_option rows[] = {
      .max = UINT32_MAX,
      .automatic = "3, if enough items are left",
      .help = "list only items with so many training ratings"},
+    {.name = "rank-by",
+     .type = ROWFIT_OPTION_CHOICE,
+     .offset = offsetof(rowfit_mf_recommend_options, rank_by),
+     .choices = orders,
+     .help = "for a model of ratings: a blend of the predicted rating and popularity, or that rating alone"},
+    {.name = "filter-only",
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(rowfit_mf_recommend_options, filter_only),
+     .help = "only leave out the users' items; fit no user to them"},
     {0},
 };
 

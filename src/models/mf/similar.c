@@ -70,8 +70,9 @@ rowfit_status rowfit_mf_similar(rowfit_context *context, const rowfit_model *mod
         status = rf_ids_check(items, item_count, "item", error);
     if (status != ROWFIT_OK)
         return status;
-    if (adopted.include_seen)
-        return rf_fail(error, ROWFIT_E_OPTION, "--include-seen is for users, not for similar items");
+    if (adopted.include_seen || adopted.filter_only)
+        return rf_fail(error, ROWFIT_E_OPTION, "%s is for users, not for similar items",
+                       adopted.include_seen ? "--include-seen" : "--filter-only");
 
     comparing job = {.side = &mf->items, .kernels = rf_kernels_for(own->isa), .receive = receive, .data = data};
     rf_catalog catalog = {0};

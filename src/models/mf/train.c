@@ -19,22 +19,31 @@ typedef struct {
     rowfit_mf_options asked; /* They identify a checkpoint. */
     rf_tuning tuning;
     rf_fit fit;
+    int64_t format_version; /* Whose defaults apply. */
+    rf_trainer loop;
 } trainer;
 
-enum { KEEPS_L2 = 1, KEEPS_STEP = 2 };
+enum { KEEPS_L2 = 1, KEEPS_STEP = 2, MAY_LENGTHEN = 4 };
 
 /* A flag that is given at its default changes what --tune tries, but not the options that a checkpoint records. */
 static uint64_t kept_flags(const trainer *state)
 {
-    return state->asked.tune ? state->tuning.keeps_l2 * KEEPS_L2 + state->tuning.keeps_step * KEEPS_STEP : 0;
+    const rf_tuning *tuning = &state->tuning;
+    if (!state->asked.tune)
+        return 0;
+    return tuning->keeps_l2 * KEEPS_L2 + tuning->keeps_step * KEEPS_STEP +
+           (tuning->most_epochs > state->asked.epochs) * MAY_LENGTHEN;
 }
 
 static const char *other_option(void *argument, uint64_t difference)
 {
     const trainer *state = argument;
     uint64_t then = kept_flags(state) + difference;
-    if (!state->asked.tune || difference == 0 || then > KEEPS_L2 + KEEPS_STEP)
+    if (!state->asked.tune || difference == 0 || then > KEEPS_L2 + KEEPS_STEP + MAY_LENGTHEN)
         return NULL;
+    if ((then ^ kept_flags(state)) & MAY_LENGTHEN)
+        return then & MAY_LENGTHEN ? "--epochs was left to --tune, not given"
+                                   : "--epochs was given, not left to --tune";
     if ((then ^ kept_flags(state)) & KEEPS_L2)
         return then & KEEPS_L2 ? "--l2 was given, not left to --tune" : "--l2 was left to --tune, not given";
     if (state->asked.implicit)
@@ -69,17 +78,23 @@ static double memory_needed(const trainer *state)
 
 static rowfit_status survey(trainer *state, bool is_for_trials, rowfit_error *error)
 {
-    state->fit =
-        (rf_fit){state->context, state->mf, .set = {.ratings = state->ratings, .is_for_trials = is_for_trials}};
+    state->fit = (rf_fit){
+        state->context, state->mf,
+        .set = {.ratings = state->ratings, .is_for_trials = is_for_trials, .is_unchecked = state->format_version == 1}};
     return rf_fit_survey(&state->fit, is_for_trials ? NULL : state->valid, error);
 }
 
 static rowfit_status prepare(void *argument, int64_t format_version, rowfit_error *error)
 {
-    (void)format_version;
     trainer *state = argument;
     rf_mf *mf = state->mf;
     rowfit_ratings *ratings = state->ratings;
+    state->format_version = format_version;
+    state->tuning.most_epochs = state->asked.epochs == ROWFIT_AUTO ? RF_MF_MOST_EPOCHS : state->asked.epochs;
+    rf_mf_options_fit_to(&state->asked, ratings, format_version);
+    state->loop.steps = state->asked.tune ? state->tuning.most_epochs + RF_MOST_TRIALS : state->asked.epochs;
+    mf->options = state->asked;
+    mf->options.tune = 0;
     rowfit_status status =
         mf->options.implicit ? ROWFIT_OK : rf_grid_claim(ratings, state->context, (size_t)mf->options.factors, error);
     if (status == ROWFIT_OK)
@@ -203,7 +218,7 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     rf_mf_store_options(state->mf);
     if (status == ROWFIT_OK && state->asked.implicit)
         rf_als_warn_if_empty(&state->fit.als);
-    return status;
+    return status == ROWFIT_OK ? rf_fit_finish(&state->fit, error) : status;
 }
 
 static rowfit_status check_values(const rowfit_ratings *ratings, bool is_implicit, rowfit_error *error)
@@ -231,8 +246,6 @@ static rowfit_status configure(trainer *state, const rowfit_mf_options *given, r
     if (asked->tune && asked->holdout == 0)
         asked->holdout = tuning_holdout;
     status = rf_mf_options_resolve(asked, error);
-    state->mf->options = *asked;
-    state->mf->options.tune = 0;
     state->mf->base.options[0] = (rf_options){rowfit_mf_option_table(), asked};
     if (status == ROWFIT_OK && state->context->cluster && asked->order != ROWFIT_MF_ORDER_GRID)
         return rf_fail(error, ROWFIT_E_OPTION, "--order file takes one rating after another; run it as one process");
@@ -253,19 +266,18 @@ rowfit_status rowfit_mf_train(rowfit_context *context, rowfit_ratings *ratings, 
     if (!state.mf)
         return rf_cluster_leave(state.context, rf_out_of_memory(error), error);
     rowfit_status status = configure(&state, options, error);
-    rf_trainer steps = {.state = &state,
-                        .model = &state.mf->base,
-                        .steps = state.asked.epochs + (state.asked.tune ? RF_MOST_TRIALS : 0),
-                        .prepare = prepare,
-                        .digest = digest,
-                        .other_option = other_option,
-                        .start = start,
-                        .step = take_step,
-                        .expose = expose,
-                        .resume = resume,
-                        .finish = finish};
+    state.loop = (rf_trainer){.state = &state,
+                              .model = &state.mf->base,
+                              .prepare = prepare,
+                              .digest = digest,
+                              .other_option = other_option,
+                              .start = start,
+                              .step = take_step,
+                              .expose = expose,
+                              .resume = resume,
+                              .finish = finish};
     if (status == ROWFIT_OK)
-        status = rf_train(state.context, &steps, run, error);
+        status = rf_train(state.context, &state.loop, run, error);
     status = rf_cluster_leave(state.context, status, error);
     rf_fit_release(&state.fit);
     return rf_model_deliver(status, &state.mf->base, model);

@@ -2,10 +2,12 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/threads.h"
 #include "data/ratings_share.h"
+#include "models/mf/outliers.h"
 #include "train/holdout.h"
 
 /* Standardized ratings are added in fixed point, so that no order changes a sum. Their sizes add up to at most their
@@ -13,7 +15,7 @@
 static const double fixed_one = 0x1p24;
 
 static const double widest_range = 1e37; /* Beyond it, the inverse of the scale is no normal float. */
-static const double wild_deviations = 20;
+static const double long_tail = 20;      /* In standard deviations. */
 
 typedef struct {
     double count, mean, squares; /* Squares are about the mean. */
@@ -146,6 +148,7 @@ static void set_scale(rf_training_set *set, rf_mf *mf, moments all)
     mf->offset = plain ? 0 : mf->mean;
 
     mf->scale = plain || deviation < 1e-30 ? 1 : (float)deviation;
+    mf->deviation = plain && deviation >= RF_MF_LEAST_DEVIATION && !mf->options.implicit ? (float)deviation : 1;
     mf->range[0] = plain ? -FLT_MAX : all.least;
     mf->range[1] = plain ? FLT_MAX : all.greatest;
     set->count = (size_t)all.count;
@@ -157,14 +160,17 @@ static rowfit_status check_spread(const survey *job, moments all, rowfit_error *
 {
     if ((double)all.greatest - all.least > widest_range)
         return rf_fail(error, ROWFIT_E_LIMIT, "the ratings span more than %g; scale them down", widest_range);
-    double farthest = all.greatest - all.mean > all.mean - all.least ? all.greatest : all.least;
-    if (!job->set->is_for_trials && all.squares > 0 &&
-        fabs(farthest - all.mean) > wild_deviations * sqrt(all.squares / all.count))
-        rf_say(job->context, ROWFIT_WARNING, "a rating of %g is far from the others, whose mean is %.3g%s", farthest,
-               all.mean,
-               all.least >= 0 && all.squares > all.count * all.mean * all.mean
-                   ? "; if these are counts, train with --implicit"
-                   : "");
+    if (all.count > 1 && all.least == all.greatest && !job->set->is_unchecked)
+        return rf_fail(error, ROWFIT_E_INPUT,
+                       "every rating is %g, so there is nothing to predict; for clicks, plays or purchases, train "
+                       "with --implicit",
+                       all.least);
+    double deviation = all.squares > 0 ? sqrt(all.squares / all.count) : 0;
+    if (!job->set->is_for_trials && all.least >= 0 && deviation > all.mean &&
+        all.greatest - all.mean > long_tail * deviation)
+        rf_say(job->context, ROWFIT_WARNING,
+               "the ratings reach %g, but their mean is %.3g; if these are counts, train with --implicit", all.greatest,
+               all.mean);
     return ROWFIT_OK;
 }
 
@@ -217,22 +223,50 @@ static rowfit_status collect(const survey *job, size_t threads, rowfit_error *er
     return rf_allreduce(job->context, job->item_sums, items, ROWFIT_INT64, ROWFIT_SUM, error);
 }
 
+/* Counts each user's and each item's training ratings, from zero, and takes their moments. */
+static rowfit_status take_moments(survey *job, size_t threads, moments *all, rowfit_error *error)
+{
+    memset(job->item_sums, 0, threads * job->set->ratings->items.count * sizeof *job->item_sums);
+    memset(&job->relayed, 0, sizeof job->relayed);
+    rf_parallel(threads, job->piece_count, count_piece, job);
+    rowfit_status status = rf_relay(job->context, &job->relayed, sizeof job->relayed, combine_pieces, job, error);
+    *all = combine(job->relayed.closed, job->relayed.open);
+    return status;
+}
+
+static rowfit_status exclude_outliers(survey *job, size_t threads, moments *all, rowfit_error *error)
+{
+    rf_training_set *set = job->set;
+    const moments before = *all;
+    rowfit_status status = rf_outliers_exclude(set, job->context, all->least, all->greatest, error);
+    if (status != ROWFIT_OK || set->outliers == 0)
+        return status;
+    status = take_moments(job, threads, all, error);
+    if (status == ROWFIT_OK && !set->is_for_trials)
+        rf_say(job->context, ROWFIT_WARNING, "skipped %s far from the others, which run from %g to %g; one is %g",
+               rf_show_count(set->outliers, "rating").text, all->least, all->greatest,
+               before.greatest > all->greatest ? before.greatest : before.least);
+    return status;
+}
+
 static rowfit_status count_all(survey *job, size_t threads, rowfit_error *error)
 {
     rf_training_set *set = job->set;
     rf_mf *mf = job->mf;
+    moments all;
+    set->fences = (rf_fences){-INFINITY, INFINITY};
     if (set->held)
         rf_parallel(threads, rf_ratings_pieces(set->ratings), draw_holdout, job);
-    rf_parallel(threads, job->piece_count, count_piece, job);
-    rowfit_status status = rf_relay(job->context, &job->relayed, sizeof job->relayed, combine_pieces, job, error);
-    moments all = combine(job->relayed.closed, job->relayed.open);
+    rowfit_status status = take_moments(job, threads, &all, error);
+    if (status == ROWFIT_OK && rf_mf_has_biases(mf) && !set->is_unchecked)
+        status = exclude_outliers(job, threads, &all, error);
     if (status == ROWFIT_OK && !mf->options.implicit)
         status = check_spread(job, all, error);
     if (status != ROWFIT_OK)
         return status;
     set_scale(set, mf, all);
     size_t ratings = rf_ratings_whole(set->ratings).count;
-    if (set->held && (set->count == 0 || set->count == ratings))
+    if (mf->options.holdout > 0 && (set->count == 0 || set->count + set->outliers == ratings))
         return rf_fail(error, ROWFIT_E_OPTION, "--holdout takes %s of the %s; give another share, or %s",
                        set->count == 0 ? "all" : "none", rf_show_count(ratings, "rating").text,
                        set->is_for_trials ? "leave out --tune" : "none");

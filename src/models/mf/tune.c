@@ -52,7 +52,7 @@ static const terrain terrains[] = {
 
 enum {
     MOST_RUNGS = 8,
-    FEWEST_RUNS = 4,          /* The search may take as many epochs as this many runs of the first setting. */
+    FEWEST_RUNS = 4,          /* The search may take as many epochs as this many of the longest runs. */
     AMPLE_RATINGS = 40000000, /* It may take as many runs as pass over this many ratings, if that is more. */
 };
 
@@ -70,7 +70,8 @@ static rowfit_mf_options options_at(const rf_tuning *tuning, rungs at)
     double *step = options.implicit ? &options.alpha : &options.learning_rate;
     options.l2 = climb(options.l2, ground->l2_ratio, at.l2, RF_MF_MAX_L2);
     *step = climb(*step, ground->step_ratio, at.step, INFINITY);
-    options.epochs = (int64_t)rf_divide_up((size_t)options.epochs, (size_t)1 << -at.epochs);
+    options.epochs = at.epochs > 0 ? RF_MIN(options.epochs << at.epochs, tuning->most_epochs)
+                                   : (int64_t)rf_divide_up((size_t)options.epochs, (size_t)1 << -at.epochs);
     return options;
 }
 
@@ -87,7 +88,8 @@ static bool add_trial(search *state, rungs from, rungs move)
     const rf_tuning *tuning = state->tuning;
     rungs to = {tuning->keeps_l2 ? 0 : from.l2 + move.l2, tuning->keeps_step ? 0 : from.step + move.step,
                 from.epochs + move.epochs};
-    if (state->count == RF_MOST_TRIALS || to.epochs > 0 || abs(to.l2) > MOST_RUNGS || abs(to.step) > MOST_RUNGS)
+    const bool is_past_most = to.epochs > 0 && tuning->first.epochs << (to.epochs - 1) >= tuning->most_epochs;
+    if (state->count == RF_MOST_TRIALS || is_past_most || abs(to.l2) > MOST_RUNGS || abs(to.step) > MOST_RUNGS)
         return false;
     int64_t epochs = options_at(tuning, to).epochs;
     for (const rungs *each = state->tried; each < state->tried + state->count; each++)
@@ -122,8 +124,8 @@ size_t rf_tuning_replay(const rf_tuning *tuning, size_t known, rowfit_mf_options
 {
     const terrain *ground = terrains + tuning->first.implicit;
     const float *scores = tuning->scores;
-    search state = {tuning, .epochs_left =
-                                tuning->first.epochs * (int64_t)RF_MAX(AMPLE_RATINGS / tuning->ratings, FEWEST_RUNS)};
+    search state = {tuning,
+                    .epochs_left = tuning->most_epochs * (int64_t)RF_MAX(AMPLE_RATINGS / tuning->ratings, FEWEST_RUNS)};
     size_t best = 0;
     for (bool goes_on = add_trial(&state, (rungs){0}, (rungs){0}); goes_on;) {
         size_t last = state.count - 1;

@@ -9,6 +9,7 @@ enum { RF_MOST_TRIALS = 32 };
 typedef struct {
     rowfit_mf_options first; /* With nothing automatic. */
     bool keeps_l2, keeps_step;
+    int64_t most_epochs;
     size_t ratings;
     float scores[RF_MOST_TRIALS]; /* Lower is better; FLT_MAX if it diverged. All of the search's state follows from
                                      them. */
