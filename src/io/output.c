@@ -14,6 +14,7 @@
 #include "base/hash.h"
 #include "base/machine.h"
 #include "base/memory.h"
+#include "io/links.h"
 
 enum { BUFFER_BYTES = 256 << 10, BUFFERS_A_SYNC = 4, NAME_BYTES = 48 };
 
@@ -48,10 +49,30 @@ static const char *folder_of(const char *path, char copy[PATH_MAX])
     return dirname(copy);
 }
 
+/* Only root may give a file away, but any member of a group may choose it. Some file systems have no owners or modes.
+ */
+static void keep_owner_and_mode(int file, const struct stat *earlier)
+{
+    mode_t mode = earlier->st_mode & 0777;
+    if (fchown(file, (uid_t)-1, earlier->st_gid) != 0) /* Another group gets no more than everybody had. */
+        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+    fchmod(file, mode);
+    if (fchown(file, earlier->st_uid, (gid_t)-1) != 0)
+        return; /* It belongs to its writer. */
+}
+
 /* The name is unique, so that two runs with one output cannot mix their bytes. */
-static void open_temporary(rowfit_output *output, const struct stat *earlier)
+static void open_temporary(rowfit_output *output, const char *path, const struct stat *earlier)
 {
     static atomic_uint opened;
+    if (!rf_follow_links(path, output->target)) {
+        note(output, -1);
+        return;
+    }
+    if (!*output->target || output->target[strlen(output->target) - 1] == '/') {
+        output->failure = ENOENT;
+        return;
+    }
     char folder[PATH_MAX];
     uint64_t unique = rf_digest_term(opened++, (uint64_t)getpid(), (uint64_t)(rf_machine_seconds() * 1e9));
     snprintf(output->temporary, sizeof output->temporary, "%s/.rowfit-%016llx.tmp", folder_of(output->target, folder),
@@ -61,7 +82,7 @@ static void open_temporary(rowfit_output *output, const struct stat *earlier)
     if (output->file < 0)
         output->temporary[0] = '\0';
     else if (earlier)
-        fchmod(output->file, earlier->st_mode & 0777); /* Some file systems have no modes. */
+        keep_owner_and_mode(output->file, earlier);
 }
 
 /* Whether a path such as /dev/stdout leads to standard output, which may be a file that is being appended to. */
@@ -78,17 +99,16 @@ static void start(rowfit_output *output, const char *path, bool only_check)
     if (is_standard_output(path)) {
         note(output, output->file = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
     } else if (stat(path, &earlier) != 0) {
-        bool is_new = errno == ENOENT && *path && path[strlen(path) - 1] != '/';
-        note(output, is_new ? 0 : -1);
-        snprintf(output->target, sizeof output->target, "%s", path);
-        if (is_new)
-            open_temporary(output, NULL);
+        if (errno == ENOENT)
+            open_temporary(output, path, NULL);
+        else
+            note(output, -1);
     } else if (S_ISDIR(earlier.st_mode)) {
         output->failure = EISDIR;
-    } else if (access(path, W_OK) != 0 || (S_ISREG(earlier.st_mode) && !realpath(path, output->target))) {
+    } else if (access(path, W_OK) != 0) {
         note(output, -1);
     } else if (S_ISREG(earlier.st_mode)) {
-        open_temporary(output, &earlier);
+        open_temporary(output, path, &earlier);
     } else if (!only_check) { /* Opening a pipe and closing it would end its reader's input. */
         note(output, output->file = open(path, O_WRONLY | O_CLOEXEC));
     }
