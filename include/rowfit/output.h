@@ -15,7 +15,10 @@ typedef struct rowfit_output rowfit_output;
 /** Says whether `path` could be written now, and leaves it as it is. */
 ROWFIT_API rowfit_status rowfit_output_check(const char *path, rowfit_error *error);
 
-/** Starts a temporary file beside `path`. A device or a pipe is written directly. */
+/**
+ * Starts a temporary file beside `path`, or beside the target of a link. A device or a pipe is written directly.
+ * A file that is replaced keeps its mode, and its owner and group as far as this process may set them.
+ */
 ROWFIT_API rowfit_status rowfit_output_open(const char *path, rowfit_output **output, rowfit_error *error);
 
 /** Appends bytes, through a buffer. After one failure every later write, and the commit, fails the same way. */

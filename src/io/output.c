@@ -65,7 +65,8 @@ static void keep_owner_and_mode(int file, const struct stat *earlier)
 static void open_temporary(rowfit_output *output, const char *path, const struct stat *earlier)
 {
     static atomic_uint opened;
-    if (!rf_follow_links(path, output->target)) {
+    /* The link /dev/fd/N to a deleted file leads to no name. */
+    if (!rf_follow_links(path, output->target) || (earlier && access(output->target, F_OK) != 0)) {
         note(output, -1);
         return;
     }
