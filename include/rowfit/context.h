@@ -25,7 +25,7 @@ typedef void rowfit_message_fn(void *data, rowfit_level level, const char *messa
 typedef struct {
     size_t size;
     int64_t threads;               /**< Default: the cores that this process may use. */
-    int64_t max_memory;            /**< In bytes. Default: what the machine or container has. */
+    int64_t max_memory;            /**< In bytes. Default: what the machine and its control groups allow. */
     rowfit_message_fn *on_message; /**< May be NULL. */
     void *message_data;
 } rowfit_context_options;

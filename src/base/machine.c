@@ -1,10 +1,12 @@
 #include "base/machine.h"
 
+#include <pthread.h>
 #include <sched.h>
-#include <stdio.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/cgroup.h"
 #include "base/hash.h"
 #include "base/memory.h"
 
@@ -35,19 +37,14 @@ bool rf_machine_has(rf_isa isa)
     return isa == RF_ISA_SCALAR;
 }
 
-/* The number at `position` on the first line of a control-group file; 0 if there is none, as for "max". */
-static int64_t read_limit(const char *path, int position)
+/* The list of mounts can be long, so the groups are found once. Their limits are read each time. */
+static pthread_once_t groups_found = PTHREAD_ONCE_INIT;
+static rf_cgroup cpu_group, memory_group;
+
+static void find_groups(void)
 {
-    char line[64] = "", *at = line;
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return 0;
-    bool read = fgets(line, sizeof line, file) != NULL;
-    fclose(file);
-    int64_t number = 0;
-    for (int i = 0; read && i <= position; i++)
-        number = strtoll(at, &at, 10);
-    return RF_MAX(number, 0);
+    rf_cgroup_find("/proc/self", "cpu", &cpu_group);
+    rf_cgroup_find("/proc/self", "memory", &memory_group);
 }
 
 int64_t rf_machine_cores(void)
@@ -55,13 +52,9 @@ int64_t rf_machine_cores(void)
     cpu_set_t allowed;
     int64_t cores =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-    int64_t quota = read_limit("/sys/fs/cgroup/cpu.max", 0), period = read_limit("/sys/fs/cgroup/cpu.max", 1);
-    if (quota == 0) {
-        quota = read_limit("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", 0);
-        period = read_limit("/sys/fs/cgroup/cpu/cpu.cfs_period_us", 0);
-    }
-    if (quota > 0 && period > 0)
-        cores = RF_MIN(cores, (quota - 1) / period + 1);
+    pthread_once(&groups_found, find_groups);
+    int64_t quota = rf_cgroup_cores(&cpu_group);
+    cores = RF_MIN(cores, quota);
     return RF_MAX(cores, 1);
 }
 
@@ -74,10 +67,15 @@ uint64_t rf_machine_affinity(void)
 int64_t rf_machine_memory(void)
 {
     int64_t installed = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    int64_t limit = read_limit("/sys/fs/cgroup/memory.max", 0);
-    if (limit == 0)
-        limit = read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes", 0);
-    return limit > 0 ? RF_MIN(limit, installed) : installed;
+    pthread_once(&groups_found, find_groups);
+    int64_t limit = rf_cgroup_memory(&memory_group);
+    return RF_MIN(limit, installed);
+}
+
+bool rf_machine_can_map(size_t bytes)
+{
+    void *block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return block != MAP_FAILED && munmap(block, bytes) == 0;
 }
 
 double rf_machine_seconds(void)
