@@ -75,7 +75,9 @@ static void hold_standard_streams(void)
 int main(int argc, char **argv)
 {
     hold_standard_streams();
-    setenv("OPENBLAS_NUM_THREADS", "1", 1); /* Or, if it is loaded, it starts threads that are never used. */
+    /* Or OpenBLAS, if it is loaded, starts threads and takes buffers that are never used. */
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
+    setenv("OMP_NUM_THREADS", "1", 0);
     session run = {.argc = argc, .argv = argv};
     if (argc > 1 && strcmp(argv[1], "--version") == 0)
         printf("rowfit %s\n", rowfit_version());

@@ -2,6 +2,8 @@
 #ifndef RF_OPS_BLAS_H
 #define RF_OPS_BLAS_H
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 /* The standard values of CBLAS. */
@@ -28,11 +30,13 @@ typedef struct {
     int (*get_own_threads)(void);
     void (*set_own_threads)(int count);
     size_t most_callers; /* How many threads may be inside it at once; 0 if as many as a device can have. */
+    size_t threads;      /* Those that were asked for, or fewer if address space is short. */
+    bool has_pool;       /* Whether each caller takes one of OpenBLAS's buffers. */
 } rf_blas;
 
 /* OpenBLAS's own threads change bits, so it has only one until every rf_blas_enter() has had its rf_blas_leave(). */
-rowfit_status rf_blas_enter(rf_blas *blas, rowfit_error *error);
-void rf_blas_leave(void);
+rowfit_status rf_blas_enter(rf_blas *blas, size_t threads, rowfit_error *error);
+void rf_blas_leave(const rf_blas *blas);
 
 /* A thread makes its calls between these two. The first may wait for its turn, and gives what the second takes. */
 int rf_blas_begin_calls(const rf_blas *blas);

@@ -7,7 +7,7 @@ enum { RUN = 512, PIECE_CELLS = 1 << 15, MOST_BANDS = 64, LISTS = 32, LIST_COLUM
 
 static void close_cpu(rf_engine *engine)
 {
-    rf_blas_leave();
+    rf_blas_leave(&((rf_cpu *)engine)->blas);
     free(((rf_cpu *)engine)->partial);
     free(engine);
 }
@@ -220,16 +220,18 @@ static const rf_backend backend = {.close = close_cpu,
                                    .multiply_sparse = multiply_sparse,
                                    .sparse_moments = sparse_moments};
 
-rowfit_status rf_cpu_open(const rowfit_device *device, rf_engine **engine, rowfit_error *error)
+rowfit_status rf_cpu_open(rowfit_device *device, rf_engine **engine, rowfit_error *error)
 {
     rf_cpu *cpu = rf_alloc(1, sizeof *cpu);
     if (!cpu)
         return rf_out_of_memory(error);
     *cpu = (rf_cpu){{&backend, .name = "cpu"}, device, .kernels = rf_kernels_for(device->context->isa)};
-    rowfit_status status = rf_blas_enter(&cpu->blas, error);
-    if (status == ROWFIT_OK)
-        *engine = &cpu->engine;
-    else
+    rowfit_status status = rf_blas_enter(&cpu->blas, device->threads, error);
+    if (status != ROWFIT_OK) {
         free(cpu);
-    return status;
+        return status;
+    }
+    device->threads = cpu->blas.threads;
+    *engine = &cpu->engine;
+    return ROWFIT_OK;
 }

@@ -16,7 +16,8 @@ typedef struct {
     size_t partial_capacity;
 } rf_cpu;
 
-rowfit_status rf_cpu_open(const rowfit_device *device, rf_engine **engine, rowfit_error *error);
+/* It may lower the device's threads. */
+rowfit_status rf_cpu_open(rowfit_device *device, rf_engine **engine, rowfit_error *error);
 
 /* Room that lasts until the next call, or NULL after a failure. */
 void *rf_cpu_partial(rf_cpu *cpu, size_t count, size_t size);
