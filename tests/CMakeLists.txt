@@ -1,5 +1,6 @@
 # Tests of the library's insides, one program for each layer. tests/cli holds pytest's tests of the whole program.
 rowfit_dependency(cmocka libcmocka-dev cmocka.h cmocka)
+rowfit_dependency(zlib zlib1g-dev zlib.h z) # It writes the gzip that ISA-L is to read.
 
 file(GLOB programs CONFIGURE_DEPENDS */test_*.c)
 foreach(source ${programs})
@@ -13,13 +14,17 @@ foreach(source ${programs})
 endforeach()
 
 add_library(samples STATIC faults/reading.c faults/samples.c faults/training.c faults/using.c)
-target_link_libraries(samples PUBLIC rowfit_inside)
+target_link_libraries(samples PUBLIC rowfit_inside zlib)
+target_link_libraries(test_gzip_objects PUBLIC zlib)
+target_link_libraries(test_gzip PRIVATE samples)
+target_link_libraries(test_cgroup PRIVATE samples)
+target_link_options(test_gzip PRIVATE LINKER:--wrap=read)
 target_link_libraries(test_failures PRIVATE samples)
-foreach(call malloc calloc realloc aligned_alloc asprintf gzdopen write fsync rename)
+foreach(call malloc calloc realloc aligned_alloc asprintf write fsync rename)
   target_link_options(test_failures PRIVATE LINKER:--wrap=${call})
 endforeach()
 target_link_libraries(test_shrinking PRIVATE samples)
-target_link_options(test_shrinking PRIVATE LINKER:--wrap=gzread LINKER:--wrap=fsync)
+target_link_options(test_shrinking PRIVATE LINKER:--wrap=read LINKER:--wrap=fsync)
 
 # Every build compiles the fuzz targets; only that of scripts/fuzz can link them.
 foreach(name fuzzing fuzz_matrices fuzz_models fuzz_tables fuzz_text)
@@ -43,4 +48,5 @@ if(ROWFIT_EMULATE_AVX512 AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 # It loads the CUDA module, if there is one.
+target_compile_definitions(test_ops_objects PRIVATE HAS_CUDA_MODULE=$<TARGET_EXISTS:rowfit-cuda>)
 set_tests_properties(test_ops PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}:$ENV{LD_LIBRARY_PATH})

@@ -2,18 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <zlib.h>
-
 #include "base/memory.h"
+#include "io/stream.h"
 
-enum { ZLIB_BUFFER = 32 << 10, LONGEST_READ = 1 << 30, FIRST_PEEK = 64 << 10, GZIP_FIRST_BYTE = 0x1f };
+enum { FIRST_PEEK = 64 << 10 };
 
 /* How long a live source may be silent before it counts as paused: while its format is told, and in bulk. */
 enum { PEEK_MILLISECONDS = 100, BULK_MILLISECONDS = 2, BULK_BYTES = 16 << 10 };
@@ -35,13 +32,11 @@ rowfit_status rf_source_open(rf_source *source, const char *path, rowfit_error *
         close(file);
         return rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0, "is a directory, not a file");
     }
-    /* zlib passes through what is not gzip, and reads all members of what is. */
-    source->stream = gzdopen(file, "rb");
+    source->stream = rf_stream_create(file, S_ISREG(about.st_mode), &source->name);
     if (!source->stream) {
         close(file);
         return rf_out_of_memory(error);
     }
-    gzbuffer(source->stream, ZLIB_BUFFER);
     source->file = file;
     source->size = S_ISREG(about.st_mode) ? (uint64_t)about.st_size : 0;
     source->is_from_start = source->size > 0 && lseek(file, 0, SEEK_CUR) == 0;
@@ -51,7 +46,8 @@ rowfit_status rf_source_open(rf_source *source, const char *path, rowfit_error *
 void rf_source_close(rf_source *source)
 {
     if (source->stream)
-        gzclose(source->stream);
+        close(source->file);
+    rf_stream_free(source->stream);
     free(source->pending);
     source->stream = NULL;
     source->pending = NULL;
@@ -64,84 +60,22 @@ static rowfit_status cannot_read(const rf_source *source, int number, rowfit_err
                : rf_fail_at(error, ROWFIT_E_IO, source->name.text, 0, "cannot read: %s", rf_show_errno(number).text);
 }
 
-/* Looks at a pipe's first byte and leaves it there, because zlib cannot be handed one back. */
-static ssize_t look_into_pipe(int file, unsigned char *first)
-{
-    int copy[2];
-    if (pipe2(copy, O_CLOEXEC) != 0)
-        return -1;
-    ssize_t got = tee(file, copy[1], 1, 0);
-    got = got > 0 ? read(copy[0], first, 1) : got;
-    int number = errno;
-    close(copy[0]);
-    close(copy[1]);
-    errno = number;
-    return got;
-}
-
 rowfit_status rf_source_go_live(rf_source *source, rowfit_error *error)
 {
     struct stat about;
-    unsigned char first = 0;
     if (fstat(source->file, &about) != 0 ||
         !(S_ISFIFO(about.st_mode) || S_ISSOCK(about.st_mode) || isatty(source->file)))
         return ROWFIT_OK;
-    rowfit_status status = rf_source_wait(source, error);
-    if (status != ROWFIT_OK)
-        return status;
-    ssize_t got = S_ISFIFO(about.st_mode)   ? look_into_pipe(source->file, &first)
-                  : S_ISSOCK(about.st_mode) ? recv(source->file, &first, 1, MSG_PEEK)
-                                            : 0;
-    if (got < 0 && errno == EINTR)
-        return rf_cancelled(error);
-    source->is_live = source->is_direct =
-        got >= 0 && first != GZIP_FIRST_BYTE; /* Where it cannot look, zlib decides. */
-    return ROWFIT_OK;
+    rowfit_status status = rf_stream_detect(source->stream, error);
+    source->is_live = rf_stream_is_plain(source->stream);
+    return status;
 }
 
 rowfit_status rf_source_wait(rf_source *source, rowfit_error *error)
 {
+    bool is_ready = false;
     source->paused = false;
-    return poll(&(struct pollfd){source->file, POLLIN, 0}, 1, -1) < 0 ? cannot_read(source, errno, error) : ROWFIT_OK;
-}
-
-static rowfit_status read_directly(rf_source *source, char *buffer, size_t size, size_t *filled, int patience,
-                                   rowfit_error *error)
-{
-    while (*filled < size && !source->ended) {
-        int milliseconds = !source->is_live        ? -1
-                           : *filled >= BULK_BYTES ? RF_MAX(patience, BULK_MILLISECONDS)
-                                                   : patience;
-        int ready = poll(&(struct pollfd){source->file, POLLIN, 0}, 1, milliseconds);
-        if ((source->paused = ready == 0))
-            break;
-        ssize_t got = ready < 0 ? -1 : read(source->file, buffer + *filled, size - *filled);
-        if (got < 0)
-            return cannot_read(source, errno, error);
-        *filled += (size_t)got;
-        source->direct_bytes += (size_t)got;
-        source->ended = got == 0;
-    }
-    return ROWFIT_OK;
-}
-
-static rowfit_status stream_status(const rf_source *source, rowfit_error *error)
-{
-    int code = Z_OK, number = errno;
-    gzerror(source->stream, &code);
-    const char *name = source->name.text;
-    switch (code) {
-    case Z_OK:
-        return ROWFIT_OK;
-    case Z_MEM_ERROR:
-        return rf_out_of_memory(error);
-    case Z_ERRNO:
-        return cannot_read(source, number, error);
-    case Z_BUF_ERROR:
-        return rf_fail_at(error, ROWFIT_E_INPUT, name, 0, "the gzip data is truncated");
-    default:
-        return rf_fail_at(error, ROWFIT_E_INPUT, name, 0, "the gzip data is damaged");
-    }
+    return rf_stream_poll(source->stream, -1, &is_ready, error);
 }
 
 static rowfit_status has_shrunk(const rf_source *source, rowfit_error *error)
@@ -160,20 +94,26 @@ static rowfit_status check_size(rf_source *source, rowfit_error *error)
     return has_shrunk(source, error);
 }
 
-/* Appends to `buffer` until it has `size` bytes or the stream ends. */
+/* Appends to `buffer` until it has `size` bytes, or the stream ends or pauses. */
 static rowfit_status read_stream(rf_source *source, char *buffer, size_t size, size_t *filled, int patience,
                                  rowfit_error *error)
 {
-    if (source->is_direct)
-        return read_directly(source, buffer, size, filled, patience, error);
     while (*filled < size && !source->ended) {
-        unsigned wanted = (unsigned)RF_MIN(size - *filled, LONGEST_READ);
-        int got = gzread(source->stream, buffer + *filled, wanted);
-        rowfit_status status = got >= 0 && got < (int)wanted ? check_size(source, error) : ROWFIT_OK;
-        if (status != ROWFIT_OK || (status = stream_status(source, error)) != ROWFIT_OK)
+        bool is_ready = true;
+        int milliseconds = *filled >= BULK_BYTES ? RF_MAX(patience, BULK_MILLISECONDS) : patience;
+        rowfit_status status =
+            source->is_live ? rf_stream_poll(source->stream, milliseconds, &is_ready, error) : ROWFIT_OK;
+        source->paused = !is_ready;
+        if (status != ROWFIT_OK || source->paused)
             return status;
-        *filled += (size_t)RF_MAX(got, 0);
-        source->ended = got < (int)wanted;
+        size_t got = 0;
+        status = rf_stream_read(source->stream, buffer + *filled, size - *filled, &got, error);
+        if (got == 0 && check_size(source, error) != ROWFIT_OK)
+            return ROWFIT_E_IO;
+        if (status != ROWFIT_OK)
+            return status;
+        *filled += got;
+        source->ended = got == 0;
     }
     return ROWFIT_OK;
 }
@@ -244,7 +184,7 @@ void rf_source_expect(rf_source *source, size_t size)
 
 bool rf_source_holds(const rf_source *source, uint64_t size)
 {
-    return source->is_from_start && gzdirect(source->stream) && size <= source->size &&
+    return source->is_from_start && rf_stream_is_plain(source->stream) && size <= source->size &&
            rf_source_offset(source) <= source->size - size;
 }
 
@@ -262,7 +202,7 @@ rowfit_status rf_source_read_ahead(const rf_source *source, uint64_t ahead, char
 
 uint64_t rf_source_offset(const rf_source *source)
 {
-    return source->direct_bytes + (uint64_t)gztell(source->stream) - (source->pending_end - source->pending_at);
+    return rf_stream_offset(source->stream) - (source->pending_end - source->pending_at);
 }
 
 rowfit_status rf_source_seek(rf_source *source, uint64_t offset, rowfit_error *error)
@@ -273,12 +213,10 @@ rowfit_status rf_source_seek(rf_source *source, uint64_t offset, rowfit_error *e
         return ROWFIT_OK;
     }
     source->pending_at = source->pending_end = 0;
-    /* It fails only past the greatest offset that a file may have. */
-    source->ended |= offset > INT64_MAX || gzseek(source->stream, (z_off_t)offset, SEEK_SET) < 0;
-    return stream_status(source, error);
+    return rf_stream_seek(source->stream, offset, error);
 }
 
 double rf_source_expansion(const rf_source *source)
 {
-    return gzdirect(source->stream) ? 1 : (double)gztell(source->stream) / (double)RF_MAX(gzoffset(source->stream), 1);
+    return rf_stream_expansion(source->stream);
 }

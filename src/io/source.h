@@ -28,17 +28,15 @@ static inline rf_range rf_window_rows(const rf_window *window, size_t count)
 
 typedef struct {
     rf_window window;
-    rf_shown name; /* For messages. */
-    struct gzFile_s *stream;
-    bool ended;    /* The stream has no more, though `pending` may. */
-    char *pending; /* Bytes that were peeked at or given back, from `pending_at` up to `pending_end`. */
+    rf_shown name;            /* For messages. */
+    struct rf_stream *stream; /* NULL unless it is open. */
+    bool ended;               /* The stream has no more, though `pending` may. */
+    char *pending;            /* Bytes that were peeked at or given back, from `pending_at` up to `pending_end`. */
     size_t pending_at, pending_end, pending_capacity;
-    uint64_t lines;     /* Those that a text reader has passed. */
-    int file;           /* Which `stream` owns. */
-    uint64_t size;      /* Of a regular file, when it was opened; otherwise 0. */
-    bool is_from_start; /* Standard input need not be. */
-    bool is_direct;     /* It is read without zlib. */
-    uint64_t direct_bytes;
+    uint64_t lines;       /* Those that a text reader has passed. */
+    int file;             /* Which `stream` reads. */
+    uint64_t size;        /* Of a regular file, when it was opened; otherwise 0. */
+    bool is_from_start;   /* Standard input need not be. */
     bool is_live, paused; /* See rf_source_go_live(). */
 } rf_source;
 

@@ -185,7 +185,7 @@ def test_the_deb(mpich, small, small_model, model, tmp_path):
     tool("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
     (package,) = tmp_path.glob("rowfit_*.deb")
     depends = {each.split()[0] for each in tool("dpkg-deb", "-f", package, "Depends").out.split(",")}
-    assert depends >= {"libc6", "libjansson4", "zlib1g", "libopenblas0"}
+    assert depends >= {"libc6", "libjansson4", "libisal2", "libopenblas0"}
     assert not re.search("mpi|cu(da|blas)|nvidia", " ".join(depends))
     tool("dpkg-deb", "-x", package, tmp_path)
     for file in ("man/man1/rowfit-train-mf.1.gz", "zsh/vendor-completions/_rowfit", "doc/rowfit/copyright"):

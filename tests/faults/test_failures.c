@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <jansson.h>
-#include <zlib.h>
 
 #include "io/model_file.h"
 #include "samples.h"
@@ -45,7 +44,6 @@ WRAP(block, malloc, (size_t size), (size), ALLOCATION, NULL)
 WRAP(block, calloc, (size_t count, size_t size), (count, size), ALLOCATION, NULL)
 WRAP(block, realloc, (block old, size_t size), (old, size), ALLOCATION, NULL)
 WRAP(block, aligned_alloc, (size_t boundary, size_t size), (boundary, size), ALLOCATION, NULL)
-WRAP(gzFile, gzdopen, (int file, const char *mode), (file, mode), ALLOCATION, NULL)
 WRAP(int, rename, (const char *from, const char *to), (from, to), RENAME, -1)
 /* Each write is a short one, so that a failure can also come in the middle of a file. */
 WRAP(ssize_t, write, (int file, const void *bytes, size_t size), (file, bytes, (size + 1000) / 2 < size ? (size + 1000) / 2 : size), WRITE, -1)

@@ -2,8 +2,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <zlib.h>
-
 #include "samples.h"
 #include "testing.h"
 
@@ -25,14 +23,14 @@ static bool input_is_open(void)
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses these names.
-int __real_gzread(gzFile file, void *buffer, unsigned size), __wrap_gzread(gzFile file, void *buffer, unsigned size);
+ssize_t __real_read(int file, void *buffer, size_t size), __wrap_read(int file, void *buffer, size_t size);
 int __wrap_fsync(int file);
 
-int __wrap_gzread(gzFile file, void *buffer, unsigned size)
+ssize_t __wrap_read(int file, void *buffer, size_t size)
 {
     if (reads_left > 0 && input_is_open() && --reads_left == 0)
         require(truncate(INPUT, new_size) == 0);
-    return __real_gzread(file, buffer, size);
+    return __real_read(file, buffer, size);
 }
 
 int __wrap_fsync(int file)
