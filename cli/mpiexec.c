@@ -9,9 +9,9 @@
 
 enum { ANSWER_SECONDS = 60, MOST_OWN_WORDS = 24 };
 
-typedef enum { OPENMPI = 1, MPICH = 2, LOCAL = 4, RECOVERING = 8 } condition;
+typedef enum { OPENMPI = 1, MPICH = 2, LOCAL = 4, RECOVERING = 8, BEFORE_5 = 16 } condition;
 
-/* Variables, unlike flags, let the user's own settings win. */
+/* Variables, unlike flags, let the user's own settings win. Of two rows for one variable, the first wins. */
 static const struct {
     unsigned conditions;
     const char *name, *value;
@@ -23,6 +23,8 @@ static const struct {
     {OPENMPI | RECOVERING, "UCX_MEM_EVENTS", "no"}, /* UCX is then unused, and this saves its slow start. */
     {OPENMPI | LOCAL, "OMPI_MCA_pml", "ob1"},
     {OPENMPI | LOCAL, "UCX_MEM_EVENTS", "no"},
+    {OPENMPI | LOCAL | BEFORE_5, "OMPI_MCA_btl", "self,vader"}, /* Shared memory, which version 5 renamed. */
+    {OPENMPI | LOCAL | BEFORE_5, "OMPI_MCA_oob_tcp_if_include", "lo"},
     {OPENMPI | LOCAL, "OMPI_MCA_btl", "self,sm"},
     {OPENMPI | LOCAL, "OMPI_MCA_btl_tcp_if_include", "lo"},
     {MPICH | LOCAL, "UCX_TLS", "self,sm"},
@@ -59,7 +61,8 @@ bool mpiexec_identify(session *run, mpiexec *launcher, bool is_local)
     const char *module = getenv("ROWFIT_MPI");
     if (module && strcmp(module, "none") == 0) /* It would make each process a job of its own. */
         unsetenv("ROWFIT_MPI");
-    unsigned holds = (is_mpich ? MPICH : OPENMPI) | (is_local ? LOCAL : 0) | (launcher->recovers ? RECOVERING : 0);
+    unsigned holds = (is_mpich ? MPICH : OPENMPI) | (is_local ? LOCAL : 0) | (launcher->recovers ? RECOVERING : 0) |
+                     (launcher->is_openmpi_5 ? 0 : BEFORE_5);
     for (size_t i = 0; i < COUNT(settings); i++)
         if ((settings[i].conditions & ~holds) == 0 && setenv(settings[i].name, settings[i].value, 0) != 0)
             return out_of_memory(run);
