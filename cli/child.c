@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,6 +14,11 @@
 #include <unistd.h>
 
 enum { GRACE_SECONDS = 5, READ_BYTES = 16 << 10, CANNOT_RUN = 127 };
+
+/* The ends of a child's standard output and standard error. Each is -1 once it has ended. */
+typedef struct {
+    int output, log;
+} child_pipes;
 
 static int signal_file = -1, first_signal;
 
@@ -51,39 +57,43 @@ int child_signal(void)
 }
 
 /* In a group of its own, so that Ctrl-C reaches it only through us. It ends when we do. */
-static void become(const char *const *words, int output, int report, bool is_quiet)
+static void become(const char *const *words, child_pipes pipes, int report, bool is_quiet)
 {
     sigset_t none;
     sigemptyset(&none);
     signal(SIGTTOU, SIG_IGN);
     int nothing = open("/dev/null", O_RDWR);
     if (setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
-        dup2(output, STDOUT_FILENO) >= 0 && (!is_quiet || dup2(nothing, STDERR_FILENO) >= 0) &&
+        dup2(pipes.output, STDOUT_FILENO) >= 0 && dup2(is_quiet ? nothing : pipes.log, STDERR_FILENO) >= 0 &&
         sigprocmask(SIG_SETMASK, &none, NULL) == 0)
         execvp(words[0], (char *const *)words);
     int cause = errno;
     _exit(write(report, &cause, sizeof cause) < 0 ? EXIT_FAILURE : CANNOT_RUN);
 }
 
-static pid_t start(session *run, const char *const *words, bool is_quiet, int *output)
+static pid_t start(session *run, const char *const *words, bool is_quiet, child_pipes *pipes)
 {
-    int ends[2] = {-1, -1}, report[2] = {-1, -1}, cause = 0;
-    pid_t child = pipe2(ends, O_CLOEXEC) == 0 && pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
+    int output[2] = {-1, -1}, log[2] = {-1, -1}, report[2] = {-1, -1}, cause = 0;
+    pid_t child =
+        pipe2(output, O_CLOEXEC) == 0 && pipe2(log, O_CLOEXEC) == 0 && pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
     if (child == 0)
-        become(words, ends[1], report[1], is_quiet);
+        become(words, (child_pipes){output[1], log[1]}, report[1], is_quiet);
     cause = errno;
-    close(ends[1]);
+    close(output[1]);
+    close(log[1]);
     close(report[1]);
     if (child > 0 && read(report[0], &cause, sizeof cause) > 0) {
         waitpid(child, NULL, 0);
         child = -1;
     }
     close(report[0]);
-    *output = ends[0];
-    if (child < 0)
+    *pipes = (child_pipes){output[0], log[0]};
+    if (child < 0) {
         fail(run, ROWFIT_E_CLUSTER, "cannot run %s: %s", show(words[0]).text, strerror(cause));
-    else
-        fcntl(*output, F_SETFL, O_NONBLOCK);
+    } else {
+        fcntl(pipes->output, F_SETFL, O_NONBLOCK);
+        fcntl(pipes->log, F_SETFL, O_NONBLOCK);
+    }
     return child;
 }
 
@@ -107,16 +117,41 @@ static bool take_output(int *file, FILE *kept)
     return has_any;
 }
 
+static bool stderr_has_room(void)
+{
+    return poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, 0) != 0;
+}
+
+/* Copies a piece of the child's standard error to ours, and returns whether there was any. An mpiexec that wrote there
+ * itself would end its job when the reader has gone. */
+static bool relay_log(int *file)
+{
+    char bytes[PIPE_BUF]; /* A pipe that has room takes this much without blocking. */
+    ssize_t size = *file >= 0 ? read(*file, bytes, sizeof bytes) : -1;
+    if (size > 0)
+        fwrite(bytes, 1, (size_t)size, stderr);
+    if (size == 0) {
+        close(*file);
+        *file = -1;
+    }
+    return size > 0;
+}
+
 /* A child that is out of time is asked to end, which lets it clear up, and then killed. */
-static void watch(pid_t child, int *output, child_rules rules, FILE *kept, child_result *result)
+static void watch(pid_t child, child_pipes *pipes, child_rules rules, FILE *kept, child_result *result)
 {
     double deadline = seconds_now() + rules.first_patience + rules.patience;
     int status = 0;
     for (bool is_ending = false, has_finished = false; waitpid(child, &status, WNOHANG) == 0;) {
-        struct pollfd files[] = {{.fd = *output, .events = POLLIN}, {.fd = signal_file, .events = POLLIN}};
+        struct pollfd files[] = {{.fd = pipes->output, .events = POLLIN},
+                                 {.fd = signal_file, .events = POLLIN},
+                                 stderr_has_room() ? (struct pollfd){.fd = pipes->log, .events = POLLIN}
+                                                   : (struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}};
         double left = deadline - seconds_now();
         poll(files, COUNT(files), left > 1 ? 1000 : left > 0 ? (int)(1000 * left) + 1 : 0);
-        if (take_output(output, kept) && !is_ending && !has_finished) {
+        if (stderr_has_room())
+            relay_log(&pipes->log);
+        if (take_output(&pipes->output, kept) && !is_ending && !has_finished) {
             has_finished = rules.final && strstr(result->output, rules.final);
             deadline =
                 seconds_now() + (has_finished && rules.patience > GRACE_SECONDS ? GRACE_SECONDS : rules.patience);
@@ -134,7 +169,9 @@ static void watch(pid_t child, int *output, child_rules rules, FILE *kept, child
             deadline = seconds_now() + GRACE_SECONDS / 2.0;
         }
     }
-    take_output(output, kept);
+    take_output(&pipes->output, kept);
+    while (relay_log(&pipes->log))
+        continue;
     result->has_succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0 && !result->has_stalled;
 }
 
@@ -144,12 +181,14 @@ bool child_run(session *run, const char *const *words, child_rules rules, child_
     FILE *kept = open_memstream(&result->output, &result->size);
     if (!kept)
         return out_of_memory(run);
-    int output = -1;
-    pid_t child = start(run, words, rules.is_quiet, &output);
+    child_pipes pipes;
+    pid_t child = start(run, words, rules.is_quiet, &pipes);
     if (child > 0)
-        watch(child, &output, rules, kept, result);
-    if (output >= 0)
-        close(output);
+        watch(child, &pipes, rules, kept, result);
+    if (pipes.output >= 0)
+        close(pipes.output);
+    if (pipes.log >= 0)
+        close(pipes.log);
     bool is_whole = !ferror(kept);
     return (fclose(kept) == 0 && is_whole) ? child > 0 : out_of_memory(run);
 }

@@ -301,6 +301,7 @@ void command_launch(session *run)
         .unlisted = (const char *const[]){"threads", "max-memory", "json", "quiet", NULL},
     };
     signals_set_resumable(true);
+    signals_defer_sigpipe();
     if (session_start(run, &spec) && read_plan(run, &job) && check_alone(run) && child_catch_signals(run) &&
         make_command(run, &job) && find_machines(run, &job))
         see_through(run, &job);

@@ -149,10 +149,11 @@ int session_end(session *run)
     progress_end(run);
     if (run->error.status == ROWFIT_OK && (fflush(stdout) != 0 || ferror(stdout)))
         fail(run, ROWFIT_E_IO, "<stdout>: cannot write");
+    bool lost_reader = strncmp(run->error.message, "<stdout>:", strlen("<stdout>:")) == 0 && signals_lost_stdout();
     /* Rank 0 may be the one that was lost. */
     bool speaks =
         job_leads(run) || (run->error.status == ROWFIT_E_LOST && rowfit_cluster_recoveries(run->cluster) == 0);
-    if (run->error.status != ROWFIT_OK && *run->error.message && speaks) {
+    if (run->error.status != ROWFIT_OK && *run->error.message && speaks && !lost_reader) {
         fprintf(stderr, "rowfit: %s\n", run->error.message);
         if (run->error.status == ROWFIT_E_OPTION)
             fprintf(stderr, "See 'rowfit %s%s--help'.\n", run->command ? run->command : "", run->command ? " " : "");
@@ -161,6 +162,8 @@ int session_end(session *run)
     job_leave(run, status);
     signals_cancel(NULL);
     session_release(run);
+    if (lost_reader)
+        signals_raise_sigpipe();
     return status;
 }
 

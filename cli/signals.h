@@ -1,4 +1,4 @@
-/* Stopping on Ctrl-C, SIGTERM and SIGUSR1. */
+/* Stopping on Ctrl-C, SIGTERM, SIGUSR1 and SIGHUP, and outliving a closed pipe. */
 #ifndef RF_CLI_SIGNALS_H
 #define RF_CLI_SIGNALS_H
 
@@ -24,5 +24,14 @@ void signals_note(int number);
 
 /* Unless this is called again in time, prints `message` and exits. 0 seconds is no deadline. */
 void signals_set_deadline(unsigned seconds, int exit_status, const char *message);
+
+/* From now on a write to a pipe that nobody reads only fails, so that a training outlives the reader of its log. */
+void signals_defer_sigpipe(void);
+
+/* Whether such a write was made, and standard output is such a pipe. */
+bool signals_lost_stdout(void);
+
+/* Ends the process as that write would have. */
+void signals_raise_sigpipe(void);
 
 #endif

@@ -126,6 +126,7 @@ void run_training(session *run, training *job, bool has_started, const char *ste
     if (run->plan || (!has_started && run->error.status == ROWFIT_OK))
         return;
     run->shows_notes = true;
+    signals_defer_sigpipe();
     signals_set_resumable(job->options.checkpoint != NULL);
     job->view = (progress_view){.run = run, .step_name = step_name, .history = run->json ? json_array() : NULL};
     job->options.on_progress = progress_show;

@@ -130,6 +130,13 @@ def overlook_the_leaks_of_mpi(request, monkeypatch):
         monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0")
 
 
+@pytest.fixture(autouse=True)
+def outside_nohup():
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
 @pytest.fixture
 def words(small, model):
     return ("train", "mf", small, "-o", model)
@@ -146,7 +153,7 @@ def check_resumes(job, words, checkpoint):
         assert f"resuming after step {step}\nepoch {int(step) + 1}/" in again.log.read_text()
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1], ids=["TERM", "USR1"])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP], ids=["TERM", "USR1", "HUP"])
 def test_a_signal_to_launch_saves_a_checkpoint(mpi, words, model, tmp_path, number):
     with endless(mpi, words, tmp_path) as job:
         assert len(job.workers()) == 2
@@ -165,6 +172,42 @@ def test_sigusr1_under_plain_mpiexec_saves_a_checkpoint(mpi, words, tmp_path, to
         drops_statuses = mpi.name == "mpich" and not to_worker  # At times, once it has passed on a signal.
         assert job.end() in ((0, 75) if drops_statuses else (75,))
     check_resumes(job, words, checkpoint)
+
+
+def test_a_hangup_saves_a_plain_training(words, tmp_path):
+    with Job(tmp_path / "log", ROWFIT, *words, *ENDLESS, "--checkpoint", tmp_path / "state") as job:
+        assert job.end(signal.SIGHUP) == 75
+    check_resumes(job, words, tmp_path / "state")
+
+
+@pytest.mark.parametrize("is_launched", [False, True], ids=["plain", "launched"])
+def test_a_hangup_is_ignored_under_nohup(mpich, words, tmp_path, is_launched):
+    launch = mpich.launch_words(2) if is_launched else ()
+    with Job(tmp_path / "log", "nohup", ROWFIT, *launch, *words, *ENDLESS) as job:
+        job.process.send_signal(signal.SIGHUP)
+        job.wait_for(f"epoch {job.log.read_text().count('epoch ') + 300}/")
+        assert job.end(signal.SIGINT) == 130
+
+
+def run_without_log(how, *words):
+    """The exit status, where standard error is a pipe whose reader has gone, or is not open at all."""
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        command = ["sh", "-c", f'exec "$@" {how}', "sh", ROWFIT, *map(str, words)]
+        return subprocess.run(command, stdout=subprocess.DEVNULL, stderr=pipe, timeout=200).returncode
+
+
+@pytest.mark.parametrize("how", ["", ">&2", "2>&-", "<&- >&- 2>&-"])
+def test_a_training_outlives_its_log(small, words, model, tmp_path, how):
+    assert run_without_log(how, *words, "--checkpoint", tmp_path / "state", "--checkpoint-every", 0) == 0
+    assert model.read_bytes() == train(small, tmp_path / "plain.rowfit")
+
+
+@pytest.mark.parametrize("how", [">&2", "2>&-"])
+def test_a_launched_training_outlives_its_log(mpi, small, words, model, tmp_path, how):
+    assert run_without_log(how, *mpi.launch_words(2, "--retries", 0), *words, "--epochs", 300) == 0
+    assert model.read_bytes() == train(small, tmp_path / "plain.rowfit", "--epochs", 300)
 
 
 def test_no_process_outlives_a_killed_launch(mpi, words, tmp_path):
@@ -269,7 +312,7 @@ def test_the_flags_for_openmpi(words, tmp_path, version, flags, recovers):
     assert ("--output :raw" in given) == (version == OPENMPI_5)
     assert ("--allow-run-as-root" in given) == (os.geteuid() == 0)
     assert ("--with-ft ulfm" in given) == ("OMPI_MCA_coll" in fake.env()) == recovers
-    assert fake.env()["OMPI_MCA_btl"] == "self,sm"
+    assert fake.env()["OMPI_MCA_btl"] == ("self,sm" if version == OPENMPI_5 else "self,vader")
 
 
 def test_an_unknown_launcher_is_refused(words, tmp_path):
