@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 import pytest
-from helpers import run, train_kind
+from helpers import BUILD, run, train_kind
 from safetensors.numpy import load_file
 
 ACTIVATIONS = {
@@ -34,10 +34,20 @@ PLAIN = {
 }
 
 
+def excuse_of(done, has_module):
+    """Why a run on a GPU could not be made, or None if it succeeded. Any other end, such as a crash, is a fault."""
+    if done.returncode == 0:
+        return None
+    excuses = ["no NVIDIA driver is installed", "no CUDA-capable device is detected"]
+    excuses += [] if has_module else ["the CUDA module does not load"]
+    assert done.returncode == 1 and any(excuse in done.err for excuse in excuses), (done.returncode, done.err)
+    return done.err.splitlines()[-1]
+
+
 @functools.cache
 def why_no_gpu():
     done = run("train", "rfn", "-", "-o", os.devnull, "-k", 1, "--device", "cuda", stdin=b"1,2\n3,5\n", status=None)
-    return done.err.splitlines()[-1] if done.returncode else None
+    return excuse_of(done, (BUILD / "librowfit-cuda.so").exists())
 
 
 def require(device):

@@ -72,15 +72,22 @@ static void expect_product(pair got, double alpha, pair a, bool turns_a, pair b,
     }
 }
 
+/* Any other failure of a GPU is a fault. */
+static bool has_no_gpu(const char *message)
+{
+    return strstr(message, "no NVIDIA driver is installed") || strstr(message, "no CUDA-capable device is detected") ||
+           (!HAS_CUDA_MODULE && strstr(message, "the CUDA module does not load"));
+}
+
 static void open_device(int64_t threads)
 {
     rowfit_error error = {0};
     context = context_with(threads);
     seed = 1;
-    if (rowfit_device_open(context, device_name, &device, &error) == ROWFIT_E_DEVICE &&
-        strcmp(device_name, "cpu") != 0) {
+    if (rowfit_device_open(context, device_name, &device, &error) != ROWFIT_OK) {
         printf("%s\n", error.message);
-        skip();
+        if (has_no_gpu(error.message))
+            skip();
     }
     require(device);
 }

@@ -1,3 +1,4 @@
+import ctypes
 import os
 
 import numpy as np
@@ -7,8 +8,22 @@ from helpers import BUILD
 os.environ["ROWFIT_HOME"] = str(BUILD)
 os.environ["MPLBACKEND"] = "agg"
 
-# Python cannot load a sanitized library.
-collect_ignore_glob = ["*"] if "ASAN_OPTIONS" in os.environ else []
+
+def lacks_sanitizer_runtime():
+    library = BUILD / "librowfit.so"
+    return library.exists() and b"__asan_init" in library.read_bytes() and not hasattr(ctypes.CDLL(None), "__asan_init")
+
+
+class NeedsRuntime(pytest.Module):
+    """Stands for a file of tests whose import of the library would end the process."""
+
+    def collect(self):
+        leave = pytest.fail if os.environ.get("ROWFIT_REQUIRE_ALL") else pytest.skip
+        leave("a sanitized library loads only with AddressSanitizer's runtime in LD_PRELOAD, as .ci/run has it")
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return NeedsRuntime.from_parent(parent, path=module_path) if lacks_sanitizer_runtime() else None
 
 
 @pytest.fixture
