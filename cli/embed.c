@@ -38,12 +38,13 @@ static void report(session *run, const rowfit_matrix *matrix, const rowfit_embed
 }
 
 /* --json is for the report, so a table is written without it. */
-static bool save(session *run, const rowfit_matrix *matrix, const char *path)
+static bool save(session *run, const rowfit_matrix *matrix, const char *path, const rowfit_input_options *input,
+                 const char *labels)
 {
     bool json = run->json;
     run->json = false;
     if (matrix_extension(path) || has_extension(path, ".csv") || has_extension(path, ".tsv"))
-        write_matrix(run, matrix, path, "f");
+        write_data(run, matrix, path, input, labels);
     else
         rowfit_embedded_save(run->context, matrix, path, &run->error);
     run->json = json;
@@ -84,7 +85,7 @@ void command_embed(session *run)
         rowfit_embed(run->context, vectors, documents, &options, &matrix, &counts, &run->error);
     rowfit_vectors_free(vectors);
     rowfit_matrix_free(documents);
-    if (matrix && save(run, matrix, output) && strcmp(output, "-") != 0)
+    if (matrix && save(run, matrix, output, &input, labels) && strcmp(output, "-") != 0)
         report(run, matrix, &counts);
     rowfit_matrix_free(matrix);
 }

@@ -121,7 +121,7 @@ static void export_model(session *run, const char *path, bool with_ids)
     rowfit_model_free(model);
 }
 
-/* Writes what the binary formats have no room for, one a line. A row's first label stands for them all. */
+/* Writes what the binary formats have no room for, one a line. */
 static void export_list(session *run, const rowfit_matrix *matrix, const char *part, const char *path)
 {
     bool of_columns = strcmp(part, "column_names") == 0, of_labels = strcmp(part, "labels") == 0;
@@ -134,9 +134,12 @@ static void export_list(session *run, const rowfit_matrix *matrix, const char *p
          fail(run, ROWFIT_E_INPUT, "the data has no %s", part)) &&
         (!matrix_extension(path) || fail(run, ROWFIT_E_OPTION, "%s are text; export them as .txt or .csv", part)) &&
         rows_open(&rows, run, path, has_header ? (const char *const[]){part, NULL} : NULL);
+    if (writing && of_labels)
+        warn_of_several_labels(matrix);
     for (uint64_t i = 0; writing && i < count; i++) {
-        rows_text(&rows, of_labels ? rowfit_matrix_label(matrix, i, 0) : rowfit_list_at(names, i));
-        writing = rows_end(&rows);
+        if (!of_labels)
+            rows_text(&rows, rowfit_list_at(names, i));
+        writing = (!of_labels || write_labels(&rows, matrix, i)) && rows_end(&rows);
     }
     rows_close(&rows);
 }
@@ -157,7 +160,7 @@ static void export_data(session *run, const rowfit_input_options *input, const r
         if (has_part)
             export_list(run, matrix, last, path);
         else
-            write_matrix(run, matrix, path, "f");
+            write_data(run, matrix, path, input, labels);
     }
     rowfit_matrix_free(matrix);
 }

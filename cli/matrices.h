@@ -29,6 +29,22 @@ bool make_features(session *run, const rowfit_feature_options *options, rowfit_m
  * `prefix` and its number. */
 void write_matrix(session *run, const rowfit_matrix *matrix, const char *path, const char *prefix);
 
+/* The same for data, whose labels are a table's last column. `labels` is the file that they came from, or NULL. */
+void write_data(session *run, const rowfit_matrix *matrix, const char *path, const rowfit_input_options *input,
+                const char *labels);
+
+typedef struct {
+    char text[256];
+} label_heading;
+
+/* A name that no other column has, or an empty one if there are no labels. `flag` and `file` are the values of
+ * --label-column and --labels. */
+label_heading label_heading_of(const rowfit_matrix *matrix, const char *flag, const char *file);
+
+/* Writes one cell, with commas between the row's labels. False if memory runs out. */
+bool write_labels(row_writer *rows, const rowfit_matrix *matrix, uint64_t row);
+void warn_of_several_labels(const rowfit_matrix *matrix);
+
 /* Adds the shape and the memory of shared embeddings to a report; for another storage, nothing. */
 void report_embedded(json_t **report, const rowfit_matrix *matrix);
 

@@ -40,6 +40,15 @@ ROWFIT_API const rowfit_feature_options *rowfit_model_feature_options(const rowf
 /** What the model was trained on, for rowfit_matrix_read(). ROWFIT_ANY_CONTENT if that was not a matrix. */
 ROWFIT_API rowfit_content rowfit_model_content(const rowfit_model *model);
 
+/**
+ * As rowfit_matrix_read(), for later data. If the model and a table both name their columns, those that the model does
+ * not know are passed over, whatever they hold.
+ */
+ROWFIT_API rowfit_status rowfit_matrix_read_for_model(rowfit_context *context, const rowfit_model *model,
+                                                      const char *const *paths, size_t path_count,
+                                                      const rowfit_input_options *options, rowfit_matrix **matrix,
+                                                      rowfit_error *error);
+
 /** The columns of the training data; for documents, the terms. */
 ROWFIT_API uint64_t rowfit_model_columns(const rowfit_model *model);
 

@@ -1,8 +1,7 @@
 /** @file
  * k-means, by cosine or by Euclidean distance. docs/kmeans.md has the method and its special cases.
  *
- * Clusters are numbered from 0. Later data needs only the same content, numbers or documents, as the training data:
- * columns that it lacks are zeros, and those that training never saw are counted in a warning.
+ * Clusters are numbered from 0. Later data must fit the model, by the rules in docs/matrices.md.
  */
 #ifndef ROWFIT_KMEANS_H
 #define ROWFIT_KMEANS_H
@@ -13,6 +12,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/** The cluster of a document with no known term, and under cosine of a row of zeros. As an int32_t it is -1. */
+#define ROWFIT_NO_CLUSTER UINT32_MAX
 
 enum { ROWFIT_KMEANS_COSINE, ROWFIT_KMEANS_EUCLIDEAN };
 
@@ -56,8 +58,8 @@ ROWFIT_API rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowf
 /**
  * Finds each row's cluster. Of equally near ones it is the first.
  *
- * @param clusters  Receives one for each row.
- * @param scores    Receives each row's cosine with its centroid, or its distance from it. May be NULL.
+ * @param clusters  Receives one for each row, or ROWFIT_NO_CLUSTER.
+ * @param scores    Receives each row's cosine with the nearest centroid, or its distance from it. May be NULL.
  */
 ROWFIT_API rowfit_status rowfit_kmeans_predict(rowfit_context *context, const rowfit_model *model,
                                                const rowfit_matrix *matrix, uint32_t *clusters, float *scores,
@@ -73,7 +75,7 @@ typedef struct {
     size_t size;
     double objective; /**< The sum of the rows' cosines, or of their squared distances. */
     double nmi;       /**< Normalized mutual information with each row's first label; 0 if no row has one. */
-    uint64_t rows, labelled_rows;
+    uint64_t rows, labelled_rows; /**< Those in no cluster add nothing to `objective`, and are one group in `nmi`. */
 } rowfit_kmeans_metrics;
 
 ROWFIT_API rowfit_status rowfit_kmeans_evaluate(rowfit_context *context, const rowfit_model *model,
@@ -83,7 +85,7 @@ ROWFIT_API rowfit_status rowfit_kmeans_evaluate(rowfit_context *context, const r
 /** 0 for a model of another kind. */
 ROWFIT_API uint64_t rowfit_kmeans_clusters(const rowfit_model *model);
 
-/** The training rows of a cluster in the last iteration. */
+/** The training rows that rowfit_kmeans_predict() gives to a cluster. */
 ROWFIT_API uint64_t rowfit_kmeans_cluster_size(const rowfit_model *model, uint64_t cluster);
 
 /** Makes a matrix with one centroid a row, over the training data's columns and with their names. */

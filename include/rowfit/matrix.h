@@ -79,7 +79,8 @@ typedef struct {
 ROWFIT_API rowfit_status rowfit_matrix_from_csr(rowfit_context *context, const rowfit_csr *csr, rowfit_matrix **matrix,
                                                 rowfit_error *error);
 
-/** Copies documents of UTF-8 text. Each is a row, even if it is empty, and none has labels. */
+/** Copies documents of UTF-8 text. Each is a row, even if it is empty, and none has labels. Binary bytes, such as a
+ * NUL, are refused. */
 ROWFIT_API rowfit_status rowfit_matrix_from_documents(rowfit_context *context, const rowfit_text *documents,
                                                       size_t count, rowfit_matrix **matrix, rowfit_error *error);
 
@@ -174,7 +175,8 @@ ROWFIT_API rowfit_status rowfit_matrix_read_labels(rowfit_context *context, rowf
 
 /**
  * Writes a matrix of numbers. LIBSVM keeps the labels and the index base (1, unless the matrix came from a LIBSVM file
- * that counts from 0); none of these formats has room for names.
+ * that counts from 0). Its labels are numbers; their text, if they have any, and the rows' names go into comments. The
+ * other formats hold only the cells.
  *
  * @param format  ROWFIT_FORMAT_NPY, ROWFIT_FORMAT_NPZ, ROWFIT_FORMAT_MTX or ROWFIT_FORMAT_LIBSVM.
  * @retval ROWFIT_E_LIMIT  As .npy, a sparse matrix would be larger than `max_memory`.

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from rowfit._call import Handle, call
 from rowfit._errors import check
 from rowfit._library import c
-from rowfit._matrix import Floats, Matrix, as_floats, as_matrix, listed_rows
+from rowfit._matrix import Floats, Matrix, as_floats, as_matrix, listed_rows, refuse_masked
 from rowfit._model import bytes_of, from_bytes
 from rowfit._options import c_string
 from rowfit._structs import Block
@@ -41,6 +41,7 @@ class EmbeddingMatrix(Matrix):
     @classmethod
     def from_tokens(cls, tokens: ArrayLike, vectors: ArrayLike) -> "EmbeddingMatrix":
         """`tokens` has a row of `vectors` for each slot of each row, or -1 for an empty slot."""
+        refuse_masked(tokens)
         ids, table = np.asarray(tokens), as_floats(vectors)
         if ids.ndim != 2 or ids.dtype.kind not in "iu" or table.ndim != 2:
             raise ValueError("the tokens must be a matrix of integers, and the vectors a matrix")
@@ -100,6 +101,7 @@ class EmbeddingMatrix(Matrix):
         return values[()]
 
     def __setitem__(self, key: Any, values: ArrayLike) -> None:
+        refuse_masked(values)
         block, shape = self._block(key)
         if np.ndim(values) == 0:
             check(c.embedded_fill, self, block, float(as_floats(values).item()))

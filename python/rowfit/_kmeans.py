@@ -1,7 +1,7 @@
 """k-means."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,7 @@ from rowfit._texts import PathLike, is_path
 
 K = TypeVar("K", bound="Clusterer")
 SPELLINGS: dict[PathLike, PathLike] = {"k-means++": "kmeans++"}  # As scikit-learn has it.
+RANDOM_RESTARTS = 10  # What its n_init="auto" means for random starts.
 
 
 @dataclass(eq=False, repr=False)
@@ -27,29 +28,33 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
     n_clusters: int = 8
     _: KW_ONLY
     init: PathLike | ArrayLike = "kmeans++"
-    n_init: int = 1
+    n_init: int | Literal["auto"] = 1
     max_iter: int = 300
 
     def fit(self: K, X: Any, y: object = None, *, valid: Any = None) -> K:
         """Clusters the rows. `valid` is other rows, whose objective goes into `history_`."""
         matrix = self._training_rows(X)
         named = SPELLINGS.get(self.init, self.init) if is_path(self.init) else None
-        options = self._options("kmeans", metric=self._metric, init=named)
+        restarts = (RANDOM_RESTARTS if named == "random" else 1) if self.n_init == "auto" else self.n_init
+        options = self._options("kmeans", metric=self._metric, init=named, restarts=restarts)
         if not is_path(self.init):
             options.point("seed", as_matrix(self.init))
         self._train(c.kmeans_train, matrix, self._validation_rows(valid, matrix), options, self._feature_options())
         self._note_columns(X, matrix)
-        self.labels_ = self._assign(matrix)
+        self._note_fit(*self._assign(matrix))
         return self
 
-    def _assign(self, matrix: Matrix) -> NDArray[np.int32]:
-        labels = np.empty(len(matrix), np.int32)
-        self._call(c.kmeans_predict, self._model, matrix, labels, None)
-        return labels
+    def _note_fit(self, labels: NDArray[np.int32], scores: Floats) -> None:
+        self.labels_ = labels
+
+    def _assign(self, matrix: Matrix) -> tuple[NDArray[np.int32], Floats]:
+        labels, scores = np.empty(len(matrix), np.int32), np.empty(len(matrix), np.float32)
+        self._call(c.kmeans_predict, self._model, matrix, labels, scores)
+        return labels, scores
 
     def predict(self, X: Any) -> NDArray[np.int32]:
-        """Each row's cluster."""
-        return self._assign(self._rows(X))
+        """Each row's cluster; -1 for a document with no known term, and by cosine for a row of zeros."""
+        return self._assign(self._rows(X))[0]
 
     def transform(self, X: Any) -> Floats:
         """Each row's distance from every centroid; by cosine, 1 - cosine."""
@@ -82,7 +87,8 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
 class KMeans(Clusterer):
     """k-means by Euclidean distance, as `rowfit train kmeans --metric euclidean`.
 
-    `init` is "kmeans++", "random", an array of centroids or a file of them. `n_init` is the flag `--restarts`.
+    `init` is "kmeans++", "random", an array of centroids or a file of them. `n_init` is the flag `--restarts`;
+    "auto" is 10 for random starts, and otherwise 1.
     """
 
     _metric = "euclidean"
@@ -91,18 +97,17 @@ class KMeans(Clusterer):
         """Minus the sum of the squared distances from the nearest centroids."""
         return -self.evaluate(X)["objective"]
 
-    @property
-    def inertia_(self) -> float:
-        """That sum for the training rows, in the last iteration of the best run."""
-        ends = {step.get("restart"): step["objective"] for step in self.history_}
-        return min(ends.values())
+    def _note_fit(self, labels: NDArray[np.int32], scores: Floats) -> None:
+        super()._note_fit(labels, scores)
+        self.inertia_ = float(np.square(scores[labels >= 0], dtype=np.float64).sum())
 
 
 @dataclass(eq=False, repr=False)
 class SphericalKMeans(Clusterer):
     """k-means by cosine, as `rowfit train kmeans`. It suits documents.
 
-    `init` is "kmeans++", "random", an array of centroids or a file of them. `n_init` is the flag `--restarts`.
+    `init` is "kmeans++", "random", an array of centroids or a file of them. `n_init` is the flag `--restarts`;
+    "auto" is 10 for random starts, and otherwise 1.
     """
 
     _metric = "cosine"

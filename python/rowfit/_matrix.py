@@ -1,7 +1,10 @@
 """Matrices and documents: from files, and from and to NumPy, SciPy and pandas."""
 
 import ctypes
+import itertools
+import os
 import threading
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,10 +23,19 @@ from rowfit._texts import Paths, Texts, c_paths, is_path, make_list, read_list
 ANY_CONTENT, NUMBERS, DOCUMENTS = range(3)
 DENSE, SPARSE, TEXT = range(3)
 Floats = NDArray[np.float32]
+PATHS_TRIED = 16
+
+
+def refuse_masked(values: Any) -> None:
+    """NumPy drops a mask in converting, and leaves whatever lay under it. The rows of a list may have their own."""
+    parts = values if isinstance(values, list | tuple) else (values,)
+    if any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts):
+        raise ValueError("the array has masked cells; fill them in with filled(), or remove their rows")
 
 
 def as_floats(values: Any) -> Floats:
     """With no copy, if they are float32 in C order. Too great a value becomes infinite, and is refused later."""
+    refuse_masked(values)
     if np.iscomplexobj(values):
         raise ValueError("Complex data not supported")
     with np.errstate(over="ignore"):
@@ -149,9 +161,25 @@ def _from_sparse(sparse: Any, n_jobs: int | None) -> Matrix:
     return Matrix(made)
 
 
-def _is_of_documents(data: Any) -> bool:
-    is_column = isinstance(data, Sequence) or getattr(data, "ndim", None) == 1
-    return is_column and len(data) > 0 and any(isinstance(item, str) for item in data)
+def _is_column(data: Any) -> bool:
+    return (isinstance(data, Sequence) or getattr(data, "ndim", None) == 1) and len(data) > 0
+
+
+def _is_file(item: object) -> bool:
+    """A bare word that happens to name a folder is a document."""
+    if not isinstance(item, str):
+        return isinstance(item, os.PathLike)
+    return os.path.isfile(item) or (os.sep in item.strip(os.sep) and os.path.isdir(item))
+
+
+def _refuse_paths(column: Any) -> None:
+    first = list(itertools.islice(column, PATHS_TRIED))
+    files = [item for item in first if _is_file(item)]
+    if 2 * len(files) > len(first):
+        raise ValueError(
+            f"these are paths, such as {os.fspath(files[0])!r}, not documents; give rowfit.read_matrix(paths) "
+            "to read the files as one matrix, or a list of their texts"
+        )
 
 
 def _from_documents(documents: Any, n_jobs: int | None) -> Matrix:
@@ -174,8 +202,11 @@ def as_matrix(data: Any, n_jobs: int | None = None, content: int = ANY_CONTENT, 
             return _read(data, content, n_jobs, {})
     if scipy.sparse.issparse(data):
         return _from_sparse(data, n_jobs)
-    if _is_of_documents(data):
-        return _from_documents(data, n_jobs)
+    refuse_masked(data)
+    if _is_column(data):
+        _refuse_paths(data)
+        if any(isinstance(item, str) for item in data):
+            return _from_documents(data, n_jobs)
     checked = check_array(data, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=least_rows)
     if scipy.sparse.issparse(checked):
         matrix = _from_sparse(checked, n_jobs)
@@ -183,7 +214,27 @@ def as_matrix(data: Any, n_jobs: int | None = None, content: int = ANY_CONTENT, 
         values = as_floats(checked)
         matrix = Matrix(Handle("matrix", values))
         call(c.matrix_from_dense, values, *values.shape, matrix._handle.out, n_jobs=n_jobs)
-    names = list(getattr(data, "columns", ()))
-    if names and all(isinstance(name, str) for name in names):
-        check(c.matrix_set_column_names, matrix, make_list(names))
+    if has_names(data):
+        check(c.matrix_set_column_names, matrix, make_list(list(data.columns)))
     return matrix
+
+
+def has_names(data: Any) -> bool:
+    """Whether it is a data frame whose columns are named as a header would."""
+    names = list(getattr(data, "columns", ()))
+    return bool(names) and all(isinstance(name, str) for name in names)
+
+
+def trained_columns(frame: Any, trained: Sequence[str]) -> Any:
+    """The columns that have one of the names, in any letter case. The library pairs them off."""
+
+    def fold(name: str) -> str:
+        return unicodedata.normalize("NFC", name.casefold())
+
+    wanted, given = set(map(fold, trained)), [fold(name) for name in frame.columns]
+    if missing := wanted.difference(given):
+        first = next(name for name in trained if fold(name) in missing)
+        raise ValueError(f'the data lacks the column "{first}", which training had')
+    if wanted.issuperset(given):
+        return frame
+    return frame[list(dict.fromkeys(name for name, own in zip(frame.columns, given, strict=True) if own in wanted))]

@@ -54,7 +54,7 @@ class RFN(Transformer, MatrixEstimator):
         if self.init is not None and not is_path(self.init):
             options.point("init_psi", as_matrix(self.init))
         if self.init_psi is not None and not is_path(self.init_psi):
-            options.point("init_psi", as_matrix(np.asarray(self.init_psi).reshape(-1, 1)), skip=1)
+            options.point("init_psi", as_matrix(np.asanyarray(self.init_psi).reshape(-1, 1)), skip=1)
         others = self._validation_rows(valid, matrix)
         self._train(c.rfn_train, c_string(self.device), matrix, others, options, self._feature_options())
         self._note_columns(X, matrix)

@@ -207,6 +207,14 @@ static rowfit_status embed(embedding *job, rf_array *numbers, rowfit_error *erro
     return status == ROWFIT_OK ? judge(job, error) : status;
 }
 
+static rf_embed_settings settings_of(const embedding *job)
+{
+    const rowfit_embed_options *options = &job->options;
+    bool pools_some = options->pool != ROWFIT_POOL_NONE && options->slots != ROWFIT_AUTO;
+    return (rf_embed_settings){job->vectors->file_digest >> 1 | 1, (uint64_t)options->pool, (uint64_t)options->tokenize,
+                               pools_some ? (uint64_t)options->slots : 0};
+}
+
 rowfit_status rowfit_embed(rowfit_context *context, const rowfit_vectors *vectors, const rowfit_matrix *documents,
                            const rowfit_embed_options *options, rowfit_matrix **matrix, rowfit_embed_counts *counts,
                            rowfit_error *error)
@@ -226,6 +234,7 @@ rowfit_status rowfit_embed(rowfit_context *context, const rowfit_vectors *vector
         status = embed(&job, &made.numbers, error);
     if (status == ROWFIT_OK)
         status = rf_matrix_copy_row_details(&made, documents, error);
+    made.embed_settings = settings_of(&job);
     rf_fp_restore(mode);
     if (counts) {
         job.counts.size = counts->size;

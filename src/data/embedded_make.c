@@ -71,6 +71,7 @@ rowfit_status rowfit_embedded_from_tokens(rowfit_context *context, const uint32_
 
 static rowfit_status copy_details(rowfit_matrix *made, const rowfit_matrix *from, rowfit_error *error)
 {
+    made->embed_settings = from->embed_settings;
     rowfit_status status = rf_list_append(&made->column_names, &from->column_names, error);
     return status == ROWFIT_OK ? rf_matrix_copy_row_details(made, from, error) : status;
 }
@@ -120,7 +121,7 @@ rowfit_status rowfit_embedded_reshape(rowfit_context *context, const rowfit_matr
     if (columns == 0 || cells % columns != 0)
         return rf_fail(error, ROWFIT_E_OPTION, "%s cannot be cut into rows of %zu", rf_show_count(cells, "cell").text,
                        columns);
-    rowfit_matrix made = {0};
+    rowfit_matrix made = {.embed_settings = from->embed_settings};
     uint32_t *map = rf_alloc(old->pool_count, sizeof *map);
     status = map ? create(&made, rf_context(context), cells / columns, columns, old->dim, 0, error)
                  : rf_out_of_memory(error);
@@ -145,7 +146,7 @@ rowfit_status rowfit_embedded_slice(rowfit_context *context, const rowfit_matrix
     if (block->rows == 0 || block->columns == 0 || block->column % dim != 0 || end % dim != 0)
         return rf_fail(error, ROWFIT_E_OPTION, "a slice needs at least one row, of whole slots of %s",
                        rf_show_count(dim, "value").text);
-    rowfit_matrix made = {0};
+    rowfit_matrix made = {.embed_settings = from->embed_settings};
     const rf_range rows = {block->row, block->row + block->rows}, slots = {block->column / dim, end / dim};
     status = rf_memory_check(rf_context(context),
                              rf_embedded_estimate((double)(block->rows * (slots.end - slots.begin)), 0, (double)dim),

@@ -89,6 +89,7 @@ rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const rowfit_context
 {
     part->is_text = matrix->is_text;
     part->numbering = matrix->numbering;
+    part->embed_settings = matrix->embed_settings;
     part->base_is_guessed = matrix->base_is_guessed;
     rowfit_status status = rf_list_append(&part->column_names, &matrix->column_names, error);
     if (status == ROWFIT_OK)
@@ -146,6 +147,7 @@ rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *c
     rf_words_release(&matrix->labels);
     matrix->numbering = rf_first_number(matrix->numbering) ? RF_FROM_1 : RF_FROM_0;
     matrix->base_is_guessed = false;
+    matrix->embed_settings = (rf_embed_settings){0};
     return status;
 }
 

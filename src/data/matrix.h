@@ -4,6 +4,7 @@
 
 #include "cluster/cluster.h"
 #include "data/array.h"
+#include "data/embed_settings.h"
 #include "data/list.h"
 #include "data/words.h"
 
@@ -30,6 +31,7 @@ struct rowfit_matrix {
     bool base_is_guessed; /* A LIBSVM file, read without --index-base. */
     uint64_t *blanks;     /* For each blank line among documents, the rows above it. */
     size_t blank_count, blank_capacity;
+    rf_embed_settings embed_settings;
     rf_share share;    /* A share has the columns, their names and the table of words of the whole. */
     rf_row_sink *sink; /* Or NULL. A reader whose rows come in order hands them over as it goes. */
 };

@@ -110,10 +110,10 @@ static rowfit_status split_piece(void *argument, size_t piece, rowfit_error *err
     const size_t end = job->count * (piece + 1) / job->pieces;
     for (size_t row = job->count * piece / job->pieces; row < end && status == ROWFIT_OK; row++) {
         status = job->documents && (job->documents[row].data || job->documents[row].size == 0)
-                     ? rf_words_split(&words, job->documents[row], error)
+                     ? rf_words_add_document(&words, job->documents[row], error)
                      : rf_fail(error, ROWFIT_E_OPTION, "document %zu is NULL", row);
-        if (status == ROWFIT_OK)
-            status = rf_words_end_row(&words, error);
+        if (status == ROWFIT_E_INPUT)
+            status = rf_fail(error, status, "document %zu is binary data, not text", row);
         if (status == ROWFIT_OK)
             status = rf_memory_check(job->context, (double)(job->pieces * rf_words_memory(&words)),
                                      "holding the matrix", error);

@@ -31,8 +31,10 @@ rowfit_status rowfit_matrix_take_rows(rowfit_context *context, const rowfit_matr
         return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
     if (!rows || count == 0)
         return rf_fail(error, ROWFIT_E_OPTION, "take at least one row");
-    rowfit_matrix made = {
-        .is_text = from->is_text, .numbering = from->numbering, .base_is_guessed = from->base_is_guessed};
+    rowfit_matrix made = {.is_text = from->is_text,
+                          .numbering = from->numbering,
+                          .base_is_guessed = from->base_is_guessed,
+                          .embed_settings = from->embed_settings};
     rowfit_status status = check_rows(rf_context(context), from, rows, count, error);
     if (status == ROWFIT_OK && !from->is_text)
         status =

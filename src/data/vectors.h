@@ -9,6 +9,8 @@
 struct rowfit_vectors {
     rf_strings words;
     rf_array values; /* Dense, with a row for each word. */
+    /* The sum of a hash of each word of the file with its values, whether or not the word was kept. */
+    uint64_t file_digest;
 };
 
 /* Refuses NULL, and numbers. */

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "data/binary.h"
 
 enum { DIGEST_STRINGS = 0x20, DIGEST_ROW };
 
@@ -80,6 +81,14 @@ static bool reserve(rf_words *words, size_t rows, size_t count)
         return false;
     words->starts[0] = 0;
     return rf_reserve(&words->numbers, &words->number_capacity, words->count + count, sizeof *words->numbers);
+}
+
+rowfit_status rf_words_add_document(rf_words *words, rowfit_text text, rowfit_error *error)
+{
+    rowfit_status status = rf_check_is_text(text, error);
+    if (status == ROWFIT_OK)
+        status = rf_words_split(words, text, error);
+    return status == ROWFIT_OK ? rf_words_end_row(words, error) : status;
 }
 
 rowfit_status rf_words_end_row(rf_words *words, rowfit_error *error)

@@ -32,6 +32,9 @@ rowfit_status rf_words_add(rf_words *words, rowfit_text word, rowfit_error *erro
 /* Adds each run of `text` that ASCII white space sets apart. */
 rowfit_status rf_words_split(rf_words *words, rowfit_text text, rowfit_error *error);
 
+/* Adds a whole row of the words of `text`. Refuses binary bytes. */
+rowfit_status rf_words_add_document(rf_words *words, rowfit_text text, rowfit_error *error);
+
 rowfit_status rf_words_end_row(rf_words *words, rowfit_error *error);
 
 /* Numbers the words in the queue. */

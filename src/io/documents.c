@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include "data/binary.h"
 #include "io/cell.h"
 #include "io/lines.h"
 #include "io/matrix_chunks.h"
@@ -38,13 +39,36 @@ static rowfit_status hidden_label(rowfit_text line, const char *mark, rowfit_err
                    prefix.data, rf_show(rf_text_take_word(&line)).text);
 }
 
+/* To fastText a prefix inside a word, as in foo__label__bar, is plain text. But after a quote, a table's separator or
+ * an invisible character it is a label that was meant to start a word. */
+static bool is_inside_word(rowfit_text text, const char *mark)
+{
+    if (mark == text.data)
+        return false;
+    const uint8_t *last = (const uint8_t *)mark - 1;
+    if (*last < 0x80)
+        return *last > ' ' && !strchr("\"',;|", *last);
+    while (last > (const uint8_t *)text.data && (const uint8_t *)mark - last < 4 && (*last & 0xc0) == 0x80)
+        last--;
+    int32_t point = 0;
+    if (utf8proc_iterate(last, (const uint8_t *)mark - last, &point) < 0)
+        point = (uint8_t)mark[-1]; /* As Latin-1. */
+    utf8proc_category_t category = utf8proc_category(point);
+    return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
+}
+
 static const char *find_prefix(rowfit_text text)
 {
     const char *end = text.data + text.size;
     for (const char *at = text.data; (at = memchr(at, prefix.data[0], (size_t)(end - at))); at++)
-        if (rf_text_starts((rowfit_text){at, (size_t)(end - at)}, prefix))
+        if (rf_text_starts((rowfit_text){at, (size_t)(end - at)}, prefix) && !is_inside_word(text, at))
             return at;
     return NULL;
+}
+
+bool rf_has_label(rowfit_text text)
+{
+    return text.size > 0 && find_prefix(text);
 }
 
 /* The first no-break space or its like, or no text. */
@@ -197,9 +221,12 @@ static size_t cut(void *argument, const char *text, size_t size)
 static rowfit_status parse(void *argument, rf_chunk *chunk, rowfit_matrix *part, rowfit_error *error)
 {
     const reader state = *(const reader *)argument;
+    const bool may_be_binary = rf_has_control_bytes((rowfit_text){chunk->text, chunk->size});
     rowfit_status status = ROWFIT_OK;
     for (rowfit_text rest = {chunk->text, chunk->size}; rest.size > 0 && status == ROWFIT_OK; chunk->lines++) {
         rowfit_text line = rf_lines_take(&rest, state.ending);
+        if (may_be_binary && (status = rf_check_is_text(line, error)) != ROWFIT_OK)
+            continue;
         char *text = chunk->text + (line.data - chunk->text);
         if (state.separator) {
             while (line.size > 0 && text[line.size - 1] == state.separator)

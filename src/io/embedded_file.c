@@ -4,8 +4,9 @@
 
 #include <rowfit/embedded.h>
 
-#include "io/model_file.h"
 #include "io/signature.h"
+
+static const char settings_name[] = "embed_settings";
 
 static void add_table(rowfit_model *contents, const char *name, rowfit_dtype dtype, const void *data, size_t rows,
                       size_t columns)
@@ -14,6 +15,24 @@ static void add_table(rowfit_model *contents, const char *name, rowfit_dtype dty
     tensor->dimensions = 2;
     tensor->shape[1] = columns;
     tensor->row_bytes *= columns;
+}
+
+void rf_embed_settings_add(const rf_embed_settings *settings, rowfit_model *contents)
+{
+    if (settings->fingerprint)
+        rf_model_add_vector(contents, settings_name, ROWFIT_U64, settings, RF_EMBED_SETTINGS_COUNT);
+}
+
+rowfit_status rf_embed_settings_load(rf_embed_settings *settings, const rf_model_file *file, rowfit_error *error)
+{
+    if (!rf_model_file_has(file, settings_name))
+        return ROWFIT_OK;
+    rowfit_model view = {0};
+    rf_model_add_vector(&view, settings_name, ROWFIT_U64, settings, RF_EMBED_SETTINGS_COUNT);
+    rowfit_status status = rf_model_file_copy_all(file, &view, error);
+    bool is_valid = settings->fingerprint > 0 && (settings->fingerprint | settings->pooled_words) <= INT64_MAX &&
+                    (settings->pool | settings->tokenize) <= 1;
+    return status == ROWFIT_OK && !is_valid ? rf_model_file_inconsistent(file, settings_name, error) : status;
 }
 
 static void add_details(rowfit_model *contents, const rowfit_matrix *matrix)
@@ -30,6 +49,7 @@ static void add_details(rowfit_model *contents, const rowfit_matrix *matrix)
         rf_model_add_list(contents, "column_names", &matrix->column_names);
     if (matrix->blank_count > 0)
         rf_model_add_vector(contents, "blank_lines", ROWFIT_U64, matrix->blanks, matrix->blank_count);
+    rf_embed_settings_add(&matrix->embed_settings, contents);
 }
 
 static rowfit_status write_compact(const rf_embedded *embedded, const rowfit_matrix *matrix, const char *path,
@@ -179,6 +199,8 @@ rowfit_status rf_embedded_read(const rowfit_context *context, rf_source *source,
         status = read_names(&file, "column_names", matrix->numbers.columns, &matrix->column_names, error);
     if (status == ROWFIT_OK && rf_model_file_has(&file, "blank_lines"))
         status = read_blanks(&file, matrix, error);
+    if (status == ROWFIT_OK)
+        status = rf_embed_settings_load(&matrix->embed_settings, &file, error);
     rf_model_file_close(&file);
     return status;
 }

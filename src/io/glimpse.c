@@ -90,7 +90,7 @@ static bool is_mtx(rf_source *start)
 
 static bool has_labels(rf_source *start)
 {
-    return memmem(start->pending, start->pending_end, RF_LABEL_PREFIX, sizeof RF_LABEL_PREFIX - 1);
+    return rf_has_label(bytes_of(start));
 }
 
 static bool is_libsvm(rf_source *start)
@@ -202,6 +202,17 @@ rowfit_status rf_glimpse_explain(rf_glimpse *glimpse, rf_wanted wanted, rowfit_s
         snprintf(error->message + used, sizeof error->message - used, "; the file looks like %s, but %s expected",
                  kinds[kind].name, wanted_names[wanted]);
     return status;
+}
+
+rowfit_status rf_glimpse_expect_lines(rf_glimpse *glimpse, rf_wanted wanted, const rf_source *source,
+                                      rowfit_error *error)
+{
+    for (size_t kind = 0; kind < RF_COUNT(kinds); kind++)
+        if (kinds[kind].fooled == FOR_ALL && fits(glimpse, kind))
+            return rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0,
+                              "looks like %s, but %s expected; if each line is a document, give --format text",
+                              kinds[kind].name, wanted_names[wanted]);
+    return ROWFIT_OK;
 }
 
 void rf_glimpse_warn(rf_glimpse *glimpse, rf_wanted wanted, const rowfit_context *context, const rf_source *source)

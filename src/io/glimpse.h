@@ -26,6 +26,10 @@ rowfit_status rf_glimpse_take(rf_glimpse *glimpse, rf_source *source, rowfit_err
 /* Yields `status`, that of the reading. If the file was refused and looks like another kind, the message says so. */
 rowfit_status rf_glimpse_explain(rf_glimpse *glimpse, rf_wanted wanted, rowfit_status status, rowfit_error *error);
 
+/* Refuses a file whose first bytes declare a format that rowfit does not read, such as JSON, as lines of text. */
+rowfit_status rf_glimpse_expect_lines(rf_glimpse *glimpse, rf_wanted wanted, const rf_source *source,
+                                      rowfit_error *error);
+
 /* For a file that was accepted: warns if it is plainly of another kind. */
 void rf_glimpse_warn(rf_glimpse *glimpse, rf_wanted wanted, const rowfit_context *context, const rf_source *source);
 

@@ -2,11 +2,9 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "data/rows.h"
 #include "io/cell.h"
 #include "io/lines.h"
 #include "io/matrix_chunks.h"
-#include "io/print.h"
 
 enum { FIRST_SAMPLE = 64 << 10, LAST_SAMPLE = 4 << 20, SHORTEST_PAIR = sizeof "1:1" };
 
@@ -14,19 +12,26 @@ typedef struct {
     char ending;
     int64_t index_base;
     atomic_bool has_index_0;
+    atomic_size_t costs; /* Those other than 1. */
 } reader;
 
 /* The next line, without its comment. */
-static rowfit_text take_line(rowfit_text *rest, char ending)
+static rowfit_text take_line(rowfit_text *rest, char ending, rowfit_text *comment)
 {
     rowfit_text line = rf_lines_take(rest, ending);
-    const char *comment = memchr(line.data, '#', line.size);
-    return comment ? rf_text_trim((rowfit_text){line.data, (size_t)(comment - line.data)}) : line;
+    const char *sign = memchr(line.data, '#', line.size);
+    *comment = rf_text_from(line, sign ? (size_t)(sign - line.data) + 1 : line.size);
+    return sign ? rf_text_trim((rowfit_text){line.data, (size_t)(sign - line.data)}) : line;
 }
 
-static bool is_query(rowfit_text word)
+/* Whether a word is one of SVMlight's that are no feature: a row's query, its slack variable or its cost factor.
+ * `*cost` receives that factor, or 1. */
+static bool is_attribute(rowfit_text word, float *cost)
 {
-    return rf_text_starts(word, rf_text("qid:"));
+    const rowfit_text key = rf_text("cost:");
+    *cost = 1;
+    return rf_text_starts(word, rf_text("qid:")) || rf_text_starts(word, rf_text("sid:")) ||
+           (rf_text_starts(word, key) && rf_parse_float(rf_text_from(word, key.size), '.', cost) == RF_NUMBER);
 }
 
 /* Splits `index:value`. An index of more than ten digits comes out past every limit. */
@@ -47,7 +52,7 @@ static bool looks_like_pair(rowfit_text word, bool is_first)
     uint64_t index = 0;
     rowfit_text text = {0};
     float value = 0;
-    return is_query(word) ||
+    return is_attribute(word, &value) ||
            (split_pair(word, &index, &text) && (is_first ? rf_parse_float(text, '.', &value) != RF_NOT_A_NUMBER
                                                          : rf_cell_read(text, true, &value) != RF_CELL_TEXT));
 }
@@ -73,7 +78,7 @@ rowfit_status rf_libsvm_detect(rf_source *source, bool expects_text, bool *is_li
         rowfit_text rest = {0};
         status = rf_source_peek(source, size, &rest, error);
         while (status == ROWFIT_OK && rest.size > 0) {
-            rowfit_text line = take_line(&rest, ending);
+            rowfit_text comment, line = take_line(&rest, ending, &comment);
             for (bool is_first = true; line.size > 0; is_first = false) {
                 rowfit_text word = rf_text_take_word(&line);
                 bool is_pair = looks_like_pair(word, is_first);
@@ -86,9 +91,39 @@ rowfit_status rf_libsvm_detect(rf_source *source, bool expects_text, bool *is_li
     return status;
 }
 
-/* Takes a row's labels off its line: none, "1", "1,2" or "1, 2". */
-static rowfit_status take_labels(rowfit_text *line, rf_words *labels, rowfit_error *error)
+static int hex_digit(char c)
 {
+    return rf_is_digit(c) ? c - '0' : c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
+/* Undoes each \xNN, in place. */
+static rowfit_text unescape(char *text, size_t size)
+{
+    size_t kept = 0;
+    for (size_t at = 0; at < size; at++, kept++) {
+        text[kept] = text[at];
+        if (size - at >= 4 && text[at] == '\\' && text[at + 1] == 'x' && hex_digit(text[at + 2]) >= 0 &&
+            hex_digit(text[at + 3]) >= 0) {
+            text[kept] = (char)(16 * hex_digit(text[at + 2]) + hex_digit(text[at + 3]));
+            at += 3;
+        }
+    }
+    return (rowfit_text){text, kept};
+}
+
+/* The label's text, if the next of `names` is such as 2=spam and has its number. They lie in the chunk. */
+static rowfit_text take_name(rowfit_text *names, rowfit_text label)
+{
+    rowfit_text word = rf_text_take_word(names);
+    if (word.size <= label.size + 1 || !rf_text_starts(word, label) || word.data[label.size] != '=')
+        return label;
+    return unescape((char *)word.data + label.size + 1, word.size - label.size - 1);
+}
+
+/* Takes a row's labels off its line: none, "1", "1,2" or "1, 2". */
+static rowfit_status take_labels(rowfit_text *line, rowfit_text comment, rf_words *labels, rowfit_error *error)
+{
+    bool has_names = rf_text_equals(rf_text_take_word(&comment), rf_text(RF_LIBSVM_LABELS));
     rowfit_status status = ROWFIT_OK;
     for (bool goes_on = true; goes_on && status == ROWFIT_OK;) {
         rowfit_text rest = *line, word = rf_text_take_word(&rest);
@@ -98,6 +133,8 @@ static rowfit_status take_labels(rowfit_text *line, rf_words *labels, rowfit_err
         goes_on = word.data[word.size - 1] == ',';
         while (word.size > 0 && status == ROWFIT_OK) {
             rowfit_text label = rf_lines_take(&word, ',');
+            if (has_names)
+                label = take_name(&comment, label);
             status = rf_check_id(label, "label", error);
             if (status == ROWFIT_OK && label.size > 0)
                 status = rf_words_add(labels, label, error);
@@ -147,18 +184,23 @@ static inline bool take_plain_pair(rowfit_text *line, uint32_t *index, float *va
     return true;
 }
 
-static rowfit_status parse_row(reader *state, rowfit_text line, rowfit_matrix *part, rowfit_error *error)
+static rowfit_status parse_row(reader *state, rowfit_text line, rowfit_text comment, rowfit_matrix *part,
+                               rowfit_error *error)
 {
     rf_array *numbers = &part->numbers;
     size_t end = rf_array_cells(numbers), columns = numbers->columns;
-    rowfit_status status = take_labels(&line, &part->labels, error);
+    rowfit_status status = take_labels(&line, comment, &part->labels, error);
     if (status == ROWFIT_OK)
         status = rf_array_reserve(numbers, 1, line.size / SHORTEST_PAIR + 2, error);
     while (line.size > 0 && status == ROWFIT_OK) {
         if (!take_plain_pair(&line, numbers->indices + end, numbers->values + end)) {
             rowfit_text word = rf_text_take_word(&line);
-            if (is_query(word))
+            float cost = 1;
+            if (is_attribute(word, &cost)) {
+                if (cost != 1)
+                    state->costs++;
                 continue;
+            }
             status = parse_pair(state, word, numbers->indices + end, numbers->values + end, error);
         }
         if (status == ROWFIT_OK)
@@ -183,9 +225,9 @@ static rowfit_status parse(void *argument, rf_chunk *chunk, rowfit_matrix *part,
     reader *state = argument;
     rowfit_status status = ROWFIT_OK;
     for (rowfit_text rest = {chunk->text, chunk->size}; rest.size > 0 && status == ROWFIT_OK; chunk->lines++) {
-        rowfit_text line = take_line(&rest, state->ending);
+        rowfit_text comment, line = take_line(&rest, state->ending, &comment);
         if (line.size > 0)
-            status = parse_row(state, line, part, error);
+            status = parse_row(state, line, comment, part, error);
     }
     return status;
 }
@@ -208,6 +250,9 @@ rowfit_status rf_libsvm_read(const rowfit_context *context, rf_source *source, i
     rowfit_status status = rf_lines_ending(source, &state.ending, error);
     if (status == ROWFIT_OK)
         status = rf_matrix_chunks_read(context, source, &(const rf_row_reader){&state, cut, parse}, matrix, error);
+    if (status == ROWFIT_OK)
+        rf_warn_count(context, source->name.text, "skipped ", state.costs, "cost factor",
+                      "; every row weighs the same");
     matrix->base_is_guessed = index_base == ROWFIT_AUTO;
     if (status == ROWFIT_OK && index_base != 0 && !state.has_index_0)
         rf_libsvm_count_from_1(matrix);
@@ -225,60 +270,4 @@ void rf_libsvm_count_from_0(rowfit_matrix *matrix)
     if (matrix->numbering == RF_LIBSVM_FROM_1)
         shift_columns(&matrix->numbers, 1);
     matrix->numbering = RF_LIBSVM_FROM_0;
-}
-
-/* The format has no quoting, so what would end a label is escaped like a control character. */
-static rowfit_status write_label(rowfit_output *output, rowfit_text label, rowfit_error *error)
-{
-    rowfit_status status = ROWFIT_OK;
-    while (label.size > 0 && status == ROWFIT_OK) {
-        char safe[256];
-        label = rf_text_from(label, rowfit_text_escape(label, safe, sizeof safe));
-        for (const char *at = safe; *at && status == ROWFIT_OK; at++)
-            status = strchr(" ,:#", *at) ? rf_print(output, error, "\\x%02x", (unsigned)*at)
-                                         : rowfit_output_write(output, at, 1, error);
-    }
-    return status;
-}
-
-static rowfit_status write_row(const rowfit_matrix *matrix, size_t row, rowfit_vector cells, rowfit_output *output,
-                               rowfit_error *error)
-{
-    /* Among rows with labels, a 0 would pass for one. */
-    bool is_bare = matrix->labels.count > 0 && !rowfit_matrix_label(matrix, row, 0).data;
-    rowfit_status status = rowfit_output_write(output, "0", matrix->labels.count == 0, error);
-    rowfit_text label;
-    for (size_t i = 0; status == ROWFIT_OK && (label = rowfit_matrix_label(matrix, row, i)).data; i++) {
-        status = rowfit_output_write(output, ",", i > 0, error);
-        if (status == ROWFIT_OK)
-            status = write_label(output, label, error);
-    }
-    size_t base = matrix->numbering != RF_LIBSVM_FROM_0, columns = matrix->numbers.columns;
-    /* The first row states the first and the last column even where they are zero, so that the shape survives. */
-    bool has_first = cells.count > 0 && rf_vector_index(cells, 0) == 0 && cells.values[0] != 0;
-    bool has_last =
-        cells.count > 0 && rf_vector_index(cells, cells.count - 1) + 1 == columns && cells.values[cells.count - 1] != 0;
-    if (status == ROWFIT_OK && row == 0 && base == 0 && !has_first && columns > 1)
-        status = rf_print(output, error, " 0:0");
-    for (size_t i = 0; i < cells.count && status == ROWFIT_OK; i++)
-        if (cells.values[i] != 0)
-            status = rf_print(output, error, " %zu:" RF_EXACT_FLOAT, rf_vector_index(cells, i) + base, cells.values[i]);
-    if (status == ROWFIT_OK && row == 0 && !has_last && columns > 0)
-        status = rf_print(output, error, " %zu:0", columns - 1 + base);
-    else if (status == ROWFIT_OK && is_bare && rf_count_nonzeros(cells.values, cells.count) == 0)
-        status = rf_print(output, error, " %zu:0", base); /* A blank line would be no row. */
-    return status == ROWFIT_OK ? rowfit_output_write(output, "\n", 1, error) : status;
-}
-
-rowfit_status rf_libsvm_write(const rowfit_context *context, const rowfit_matrix *matrix, rowfit_output *output,
-                              rowfit_error *error)
-{
-    rf_room room;
-    rowfit_status status = rf_room_create(&room, &matrix->numbers, 1, 1, error);
-    for (size_t row = 0; row < matrix->numbers.rows && status == ROWFIT_OK; row++)
-        status = rf_is_cancelled(context)
-                     ? rf_cancelled(error)
-                     : write_row(matrix, row, rf_array_read(&matrix->numbers, row, room.values), output, error);
-    rf_room_release(&room);
-    return status;
 }

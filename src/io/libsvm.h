@@ -7,6 +7,9 @@
 #include "data/matrix.h"
 #include "io/source.h"
 
+/* Other programs read only numbers as labels, so text goes into the row's comment: 0,2 7:1 # labels 0=ham 2=spam */
+#define RF_LIBSVM_LABELS "labels"
+
 /* Whether most words of the source's first lines are pairs. It consumes nothing. Where `expects_text`, labels that
  * are no numbers count against it. */
 rowfit_status rf_libsvm_detect(rf_source *source, bool expects_text, bool *is_libsvm, rowfit_error *error);

@@ -49,7 +49,7 @@ static rowfit_status format_by_signs(rf_source *source, const rowfit_input_optio
         return rf_fail_at(
             error, ROWFIT_E_INPUT, source->name.text, 0,
             "holds word vectors in word2vec's binary format, not a matrix or documents; embed text with it");
-    bool has_labels = memmem(start.data, start.size, RF_LABEL_PREFIX, sizeof RF_LABEL_PREFIX - 1), is_libsvm = false;
+    bool has_labels = rf_has_label(start), is_libsvm = false;
     status = rf_source_expect_text(source, error);
     if (status != ROWFIT_OK || *format != ROWFIT_FORMAT_AUTO || asks_for_table(options))
         return status;
@@ -141,7 +141,7 @@ static rowfit_status check_is_prose(const rowfit_context *context, rf_source *so
         const rf_row *first = head.rows, *last = head.rows + head.count - 1;
         while (first < last && first->count != head.width)
             first++;
-        bool has_labels = memmem(head.text, head.before[head.count].bytes, RF_LABEL_PREFIX, sizeof RF_LABEL_PREFIX - 1);
+        bool has_labels = rf_has_label((rowfit_text){head.text, head.before[head.count].bytes});
         bool reads_fields =
             head.separator.byte == '\t' || (strchr(",;", head.separator.byte) && rf_is_label(last->fields[0]));
         if (is_row_of_names(first) && rf_row_names_documents(first))

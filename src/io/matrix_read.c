@@ -21,6 +21,7 @@ typedef struct {
     rowfit_input_options options;
     rowfit_content content;       /* As the caller expects it. */
     rowfit_content later_content; /* As the first file has it. */
+    const rowfit_list *trained;
     rowfit_matrix matrix;
     size_t files, guessed; /* Those that have been read, and the LIBSVM files among them whose base was guessed. */
     rowfit_list header;    /* The first that a file has. The matrix keeps it only if that is the first file. */
@@ -28,7 +29,7 @@ typedef struct {
 } reader;
 
 static rowfit_status read_format(const rowfit_context *context, rf_source *source, const rowfit_input_options *options,
-                                 int64_t format, rowfit_matrix *matrix, rowfit_error *error)
+                                 int64_t format, const rowfit_list *trained, rowfit_matrix *matrix, rowfit_error *error)
 {
     rowfit_status status = ROWFIT_OK;
     switch (format) {
@@ -50,13 +51,13 @@ static rowfit_status read_format(const rowfit_context *context, rf_source *sourc
                    ? rf_matrix_keep(matrix, rf_window_rows(&source->window, matrix->numbers.rows), error)
                    : status;
     default:
-        return rf_matrix_table_read(context, source, options, matrix, error);
+        return rf_matrix_table_read(context, source, options, options->transpose ? NULL : trained, matrix, error);
     }
 }
 
 rowfit_status rf_matrix_read_source(const rowfit_context *context, rf_source *source,
-                                    const rowfit_input_options *options, rowfit_content content, rowfit_matrix *matrix,
-                                    rowfit_error *error)
+                                    const rowfit_input_options *options, rowfit_content content,
+                                    const rowfit_list *trained, rowfit_matrix *matrix, rowfit_error *error)
 {
     const rf_wanted wanted = content == ROWFIT_NUMBERS     ? RF_WANTS_NUMBERS
                              : content == ROWFIT_DOCUMENTS ? RF_WANTS_DOCUMENTS
@@ -68,8 +69,11 @@ rowfit_status rf_matrix_read_source(const rowfit_context *context, rf_source *so
         status = rf_glimpse_take(&glimpse, source, error);
     if (status != ROWFIT_OK)
         return status;
-    status = read_format(context, source, options, format, matrix, error);
-    if (status == ROWFIT_OK && format == ROWFIT_FORMAT_TEXT && options->format == ROWFIT_FORMAT_AUTO)
+    bool may_be_other = format == ROWFIT_FORMAT_TEXT && options->format == ROWFIT_FORMAT_AUTO;
+    if (may_be_other && (status = rf_glimpse_expect_lines(&glimpse, wanted, source, error)) != ROWFIT_OK)
+        return status;
+    status = read_format(context, source, options, format, trained, matrix, error);
+    if (status == ROWFIT_OK && may_be_other)
         rf_glimpse_warn(&glimpse, wanted, context, source);
     return rf_glimpse_explain(&glimpse, wanted, status, error);
 }
@@ -128,8 +132,12 @@ static rowfit_status join(rowfit_matrix *matrix, const rowfit_context *context, 
                           rowfit_error *error)
 {
     rowfit_status status = check_follows(outline_of(matrix), more, error);
+    if (status == ROWFIT_OK)
+        status = rf_embed_settings_check(&matrix->embed_settings, &more->embed_settings, "the files before it", error);
     if (status != ROWFIT_OK)
         return status;
+    if (more->embed_settings.fingerprint)
+        matrix->embed_settings = more->embed_settings;
     if (matrix->base_is_guessed && more->base_is_guessed && matrix->numbering != more->numbering) {
         rf_libsvm_count_from_0(matrix);
         rf_libsvm_count_from_0(more);
@@ -147,8 +155,9 @@ static rowfit_status add_file(void *argument, rf_source *source, bool is_first, 
 {
     reader *state = argument;
     rowfit_matrix more = {0}, *matrix = &state->matrix, *own = state->files++ == 0 ? matrix : &more;
-    rowfit_status status = rf_matrix_read_source(state->context, source, &state->options,
-                                                 is_first ? state->content : state->later_content, own, error);
+    rowfit_status status =
+        rf_matrix_read_source(state->context, source, &state->options, is_first ? state->content : state->later_content,
+                              state->trained, own, error);
     if (status == ROWFIT_OK) {
         *rows = rf_matrix_rows(own);
         state->guessed += own->base_is_guessed;
@@ -253,6 +262,16 @@ static rowfit_status agree_on_width(reader *state, rowfit_error *error)
     return rf_allreduce(state->context, &matrix->numbers.columns, 1, ROWFIT_INT64, ROWFIT_MAX, error);
 }
 
+/* Some processes may have read no file, or only ones whose settings are unknown. */
+static rowfit_status agree_on_embedding(reader *state, rowfit_error *error)
+{
+    rf_embed_settings *all = &state->matrix.embed_settings, own = *all;
+    rowfit_status status = rf_allreduce(state->context, all, RF_EMBED_SETTINGS_COUNT, ROWFIT_INT64, ROWFIT_MAX, error);
+    if (status == ROWFIT_OK && (status = rf_embed_settings_check(all, &own, "another file", error)) != ROWFIT_OK)
+        rf_error_locate(error, state->first_name.text, 0);
+    return status;
+}
+
 static rowfit_status read_rows(reader *state, const rf_paths *paths, rowfit_error *error)
 {
     rowfit_status status = foresee_content(state, paths, error);
@@ -263,6 +282,8 @@ static rowfit_status read_rows(reader *state, const rf_paths *paths, rowfit_erro
     status = follow_first(state, error);
     if (status == ROWFIT_OK)
         status = compare_headers(state, error);
+    if (status == ROWFIT_OK)
+        status = agree_on_embedding(state, error);
     return status == ROWFIT_OK ? agree_on_width(state, error) : status;
 }
 
@@ -294,11 +315,11 @@ static rowfit_status read_columns(reader *state, const rf_paths *paths, rowfit_e
     return status == ROWFIT_OK ? rf_matrix_keep(matrix, own, error) : status;
 }
 
-static rowfit_status read_matrix(const rowfit_context *context, const char *const *paths, size_t path_count,
-                                 const rowfit_input_options *given, rowfit_content content, rowfit_matrix **matrix,
-                                 rowfit_error *error)
+rowfit_status rf_matrix_read(const rowfit_context *context, const char *const *paths, size_t path_count,
+                             const rowfit_input_options *given, rowfit_content content, const rowfit_list *trained,
+                             rowfit_matrix **matrix, rowfit_error *error)
 {
-    reader state = {.context = context, .content = content};
+    reader state = {.context = context, .content = content, .trained = trained};
     const rowfit_input_options *options = &state.options;
     rf_paths found = {0};
     rf_fp_mode mode = rf_fp_enter_gradual();
@@ -329,12 +350,12 @@ rowfit_status rowfit_matrix_read(rowfit_context *context, const char *const *pat
                                  const rowfit_input_options *options, rowfit_content content, rowfit_matrix **matrix,
                                  rowfit_error *error)
 {
-    return read_matrix(rf_context(context), paths, path_count, options, content, matrix, error);
+    return rf_matrix_read(rf_context(context), paths, path_count, options, content, NULL, matrix, error);
 }
 
 rowfit_status rowfit_matrix_read_share(rowfit_cluster *cluster, const char *const *paths, size_t path_count,
                                        const rowfit_input_options *options, rowfit_content content,
                                        rowfit_matrix **matrix, rowfit_error *error)
 {
-    return read_matrix(rf_cluster_enter(cluster, NULL), paths, path_count, options, content, matrix, error);
+    return rf_matrix_read(rf_cluster_enter(cluster, NULL), paths, path_count, options, content, NULL, matrix, error);
 }

@@ -103,7 +103,8 @@ static rowfit_status stream_file(void *argument, rf_source *source, bool is_firs
     rowfit_input_options options = state->options;
     rowfit_status status = settle_format(state, source, &options, error);
     if (status == ROWFIT_OK)
-        status = rf_matrix_read_source(state->context, source, &options, state->reader->content, &block, error);
+        status = rf_matrix_read_source(state->context, source, &options, state->reader->content, state->reader->names,
+                                       &block, error);
     if (status == ROWFIT_OK)
         status = take(&state->sink, &block, error);
     *rows = state->block.end - above;

@@ -8,8 +8,9 @@ typedef struct {
     void *data;
     /* A block may be only blank lines. Of the messages to `context`, the first of each kind gets through. */
     rowfit_status (*answer)(void *data, const rowfit_context *context, const rowfit_matrix *block, rowfit_error *error);
-    rowfit_content content; /* These two are the model's. */
+    rowfit_content content; /* These three are the model's. */
     rf_numbering numbering;
+    const rowfit_list *names; /* Or NULL. See rf_matrix_read_source(). */
 } rf_block_reader;
 
 rowfit_status rf_matrix_stream(const rowfit_context *context, const char *const *paths, size_t path_count,

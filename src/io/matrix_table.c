@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "data/column_names.h"
 #include "io/cell.h"
 #include "io/matrix_chunks.h"
 #include "io/matrix_layout.h"
@@ -10,6 +11,7 @@
 typedef struct {
     const rf_kernels *kernels;
     rf_matrix_layout layout;
+    bool *is_data;                   /* For each column, whether it goes into the numbers. */
     atomic_size_t headers, comments; /* Those that were skipped. */
     atomic_size_t swallowers;        /* See may_have_swallowed_rows(). */
 } reader;
@@ -44,9 +46,9 @@ static rowfit_status refuse_cell(rf_cell_kind kind, rowfit_text cell, size_t col
                    rf_show(cell).text, column + 1);
 }
 
-static rowfit_status add_numbers(const rf_matrix_layout *layout, const rowfit_text *fields, rf_array *numbers,
-                                 rowfit_error *error)
+static rowfit_status add_numbers(const reader *state, const rowfit_text *fields, rf_array *numbers, rowfit_error *error)
 {
+    const rf_matrix_layout *layout = &state->layout;
     rowfit_status status = rf_array_reserve(numbers, 1, numbers->columns, error);
     if (status != ROWFIT_OK)
         return status;
@@ -55,7 +57,7 @@ static rowfit_status add_numbers(const rf_matrix_layout *layout, const rowfit_te
         if (column < layout->margin && fields[column].size > 0 && column != layout->label && column != layout->id)
             return rf_fail(error, ROWFIT_E_INPUT, "column %zu has a value here, but is missing in the rows above",
                            column + 1);
-        if (!rf_holds_number(layout, column))
+        if (!state->is_data[column])
             continue;
         if (rf_parse_float(fields[column], '.', value) != RF_NUMBER) {
             rf_cell_kind kind = rf_cell_read_matrix(fields[column], layout->decimal_comma, value);
@@ -68,13 +70,11 @@ static rowfit_status add_numbers(const rf_matrix_layout *layout, const rowfit_te
     return ROWFIT_OK;
 }
 
-static rowfit_status add_row(const rf_matrix_layout *layout, const rowfit_text *fields, rowfit_matrix *part,
-                             rowfit_error *error)
+static rowfit_status add_row(const reader *state, const rowfit_text *fields, rowfit_matrix *part, rowfit_error *error)
 {
-    rowfit_status status = part->is_text ? rf_words_split(&part->documents, fields[layout->text], error)
-                                         : add_numbers(layout, fields, &part->numbers, error);
-    if (status == ROWFIT_OK && part->is_text)
-        status = rf_words_end_row(&part->documents, error);
+    const rf_matrix_layout *layout = &state->layout;
+    rowfit_status status = part->is_text ? rf_words_add_document(&part->documents, fields[layout->text], error)
+                                         : add_numbers(state, fields, &part->numbers, error);
     if (status == ROWFIT_OK && layout->label != RF_NO_COLUMN) {
         rowfit_text label = fields[layout->label];
         status = rf_check_id(label, "label", error);
@@ -162,18 +162,36 @@ static rowfit_status parse(void *argument, rf_chunk *chunk, rowfit_matrix *part,
         else if (!fits(&row, layout->width))
             status = rf_table_wrong_width(&row, layout->width, layout->separator, "separator", error);
         else
-            status = add_row(layout, row.fields, part, error);
+            status = add_row(state, row.fields, part, error);
     }
     chunk->lines = status == ROWFIT_OK ? table.lines : row.line;
     free(row.fields);
     return status;
 }
 
-static rowfit_status name_columns(const rf_matrix_layout *layout, rowfit_matrix *matrix, rowfit_error *error)
+/* If none of the names is known, all columns stay, for the model to say what it lacks. */
+static rowfit_status choose_data(reader *state, const rowfit_list *trained, rowfit_error *error)
 {
+    const rf_matrix_layout *layout = &state->layout;
+    bool *is_data = state->is_data = rf_alloc(layout->width, sizeof *is_data), has_known = false;
+    rowfit_status status = is_data ? ROWFIT_OK : rf_out_of_memory(error);
+    if (status == ROWFIT_OK && trained && trained->count > 0)
+        status = rf_column_names_known(trained, &layout->header, is_data + layout->header_is_short, error);
+    if (status != ROWFIT_OK)
+        return status;
+    for (size_t column = 0; column < layout->width; column++)
+        has_known |= is_data[column] && rf_holds_number(layout, column);
+    for (size_t column = 0; column < layout->width; column++)
+        is_data[column] = (is_data[column] || !has_known) && rf_holds_number(layout, column);
+    return ROWFIT_OK;
+}
+
+static rowfit_status name_columns(const reader *state, rowfit_matrix *matrix, rowfit_error *error)
+{
+    const rf_matrix_layout *layout = &state->layout;
     rowfit_status status = ROWFIT_OK;
     for (size_t column = 0; column < layout->width && status == ROWFIT_OK; column++) {
-        if (!rf_holds_number(layout, column))
+        if (!state->is_data[column])
             continue;
         matrix->numbers.columns++;
         if (layout->header.count > 0) /* Below a short header, column 0 holds no numbers. */
@@ -193,13 +211,16 @@ static bool ends_with_totals(const rowfit_matrix *matrix, const rf_window *windo
 }
 
 rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_source *source,
-                                   const rowfit_input_options *options, rowfit_matrix *matrix, rowfit_error *error)
+                                   const rowfit_input_options *options, const rowfit_list *trained,
+                                   rowfit_matrix *matrix, rowfit_error *error)
 {
     reader state = {.kernels = rf_kernels_for(context->isa)};
     matrix->is_text = options->text_column != NULL;
     rowfit_status status = rf_matrix_layout_read(&state.layout, context, source, options, error);
     if (status == ROWFIT_OK)
-        status = name_columns(&state.layout, matrix, error);
+        status = choose_data(&state, trained, error);
+    if (status == ROWFIT_OK)
+        status = name_columns(&state, matrix, error);
     if (status == ROWFIT_OK)
         status = rf_matrix_chunks_read(context, source, &(const rf_row_reader){&state, cut, parse}, matrix, error);
     if (status == ROWFIT_OK) {
@@ -213,5 +234,6 @@ rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_source *sou
         rf_say(context, ROWFIT_WARNING, "%s: the last row is read as data; if it holds totals, remove it",
                source->name.text);
     rf_list_release(&state.layout.header);
+    free(state.is_data);
     return status;
 }

@@ -7,6 +7,7 @@
 
 /* Fills a zeroed matrix. */
 rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_source *source,
-                                   const rowfit_input_options *options, rowfit_matrix *matrix, rowfit_error *error);
+                                   const rowfit_input_options *options, const rowfit_list *trained,
+                                   rowfit_matrix *matrix, rowfit_error *error);
 
 #endif

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/exact.h"
+#include "base/hash.h"
 #include "data/tokens.h"
 #include "data/vectors.h"
 #include "io/cell.h"
@@ -13,7 +14,7 @@
 typedef struct {
     _Alignas(RF_CACHE_LINE) rowfit_list words; /* Those that are wanted, with their values. */
     rf_array values;
-    uint64_t records;
+    uint64_t records, digest; /* Of all, wanted or not. */
 } part;
 
 typedef struct {
@@ -40,6 +41,8 @@ static size_t cut(void *argument, const char *text, size_t size)
 /* Ends a record whose values stand after the part's last row. */
 static rowfit_status keep(const reader *state, part *own, rowfit_text word, rowfit_error *error)
 {
+    const float *values = own->values.values + rf_array_cells(&own->values);
+    own->digest += rf_hash(values, state->format.dim * sizeof *values, rf_hash(word.data, word.size, 0));
     own->records++;
     rowfit_status status = rf_check_id(word, "word", error);
     if (status != ROWFIT_OK || (state->words && rf_strings_find(state->words, word) == RF_ABSENT &&
@@ -109,7 +112,7 @@ static rowfit_status parse(void *argument, size_t slot, rf_chunk *chunk, rowfit_
     const reader *state = argument;
     part *own = state->parts + slot;
     own->values.columns = state->format.dim;
-    own->values.rows = own->words.count = own->records = 0;
+    own->values.rows = own->words.count = own->records = own->digest = 0;
     rf_fp_mode mode = rf_fp_enter_gradual();
     rowfit_status status =
         state->format.is_binary ? parse_binary(state, chunk, own, error) : parse_text(state, chunk, own, error);
@@ -137,6 +140,7 @@ static rowfit_status merge(void *argument, size_t slot, rowfit_error *error)
                    all->columns * sizeof *all->values);
     }
     state->records += own->records;
+    state->vectors->file_digest += own->digest;
     return status;
 }
 

@@ -34,30 +34,49 @@ static rowfit_status merge_terms(rf_features *merged, const rf_features *old, co
     }
     memcpy(all->idf, old->vocabulary.idf, old->count * sizeof *all->idf);
     merged->width = merged->count = all->terms.count;
-    return status == ROWFIT_OK ? rf_list_append(&merged->unicode_version, &fresh->unicode_version, error) : status;
+    const rowfit_list *version = fresh->unicode_version.count > 0 ? &fresh->unicode_version : &old->unicode_version;
+    return status == ROWFIT_OK ? rf_list_append(&merged->unicode_version, version, error) : status;
+}
+
+/* Gives the columns that `by_name` leaves absent the places after the old ones. */
+static rowfit_status add_named_columns(rf_features *merged, const rf_features *old, const rowfit_list *names,
+                                       uint32_t *by_name, rowfit_error *error)
+{
+    rowfit_status status = rf_list_append(&merged->names, &old->names, error);
+    for (size_t i = 0; i < names->count && status == ROWFIT_OK; i++) {
+        if (by_name[i] != RF_ABSENT)
+            continue;
+        by_name[i] = (uint32_t)merged->names.count;
+        status = rf_list_add(&merged->names, rf_list_at(names, i), error);
+    }
+    merged->width = merged->names.count;
+    return status;
+}
+
+static rowfit_status add_numbered_columns(rf_features *merged, const rf_features *old, const rf_features *fresh,
+                                          int shift, rowfit_error *error)
+{
+    merged->width = RF_MAX(old->width, fresh->width + (uint64_t)(fresh->width ? shift : 0));
+    const rowfit_list *kept = old->names.count == merged->width ? &old->names : &fresh->names;
+    return kept->count == merged->width ? rf_list_append(&merged->names, kept, error) : ROWFIT_OK;
 }
 
 /* Gives each of the fresh features its column among the old ones, or after them; RF_ABSENT if it is before the first.
- * This follows rf_features_match(): names decide if both have them, and have one in common. */
-static rowfit_status place_columns(rf_features *merged, const rf_features *old, const rf_features *fresh, int shift,
-                                   uint32_t *places, rowfit_error *error)
+ */
+static rowfit_status place_columns(rf_features *merged, const rf_features *old, const rf_features *fresh,
+                                   const rowfit_matrix *matrix, uint32_t *places, rowfit_error *error)
 {
-    rf_strings names = {0};
-    rowfit_status status = rf_list_number(&old->names, &names, error);
+    const int shift = rf_features_shift(old, matrix);
+    uint32_t *by_name = NULL;
+    rowfit_status status = rf_features_place(old, matrix, &by_name, error);
     if (status == ROWFIT_OK)
-        status = rf_list_number(&fresh->names, &names, error);
-    bool by_names = names.count >= old->names.count && names.count < old->names.count + fresh->names.count &&
-                    old->names.count > 0 && fresh->names.count > 0 && !rf_list_equals(&old->names, &fresh->names);
-    merged->width = by_names ? names.count : RF_MAX(old->width, fresh->width + (uint64_t)(fresh->width ? shift : 0));
+        status = by_name ? add_named_columns(merged, old, &fresh->names, by_name, error)
+                         : add_numbered_columns(merged, old, fresh, shift, error);
     for (size_t i = 0; i < fresh->count && status == ROWFIT_OK; i++) {
         uint32_t column = (uint32_t)rf_features_column(fresh, i);
-        places[i] = by_names ? rf_strings_find(&names, rf_list_at(&fresh->names, column)) : column + (uint32_t)shift;
+        places[i] = by_name ? by_name[column] : column + (uint32_t)shift;
     }
-    const rowfit_list all = rf_list_view(&names);
-    const rowfit_list *kept = by_names ? &all : old->names.count == merged->width ? &old->names : &fresh->names;
-    if (status == ROWFIT_OK && kept->count == merged->width)
-        status = rf_list_append(&merged->names, kept, error);
-    rf_strings_release(&names);
+    free(by_name);
     return status == ROWFIT_OK && merged->width > RF_MAX_COLUMNS
                ? rf_fail(error, ROWFIT_E_LIMIT, "with those of --from there are more than %zu columns", RF_MAX_COLUMNS)
                : status;
@@ -97,11 +116,11 @@ static rowfit_status merge_scales(rf_features *merged, const rf_features *old, c
     return ROWFIT_OK;
 }
 
-static rowfit_status merge_columns(rf_features *merged, const rf_features *old, const rf_features *fresh, int shift,
-                                   rowfit_error *error)
+static rowfit_status merge_columns(rf_features *merged, const rf_features *old, const rf_features *fresh,
+                                   const rowfit_matrix *matrix, rowfit_error *error)
 {
     uint32_t *places = rf_alloc(fresh->count, sizeof *places);
-    rowfit_status status = places ? place_columns(merged, old, fresh, shift, places, error) : rf_out_of_memory(error);
+    rowfit_status status = places ? place_columns(merged, old, fresh, matrix, places, error) : rf_out_of_memory(error);
     merged->count = merged->storage == ROWFIT_DENSE ? merged->width : 0;
     if (status == ROWFIT_OK && merged->storage == ROWFIT_SPARSE)
         status = merge_sparse(merged, old, places, fresh->count, error);
@@ -116,17 +135,22 @@ rowfit_status rf_features_extend(rf_features *features, const rf_features *old, 
                                  rowfit_error *error)
 {
     rowfit_status status = inherit_options(&features->options, old, matrix, error);
+    if (status == ROWFIT_OK && !matrix->is_text)
+        status = rf_features_check_fit(old, matrix, error);
     if (status == ROWFIT_OK)
         status = rf_features_inherit_stop_words(features, old, context, error);
-    rf_features fresh = {.options = features->options, .stop_tokens = features->stop_tokens};
+    rf_features fresh = {.options = features->options,
+                         .stop_tokens = features->stop_tokens,
+                         .stop_words_need_unicode = features->stop_words_need_unicode};
     if (status == ROWFIT_OK)
         status = rf_features_learn(&fresh, context, matrix, false, rows, error);
     rf_feature_rows_release(rows);
     features->storage = old->storage == fresh.storage ? old->storage : ROWFIT_SPARSE;
     features->numbering = old->numbering;
+    features->embed_settings = old->embed_settings.fingerprint ? old->embed_settings : fresh.embed_settings;
     if (status == ROWFIT_OK)
         status = matrix->is_text ? merge_terms(features, old, &fresh, error)
-                                 : merge_columns(features, old, &fresh, rf_features_shift(old, matrix), error);
+                                 : merge_columns(features, old, &fresh, matrix, error);
     fresh.stop_tokens = (rf_strings){0};
     rf_features_release(&fresh);
     if (status == ROWFIT_OK && !(*old_features = rf_alloc(old->count, sizeof **old_features)))

@@ -5,7 +5,7 @@
 
 /* In place of a feature: a column that training had only as zeros, and one that it did not have at all. */
 #define OUTSIDE (UINT32_MAX - 1)
-#define BEYOND UINT32_MAX
+#define BEYOND RF_ABSENT
 
 typedef struct {
     const rf_features *features;
@@ -14,40 +14,6 @@ typedef struct {
     uint32_t *places; /* If names decide: the training column of each of the matrix's, or BEYOND. */
     int shift;        /* Otherwise: what to add to get it. */
 } matcher;
-
-/* Names decide if they differ, unless none is known: another program may simply have numbered the columns. */
-static rowfit_status place_by_names(matcher *state, rowfit_error *error)
-{
-    const rf_features *features = state->features;
-    const rowfit_list *names = &state->matrix->column_names;
-    if (names->count == 0 || !rf_features_have_names(features) || rf_list_equals(names, &features->names))
-        return ROWFIT_OK;
-    rf_strings trained = {0}, given = {0};
-    const rf_strings *index = features->storage == ROWFIT_TEXT ? &features->vocabulary.terms : &trained;
-    size_t known = 0;
-    rowfit_status status = rf_list_number(&features->names, &trained, error);
-    if (status == ROWFIT_OK)
-        status = rf_list_number(names, &given, error);
-    if (status == ROWFIT_OK && !(state->places = rf_strings_map(index, &given)))
-        status = rf_out_of_memory(error);
-    for (size_t i = 0; status == ROWFIT_OK && i < given.count; i++)
-        known += state->places[i] != BEYOND;
-    if (status == ROWFIT_OK && known == 0) {
-        rf_say(state->context, ROWFIT_WARNING, "no column has a name that training saw; they are taken in order");
-        free(state->places);
-        state->places = NULL;
-    } else if (status == ROWFIT_OK && (given.count < names->count || trained.count < features->names.count)) {
-        status = rf_fail(error, ROWFIT_E_INPUT,
-                         "the header differs from that of training, and its columns cannot be matched because a name "
-                         "is repeated");
-    } else if (status == ROWFIT_OK && known < features->width) {
-        rf_say(state->context, ROWFIT_WARNING, "the data lacks %s of training, read as zeros",
-               rf_show_count(features->width - known, "named column").text);
-    }
-    rf_strings_release(&trained);
-    rf_strings_release(&given);
-    return status;
-}
 
 static uint32_t feature_of(const matcher *state, uint32_t column)
 {
@@ -124,13 +90,6 @@ static bool is_blank(const rf_array *array, size_t column)
     return !array->sparse && value == 0;
 }
 
-static void warn_of_unseen(const rowfit_context *context, size_t columns)
-{
-    if (columns > 0)
-        rf_say(context, ROWFIT_WARNING, "the data has %s that training never saw",
-               rf_show_count(columns, "column").text);
-}
-
 static rowfit_status rearrange(const matcher *state, rf_feature_rows *rows, rowfit_error *error)
 {
     rf_array view = {0};
@@ -143,8 +102,9 @@ static rowfit_status rearrange(const matcher *state, rf_feature_rows *rows, rowf
     }
     if (status == ROWFIT_OK)
         status = move_cells(state, &view, targets, rows, error);
-    if (status == ROWFIT_OK)
-        warn_of_unseen(state->context, unseen);
+    if (status == ROWFIT_OK && unseen > 0)
+        rf_say(state->context, ROWFIT_WARNING, "the data has %s that training never saw",
+               rf_show_count(unseen, "column").text);
     rf_array_release(&view);
     free(targets);
     return status;
@@ -155,25 +115,11 @@ rowfit_status rf_features_match(const rf_features *features, const rowfit_contex
 {
     const rf_array *numbers = &matrix->numbers;
     matcher state = {features, context, matrix, .shift = rf_features_shift(features, matrix)};
-    rowfit_status status = place_by_names(&state, error);
-    /* Shared embeddings may have other slots than in training, but not other vectors. LIBSVM does not state a width. */
-    if (status == ROWFIT_OK && !state.places && numbers->embedded && features->storage == ROWFIT_DENSE &&
-        features->numbering < RF_LIBSVM_FROM_0 && features->width % numbers->embedded->dim != 0)
-        return rf_fail(
-            error, ROWFIT_E_INPUT,
-            "the data has vectors of %s, which cannot make the %s of training; embed it with the same vectors",
-            rf_show_count(numbers->embedded->dim, "value").text, rf_show_count(features->width, "column").text);
-    if (status == ROWFIT_OK && !state.places && !numbers->sparse && numbers->columns < features->width)
-        rf_say(context, ROWFIT_WARNING, "the data has %s, and training had %zu; the rest are read as zeros",
-               rf_show_count(numbers->columns, "column").text, (size_t)features->width);
-    if (features->storage == ROWFIT_DENSE && !numbers->sparse && !state.places &&
-        (numbers->columns == features->width || numbers->embedded)) {
+    rowfit_status status = rf_features_place(features, matrix, &state.places, error);
+    if (features->storage == ROWFIT_DENSE && !numbers->sparse && !state.places && numbers->columns == features->width)
         rows->array = rf_array_view(numbers);
-        rows->array.columns = features->width;
-        warn_of_unseen(context, numbers->columns - RF_MIN(numbers->columns, features->width));
-    } else if (status == ROWFIT_OK) {
+    else if (status == ROWFIT_OK)
         status = rearrange(&state, rows, error);
-    }
     free(state.places);
     return status;
 }

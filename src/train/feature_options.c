@@ -80,9 +80,12 @@ static rowfit_status adopt_stop_words(rf_features *features, const rowfit_list *
     rf_words tokens = {0};
     bool is_valid = true;
     rowfit_status status = ROWFIT_OK;
-    for (size_t i = 0; i < words->count && status == ROWFIT_OK; i++)
-        if (!rf_text_starts(rf_list_at(words, i), rf_text("# ")))
-            status = rf_tokenize(rf_list_at(words, i), &tokens, &is_valid, error);
+    for (size_t i = 0; i < words->count && status == ROWFIT_OK; i++) {
+        if (rf_text_starts(rf_list_at(words, i), rf_text("# ")))
+            continue;
+        features->stop_words_need_unicode |= !rf_text_is_ascii(rf_list_at(words, i));
+        status = rf_tokenize(rf_list_at(words, i), &tokens, &is_valid, error);
+    }
     features->stop_tokens = tokens.strings;
     tokens.strings = (rf_strings){0};
     rf_words_release(&tokens);

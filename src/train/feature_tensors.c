@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "io/embedded_file.h"
 #include "train/features.h"
 
 void rf_features_attach(const rf_features *features, rowfit_model *model)
@@ -36,8 +37,10 @@ void rf_features_add_tensors(rf_features *features, rowfit_model *model)
         rf_model_add_strings(model, "vocabulary", &features->vocabulary.terms);
         rf_model_add_vector(model, "idf", ROWFIT_F32, features->vocabulary.idf, features->count)->row_names =
             "vocabulary";
-        rf_model_add_list(model, "unicode_version", &features->unicode_version);
     }
+    if (features->unicode_version.count > 0)
+        rf_model_add_list(model, "unicode_version", &features->unicode_version);
+    rf_embed_settings_add(&features->embed_settings, model);
 }
 
 /* Loads a float for each feature, each finite and above `floor`. */
@@ -59,8 +62,9 @@ static rowfit_status load_terms(rf_features *features, const rf_model_file *file
         status = rf_model_file_inconsistent(file, "vocabulary", error);
     if (status == ROWFIT_OK)
         status = load_floats(features, file, "idf", 0.5F, &features->vocabulary.idf, error);
-    return status == ROWFIT_OK ? rf_model_file_list(file, "unicode_version", &features->unicode_version, error)
-                               : status;
+    if (status == ROWFIT_OK && rf_model_file_has(file, "unicode_version.bytes"))
+        status = rf_model_file_list(file, "unicode_version", &features->unicode_version, error);
+    return status;
 }
 
 static rowfit_status load_columns(rf_features *features, const rf_model_file *file, rowfit_error *error)
@@ -105,6 +109,8 @@ rowfit_status rf_features_load(rf_features *features, const rf_model_file *file,
         status = rf_model_file_list(file, "column_names", &features->names, error);
     if (status == ROWFIT_OK && features->names.count > 0 && features->names.count != features->width)
         status = rf_model_file_inconsistent(file, "column_names", error);
+    if (status == ROWFIT_OK)
+        status = rf_embed_settings_load(&features->embed_settings, file, error);
     if (status == ROWFIT_OK)
         rf_features_add_tensors(features, model);
     return status;

@@ -24,6 +24,14 @@ static rowfit_status standardize(const rf_features *features, const rowfit_conte
     return rf_array_check_finite(array, first_row, error);
 }
 
+/* A share has the words of all processes, so they agree on this. */
+static bool needs_unicode(const rf_features *features, const rf_words *documents)
+{
+    const rf_strings *words = &documents->strings;
+    return features->stop_words_need_unicode ||
+           (words->count > 0 && !rf_text_is_ascii((rowfit_text){words->bytes, words->offsets[words->count]}));
+}
+
 static rowfit_status learn_terms(rf_features *features, const rowfit_context *context, const rf_words *documents,
                                  rf_array *rows, rowfit_error *error)
 {
@@ -39,7 +47,7 @@ static rowfit_status learn_terms(rf_features *features, const rowfit_context *co
     features->max_share = filter.max_share;
     if (status == ROWFIT_OK)
         status = rf_tfidf(&features->vocabulary, context, &terms, rows, error);
-    if (status == ROWFIT_OK)
+    if (status == ROWFIT_OK && needs_unicode(features, documents))
         status = rf_list_add(&features->unicode_version, rf_text(rf_unicode_version()), error);
     features->width = features->vocabulary.terms.count;
     rf_words_release(&terms);
@@ -72,6 +80,7 @@ rowfit_status rf_features_learn(rf_features *features, const rowfit_context *con
     features->storage = densify && !matrix->is_text ? ROWFIT_DENSE : rf_matrix_form(matrix);
     features->numbering = matrix->numbering;
     features->width = matrix->numbers.columns;
+    features->embed_settings = matrix->embed_settings;
     rowfit_status status =
         rf_same(context, rf_list_hash(&matrix->column_names), "have different names for the columns", error);
     if (status == ROWFIT_OK)
@@ -97,7 +106,9 @@ rowfit_status rf_features_apply(const rf_features *features, const rowfit_contex
         return rf_fail(error, ROWFIT_E_INPUT, "the model was trained on %s, but this data is %s",
                        matrix->is_text ? "numbers" : "documents", matrix->is_text ? "documents" : "numbers");
     if (!matrix->is_text) {
-        rowfit_status status = rf_features_match(features, context, matrix, rows, error);
+        rowfit_status status = rf_features_check_fit(features, matrix, error);
+        if (status == ROWFIT_OK)
+            status = rf_features_match(features, context, matrix, rows, error);
         return status == ROWFIT_OK && features->means
                    ? standardize(features, context, &rows->array, matrix->share.first, error)
                    : status;
@@ -160,6 +171,14 @@ rowfit_status rowfit_features_make(rowfit_context *context, const rowfit_matrix 
     rf_feature_rows_release(&rows);
     rf_features_release(&features);
     return rf_matrix_deliver(status, &result, made, error);
+}
+
+size_t rf_features_memory(const rf_features *features)
+{
+    size_t per_feature = (features->columns ? sizeof(uint32_t) : 0) + (features->means ? 2 * sizeof(float) : 0) +
+                         (features->vocabulary.idf ? sizeof(float) : 0);
+    return features->count * per_feature + rf_list_memory(&features->names) +
+           rf_strings_memory(&features->vocabulary.terms);
 }
 
 void rf_features_release(rf_features *features)

@@ -13,7 +13,8 @@
 struct rf_features {
     rowfit_feature_options options;
     rf_digest_text stop_digest;
-    rf_strings stop_tokens; /* This and the next two are only for training. */
+    rf_strings stop_tokens; /* This and the next three are only for training. */
+    bool stop_words_need_unicode;
     bool share_is_automatic;
     double max_share; /* As it was learnt. It enters the options with the tensors, so that it is in no checkpoint. */
 
@@ -25,7 +26,8 @@ struct rf_features {
     rowfit_list names; /* Of the columns, if they have any. */
     float *means, *deviations;
     rf_vocabulary vocabulary;
-    rowfit_list unicode_version;
+    rowfit_list unicode_version; /* Empty if the text was ASCII, which no version changes. */
+    rf_embed_settings embed_settings;
 };
 
 /* A matrix as a model sees it. It may borrow from that matrix and from the features. Read its rows through rows.h. */
@@ -55,6 +57,15 @@ rowfit_status rf_features_extend(rf_features *features, const rf_features *old, 
                                  const rowfit_matrix *matrix, rf_feature_rows *rows, uint32_t **old_features,
                                  rowfit_error *error);
 
+/* Refuses numbers that were embedded in another way, and dense ones of another width unless names match them. */
+rowfit_status rf_features_check_fit(const rf_features *features, const rowfit_matrix *matrix, rowfit_error *error);
+
+/* `*places` receives the training column of each of the matrix's, or RF_ABSENT; or NULL if they go by position. Free it
+ * whether or not this succeeds. Refuses a header that lacks a column of training. */
+rowfit_status rf_features_place(const rf_features *features, const rowfit_matrix *matrix, uint32_t **places,
+                                rowfit_error *error);
+
+/* Gives a later matrix as features, or refuses one that does not fit. */
 rowfit_status rf_features_apply(const rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
                                 rf_feature_rows *rows, rowfit_error *error);
 
@@ -97,6 +108,7 @@ void rf_features_add_tensors(rf_features *features, rowfit_model *model);
 rowfit_status rf_features_load(rf_features *features, const rf_model_file *file, rowfit_model *model,
                                rowfit_error *error);
 
+size_t rf_features_memory(const rf_features *features);
 void rf_features_release(rf_features *features);
 void rf_feature_rows_release(rf_feature_rows *rows);
 

@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "models/kmeans/search.h"
 #include "models/kmeans/seed.h"
-#include "models/kmeans/tiles.h"
+#include "models/kmeans/sums.h"
 #include "train/holdout.h"
 
 /* Sparse numbers that fill one cell in so many are clustered as dense ones, which is faster and more precise. */
@@ -18,7 +18,7 @@ static const double least_longest_square = 1e-30;
 static rowfit_status prepare_other(const rf_kmeans_data *data, const rf_kmeans *kmeans, const rowfit_matrix *matrix,
                                    rf_space *space, rowfit_error *error)
 {
-    *space = (rf_space){.context = data->context, .cosine = data->train.cosine};
+    *space = (rf_space){.context = data->context, .cosine = data->train.cosine, .skips_empty = matrix->is_text};
     rowfit_status status = rf_features_apply(&kmeans->features, data->context, matrix, &space->rows, error);
     return status == ROWFIT_OK ? rf_space_measure(space, false, error) : status;
 }
@@ -64,24 +64,47 @@ static rowfit_status check_rows(const rf_kmeans_data *data, const rf_kmeans *kme
     return ROWFIT_OK;
 }
 
+static size_t widest_row(const rf_array *array)
+{
+    size_t widest = 0;
+    for (size_t row = 0; row < array->rows; row++)
+        widest = RF_MAX(widest, rf_array_row(array, row).count);
+    return widest;
+}
+
+static double other_memory(const rf_space *space, size_t clusters, double cells)
+{
+    return space->share.all > 0 ? rf_search_memory(space, clusters, cells) : 0;
+}
+
+/* The most that is held at once. */
 static double memory_needed(const rf_kmeans_data *data, const rf_kmeans *kmeans)
 {
-    const rf_array *array = &data->train.rows.array;
-    size_t clusters = (size_t)kmeans->options.clusters;
-    size_t held = rf_matrix_memory(data->matrix) + rf_matrix_memory(&data->kept) + rf_matrix_memory(&data->held) +
-                  rf_array_memory(array) + rf_array_memory(&data->valid.rows.array) +
-                  rf_array_memory(&data->holdout.rows.array);
-    /* A cell of a centroid is a sum, a value, its place, and copies for the search and the model. */
-    double cells = (double)clusters * (double)array->columns, cell_bytes = 28, row_bytes = 40;
-    if (array->sparse)
+    enum { CLUSTER_BYTES = 256, MOVE_BYTES = 16 /* For listing the rows that move, or those that fit worst. */ };
+    const rf_space *space = &data->train;
+    const rf_array *array = &space->rows.array;
+    const size_t clusters = (size_t)kmeans->options.clusters;
+    double cells = (double)clusters * (double)array->columns, start_cells = cells;
+    if (array->sparse) {
         cells = RF_MIN(cells, (double)rf_array_cells(array) * (double)rf_processes(data->context));
-    else
-        row_bytes += (double)(rf_tiles_bounds(clusters, array->columns) * sizeof(float));
-    double running = cells * cell_bytes + (double)array->rows * row_bytes +
-                     rf_room_memory(array, rf_space_threads(&data->train, rf_dense_stride(clusters)),
-                                    rf_dense_block_rows(array->columns, clusters));
-    double seeding = strcmp(kmeans->options.init, RF_INIT_GREEDY) == 0 ? rf_seed_memory(&data->train, clusters) : 0;
-    return (double)held + RF_MAX(running, seeding);
+        start_cells = data->start_matrix ? (double)rf_array_cells(&data->start_matrix->numbers)
+                                         : RF_MIN(cells, (double)clusters * (double)widest_row(array));
+    }
+    const double cell_bytes = array->sparse ? 8 : 4, labels = kmeans->options.restarts > 1 ? 2 : 1;
+    double held = (double)(rf_matrix_memory(data->matrix) + rf_matrix_memory(&data->kept) +
+                           rf_matrix_memory(&data->held) + rf_features_memory(&kmeans->features)) +
+                  rf_space_memory(space) + rf_space_memory(&data->valid) + rf_space_memory(&data->holdout) +
+                  labels * (double)space->share.all * sizeof(uint32_t) + (double)clusters * CLUSTER_BYTES +
+                  start_cells * cell_bytes + rf_sums_memory(space, clusters, 0);
+    held += data->valid_matrix ? (double)rf_matrix_memory(data->valid_matrix) : 0;
+    held += data->start_matrix ? (double)rf_matrix_memory(data->start_matrix) : 0;
+    const double sums = rf_sums_memory(space, clusters, cells) - rf_sums_memory(space, clusters, 0);
+    /* The model's copy of the centroids takes the place of the search, which is larger. */
+    double running = sums + rf_search_memory(space, clusters, cells) + (double)array->rows * MOVE_BYTES +
+                     RF_MAX(other_memory(&data->valid, clusters, cells), other_memory(&data->holdout, clusters, cells));
+    double seeding = strcmp(kmeans->options.init, RF_INIT_GREEDY) == 0 ? rf_seed_memory(space, clusters) : 0;
+    seeding = RF_MAX(seeding, start_cells * cell_bytes) + (kmeans->options.restarts > 1 ? sums : 0);
+    return held + RF_MAX(running, seeding);
 }
 
 rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, rowfit_error *error)
@@ -89,7 +112,9 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
     const rowfit_kmeans_options *options = &kmeans->options;
     const rowfit_matrix *matrix = options->holdout > 0 ? &data->kept : data->matrix;
     rf_space *space = &data->train;
-    *space = (rf_space){.context = data->context, .cosine = options->metric == ROWFIT_KMEANS_COSINE};
+    *space = (rf_space){.context = data->context,
+                        .cosine = options->metric == ROWFIT_KMEANS_COSINE,
+                        .skips_empty = matrix->is_text && !data->keeps_empty_documents};
     rowfit_status status = options->holdout > 0 ? rf_holdout_split(data->matrix, data->context, options->seed,
                                                                    options->holdout, &data->kept, &data->held, error)
                                                 : ROWFIT_OK;
@@ -143,8 +168,11 @@ static rowfit_status adopt_start(rf_kmeans_data *data, const rf_features *featur
         return rf_fail(error, ROWFIT_E_INPUT, "the centroids of --init have %s, but the data has %zu",
                        rf_show_count(matrix->numbers.columns, "column").text, (size_t)features->width);
     rf_space given = {.context = rf_alone(data->context), .cosine = data->train.cosine};
-    rowfit_status status = matrix->is_text ? rf_features_apply(features, given.context, matrix, &given.rows, error)
-                                           : rf_features_match(features, given.context, matrix, &given.rows, error);
+    rowfit_status status =
+        rf_embed_settings_check(&features->embed_settings, &matrix->embed_settings, "the training data", error);
+    if (status == ROWFIT_OK)
+        status = matrix->is_text ? rf_features_apply(features, given.context, matrix, &given.rows, error)
+                                 : rf_features_match(features, given.context, matrix, &given.rows, error);
     if (status == ROWFIT_OK)
         status = rf_space_measure(&given, false, error);
     if (status != ROWFIT_OK)

@@ -131,6 +131,19 @@ rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *err
     return status == ROWFIT_OK ? rf_sums_update(&lloyd->sums, lloyd->labels, &lloyd->centroids, moved, error) : status;
 }
 
+rowfit_status rf_lloyd_finish(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
+{
+    rowfit_status status = lloyd->search->assign(lloyd->search, &lloyd->centroids, lloyd->labels, error);
+    rf_lloyd_drop_search(lloyd);
+    return status == ROWFIT_OK ? count_sizes(lloyd, sizes, error) : status;
+}
+
+void rf_lloyd_drop_search(rf_lloyd *lloyd)
+{
+    rf_search_free(lloyd->search);
+    lloyd->search = NULL;
+}
+
 void rf_lloyd_release(rf_lloyd *lloyd)
 {
     rf_search_free(lloyd->search);

@@ -27,6 +27,14 @@ rowfit_status rf_lloyd_begin(rf_lloyd *lloyd, const rf_feature_rows *centroids, 
 rowfit_status rf_lloyd_resume(rf_lloyd *lloyd, rowfit_error *error);
 
 rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *error);
+
+/* Ends a run: gives each row its nearest centroid once more, without moving any, and counts the rows of each into
+ * zeroed `sizes`. */
+rowfit_status rf_lloyd_finish(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error);
+
+/* Frees the memory of the search, between runs. */
+void rf_lloyd_drop_search(rf_lloyd *lloyd);
+
 void rf_lloyd_release(rf_lloyd *lloyd);
 
 #endif

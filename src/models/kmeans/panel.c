@@ -165,6 +165,23 @@ static void release_lists(rf_weights *weights)
     weights->starts = NULL;
 }
 
+static bool suits_full(const rf_array *array, size_t stride)
+{
+    return stride <= WIDEST_FULL &&
+           array->columns * stride * sizeof(float) <= SMALL_BYTES + FULL_PER_CELL * rf_array_cells(array);
+}
+
+double rf_panel_memory(const rf_space *space, size_t clusters, double cells)
+{
+    const rf_array *array = &space->rows.array;
+    const size_t stride = rf_dense_stride(clusters);
+    const double features = (double)array->columns, full = features * (double)stride * sizeof(float);
+    if (suits_full(array, stride))
+        return full;
+    return features * (sizeof(uint32_t) + sizeof(uint64_t)) +
+           RF_MIN(cells * FULL_SHARE * sizeof(float), full + cells * sizeof(rf_listed));
+}
+
 rowfit_status rf_panel_fill(rf_panel *panel, const rf_space *space, const rf_centroids *centroids,
                             rf_selection selection, rf_layout layout, rowfit_error *error)
 {
@@ -176,8 +193,7 @@ rowfit_status rf_panel_fill(rf_panel *panel, const rf_space *space, const rf_cen
     size_t threads = rf_threads_for(space->context, bytes, 8 * BAND_BYTES);
     filling job = {panel, centroids, array->columns, threads > 1 ? threads * PIECES_PER_THREAD : 1};
     release_lists(&panel->weights);
-    bool suits_full = stride <= WIDEST_FULL && bytes <= SMALL_BYTES + FULL_PER_CELL * rf_array_cells(array);
-    if (layout == RF_LAYOUT_LISTS || (layout == RF_LAYOUT_BEST && !suits_full))
+    if (layout == RF_LAYOUT_LISTS || (layout == RF_LAYOUT_BEST && !suits_full(array, stride)))
         return lay_out_lists(&job, space->context, threads, error);
     status = reserve_full(panel, space->context, array->columns, error);
     if (status == ROWFIT_OK)

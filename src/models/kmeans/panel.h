@@ -24,4 +24,7 @@ void rf_panel_multiply_wide(const rf_panel *panel, rowfit_vector row, double *pr
 
 void rf_panel_release(rf_panel *panel);
 
+/* The most bytes that it takes for some of so many centroids, with so many cells in all. */
+double rf_panel_memory(const rf_space *space, size_t clusters, double cells);
+
 #endif

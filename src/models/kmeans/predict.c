@@ -1,6 +1,5 @@
 #include "models/kmeans/predict.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/exact.h"
@@ -15,10 +14,19 @@ enum { PIECE_ROWS = 1024 };
 typedef struct {
     const rf_search *search;
     const rf_centroids *centroids;
-    const uint32_t *labels;
+    uint32_t *labels;
     float *scores;
     double *sums; /* Of each piece. */
 } fitting;
+
+/* Whether a row has nothing to be compared by. Its cells may all lie in columns that training never saw. */
+static bool has_no_cluster(const rf_space *space, size_t row, size_t worker)
+{
+    if (!space->cosine || !space->rows.outside || space->rows.outside[row] == 0)
+        return !rf_space_counts(space, row);
+    rowfit_vector cells = rf_space_row(space, row, worker);
+    return space->kernels->wide_dot(cells.values, cells.values, cells.count) < RF_SHORTEST_SQUARE;
+}
 
 static void fit_piece(void *argument, size_t piece, size_t worker)
 {
@@ -27,7 +35,10 @@ static void fit_piece(void *argument, size_t piece, size_t worker)
     double sum = 0;
     for (size_t row = piece * PIECE_ROWS; row < RF_MIN((piece + 1) * PIECE_ROWS, space->rows.array.rows); row++) {
         double fit = job->search->fit(job->search, job->centroids, row, job->labels[row], worker);
-        sum += fit;
+        if (has_no_cluster(space, row, worker))
+            job->labels[row] = ROWFIT_NO_CLUSTER;
+        else
+            sum += fit;
         if (job->scores)
             job->scores[row] = (float)(space->cosine ? fit + 0 : sqrt(fit)); /* Adding 0 leaves no -0. */
     }
@@ -68,12 +79,20 @@ static void warn_of_blank_rows(const rf_space *space, const rowfit_matrix *matri
 {
     size_t blank = 0;
     for (size_t row = 0; row < space->rows.array.rows; row++)
-        blank += !rf_space_counts(space, row) || (matrix->is_text && space->squares[row] == 0);
-    const char *cause = matrix->is_text ? " with no word that the model knows" : " with only zeros";
-    char after[sizeof(rf_message){0}.after];
-    snprintf(after, sizeof after, "%s%s", cause,
-             space->cosine ? ": cosine 0 with every centroid, and so cluster 0" : "");
-    rf_warn_count(space->context, NULL, "", blank, "row", after);
+        blank += has_no_cluster(space, row, 0);
+    rf_warn_count(space->context, NULL, "", blank, "row",
+                  matrix->is_text ? " with no word that the model knows: cluster -1"
+                                  : " with only zeros in the model's columns: cluster -1");
+}
+
+static rowfit_status check_memory(const comparison *own, const rf_kmeans *kmeans, const rowfit_matrix *matrix,
+                                  rowfit_error *error)
+{
+    const rf_array *centroids = &kmeans->centroids;
+    size_t held = rf_matrix_memory(matrix) + rf_array_memory(centroids) + rf_features_memory(&kmeans->features);
+    double bytes = (double)held + rf_space_memory(&own->space) +
+                   rf_search_memory(&own->space, centroids->rows, (double)rf_array_cells(centroids));
+    return rf_memory_check(own->space.context, bytes, "comparing the rows", error);
 }
 
 /* End it whether or not this succeeds. */
@@ -87,9 +106,12 @@ static rowfit_status begin(comparison *own, const rowfit_context *context, const
     if (status != ROWFIT_OK)
         return status;
     space->cosine = kmeans->options.metric == ROWFIT_KMEANS_COSINE;
+    space->skips_empty = kmeans->features.storage == ROWFIT_TEXT;
     status = rf_features_apply(&kmeans->features, space->context, matrix, &space->rows, error);
     if (status == ROWFIT_OK)
         status = rf_space_measure(space, false, error);
+    if (status == ROWFIT_OK)
+        status = check_memory(own, kmeans, matrix, error);
     if (status == ROWFIT_OK)
         status = rf_centroids_create(&own->centroids, kmeans->centroids.rows, error);
     if (status == ROWFIT_OK) {

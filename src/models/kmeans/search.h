@@ -28,8 +28,15 @@ typedef enum { RF_LAYOUT_BEST, RF_LAYOUT_FULL, RF_LAYOUT_LISTS } rf_layout;
 rf_search *rf_sparse_search_create(const rf_space *space, rf_layout layout);
 rf_search *rf_dense_search_create(const rf_space *space);
 
-/* The rows that each thread of a dense search works on at once. */
-size_t rf_dense_block_rows(size_t columns, size_t clusters);
+/* The most bytes that a search takes, for centroids with so many cells in all. */
+double rf_sparse_search_memory(const rf_space *space, size_t clusters, double cells);
+double rf_dense_search_memory(const rf_space *space, size_t clusters);
+
+static inline double rf_search_memory(const rf_space *space, size_t clusters, double cells)
+{
+    return space->rows.array.sparse ? rf_sparse_search_memory(space, clusters, cells)
+                                    : rf_dense_search_memory(space, clusters);
+}
 
 static inline rf_search *rf_search_create(const rf_space *space)
 {

@@ -75,10 +75,21 @@ static void search_piece(void *argument, size_t piece, size_t worker)
     }
 }
 
-size_t rf_dense_block_rows(size_t columns, size_t clusters)
+/* The rows that each thread works on at once. */
+static size_t block_rows_for(size_t columns, size_t clusters)
 {
     size_t rows = BLOCK_BYTES / ((columns + clusters) * sizeof(float));
     return RF_MIN(RF_MAX(rows, FEWEST_BLOCK_ROWS), RF_MOST_DOUBTS);
+}
+
+double rf_dense_search_memory(const rf_space *space, size_t clusters)
+{
+    const rf_array *array = &space->rows.array;
+    const size_t lanes = rf_dense_stride(clusters), threads = rf_space_threads(space, lanes);
+    const size_t block_rows = block_rows_for(array->columns, clusters);
+    const size_t row_bytes = sizeof(double) + (1 + rf_tiles_bounds(clusters, array->columns)) * sizeof(float);
+    return rf_tiles_memory(clusters, array->columns) + (double)array->rows * (double)row_bytes +
+           (double)(threads * block_rows * lanes * sizeof(float)) + rf_room_memory(array, threads, block_rows);
 }
 
 /* Returns the threads to use. */
@@ -86,7 +97,7 @@ static size_t begin_pass(dense_search *search, const rf_centroids *centroids)
 {
     const rf_space *space = search->base.space;
     search->bounds.centroids = centroids;
-    search->block_rows = rf_dense_block_rows(space->rows.array.columns, centroids->count);
+    search->block_rows = block_rows_for(space->rows.array.columns, centroids->count);
     return rf_space_threads(space, rf_dense_stride(centroids->count));
 }
 

@@ -244,6 +244,18 @@ static void destroy(rf_search *base)
     free(search);
 }
 
+double rf_sparse_search_memory(const rf_space *space, size_t clusters, double cells)
+{
+    const rf_array *array = &space->rows.array;
+    const size_t lanes = rf_dense_stride(clusters);
+    double panels = rf_panel_memory(space, clusters, cells) * (RF_LANES <= worth_splitting * (double)clusters ? 2 : 1);
+    double narrowed = (double)((rf_array_cells(array) + array->columns) * sizeof(uint32_t)) +
+                      cells * (sizeof(uint32_t) + sizeof(float));
+    size_t products = rf_space_threads(space, lanes) * (BLOCK_BYTES + lanes * (sizeof(float) + sizeof(double)));
+    return panels + (rf_processes(space->context) > 1 ? narrowed : 0) +
+           (double)(array->rows * sizeof(float) + products);
+}
+
 rf_search *rf_sparse_search_create(const rf_space *space, rf_layout layout)
 {
     sparse_search *search = rf_alloc(1, sizeof *search);

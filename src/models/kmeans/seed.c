@@ -79,9 +79,9 @@ static size_t trials_for(size_t count)
 double rf_seed_memory(const rf_space *space, size_t count)
 {
     const rf_array *array = &space->rows.array;
-    double cells =
-        array->sparse ? 2 * (double)(rf_array_cells(array) + array->columns) : (double)array->columns * RF_LANES;
-    return (cells + (double)array->rows * (double)(trials_for(count) + 3)) * sizeof(float) +
+    double cells = array->sparse ? 2 * (double)(rf_array_cells(array) + array->columns)
+                                 : (double)array->columns * (double)(RF_LANES + trials_for(count));
+    return (cells + (double)array->rows * (double)(trials_for(count) + 4)) * sizeof(float) +
            rf_room_memory(array, rf_space_threads(space, RF_LANES), DENSE_BLOCK);
 }
 

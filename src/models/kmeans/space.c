@@ -46,7 +46,8 @@ rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *e
         threads = RF_MIN(threads, 1 + rf_array_cells(array) / (stride + 1) / 4);
     space->kernels = rf_kernels_for(space->context->isa);
     size_t held = array->embedded ? rf_embedded_memory(array->embedded) : rf_array_cells(array) * sizeof(float);
-    double bytes = (double)held + (double)array->rows * ROW_BYTES;
+    double bytes =
+        (double)held + (double)array->rows * ROW_BYTES + (with_peaks ? (double)(threads * stride * sizeof(float)) : 0);
     rowfit_status status = rf_memory_check(space->context, bytes, "comparing the rows", error);
     if (status == ROWFIT_OK)
         status = rf_share_locate(space->context, array->rows, &space->share, error);
@@ -61,6 +62,8 @@ rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *e
     rf_parallel(threads, rf_divide_up(array->rows, PIECE_ROWS), measure_piece, &(measuring){space, space->peaks});
     for (size_t worker = 1; with_peaks && worker < threads; worker++)
         space->kernels->raise_peaks(space->peaks + worker * stride, stride, space->peaks);
+    if (with_peaks)
+        rf_shrink(&space->peaks, &(size_t){threads * stride}, stride, sizeof *space->peaks);
     for (size_t row = 0; row < array->rows; row++)
         if (space->squares[row] > RF_LONGEST_SQUARE)
             return rf_fail(error, ROWFIT_E_LIMIT,
@@ -68,6 +71,16 @@ rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *e
                            space->share.first + row + 1);
     return with_peaks ? rf_allreduce(space->context, space->peaks, array->columns, ROWFIT_FLOAT, ROWFIT_MAX, error)
                       : ROWFIT_OK;
+}
+
+double rf_space_memory(const rf_space *space)
+{
+    const rf_array *array = &space->rows.array;
+    if (!space->squares)
+        return 0;
+    return (double)rf_array_memory(array) + (double)array->rows * sizeof(double) * (space->rows.outside ? 2 : 1) +
+           (space->peaks ? (double)array->columns * sizeof *space->peaks : 0) +
+           rf_room_memory(array, (size_t)space->context->options.threads, 1);
 }
 
 /* Only one process has anything but zeros at any place, so adding up copies it. */

@@ -18,6 +18,7 @@ typedef struct {
     rf_room room;   /* A row for each thread. */
     rf_share share; /* Where they stand among the rows of all processes. */
     bool cosine;
+    bool skips_empty; /* Rows of zeros are left out under any metric, as documents with no known term are. */
     bool may_abandon; /* Whether a pass may skip its remaining rows once the context is cancelled. */
     double *squares;  /* Each row's squared length. */
     float *peaks;     /* If they were asked for: each feature's greatest absolute value. */
@@ -26,6 +27,9 @@ typedef struct {
 /* Measures `space->rows`, given `context` and `cosine`. */
 rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *error);
 void rf_space_release(rf_space *space);
+
+/* The bytes that a measured space owns. */
+double rf_space_memory(const rf_space *space);
 
 /* Fills `picked` on every process with some rows and their lengths. `rows` has the number of each that this process
  * holds, and RF_ABSENT for the others. Release `picked` whether or not this succeeds. */
@@ -41,7 +45,7 @@ static inline rowfit_vector rf_space_row(const rf_space *space, size_t row, size
 /* Under cosine a row of zeros has no direction, and takes no part in training. */
 static inline bool rf_space_counts(const rf_space *space, size_t row)
 {
-    return !space->cosine || space->squares[row] >= RF_SHORTEST_SQUARE;
+    return !(space->cosine || space->skips_empty) || space->squares[row] >= RF_SHORTEST_SQUARE;
 }
 
 /* What a row is multiplied by before it is compared. */

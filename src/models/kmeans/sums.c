@@ -52,12 +52,31 @@ static rowfit_status choose_scales(rf_sums *sums, rowfit_error *error)
     return status;
 }
 
-rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count, bool at_unit_length,
-                             rowfit_error *error)
+static size_t workers_for(const rf_space *space, size_t count)
 {
     const rf_array *array = &space->rows.array;
     size_t threads =
         rf_threads_for(space->context, rf_array_cells(array), RF_MAX(RF_SUMS_CELLS_PER_THREAD, array->columns));
+    return RF_MIN(threads, count);
+}
+
+double rf_sums_memory(const rf_space *space, size_t count, double cells)
+{
+    const rf_array *array = &space->rows.array;
+    /* A sparse sum keeps the room that it needed for its old cells and their changes, side by side. */
+    double cell_bytes =
+        array->sparse ? 2 * (sizeof(int64_t) + sizeof(uint32_t)) + sizeof(float) : sizeof(int64_t) + sizeof(float);
+    if (rf_processes(space->context) > 1) /* The changes that are sent, and those that arrive. */
+        cell_bytes += 2 * (sizeof(int64_t) + (array->sparse ? sizeof(uint32_t) : 0));
+    size_t spread = array->sparse ? workers_for(space, count) * rf_sums_spread_size(&(rf_sums){.space = space}) : 0;
+    return cells * cell_bytes +
+           (double)(2 * array->columns * sizeof(double) + spread * sizeof(int64_t) + array->rows * sizeof(uint32_t));
+}
+
+rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count, bool at_unit_length,
+                             rowfit_error *error)
+{
+    const rf_array *array = &space->rows.array;
     *sums = (rf_sums){
         .space = space,
         .at_unit_length = at_unit_length,
@@ -67,7 +86,7 @@ rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count,
         .clusters = rf_alloc(count, sizeof *sums->clusters),
         .sizes = rf_alloc(count, sizeof *sums->sizes),
         .labels = rf_alloc(array->rows, sizeof *sums->labels),
-        .workers = RF_MIN(threads, count),
+        .workers = workers_for(space, count),
     };
     sums->spread = rf_alloc(array->sparse ? sums->workers : 0, rf_sums_spread_size(sums) * sizeof *sums->spread);
     if (!sums->scales || !sums->units || !sums->clusters || !sums->sizes || !sums->labels || !sums->spread)
@@ -94,7 +113,9 @@ static void add_fits(void *argument)
     const fitting *job = argument;
     const rf_space *space = job->sums->space;
     for (size_t row = 0; row < space->rows.array.rows; row++)
-        *job->total += rf_space_fit(space, job->centroids, rf_space_row(space, row, 0), row, job->sums->labels[row]);
+        if (rf_space_counts(space, row))
+            *job->total +=
+                rf_space_fit(space, job->centroids, rf_space_row(space, row, 0), row, job->sums->labels[row]);
 }
 
 rowfit_status rf_sums_objective(const rf_sums *sums, const rf_centroids *centroids, double *objective,

@@ -39,6 +39,9 @@ static inline size_t rf_sums_spread_size(const rf_sums *sums)
     return rf_dense_stride(features + rf_divide_up(features, 64));
 }
 
+/* The bytes of the sums and their centroids, if those have so many cells in all. */
+double rf_sums_memory(const rf_space *space, size_t count, double cells);
+
 /* Clear it before each run. Unless rows are summed `at_unit_length`, the space needs its peaks. */
 rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count, bool at_unit_length,
                              rowfit_error *error);

@@ -30,6 +30,13 @@ size_t rf_tiles_bounds(size_t clusters, size_t columns)
                                                : rf_divide_up(clusters, lanes_per_group(clusters, columns));
 }
 
+/* The weights fill whole vectors, so even one centroid takes sixteen lanes. */
+double rf_tiles_memory(size_t clusters, size_t columns)
+{
+    size_t rows = rf_dense_stride(clusters) + 1 + clusters * (bounds_each_lane(clusters, columns) ? 2 : 1);
+    return (double)rows * (double)rf_dense_stride(columns) * sizeof(float);
+}
+
 typedef struct {
     const rf_kernels *kernels;
     const rowfit_vector *vectors;

@@ -38,4 +38,6 @@ void rf_tiles_release(rf_tiles *tiles);
 /* The lower bounds that each row keeps, for so many clusters. */
 size_t rf_tiles_bounds(size_t clusters, size_t columns);
 
+double rf_tiles_memory(size_t clusters, size_t columns);
+
 #endif

@@ -55,6 +55,13 @@ static void copy_own_labels(const trainer *state, uint32_t *to, const uint32_t *
     memcpy(to + space->share.first, from + space->share.first, space->rows.array.rows * sizeof *to);
 }
 
+static rowfit_status prepare(void *argument, int64_t format_version, rowfit_error *error)
+{
+    (void)error;
+    ((trainer *)argument)->data.keeps_empty_documents = format_version == 1;
+    return ROWFIT_OK;
+}
+
 static rowfit_status start(void *argument, rowfit_error *error)
 {
     trainer *state = argument;
@@ -80,6 +87,7 @@ static rowfit_status get_ready(trainer *state, rowfit_error *error)
             return rf_fail(error, ROWFIT_E_INPUT, "the checkpoint is damaged: its labels do not fit its clusters");
     if (state->at.iteration > 0)
         return has_resumed ? rf_lloyd_resume(&state->lloyd, error) : ROWFIT_OK;
+    rf_lloyd_drop_search(&state->lloyd);
     rowfit_status status = rf_kmeans_data_seed(&state->data, state->kmeans, (uint32_t)state->at.restart, error);
     return status == ROWFIT_OK ? rf_lloyd_begin(&state->lloyd, &state->data.start, error) : status;
 }
@@ -176,13 +184,9 @@ static rowfit_status keep_centroids(rf_kmeans *kmeans, const rf_lloyd *lloyd, ro
     for (size_t cluster = 0; cluster < count; cluster++)
         cells += lloyd->centroids.vectors[cluster].count;
     kmeans->centroids = (rf_array){.columns = rows->columns, .sparse = rows->sparse};
-    kmeans->sizes = rf_alloc(count, sizeof *kmeans->sizes);
-    rowfit_status status =
-        kmeans->sizes ? rf_array_reserve(&kmeans->centroids, count, cells, error) : rf_out_of_memory(error);
-    for (size_t cluster = 0; cluster < count && status == ROWFIT_OK; cluster++) {
-        kmeans->sizes[cluster] = lloyd->sums.sizes[cluster];
+    rowfit_status status = rf_array_reserve(&kmeans->centroids, count, cells, error);
+    for (size_t cluster = 0; cluster < count && status == ROWFIT_OK; cluster++)
         status = rf_array_add_row(&kmeans->centroids, lloyd->centroids.vectors[cluster], error);
-    }
     return status;
 }
 
@@ -194,8 +198,10 @@ static rowfit_status finish(void *argument, rowfit_error *error)
         copy_own_labels(state, state->lloyd.all_labels, state->best_labels);
         status = rf_lloyd_resume(&state->lloyd, error);
     }
-    rf_search_free(state->lloyd.search); /* To make room for the model. */
-    state->lloyd.search = NULL;
+    uint32_t *sizes = state->kmeans->sizes = rf_alloc(state->lloyd.centroids.count, sizeof *sizes);
+    state->data.train.may_abandon = false;
+    if (status == ROWFIT_OK)
+        status = sizes ? rf_lloyd_finish(&state->lloyd, sizes, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
         status = keep_centroids(state->kmeans, &state->lloyd, error);
     if (status != ROWFIT_OK)
@@ -237,6 +243,7 @@ rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *
         const rf_trainer steps = {.state = &state,
                                   .model = &kmeans->base,
                                   .steps = kmeans->options.restarts * kmeans->options.max_iter,
+                                  .prepare = prepare,
                                   .digest = digest,
                                   .start = start,
                                   .step = take_step,

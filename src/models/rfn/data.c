@@ -156,9 +156,9 @@ rowfit_status rf_rfn_data_prepare(rf_rfn_data *data, rf_rfn *rfn, rowfit_error *
 
 double rf_rfn_data_memory(const rf_rfn_data *data)
 {
-    return (double)(rf_matrix_memory(data->given) + rf_matrix_memory(&data->kept) + rf_matrix_memory(&data->held) +
-                    rf_array_memory(&data->rows.array) + rf_array_memory(&data->valid_rows.array) +
-                    rf_array_memory(&data->held_rows.array));
+    return (double)(rf_matrix_memory(data->given) + (data->valid ? rf_matrix_memory(data->valid) : 0) +
+                    rf_matrix_memory(&data->kept) + rf_matrix_memory(&data->held) + rf_array_memory(&data->rows.array) +
+                    rf_array_memory(&data->valid_rows.array) + rf_array_memory(&data->held_rows.array));
 }
 
 void rf_rfn_data_release(rf_rfn_data *data)

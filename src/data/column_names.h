@@ -1,0 +1,16 @@
+/* Matching the names in a later header with those of training. */
+#ifndef RF_DATA_COLUMN_NAMES_H
+#define RF_DATA_COLUMN_NAMES_H
+
+#include "data/list.h"
+
+/* `*places` receives for each of `given` its index in `trained`, or RF_ABSENT; free it whether or not this succeeds.
+ * Names match in any letter case, and an exact match wins. Names that could pair off in two ways are refused. */
+rowfit_status rf_column_names_match(const rowfit_list *trained, const rowfit_list *given, uint32_t **places,
+                                    rowfit_error *error);
+
+/* Sets `is_known[i]` if name i of `given` is among `trained`, in any letter case. */
+rowfit_status rf_column_names_known(const rowfit_list *trained, const rowfit_list *given, bool *is_known,
+                                    rowfit_error *error);
+
+#endif
