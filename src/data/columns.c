@@ -12,6 +12,8 @@
 
 enum { NARROW = 1 << 16, PIECE_COLUMNS = 64, CELLS_PER_THREAD = 1 << 18 };
 
+enum { CELLS_PER_CHECK = 1 << 14, CELL_BYTES = 12 /* A value, its index and its new one. */ };
+
 /* Writes the rank of each of `from` into indices of the array's own, which may be `from`. */
 static rowfit_status renumber(rf_array *array, const uint32_t *from, const uint32_t *ranks, rowfit_error *error)
 {
@@ -83,9 +85,13 @@ static rowfit_status compact_by_hashing(rf_array *array, const rowfit_context *c
     seen.numbers = array->indices = rf_alloc(seen.count, sizeof *array->indices);
     array->borrows &= ~(unsigned)RF_BORROWS_INDICES;
     rowfit_status status = array->indices ? ROWFIT_OK : rf_out_of_memory(error);
-    for (size_t i = 0; i < seen.count && status == ROWFIT_OK; i++)
+    for (size_t i = 0; i < seen.count && status == ROWFIT_OK; i++) {
         status = rf_strings_add(&seen.strings, (rowfit_text){(const char *)(indices + i), sizeof *indices},
                                 seen.numbers + i, error);
+        if (status == ROWFIT_OK && i % CELLS_PER_CHECK == 0) /* The table may double before the next check. */
+            status = rf_memory_check(context, (double)(seen.count * CELL_BYTES + 2 * rf_strings_memory(&seen.strings)),
+                                     "numbering the columns", error);
+    }
     if (status == ROWFIT_OK)
         status = rf_words_unite(context, &seen, error);
     if (status == ROWFIT_OK)

@@ -147,8 +147,7 @@ static rowfit_status order_by_keys(const rf_strings *keys, const rowfit_list *la
 
 /* Replaces lines of a key and a label by their labels, in the order of the rows. Keys never repeat: that tells them
  * from labels that have a comma in them. */
-static rowfit_status drop_keys(rowfit_list *lines, const rowfit_context *context, const rowfit_matrix *matrix,
-                               rowfit_error *error)
+static rowfit_status drop_keys(rowfit_list *lines, const rowfit_matrix *matrix, rowfit_error *error)
 {
     const rowfit_list *names = &matrix->row_names;
     pairs split = {0};
@@ -175,8 +174,14 @@ static rowfit_status drop_keys(rowfit_list *lines, const rowfit_context *context
     fits &= has_keys || is_picked;
     if (status == ROWFIT_OK && fits && has_keys)
         status = order_by_keys(&keys, &split.labels, matrix, &ordered, error);
-    if (status == ROWFIT_OK && fits && ordered.count == 0 && names->count > 0)
-        rf_say(context, ROWFIT_WARNING, "no key of the labels is the name of a row; they are taken in order");
+    /* Keys that count the rows, as pandas and R write them, say no more than the order does. */
+    if (status == ROWFIT_OK && fits && has_keys && ordered.count == 0 && names->count > 0) {
+        const rowfit_matrix unnamed = {.numbers.rows = names->count};
+        status = order_by_keys(&keys, &split.labels, &unnamed, &ordered, error);
+    }
+    if (status == ROWFIT_OK && fits && has_keys && ordered.count == 0 && names->count > 0)
+        status = rf_fail(error, ROWFIT_E_INPUT,
+                         "no key of the labels is the name of a row; to take them in order, give the labels alone");
     if (status == ROWFIT_OK && fits && ordered.count > 0 && ordered.count < names->count)
         status = rf_fail(error, ROWFIT_E_INPUT, "it has labels for only %zu of the %zu rows' names", ordered.count,
                          names->count);
@@ -208,7 +213,7 @@ static rowfit_status read_labels(rowfit_context *context, rowfit_matrix *matrix,
     rowfit_status status = rowfit_list_read(context, path, &lines, error);
     if (status != ROWFIT_OK)
         return status;
-    status = drop_keys(lines, rf_context(context), matrix, error);
+    status = drop_keys(lines, matrix, error);
     rowfit_list labels = *lines;
     for (size_t left = status == ROWFIT_OK ? head_lines(lines, rf_matrix_rows(matrix)) : 0; left > 0; left--) {
         rf_say(rf_context(context), ROWFIT_WARNING, "%s: skipped \"%s\" as a header", rf_show_path(path).text,

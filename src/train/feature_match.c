@@ -38,9 +38,11 @@ static rowfit_status move_cells(const matcher *state, const rf_array *from, cons
     uint64_t nonzeros = 0;
     rowfit_matrix_summarize(state->matrix, &nonzeros, NULL);
     double floats = stays_dense ? (double)from->rows * (double)features->count : 2 * (double)nonzeros;
-    rowfit_status status =
-        rf_memory_check(state->context, (double)rf_matrix_memory(state->matrix) + floats * sizeof(float),
-                        "matching the columns", error);
+    rowfit_status status = rf_memory_check(
+        state->context,
+        (double)(rf_matrix_memory(state->matrix) + rf_array_memory(from) + rf_features_memory(features)) +
+            floats * sizeof(float),
+        "matching the columns", error);
     if (status == ROWFIT_OK)
         status = stays_dense ? rf_array_create_dense(to, state->context, from->rows, features->count, error)
                              : rf_array_create_sparse(to, state->context, from->rows, features->count, nonzeros, error);

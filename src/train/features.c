@@ -74,6 +74,19 @@ static rowfit_status learn_dense(rf_features *features, const rowfit_context *co
     return status == ROWFIT_OK ? standardize(features, context, rows, first_row, error) : status;
 }
 
+double rf_features_learning_memory(const rf_features *features, const rowfit_matrix *matrix, bool densify)
+{
+    const rf_array *numbers = &matrix->numbers;
+    const rf_words *documents = &matrix->documents;
+    if (matrix->is_text) /* The terms and the vocabulary are tables like that of the words, and each word is a cell. */
+        return (double)(2 * rf_words_memory(documents) + documents->count * sizeof(float));
+    if (numbers->sparse)
+        return (densify ? (double)numbers->rows * (double)numbers->columns : (double)rf_array_cells(numbers)) *
+               sizeof(float);
+    size_t copy = numbers->embedded ? 0 : rf_array_cells(numbers) * sizeof(float);
+    return features->options.standardize ? (double)(copy + numbers->columns * 2 * (sizeof(float) + sizeof(double))) : 0;
+}
+
 rowfit_status rf_features_learn(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
                                 bool densify, rf_feature_rows *rows, rowfit_error *error)
 {

@@ -51,8 +51,11 @@ rowfit_status rf_features_inherit_stop_words(rf_features *features, const rf_fea
 rowfit_status rf_features_learn(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
                                 bool densify, rf_feature_rows *rows, rowfit_error *error);
 
-/* The same, keeping all features of `old` as they were. `*old_features` receives the number now of each of those; free
- * it whether or not this succeeds. */
+/* About the bytes that this takes beside the matrix, so that it can be refused before it begins. */
+double rf_features_learning_memory(const rf_features *features, const rowfit_matrix *matrix, bool densify);
+
+/* As rf_features_learn(), keeping all features of `old` as they were. `*old_features` receives the number now of each
+ * of those; free it whether or not this succeeds. */
 rowfit_status rf_features_extend(rf_features *features, const rf_features *old, const rowfit_context *context,
                                  const rowfit_matrix *matrix, rf_feature_rows *rows, uint32_t **old_features,
                                  rowfit_error *error);

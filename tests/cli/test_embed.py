@@ -29,7 +29,8 @@ def out(tmp_path):
 
 
 def cells(*words):
-    return [[float(cell) for cell in row] for row in table("export", *words) if row != [""]]
+    rows = map(json.loads, run("export", *words, "--json").out.splitlines())
+    return [row["values"] for row in rows if row]
 
 
 def test_lines_are_padded_and_cut_and_only_used_vectors_are_kept(vectors, out):
@@ -40,7 +41,7 @@ def test_lines_are_padded_and_cut_and_only_used_vectors_are_kept(vectors, out):
     assert "1 row with no known word" in done.err
     assert report("inspect", out).items() >= (expected | {"storage": "embeddings", "nnz": 10, "sum": 27}).items()
     assert cells(out) == EXPANDED
-    assert table("export", out, "labels") == [["a"], ["b"], ['""'], ['""']]
+    assert table("export", out, "labels") == [["a"], ["b,a"], ['""'], ['""']]
 
 
 def test_a_released_file_opens_whole_and_is_what_is_written_today(vectors, out):
@@ -50,9 +51,10 @@ def test_a_released_file_opens_whole_and_is_what_is_written_today(vectors, out):
     assert {name: tensor.tolist() for name, tensor in load_file(out).items() if name != "_xxh128"} == {
         name: tensor.tolist() for name, tensor in tensors.items() if name != "_xxh128"
     }
-    expected = out.read_bytes()
     run("embed", vectors, "-", "--slots", 3, "-o", out, stdin=TEXT.encode())
-    assert out.read_bytes() == expected
+    today = load_file(out)
+    assert today.keys() - tensors.keys() == {"embed_settings"}
+    assert all(np.array_equal(today[name], tensors[name]) for name in tensors if name != "_xxh128")
 
 
 @pytest.mark.parametrize("flags, second", [((), [5 / 3, 8 / 3]), (("--slots", 2), [3, 4])])
@@ -73,7 +75,7 @@ def test_a_table_keeps_its_names_and_labels(vectors, out):
     text = b'id,text,kind\nx,"tea pie",hot\ny,tart,cold\n'
     columns = ("--text-column", "text", "--id-column", "id", "--label-column", "kind")
     run("embed", vectors, "-", *columns, "--slots", 1, "-o", out, stdin=text)
-    assert table("export", out) == [["x", "1", "2"], ["y", "3", "4"]]
+    assert table("export", out) == [["x", "1", "2", "hot"], ["y", "3", "4", "cold"]]
     assert table("export", out, "labels") == [["hot"], ["cold"]]
 
 
@@ -82,8 +84,9 @@ def test_every_format_gets_the_same_matrix(vectors, out, extension):
     exported, direct = out.with_suffix(f".{extension}"), out.with_name(f"direct.{extension}")
     run("export", RELEASED, "-o", exported)
     run("embed", vectors, "-", "--slots", 3, "-o", direct, "--json", stdin=TEXT.encode())
-    assert cells(exported) == EXPANDED and direct.read_bytes() == exported.read_bytes()
-    assert report("inspect", "--as", "matrix", exported)["digest"] == report("inspect", RELEASED)["digest"]
+    flags = ("--label-column", "label") * (extension == "csv")
+    assert cells(exported, *flags) == EXPANDED and direct.read_bytes() == exported.read_bytes()
+    assert report("inspect", "--as", "matrix", exported, *flags)["digest"] == report("inspect", RELEASED)["digest"]
 
 
 def test_it_is_read_as_any_matrix_is(vectors, out):

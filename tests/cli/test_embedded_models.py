@@ -1,10 +1,11 @@
-"""Models on shared embeddings: each is, byte for byte, the model of the expanded matrix."""
+"""Models on shared embeddings: each has the tensors of the model of the expanded matrix."""
 
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from helpers import report, run
+from safetensors.numpy import load_file
 
 ROWS, WORDS, DIM, SLOTS = 2500, 300, 21, 7
 
@@ -49,7 +50,7 @@ def data(tmp_path_factory):
 def train(name, path, model, *flags, runner=run):
     kind, *own = TRAININGS[name]
     runner("train", kind, path, *own, *flags, "-o", model, "-q")
-    return model.read_bytes()
+    return {key: own.tobytes() for key, own in load_file(model).items() if key not in ("_xxh128", "embed_settings")}
 
 
 @pytest.mark.parametrize("name", TRAININGS)
@@ -59,22 +60,20 @@ def test_the_model_is_that_of_the_dense_matrix_on_any_threads(name, data, model)
         assert train(name, data.shared, model, *data.labels(name), "-j", threads, "--valid", data.shared) == expected
 
 
-@pytest.mark.parametrize("slots", [SLOTS, SLOTS - 2, SLOTS + 1])
 @pytest.mark.parametrize("name", ["kmeans, standardized", *PLAIN])
-def test_later_data_of_any_slots_is_answered_as_the_dense_matrix_is(name, slots, data, model, tmp_path):
+def test_later_data_is_answered_as_the_dense_matrix_is(name, data, model):
     train(name, data.shared, model)
-    paths = data.of(slots)[0], tmp_path / "fitted.npy"
-    np.save(paths[1], np.pad(np.load(data.of(slots)[1]), ((0, 0), (0, SLOTS * DIM)))[:, : SLOTS * DIM])
     commands = [("eval", *data.labels(name)), ("biclusters",) if "rfn" in name else ("predict", "--scores")]
     commands += [("transform",)] * ("classifier" not in name)
     for command, *flags in commands:
-        shared, dense = (run(command, model, path, *flags) for path in paths)
-        assert (shared.out, "column" in shared.err) == (dense.out, slots != SLOTS)
+        assert run(command, model, data.shared, *flags).out == run(command, model, data.dense, *flags).out
+    for slots in SLOTS - 2, SLOTS + 1:
+        assert f"embed it with --slots {SLOTS}" in run("eval", model, data.of(slots)[0], status=3).err
 
 
 @pytest.mark.parametrize("name", PLAIN)
 def test_later_data_of_vectors_that_cannot_fit_is_refused(name, data, model, tmp_path):
-    train(name, data.shared, model)
+    train(name, data.dense, model, *data.labels(name))
     other = tmp_path / "other.rowfit"
     run("embed", "-", data.shared.with_name("text"), "--slots", SLOTS, "-o", other, stdin=b"w0 1 2\nw1 3 4\n")
     assert "vectors of 2 values" in run("eval", model, other, status=3).err
@@ -85,7 +84,7 @@ def test_a_classifier_learns_the_labels_that_the_file_keeps(data, model, tmp_pat
     assert report("eval", model, data.shared)["accuracy"] > 0.95
     shared, dense = (
         train("classifier", path, tmp_path / "later", "--from", model, *data.labels("classifier"))
-        for path in data.of(SLOTS + 1)
+        for path in data.of(SLOTS)
     )
     assert shared == dense
 
@@ -117,6 +116,7 @@ def test_training_fits_where_the_dense_matrix_does_not(name, data, model):
 
 @pytest.mark.parametrize("name", [name for name in TRAININGS if "standardized" in name])
 def test_processes_make_the_same_model(name, data, model, mpich):
-    assert train(name, data.shared, model, runner=lambda *words: mpich.launch(3, *words)) == train(
-        name, data.shared, model
-    )
+    train(name, data.shared, model)
+    alone = model.read_bytes()
+    train(name, data.shared, model, runner=lambda *words: mpich.launch(3, *words))
+    assert model.read_bytes() == alone

@@ -162,7 +162,7 @@ def test_fewer_different_rows_than_clusters(here, storage, metric, init):
     data, flags = here.save(np.tile(different, (7, 1)), storage), ("-k", 12, "--init", init, *METRICS[metric])
     assert "fewer different rows than clusters" in here.run(data, *flags).err
     assert here.train(data, *flags)["moved"][-1] == 0
-    assert min(here.sizes()) == 1 and sum(here.sizes()) == 35
+    assert sorted(here.sizes()) == [0] * 7 + [7] * 5
     assert distances(different, here.centroids(), metric).min(1).max() < 1e-6
 
 
@@ -175,7 +175,7 @@ def test_rows_of_zeros(here, storage):
     assert "left out 3 rows" in here.run(data, "--init", here.save(x[:4], name="start")).err
     assert here.tensors() == wanted
     done = run("predict", here.model, data, "--scores")
-    assert done.out.startswith("0\t0\n") and "3 rows with only zeros" in done.err
+    assert done.out.startswith("-1\t0\n") and "3 rows with only zeros" in done.err
     assert "rows with a direction" in here.run(data, "-k", 61, status=2).err
     assert "centroid 1 of --init" in here.run(data, "--init", here.save(padded[:3], name="start"), status=3).err
     assert_is_lloyd(here, padded, padded[:4], "euclidean", storage)

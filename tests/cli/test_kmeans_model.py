@@ -146,24 +146,22 @@ def test_named_columns_are_matched_by_name(here, flags):
     x, order = sample("dense", 30), np.random.default_rng(5).permutation(11)
     here.train(here.write("a.csv", as_csv(x, GENES, SAMPLES)), "-k", 3, *flags)
 
-    def predict(x, columns):
-        return run("predict", here.model, here.write("b.csv", as_csv(x, GENES, columns)), "--scores")
+    def predict(x, columns, **options):
+        return run("predict", here.model, here.write("b.csv", as_csv(x, GENES, columns)), "--scores", **options)
 
-    wanted, extra = predict(x, SAMPLES).out, predict(np.c_[np.ones(30), x], ["extra", *SAMPLES])
+    wanted = predict(x, SAMPLES).out
     assert predict(x[:, order], [SAMPLES[i] for i in order]).out == wanted
-    assert extra.out == wanted and "1 column that training never saw" in extra.err
-    fewer = predict(x[:, 1:], SAMPLES[1:])
-    assert fewer.out == predict(np.c_[np.zeros(30), x[:, 1:]], SAMPLES).out and "lacks 1 named column" in fewer.err
+    assert predict(np.c_[np.ones(30), x], ["extra", *SAMPLES]).out == wanted
+    assert f'lacks the column "{SAMPLES[0]}"' in predict(x[:, 1:], SAMPLES[1:], status=3).err
 
 
-@each_storage
-def test_later_data_with_fewer_or_more_columns(here, storage):
-    x = sample(storage, 100)
-    here.train(here.save(x, storage), "-k", 5, *EUCLIDEAN)
+def test_later_sparse_data_with_fewer_or_more_columns(here):
+    x = sample("sparse", 100)
+    here.train(here.save(x, "sparse"), "-k", 5, *EUCLIDEAN)
     centroids, padded = here.centroids(), np.c_[x[:, :-3], np.zeros((100, 3))]
-    got = here.array("transform", here.save(x[:, :-3], storage))
+    got = here.array("transform", here.save(x[:, :-3], "sparse"))
     np.testing.assert_allclose(got, cdist(padded, centroids), rtol=1e-5)
-    wider = here.save(np.c_[x, np.ones((100, 2))], storage)
+    wider = here.save(np.c_[x, np.ones((100, 2))], "sparse")
     assert "2 columns that training never saw" in run("predict", here.model, wider).err
     assert here.labels(wider) == cdist(x, centroids).argmin(1).tolist()
 

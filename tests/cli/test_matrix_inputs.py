@@ -277,7 +277,7 @@ LARGE = {
     "table": ("a,b,c\n", '"{0}",2.5,{0}\r\n', "1,x,3\n", []),
     "libsvm": ("", "1 1:{0} 7:2.5\n", "1 1:x\n", []),
     "mtx": (BANNER + "80000 2 80000\n", "{0} 2 {0}.5\n", "1 1 x\n", []),
-    "lines": ("", "__label__a word w{0:.2}\n", "x__label__a\n", []),
+    "lines": ("", "__label__a word w{0:.2}\n", "x,__label__a\n", []),
     "documents": ("id,text\n", '{0},"two\nlines, w{0:.2}"\n', "1,a,b\n", ["--text-column", "text"]),
 }
 

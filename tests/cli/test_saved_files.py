@@ -55,13 +55,18 @@ def test_a_refusal_says_what_the_file_looks_like(command, text, looks, wanted, m
         ("inspect --as ratings", GLOVE, "word vectors"),
         ("inspect --as text", VECTORS, "word vectors"),
         ("inspect --as text", SENTENCES, "sentences in columns"),
-        ("inspect --as text", PAGE, "a web page or XML"),
         ("inspect --as conll", RATINGS, "a table"),
         ("inspect --implicit", "1 3:1 5:1\n-1 2:1 4:1\n1 1:1 4:1\n", "a LIBSVM file"),
     ],
 )
 def test_a_wrong_file_that_can_be_read_gets_a_warning(command, text, looks):
     assert f"warning: <stdin>: looks like {looks}, but" in run(*command.split(), "-", stdin=text.encode()).err
+
+
+@pytest.mark.parametrize("text", [PAGE, '{"text": "green tea"}\n{"text": "apple pie"}\n'])
+def test_markup_is_documents_only_on_request(text):
+    assert "--format text" in run("inspect", "--as", "text", "-", stdin=text.encode(), status=3).err
+    run("inspect", "--as", "text", "--format", "text", "-", stdin=text.encode())
 
 
 @pytest.mark.parametrize(

@@ -185,9 +185,9 @@ def cluster_of(topics, stem):
 def test_each_line_has_its_answer(topics):
     bank, fish = cluster_of(topics, "bank"), cluster_of(topics, "fish")
     done = run("predict", topics, "-", stdin=b"\nBANKA, bankb!\r\n\n  \nunheard words\nfisha\n\n")
-    assert done.out.split("\n") == ["", bank, "", "", "0", fish, "", ""] and "1 row with no word" in done.err
+    assert done.out.split("\n") == ["", bank, "", "", "-1", fish, "", ""] and "1 row with no word" in done.err
     assert run("predict", topics, "-", stdin=b"fisha").out == fish + "\n"
-    assert run("predict", topics, "-", stdin=b"1 2 3\n4 5 6\n").out == "0\n0\n"
+    assert run("predict", topics, "-", stdin=b"1 2 3\n4 5 6\n").out == "-1\n-1\n"
 
 
 def write_csv(path, rows):
@@ -211,7 +211,7 @@ def test_an_empty_cell_keeps_its_row(topics, tmp_path):
     data = write_csv(tmp_path / "in.csv", [("id", "text"), ("a", ""), ("b", "fisha"), ("b", "fishb")])
     fish = cluster_of(topics, "fish")
     got = table("predict", topics, data, "--text-column", "text", "--id-column", "id")
-    assert got == [["a", "0"], ["b", fish], ["b", fish]]
+    assert got == [["a", "-1"], ["b", fish], ["b", fish]]
 
 
 @pytest.mark.parametrize("command", ["predict", "transform"])

@@ -72,6 +72,14 @@ static size_t widest_row(const rf_array *array)
     return widest;
 }
 
+static double matrices_memory(const rf_kmeans_data *data)
+{
+    return (double)(rf_matrix_memory(data->matrix) + rf_matrix_memory(&data->kept) + rf_matrix_memory(&data->held) +
+                    (data->valid_matrix ? rf_matrix_memory(data->valid_matrix) : 0) +
+                    (data->start_matrix ? rf_matrix_memory(data->start_matrix) : 0));
+}
+
+/* Of the search among rows that are validated on, which runs beside that of training. */
 static double other_memory(const rf_space *space, size_t clusters, double cells)
 {
     return space->share.all > 0 ? rf_search_memory(space, clusters, cells) : 0;
@@ -91,20 +99,17 @@ static double memory_needed(const rf_kmeans_data *data, const rf_kmeans *kmeans)
                                          : RF_MIN(cells, (double)clusters * (double)widest_row(array));
     }
     const double cell_bytes = array->sparse ? 8 : 4, labels = kmeans->options.restarts > 1 ? 2 : 1;
-    double held = (double)(rf_matrix_memory(data->matrix) + rf_matrix_memory(&data->kept) +
-                           rf_matrix_memory(&data->held) + rf_features_memory(&kmeans->features)) +
-                  rf_space_memory(space) + rf_space_memory(&data->valid) + rf_space_memory(&data->holdout) +
-                  labels * (double)space->share.all * sizeof(uint32_t) + (double)clusters * CLUSTER_BYTES +
-                  start_cells * cell_bytes + rf_sums_memory(space, clusters, 0);
-    held += data->valid_matrix ? (double)rf_matrix_memory(data->valid_matrix) : 0;
-    held += data->start_matrix ? (double)rf_matrix_memory(data->start_matrix) : 0;
+    const double held = matrices_memory(data) + (double)rf_features_memory(&kmeans->features) + rf_space_memory(space) +
+                        rf_space_memory(&data->valid) + rf_space_memory(&data->holdout) +
+                        labels * (double)space->share.all * sizeof(uint32_t) + (double)clusters * CLUSTER_BYTES +
+                        start_cells * cell_bytes + rf_sums_memory(space, clusters, 0);
     const double sums = rf_sums_memory(space, clusters, cells) - rf_sums_memory(space, clusters, 0);
     /* The model's copy of the centroids takes the place of the search, which is larger. */
     double running = sums + rf_search_memory(space, clusters, cells) + (double)array->rows * MOVE_BYTES +
                      RF_MAX(other_memory(&data->valid, clusters, cells), other_memory(&data->holdout, clusters, cells));
     double seeding = strcmp(kmeans->options.init, RF_INIT_GREEDY) == 0 ? rf_seed_memory(space, clusters) : 0;
     seeding = RF_MAX(seeding, start_cells * cell_bytes) + (kmeans->options.restarts > 1 ? sums : 0);
-    return held + RF_MAX(running, seeding);
+    return (held + RF_MAX(running, seeding)) * RF_PAGE_ROUNDING;
 }
 
 rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, rowfit_error *error)
@@ -123,6 +128,10 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
     uint64_t cells = rf_array_cells(&matrix->numbers);
     status = rf_add_up(data->context, &cells, 1, error);
     bool densify = cells >= rf_matrix_all_rows(matrix) * matrix->numbers.columns / DENSE_ENOUGH;
+    if (status == ROWFIT_OK)
+        status = rf_memory_check(
+            data->context, matrices_memory(data) + rf_features_learning_memory(&kmeans->features, matrix, densify),
+            "training", error);
     if (status == ROWFIT_OK)
         status = rf_features_learn(&kmeans->features, data->context, matrix, densify, &space->rows, error);
     if (status == ROWFIT_OK)

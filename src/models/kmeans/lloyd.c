@@ -133,7 +133,11 @@ rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *err
 
 rowfit_status rf_lloyd_finish(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
 {
-    rowfit_status status = lloyd->search->assign(lloyd->search, &lloyd->centroids, lloyd->labels, error);
+    bool may_change = lloyd->refilled > 0;
+    for (size_t cluster = 0; cluster < lloyd->centroids.count; cluster++)
+        may_change |= lloyd->centroids.moved[cluster];
+    rowfit_status status =
+        may_change ? lloyd->search->assign(lloyd->search, &lloyd->centroids, lloyd->labels, error) : ROWFIT_OK;
     rf_lloyd_drop_search(lloyd);
     return status == ROWFIT_OK ? count_sizes(lloyd, sizes, error) : status;
 }

@@ -19,15 +19,6 @@ typedef struct {
     double *sums; /* Of each piece. */
 } fitting;
 
-/* Whether a row has nothing to be compared by. Its cells may all lie in columns that training never saw. */
-static bool has_no_cluster(const rf_space *space, size_t row, size_t worker)
-{
-    if (!space->cosine || !space->rows.outside || space->rows.outside[row] == 0)
-        return !rf_space_counts(space, row);
-    rowfit_vector cells = rf_space_row(space, row, worker);
-    return space->kernels->wide_dot(cells.values, cells.values, cells.count) < RF_SHORTEST_SQUARE;
-}
-
 static void fit_piece(void *argument, size_t piece, size_t worker)
 {
     const fitting *job = argument;
@@ -35,10 +26,10 @@ static void fit_piece(void *argument, size_t piece, size_t worker)
     double sum = 0;
     for (size_t row = piece * PIECE_ROWS; row < RF_MIN((piece + 1) * PIECE_ROWS, space->rows.array.rows); row++) {
         double fit = job->search->fit(job->search, job->centroids, row, job->labels[row], worker);
-        if (has_no_cluster(space, row, worker))
-            job->labels[row] = ROWFIT_NO_CLUSTER;
-        else
+        if (rf_space_counts(space, row))
             sum += fit;
+        else
+            job->labels[row] = ROWFIT_NO_CLUSTER;
         if (job->scores)
             job->scores[row] = (float)(space->cosine ? fit + 0 : sqrt(fit)); /* Adding 0 leaves no -0. */
     }
@@ -79,20 +70,20 @@ static void warn_of_blank_rows(const rf_space *space, const rowfit_matrix *matri
 {
     size_t blank = 0;
     for (size_t row = 0; row < space->rows.array.rows; row++)
-        blank += has_no_cluster(space, row, 0);
+        blank += !rf_space_counts(space, row);
     rf_warn_count(space->context, NULL, "", blank, "row",
-                  matrix->is_text ? " with no word that the model knows: cluster -1"
-                                  : " with only zeros in the model's columns: cluster -1");
+                  matrix->is_text ? " with no word that the model knows: cluster -1" : " with only zeros: cluster -1");
 }
 
+/* `row_bytes` are those of a row's answer. */
 static rowfit_status check_memory(const comparison *own, const rf_kmeans *kmeans, const rowfit_matrix *matrix,
-                                  rowfit_error *error)
+                                  size_t row_bytes, rowfit_error *error)
 {
     const rf_array *centroids = &kmeans->centroids;
     size_t held = rf_matrix_memory(matrix) + rf_array_memory(centroids) + rf_features_memory(&kmeans->features);
-    double bytes = (double)held + rf_space_memory(&own->space) +
+    double bytes = (double)held + rf_space_memory(&own->space) + (double)rf_matrix_rows(matrix) * (double)row_bytes +
                    rf_search_memory(&own->space, centroids->rows, (double)rf_array_cells(centroids));
-    return rf_memory_check(own->space.context, bytes, "comparing the rows", error);
+    return rf_memory_check(own->space.context, bytes * RF_PAGE_ROUNDING, "comparing the rows", error);
 }
 
 /* End it whether or not this succeeds. */
@@ -111,7 +102,7 @@ static rowfit_status begin(comparison *own, const rowfit_context *context, const
     if (status == ROWFIT_OK)
         status = rf_space_measure(space, false, error);
     if (status == ROWFIT_OK)
-        status = check_memory(own, kmeans, matrix, error);
+        status = check_memory(own, kmeans, matrix, sizeof(uint32_t) + sizeof(float), error);
     if (status == ROWFIT_OK)
         status = rf_centroids_create(&own->centroids, kmeans->centroids.rows, error);
     if (status == ROWFIT_OK) {
@@ -147,6 +138,8 @@ rowfit_status rowfit_kmeans_transform(rowfit_context *context, const rowfit_mode
     rowfit_matrix made = {0};
     rf_search *search = NULL;
     rowfit_status status = begin(&own, context, model, matrix, error);
+    if (status == ROWFIT_OK)
+        status = check_memory(&own, (const rf_kmeans *)model, matrix, own.centroids.count * sizeof(float), error);
     if (status == ROWFIT_OK)
         status =
             rf_array_create_dense(&made.numbers, own.space.context, rf_matrix_rows(matrix), own.centroids.count, error);

@@ -207,7 +207,8 @@ static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint
     size_t moved = 0;
     for (size_t cluster = 0; cluster < centroids->count; cluster++)
         moved += centroids->moved[cluster];
-    search->is_split = search->is_warm && (double)rf_dense_stride(moved) <= worth_splitting * (double)centroids->count;
+    search->is_split =
+        search->is_warm && (double)rf_dense_stride(RF_MAX(moved, 1)) <= worth_splitting * (double)centroids->count;
     search->is_warm = true;
     search->labels = labels;
     search->distances = NULL;

@@ -11,6 +11,9 @@
 #define RF_LONGEST_SQUARE 1e36
 #define RF_SHORTEST_SQUARE 1e-60
 
+/* Large arrays take whole huge pages, and so somewhat more memory than their bytes. */
+#define RF_PAGE_ROUNDING 1.0625
+
 typedef struct {
     const rowfit_context *context;
     const rf_kernels *kernels;

@@ -23,8 +23,10 @@ rowfit_status rf_application_begin(rf_application *own, rowfit_context *context,
     rf_fp_restore(mode);
     if (status != ROWFIT_OK)
         return status;
+    /* The model has weights, an encoder, means and psi. Uploading takes a third copy of the weights. */
     device->outside =
-        (double)(rf_matrix_memory(matrix) + rf_array_memory(&own->rows.array) + 2 * rf_array_memory(&rfn->weights));
+        (double)(rf_matrix_memory(matrix) + rf_array_memory(&own->rows.array) + rf_features_memory(&rfn->features) +
+                 3 * rf_array_memory(&rfn->weights) + 2 * features * sizeof(float));
     rowfit_ops_upload(device, rfn->psi, coder->psi = rowfit_buffer_create(device, 1, features));
     rowfit_ops_upload(device, rfn->scales, coder->scales = rowfit_buffer_create(device, 1, units));
     status =
@@ -111,8 +113,10 @@ static rowfit_status convert(rowfit_context *context, const char *device, const 
     if (status == ROWFIT_OK)
         status = rf_array_create_dense(&made.numbers, own.context, rf_matrix_rows(matrix),
                                        reconstructs ? model->features->width : own.rfn->weights.rows, error);
-    if (status == ROWFIT_OK)
+    if (status == ROWFIT_OK) {
+        own.coder.device->outside += (double)rf_array_memory(&made.numbers);
         status = rf_application_visit(&own, reconstructs, reconstructs ? keep_rows : keep_codes, &made.numbers, error);
+    }
     if (status == ROWFIT_OK)
         status = rf_matrix_copy_row_details(&made, matrix, error);
     rf_application_end(&own);

@@ -142,9 +142,13 @@ rowfit_status rf_rfn_data_prepare(rf_rfn_data *data, rf_rfn *rfn, rowfit_error *
     rowfit_status status = holds_out ? rf_holdout_split(data->given, context, options->seed, options->holdout,
                                                         &data->kept, &data->held, error)
                                      : ROWFIT_OK;
+    const rowfit_matrix *matrix = holds_out ? &data->kept : data->given;
     if (status == ROWFIT_OK)
-        status = rf_features_learn(&rfn->features, context, holds_out ? &data->kept : data->given, false, &data->rows,
-                                   error);
+        status = rf_memory_check(context,
+                                 rf_rfn_data_memory(data) + rf_features_learning_memory(&rfn->features, matrix, false),
+                                 "training", error);
+    if (status == ROWFIT_OK)
+        status = rf_features_learn(&rfn->features, context, matrix, false, &data->rows, error);
     if (status == ROWFIT_OK)
         status = measure(data, rfn, error);
     if (status == ROWFIT_OK && data->valid)

@@ -92,6 +92,11 @@ static rowfit_status copy_weights(const rf_features *features, const rowfit_cont
                                   const rowfit_matrix *start, float *weights, rowfit_error *error)
 {
     rf_feature_rows matched = {0};
+    if (rf_embed_settings_check(&features->embed_settings, &start->embed_settings, "the training data", error) !=
+        ROWFIT_OK) {
+        rf_error_locate(error, "--init", 0);
+        return ROWFIT_E_INPUT;
+    }
     if (start->column_names.count == 0 || !rf_features_have_names(features)) {
         if (start->numbers.columns < features->width && start->numbering < RF_LIBSVM_FROM_0 &&
             start->numbers.columns != features->count)

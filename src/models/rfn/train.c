@@ -8,7 +8,7 @@
 #include "models/rfn/network.h"
 #include "models/rfn/start.h"
 
-enum { DIGEST_STORAGE = 0x50, COPIES_OF_WEIGHTS = 4 };
+enum { DIGEST_STORAGE = 0x50, COPIES_OF_WEIGHTS = 4, FLOATS_PER_FEATURE = 5 };
 enum { WORST_ERROR = 25 }; /* Of a model that is kept, in squares, against that of the means alone. */
 
 typedef struct {
@@ -63,7 +63,8 @@ static rowfit_status start(void *argument, rowfit_error *error)
         state->updates = RF_MIN(state->updates, rows->rows / 2);
     size_t most_rows = rf_divide_up(rows->rows, state->updates);
     state->device->outside =
-        rf_rfn_data_memory(&state->data) + COPIES_OF_WEIGHTS * sizeof(float) * (double)rows->columns * (double)units;
+        rf_rfn_data_memory(&state->data) + (double)rf_features_memory(&rfn->features) +
+        (double)rows->columns * (double)((COPIES_OF_WEIGHTS * units + FLOATS_PER_FEATURE) * sizeof(float));
     state->network = (rf_network){state->device, options, units, .features = rows->columns};
     rf_batch_mode mode = rf_network_start(&state->network, most_rows, rows->sparse);
     state->batch = rf_batch_create(state->device, rows, most_rows, rfn->means, mode);
