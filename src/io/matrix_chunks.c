@@ -1,7 +1,13 @@
 #include "io/matrix_chunks.h"
 
+#include <malloc.h>
+
 #include "base/exact.h"
 #include "base/memory.h"
+
+/* Rows with so many columns are longer than a chunk. A thread then holds a row's text, its fields and several parsed
+ * rows, and all threads together may take one part in BUFFER_PARTS of the memory. */
+enum { WIDE = 1 << 16, THREAD_BYTES_PER_COLUMN = 64, BUFFER_PARTS = 4 };
 
 typedef struct {
     const rowfit_context *context;
@@ -52,10 +58,35 @@ static rowfit_status deliver(void *argument, rowfit_error *error)
     return whole->sink ? whole->sink->take(whole->sink, whole, error) : ROWFIT_OK;
 }
 
+static int64_t threads_for_width(const rowfit_context *context, size_t columns)
+{
+    if (columns < WIDE)
+        return context->options.threads;
+    int64_t most = (int64_t)((size_t)context->options.max_memory / BUFFER_PARTS / (columns * THREAD_BYTES_PER_COLUMN));
+    return RF_MIN(RF_MAX(most, 1), context->options.threads);
+}
+
+/* glibc keeps freed buffers of several megabytes on its heap, where they would count against --max-memory. */
+static void return_buffers(size_t columns)
+{
+#ifdef __GLIBC__
+    if (columns >= WIDE)
+        malloc_trim(0);
+#else
+    (void)columns;
+#endif
+}
+
 rowfit_status rf_matrix_chunks_read(const rowfit_context *context, rf_source *source, const rf_row_reader *rows,
                                     rowfit_matrix *matrix, rowfit_error *error)
 {
-    size_t slots = rf_chunk_slots(context);
+    const size_t columns = matrix->numbers.columns;
+    rowfit_context parsing = {.options = context->options,
+                              .isa = context->isa,
+                              .chunk_bytes = context->chunk_bytes,
+                              .original = rf_alone(context)};
+    parsing.options.threads = threads_for_width(context, columns);
+    size_t slots = rf_chunk_slots(&parsing);
     reader state = {context, rows, matrix, rf_alloc(slots, sizeof *state.parts), rf_alloc(slots, sizeof *state.gaps)};
     if (!state.parts || !state.gaps) {
         free(state.parts);
@@ -73,10 +104,11 @@ rowfit_status rf_matrix_chunks_read(const rowfit_context *context, rf_source *so
                                    .store = store,
                                    .deliver = deliver,
                                    .is_divisible = true};
-    rowfit_status status = rf_chunks_read(context, source, &steps, error);
+    rowfit_status status = rf_chunks_read(&parsing, source, &steps, error);
     for (size_t i = 0; i < slots; i++)
         rf_matrix_release(state.parts + i);
     free(state.parts);
     free(state.gaps);
+    return_buffers(columns);
     return status;
 }

@@ -444,7 +444,7 @@ static void a_saved_model_of_documents_takes_new_text(void **unused)
     float scores[4];
     assert_int_equal(rowfit_model_columns(model), 5);
     require_ok(rowfit_kmeans_predict(NULL, model, later, clusters, scores, NULL));
-    assert_memory_equal(clusters, ((const uint32_t[]){1, 0, 0}), 3 * sizeof *clusters);
+    assert_memory_equal(clusters, ((const uint32_t[]){1, 0, ROWFIT_NO_CLUSTER}), 3 * sizeof *clusters);
     assert_true(scores[0] > 0.5 && scores[1] > 0.5 && scores[2] == 0);
     require_ok(rowfit_matrix_from_csr(NULL, &tidy, &numbers, NULL));
     assert_int_equal(rowfit_kmeans_predict(NULL, model, numbers, clusters, NULL, NULL), ROWFIT_E_INPUT);
