@@ -47,6 +47,7 @@ rowfit_status rf_check_is_text(rowfit_text text, rowfit_error *error)
 {
     return rf_has_control_bytes(text) && is_binary(text)
                ? rf_fail(error, ROWFIT_E_INPUT,
-                         "this is binary data, not text: it has a NUL or many control bytes; save raw numbers as .npy")
+                         "this is binary data, not text: it has a NUL or many control bytes; remove them if they are "
+                         "strays, or save raw numbers as .npy")
                : ROWFIT_OK;
 }

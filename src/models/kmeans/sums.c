@@ -64,12 +64,12 @@ double rf_sums_memory(const rf_space *space, size_t count, double cells)
 {
     const rf_array *array = &space->rows.array;
     /* A sparse sum keeps the room that it needed for its old cells and their changes, side by side. */
-    double cell_bytes =
+    size_t cell_bytes =
         array->sparse ? 2 * (sizeof(int64_t) + sizeof(uint32_t)) + sizeof(float) : sizeof(int64_t) + sizeof(float);
     if (rf_processes(space->context) > 1) /* The changes that are sent, and those that arrive. */
         cell_bytes += 2 * (sizeof(int64_t) + (array->sparse ? sizeof(uint32_t) : 0));
     size_t spread = array->sparse ? workers_for(space, count) * rf_sums_spread_size(&(rf_sums){.space = space}) : 0;
-    return cells * cell_bytes +
+    return cells * (double)cell_bytes +
            (double)(2 * array->columns * sizeof(double) + spread * sizeof(int64_t) + array->rows * sizeof(uint32_t));
 }
 
