@@ -51,10 +51,7 @@ static void write_clusters(session *run, const rowfit_model *model, const rowfit
             break;
         if (names)
             rows_text(&rows, rowfit_list_at(names, row));
-        if (clusters[row] == ROWFIT_NO_CLUSTER)
-            rows_real(&rows, -1);
-        else
-            rows_integer(&rows, clusters[row]);
+        rows_signed(&rows, clusters[row] == ROWFIT_NO_CLUSTER ? -1 : (int64_t)clusters[row]);
         if (scores)
             rows_real(&rows, scores[row]);
         writing = rows_end(&rows);

@@ -140,6 +140,17 @@ void rows_integer(row_writer *rows, uint64_t value)
     put(rows, text, (size_t)snprintf(text, sizeof text, "%" PRIu64, value));
 }
 
+void rows_signed(row_writer *rows, int64_t value)
+{
+    char text[32];
+    if (rows->style == AS_JSON) {
+        put_json(rows, json_integer(value));
+        return;
+    }
+    start_cell(rows);
+    put(rows, text, (size_t)snprintf(text, sizeof text, "%" PRId64, value));
+}
+
 static int put_dumped(const char *bytes, size_t size, void *data)
 {
     put(data, bytes, size);

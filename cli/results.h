@@ -30,6 +30,7 @@ bool rows_open(row_writer *rows, session *run, const char *path, const char *con
 void rows_text(row_writer *rows, rowfit_text text);
 void rows_real(row_writer *rows, double value);
 void rows_integer(row_writer *rows, uint64_t value);
+void rows_signed(row_writer *rows, int64_t value);
 
 /* In JSON, the row's texts and real numbers from here on are one list under the next key. */
 void rows_begin_list(row_writer *rows);

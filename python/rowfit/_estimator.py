@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rowfit._call import Call, Handle, call
 from rowfit._library import c
-from rowfit._matrix import ANY_CONTENT, DOCUMENTS, NUMBERS, Matrix, as_matrix
+from rowfit._matrix import ANY_CONTENT, DOCUMENTS, NUMBERS, Matrix, as_matrix, has_names, trained_columns
 from rowfit._model import Model
 from rowfit._options import Options, names_of, read_options
 from rowfit._structs import ProgressCallback
-from rowfit._texts import PathLike, is_path, make_list
+from rowfit._texts import PathLike, c_paths, is_path, make_list
 
 E = TypeVar("E", bound="Estimator")
 TopFeatures = list[list[tuple[str | int, float]]]
@@ -145,8 +145,12 @@ class MatrixEstimator(Estimator):
             validate_data(self, X if hasattr(X, "columns") else _Shape(matrix), skip_check_array=True)
 
     def _rows(self, X: Any) -> Matrix:
-        """Arrays must have the columns of training. A file follows the command's rules."""
+        """A data frame, like a file, is matched by its names. An array must have the columns of training."""
         content = c.model_content(self._fitted)
+        if content == NUMBERS and is_path(X):
+            return self._made(c.matrix_read_for_model, self._model, *c_paths(X), None)
+        if content == NUMBERS and has_names(X) and self._model.has("column_names"):
+            return as_matrix(trained_columns(X, self._model.strings("column_names")), self.n_jobs, content)
         if not isinstance(X, Matrix) and hasattr(X, "columns") and content == NUMBERS:
             validate_data(self, X, reset=False, skip_check_array=True)
         matrix = as_matrix(X, self.n_jobs, content)
@@ -155,6 +159,8 @@ class MatrixEstimator(Estimator):
         return matrix
 
     def _validation_rows(self, valid: Any, matrix: Matrix) -> Matrix | None:
+        if has_names(valid) and (names := matrix.column_names):
+            valid = trained_columns(valid, names)
         return None if valid is None else as_matrix(valid, self.n_jobs, DOCUMENTS if matrix.is_text else NUMBERS)
 
     def _adopt(self) -> None:

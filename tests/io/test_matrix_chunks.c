@@ -15,7 +15,7 @@ static const format formats[] = {
     {"", "%d %d:0.5 9:1 # note\r\n\n", NULL, "1 2:x\n"},
     {"%%MatrixMarket matrix coordinate pattern general\n60 7 60\n", " %d  %d\r\n", NULL, "61 1\n"},
     {"name,a,b\n", "\"row\n%d\",%d,2.5\r", NULL, "last,1,\n"},
-    {"", "__label__%d a word%d\n\n", NULL, "a__label__b\n"},
+    {"", "__label__%d a word%d\n\n", NULL, "a,__label__b\n"},
     {"id\ttext\n", "%d\t\"a \"\"long\"\"\nword%d\"\n", "text", "1\t2\t3\n"},
 };
 

@@ -173,6 +173,6 @@ rowfit_status rowfit_classifier_predict_files(rowfit_context *context, const row
     if (status != ROWFIT_OK)
         return status;
     const rf_block_reader reader = {&(listener){model, top, receive, data}, answer, rowfit_model_content(model),
-                                    model->features->numbering};
+                                    model->features->numbering, &model->features->names};
     return rf_matrix_stream(rf_context(context), paths, path_count, options, &reader, error);
 }
