@@ -47,6 +47,7 @@ static json_t *describe_any(const rowfit_model *model)
 }
 
 typedef struct {
+    const session *run;
     const rowfit_model *model;
     rowfit_list *names;
     size_t top;
@@ -54,12 +55,12 @@ typedef struct {
     float *values;
 } lister;
 
-static json_t *describe_feature(const rowfit_model *model, uint32_t feature)
+static json_t *describe_feature(const session *run, const rowfit_model *model, uint32_t feature)
 {
     size_t size = rowfit_tagger_feature_name(model, feature, NULL, 0);
     char *name = malloc(size + 1);
     json_t *text =
-        name ? report_text((rowfit_text){name, rowfit_tagger_feature_name(model, feature, name, size)}) : NULL;
+        name ? report_text(run, (rowfit_text){name, rowfit_tagger_feature_name(model, feature, name, size)}) : NULL;
     free(name);
     return text;
 }
@@ -68,9 +69,10 @@ static json_t *describe_feature(const rowfit_model *model, uint32_t feature)
 static json_t *describe_column(const lister *own, uint32_t column)
 {
     if (is_kind(own->model, "tagger"))
-        return describe_feature(own->model, column);
+        return describe_feature(own->run, own->model, column);
     rowfit_text name = own->names ? rowfit_list_at(own->names, column) : rowfit_model_column_name(own->model, column);
-    return name.data ? report_text(name) : json_sprintf("%" PRIu64, column + rowfit_model_index_base(own->model));
+    return name.data ? report_text(own->run, name)
+                     : json_sprintf("%" PRIu64, column + rowfit_model_index_base(own->model));
 }
 
 /* Adds the `count` columns that the lister holds. */
@@ -96,7 +98,7 @@ static json_t *describe_cluster(const lister *own, uint64_t cluster)
 static json_t *describe_label(const lister *own, uint64_t label)
 {
     return with_top(own, rowfit_perceptron_top_features(own->model, label, own->top, own->columns, own->values),
-                    json_pack("{so}", "label", report_text(rowfit_perceptron_label(own->model, label))));
+                    json_pack("{so}", "label", report_text(own->run, rowfit_perceptron_label(own->model, label))));
 }
 
 static json_t *describe_unit(const lister *own, uint64_t unit)
@@ -163,7 +165,7 @@ static bool read_names(session *run, const rowfit_model *model, const char *path
 
 void describe_model(session *run, const rowfit_model *model, const char *names, size_t top)
 {
-    lister own = {.model = model, .top = top};
+    lister own = {.run = run, .model = model, .top = top};
     if (!names || read_names(run, model, names, &own.names)) {
         const part_kind *kind = part_kinds;
         while (kind + 1 < part_kinds + COUNT(part_kinds) && kind->count(model) == 0)

@@ -3,15 +3,15 @@
 #include "eval.h"
 #include "matrices.h"
 
-static json_t *describe_labels(const rowfit_evaluation *evaluation)
+static json_t *describe_labels(const session *run, const rowfit_evaluation *evaluation)
 {
     json_t *labels = json_array();
     const rowfit_label_score *own = NULL;
     for (uint64_t i = 0; (own = rowfit_evaluation_label(evaluation, i)); i++)
-        report_append(&labels,
-                      json_pack("{so sf sf sf sI sI sI}", "label", report_text(own->name), "precision", own->precision,
-                                "recall", own->recall, "f1", own->f1, "support", (json_int_t)own->support, "predicted",
-                                (json_int_t)own->predicted, "correct", (json_int_t)own->correct));
+        report_append(&labels, json_pack("{so sf sf sf sI sI sI}", "label", report_text(run, own->name), "precision",
+                                         own->precision, "recall", own->recall, "f1", own->f1, "support",
+                                         (json_int_t)own->support, "predicted", (json_int_t)own->predicted, "correct",
+                                         (json_int_t)own->correct));
     return labels;
 }
 
@@ -28,7 +28,7 @@ static void print_labels(const json_t *labels, const char *heading)
 
 static void print_evaluation(session *run, const rowfit_evaluation *evaluation, bool is_tagger)
 {
-    json_t *report = json_pack("{sf}", "accuracy", evaluation->accuracy), *labels = describe_labels(evaluation);
+    json_t *report = json_pack("{sf}", "accuracy", evaluation->accuracy), *labels = describe_labels(run, evaluation);
     if (evaluation->is_of_spans) {
         report_add(&report, "f1", json_real(evaluation->f1));
         report_add(&report, "precision", json_real(evaluation->precision));

@@ -81,6 +81,10 @@ static void put_csv(row_writer *rows, const char *text)
 
 void rows_text(row_writer *rows, rowfit_text text)
 {
+    if (rows->style == AS_JSON) {
+        put_json(rows, report_text(rows->run, text));
+        return;
+    }
     if (4 * text.size >= rows->capacity) {
         free(rows->escaped);
         rows->escaped = malloc(8 * text.size + 1);
@@ -91,10 +95,6 @@ void rows_text(row_writer *rows, rowfit_text text)
         return;
     }
     rowfit_text_escape(text, rows->escaped, rows->capacity);
-    if (rows->style == AS_JSON) {
-        put_json(rows, json_string(rows->escaped));
-        return;
-    }
     start_cell(rows);
     if (text.size == 0 && rows->columns && !rows->columns[1]) /* A blank line would be no row. */
         put(rows, "\"\"", 2);
@@ -159,7 +159,7 @@ static int put_dumped(const char *bytes, size_t size, void *data)
 
 bool rows_end(row_writer *rows)
 {
-    if (rows->object && json_dump_callback(rows->object, put_dumped, rows, JSON_REAL_PRECISION(rows->digits)) != 0)
+    if (rows->object && !dump_json(rows->object, rows->digits, put_dumped, rows))
         run_out(rows);
     put(rows, "{}", rows->style == AS_JSON && !rows->object ? 2 : 0);
     json_decref(rows->object);

@@ -1,5 +1,5 @@
 /* Writing results: rows as tab-separated text, CSV or JSON lines, and reports as JSON or as lines of key and value.
- * All of the users' text goes through rowfit_text_escape() here. */
+ * All of the users' text is escaped here. */
 #ifndef RF_CLI_RESULTS_H
 #define RF_CLI_RESULTS_H
 
@@ -52,8 +52,11 @@ void rows_close(row_writer *rows);
 void report_add(json_t **object, const char *key, json_t *value);
 void report_append(json_t **array, json_t *value);
 
-/* Users' text as a JSON string, or NULL. */
-json_t *report_text(rowfit_text text);
+/* Users' text as a JSON string, or NULL. Under --json valid UTF-8 stays as it is, and any other text is escaped. */
+json_t *report_text(const session *run, rowfit_text text);
+
+/* Passes on a value's text, in which every control character has one of JSON's escapes. False if that fails. */
+bool dump_json(const json_t *value, int digits, json_dump_callback_t write, void *data);
 
 /* Prints a report and releases it. NULL means that memory ran out while it was made. */
 void print_report(session *run, json_t *report);

@@ -9,7 +9,7 @@ import traceback
 import warnings
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from rowfit._errors import check, raise_if_failed, taking_turns
 from rowfit._library import c
@@ -60,13 +60,21 @@ def thread_count(n_jobs: int | None) -> int | None:
     return n_jobs if n_jobs >= 0 else max(len(os.sched_getaffinity(0)) + 1 + n_jobs, 1)
 
 
+class Limits(NamedTuple):
+    """What a call may use. None is all that the machine has; memory is in bytes, or a text such as "8G"."""
+
+    n_jobs: int | None = None
+    max_memory: int | str | None = None
+
+
 class Call:
     """A context for one call. A callback that raises cancels it, and the exception comes out of `run`."""
 
-    def __init__(self, n_jobs: int | None = None) -> None:
+    def __init__(self, limits: Limits | None = None) -> None:
         said = self._said = list[str]()
         self._raised: list[BaseException] = []
-        options = Options("context", threads=thread_count(n_jobs))
+        n_jobs, max_memory = limits or Limits()
+        options = Options("context", threads=thread_count(n_jobs), max_memory=max_memory)
         on_message = MessageCallback(
             lambda _, level, text: said.append(text.decode(errors="replace")) if level == WARNING else None
         )
@@ -133,5 +141,5 @@ class Call:
         raise_if_failed(error)
 
 
-def call(function: Any, *arguments: object, n_jobs: int | None = None) -> None:
-    Call(n_jobs).run(function, *arguments)
+def call(function: Any, *arguments: object, limits: Limits | None = None) -> None:
+    Call(limits).run(function, *arguments)

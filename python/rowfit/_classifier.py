@@ -65,9 +65,9 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
         if not goes_on:
             self._note_columns(X, matrix)
         texts = self._model.strings("labels")
-        given = np.concatenate([own for own in known if own is not None]) if y is not None else np.array([])
-        places = {spell(value): place for place, value in enumerate(given.tolist())}
-        labels = given[[places[text] for text in texts]] if places.keys() >= set(texts) else typed(texts, old_type)
+        values = np.concatenate([own for own in known if own is not None]) if y is not None else np.array([])
+        places = {spell(value): place for place, value in enumerate(values.tolist())}
+        labels = values[[places[text] for text in texts]] if places.keys() >= set(texts) else typed(texts, old_type)
         self._model.keep_type("labels", labels.dtype)
         self._order_labels(labels)
         return self

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rowfit._call import Call, Handle, call
+from rowfit._call import Call, Handle, Limits, call
 from rowfit._library import c
 from rowfit._matrix import ANY_CONTENT, DOCUMENTS, NUMBERS, Matrix, as_matrix, has_names, trained_columns
 from rowfit._model import Model
@@ -32,6 +32,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     holdout: float = 0.0
     random_state: int | np.random.RandomState | None = 0
     n_jobs: int | None = None
+    max_memory: int | str | None = None
     verbose: bool = False
     checkpoint: PathLike | None = None
 
@@ -42,6 +43,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _fitted(self) -> Model:
         check_is_fitted(self)
         return self._model
+
+    @property
+    def _limits(self) -> Limits:
+        return Limits(self.n_jobs, self.max_memory)
 
     def save(self, path: PathLike) -> None:
         """Writes the file that the command and `rowfit.load` read."""
@@ -63,12 +68,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return Options(table, **values | given)
 
     def _call(self, function: Any, *arguments: object) -> None:
-        call(function, *arguments, n_jobs=self.n_jobs)
+        call(function, *arguments, limits=self._limits)
 
     def _train(self, function: Any, *arguments: object) -> None:
         """The options of the run, and the model, go after the arguments."""
         history: list[dict[str, float]] = []
-        model, training = Model(), Call(self.n_jobs)
+        model, training = Model(), Call(self._limits)
         with self._progress_bar() as bar:
 
             def record(pointer: Any) -> None:
@@ -135,7 +140,7 @@ class MatrixEstimator(Estimator):
     def _training_rows(self, X: Any, least_rows: int = 1) -> Matrix:
         if hasattr(X, "columns"):  # It refuses names of mixed types.
             validate_data(BaseEstimator(), X, skip_check_array=True)
-        return as_matrix(X, self.n_jobs, ANY_CONTENT, least_rows)
+        return as_matrix(X, self._limits, ANY_CONTENT, least_rows)
 
     def _note_columns(self, X: Any, matrix: Matrix) -> None:
         """After training, so that a fit that fails leaves those of the last."""
@@ -150,10 +155,10 @@ class MatrixEstimator(Estimator):
         if content == NUMBERS and is_path(X):
             return self._made(c.matrix_read_for_model, self._model, *c_paths(X), None)
         if content == NUMBERS and has_names(X) and self._model.has("column_names"):
-            return as_matrix(trained_columns(X, self._model.strings("column_names")), self.n_jobs, content)
+            return as_matrix(trained_columns(X, self._model.strings("column_names")), self._limits, content)
         if not isinstance(X, Matrix) and hasattr(X, "columns") and content == NUMBERS:
             validate_data(self, X, reset=False, skip_check_array=True)
-        matrix = as_matrix(X, self.n_jobs, content)
+        matrix = as_matrix(X, self._limits, content)
         if not (matrix.is_text or isinstance(X, Matrix) or is_path(X) or hasattr(X, "columns")):
             validate_data(self, _Shape(matrix), reset=False, skip_check_array=True)
         return matrix
@@ -161,7 +166,7 @@ class MatrixEstimator(Estimator):
     def _validation_rows(self, valid: Any, matrix: Matrix) -> Matrix | None:
         if has_names(valid) and (names := matrix.column_names):
             valid = trained_columns(valid, names)
-        return None if valid is None else as_matrix(valid, self.n_jobs, DOCUMENTS if matrix.is_text else NUMBERS)
+        return None if valid is None else as_matrix(valid, self._limits, DOCUMENTS if matrix.is_text else NUMBERS)
 
     def _adopt(self) -> None:
         if c.model_content(self._model) == NUMBERS:

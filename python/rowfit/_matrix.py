@@ -13,7 +13,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from rowfit._call import Guarded, Handle, call
+from rowfit._call import Guarded, Handle, Limits, call
 from rowfit._errors import advising, check
 from rowfit._library import c
 from rowfit._options import Options
@@ -123,14 +123,16 @@ class Matrix(Guarded):
         )
 
 
-def read_matrix(paths: Paths, *, n_jobs: int | None = None, **options: Any) -> Matrix:
+def read_matrix(
+    paths: Paths, *, n_jobs: int | None = None, max_memory: int | str | None = None, **options: Any
+) -> Matrix:
     """Reads LIBSVM, Matrix Market, .npy, .npz, a table or documents. The options are the command's flags."""
-    return _read(paths, ANY_CONTENT, n_jobs, options)
+    return _read(paths, ANY_CONTENT, Limits(n_jobs, max_memory), options)
 
 
-def _read(paths: Paths, content: int, n_jobs: int | None, options: dict[str, Any]) -> Matrix:
+def _read(paths: Paths, content: int, limits: Limits | None, options: dict[str, Any]) -> Matrix:
     made = Handle("matrix")
-    call(c.matrix_read, *c_paths(paths), Options("input", **options), content, made.out, n_jobs=n_jobs)
+    call(c.matrix_read, *c_paths(paths), Options("input", **options), content, made.out, limits=limits)
     return Matrix(made)
 
 
@@ -145,7 +147,7 @@ def as_csr(sparse: Any) -> Any:
     return sparse.tocsr()
 
 
-def _from_sparse(sparse: Any, n_jobs: int | None) -> Matrix:
+def _from_sparse(sparse: Any, limits: Limits | None) -> Matrix:
     rows = as_csr(sparse)
     kind = np.int32 if rows.indptr.dtype == rows.indices.dtype == np.int32 else np.int64
     arrays = (
@@ -157,7 +159,7 @@ def _from_sparse(sparse: Any, n_jobs: int | None) -> Matrix:
         raise ValueError("the sparse matrix is malformed: the lengths of indptr, indices and data do not fit its shape")
     sizes = (ctypes.sizeof(Csr), *rows.shape, len(arrays[2]), arrays[0].itemsize)
     made = Handle("matrix", arrays)
-    call(c.matrix_from_csr, Csr(*sizes, *(array.ctypes.data for array in arrays)), made.out, n_jobs=n_jobs)
+    call(c.matrix_from_csr, Csr(*sizes, *(array.ctypes.data for array in arrays)), made.out, limits=limits)
     return Matrix(made)
 
 
@@ -182,38 +184,38 @@ def _refuse_paths(column: Any) -> None:
         )
 
 
-def _from_documents(documents: Any, n_jobs: int | None) -> Matrix:
+def _from_documents(documents: Any, limits: Limits | None) -> Matrix:
     documents = list(documents)
     if set(map(type, documents)) != {str}:
         for number, document in enumerate(documents):
             if not isinstance(document, str):
                 raise ValueError(f"document {number} is {document!r}, not a string")
     texts, made = Texts(documents), Handle("matrix")
-    call(c.matrix_from_documents, texts.array, len(texts.array), made.out, n_jobs=n_jobs)
+    call(c.matrix_from_documents, texts.array, len(texts.array), made.out, limits=limits)
     return Matrix(made)
 
 
-def as_matrix(data: Any, n_jobs: int | None = None, content: int = ANY_CONTENT, least_rows: int = 1) -> Matrix:
+def as_matrix(data: Any, limits: Limits | None = None, content: int = ANY_CONTENT, least_rows: int = 1) -> Matrix:
     """Any input of an estimator. The names of a data frame's columns count as a header would."""
     if isinstance(data, Matrix):
         return data
     if is_path(data):
         with advising(data if content == DOCUMENTS else None, "one document as [text]"):
-            return _read(data, content, n_jobs, {})
+            return _read(data, content, limits, {})
     if scipy.sparse.issparse(data):
-        return _from_sparse(data, n_jobs)
+        return _from_sparse(data, limits)
     refuse_masked(data)
     if _is_column(data):
         _refuse_paths(data)
         if any(isinstance(item, str) for item in data):
-            return _from_documents(data, n_jobs)
+            return _from_documents(data, limits)
     checked = check_array(data, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=least_rows)
     if scipy.sparse.issparse(checked):
-        matrix = _from_sparse(checked, n_jobs)
+        matrix = _from_sparse(checked, limits)
     else:
         values = as_floats(checked)
         matrix = Matrix(Handle("matrix", values))
-        call(c.matrix_from_dense, values, *values.shape, matrix._handle.out, n_jobs=n_jobs)
+        call(c.matrix_from_dense, values, *values.shape, matrix._handle.out, limits=limits)
     if has_names(data):
         check(c.matrix_set_column_names, matrix, make_list(list(data.columns)))
     return matrix

@@ -66,7 +66,7 @@ class MatrixFactorization(Estimator):
     tune: bool = False
 
     def _ratings(self, X: Any, y: ArrayLike | None = None) -> Ratings:
-        return as_ratings(X, y, bool(self.implicit), self.n_jobs)
+        return as_ratings(X, y, bool(self.implicit), self._limits)
 
     def fit(self, X: Any, y: ArrayLike | None = None, *, valid: Any = None) -> "MatrixFactorization":
         """`valid` is other ratings, whose error or ndcg goes into `history_`."""
@@ -114,7 +114,7 @@ class MatrixFactorization(Estimator):
         return values
 
     def _predict_file(self, path: Any) -> Floats:
-        calling = Call(self.n_jobs)
+        calling = Call(self._limits)
         receiver = Receiver(calling)
         calling.run(c.mf_predict_files, self._model, *c_paths(path), None, receiver, None)
         return np.concatenate([values for _, _, values in receiver.batches])
@@ -128,7 +128,7 @@ class MatrixFactorization(Estimator):
     def _lists(self, function: Any, before: tuple[object, ...], asked: Any, options: Options) -> Any:
         """A list for one id, or a dictionary of lists for several."""
         keys = _listed(asked)
-        calling = Call(self.n_jobs)
+        calling = Call(self._limits)
         receiver = Receiver(calling)
         if keys:
             calling.run(function, self._model, *before, IdColumn(keys), len(keys), options, receiver, None)
@@ -141,7 +141,7 @@ class MatrixFactorization(Estimator):
 
     def _history(self, seen: Any, include_seen: bool) -> Ratings | None:
         if seen is not None:
-            return as_history(seen, bool(self.implicit), self.n_jobs)
+            return as_history(seen, bool(self.implicit), self._limits)
         if self._seen is None and not include_seen:
             raise ValueError(
                 "a loaded model does not know what its users already have; give their ratings as seen, "
@@ -182,7 +182,7 @@ class MatrixFactorization(Estimator):
     def _each_with(self, users: list[Any], items: list[Any]) -> Ratings | None:
         if not users or not items:
             return None
-        return from_columns([user for user in users for _ in items], items * len(users), None, True, self.n_jobs)
+        return from_columns([user for user in users for _ in items], items * len(users), None, True, self._limits)
 
     def similar_items(
         self, items: Any = None, n: int = 10, *, among: ArrayLike | None = None, min_count: int | None = None

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rowfit._call import Call, Guarded, Handle, call
+from rowfit._call import Call, Guarded, Handle, Limits, call
 from rowfit._columns import COUNTS, RATINGS, columns_of
 from rowfit._library import c
 from rowfit._matrix import Floats, as_floats, refuse_masked
@@ -105,16 +105,27 @@ def own_ids(texts: list[str], may_be_integers: bool) -> NDArray[Any]:
     return natural(texts) if may_be_integers else np.array(texts, dtype=object)
 
 
-def read_ratings(paths: Paths, *, implicit: bool = False, n_jobs: int | None = None, **options: Any) -> Ratings:
+def read_ratings(
+    paths: Paths,
+    *,
+    implicit: bool = False,
+    n_jobs: int | None = None,
+    max_memory: int | str | None = None,
+    **options: Any,
+) -> Ratings:
     """Reads a table of users, items and ratings; with `implicit`, counts. The options are the command's flags."""
+    return _read(paths, implicit, Limits(n_jobs, max_memory), options)
+
+
+def _read(paths: Paths, implicit: bool, limits: Limits | None, options: dict[str, Any]) -> Ratings:
     made = Handle("ratings")
     read = c.ratings_read_counts if implicit else c.ratings_read
-    call(read, *c_paths(paths), Options("input", **options), made.out, n_jobs=n_jobs)
+    call(read, *c_paths(paths), Options("input", **options), made.out, limits=limits)
     return Ratings(made, implicit)
 
 
 def from_columns(
-    users: Any, items: Any, values: ArrayLike | None, are_counts: bool, n_jobs: int | None = None
+    users: Any, items: Any, values: ArrayLike | None, are_counts: bool, limits: Limits | None = None
 ) -> Ratings:
     sides, numbers = (IdColumn(users), IdColumn(items)), None if values is None else as_floats(values)
     if numbers is None and not are_counts:
@@ -123,26 +134,26 @@ def from_columns(
         raise ValueError(f"there are {sides[0].count} users, but not one item and one value for each")
     made = Handle("ratings")
     make = c.ratings_from_counts if are_counts else c.ratings_from_arrays
-    call(make, *sides, numbers, sides[0].count, made.out, n_jobs=n_jobs)
+    call(make, *sides, numbers, sides[0].count, made.out, limits=limits)
     return Ratings(made, are_counts, (sides[0].are_integers, sides[1].are_integers))
 
 
-def as_ratings(X: Any, y: ArrayLike | None, are_counts: bool, n_jobs: int | None) -> Ratings:
+def as_ratings(X: Any, y: ArrayLike | None, are_counts: bool, limits: Limits | None) -> Ratings:
     if isinstance(X, Ratings) or is_path(X):
         if y is not None:
             raise ValueError("a file has its own ratings; leave y out")
-        return X if isinstance(X, Ratings) else read_ratings(X, implicit=are_counts, n_jobs=n_jobs)
+        return X if isinstance(X, Ratings) else _read(X, are_counts, limits, {})
     users, items, *values = columns_of(X, None if y is not None else COUNTS if are_counts else RATINGS)
-    return from_columns(users, items, values[0] if values else y, are_counts, n_jobs)
+    return from_columns(users, items, values[0] if values else y, are_counts, limits)
 
 
-def as_history(X: Any, are_counts: bool, n_jobs: int | None) -> Ratings:
+def as_history(X: Any, are_counts: bool, limits: Limits | None) -> Ratings:
     """What users have seen, which needs no ratings."""
     if are_counts or isinstance(X, Ratings):
-        return as_ratings(X, None, are_counts, n_jobs)
+        return as_ratings(X, None, are_counts, limits)
     if is_path(X):
         made = Handle("ratings")
-        call(c.ratings_read_history, *c_paths(X), None, made.out, n_jobs=n_jobs)
+        call(c.ratings_read_history, *c_paths(X), None, made.out, limits=limits)
         return Ratings(made, are_counts=False)
     users, items, *values = columns_of(X, RATINGS)
-    return from_columns(users, items, values[0] if values else None, not values, n_jobs)
+    return from_columns(users, items, values[0] if values else None, not values, limits)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rowfit._call import Guarded, Handle, call, warn
+from rowfit._call import Guarded, Handle, Limits, call, warn
 from rowfit._errors import check
 from rowfit._library import c
 from rowfit._options import Options
@@ -39,10 +39,12 @@ class Sentences(Guarded):
         return self.column(c.sentences_tag_column(self))
 
 
-def read_sentences(paths: Paths, *, n_jobs: int | None = None, **options: Any) -> Sentences:
+def read_sentences(
+    paths: Paths, *, n_jobs: int | None = None, max_memory: int | str | None = None, **options: Any
+) -> Sentences:
     """Reads CoNLL columns or CoNLL-U. The options are the command's, as `tag_column="XPOS"`."""
     made = Handle("sentences")
-    call(c.sentences_read, *c_paths(paths), Options("input", **options), made.out, n_jobs=n_jobs)
+    call(c.sentences_read, *c_paths(paths), Options("input", **options), made.out, limits=Limits(n_jobs, max_memory))
     return Sentences(made)
 
 

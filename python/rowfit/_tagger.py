@@ -60,7 +60,7 @@ class Tagger(Perceptron):
             if y is not None:
                 raise ValueError("a file has its own tags; leave y out")
             with advising(X, "one sentence as [text.split()]"):
-                return X if isinstance(X, Sentences) else read_sentences(X, n_jobs=self.n_jobs)
+                return X if isinstance(X, Sentences) else read_sentences(X, **self._limits._asdict())
         X, y = _kept(X), _kept(y)
         tokens, lengths = tokens_of(X), [len(sentence) for sentence in X]
         if tokens and isinstance(tokens[0], Mapping):

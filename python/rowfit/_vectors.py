@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rowfit._call import Handle, call
+from rowfit._call import Handle, Limits, call
 from rowfit._embedding import EmbeddingMatrix
 from rowfit._library import c
 from rowfit._matrix import DOCUMENTS, Floats, Matrix, as_matrix
@@ -13,25 +13,34 @@ from rowfit._options import Options, c_string
 from rowfit._texts import PathLike
 
 
-def _read(path: PathLike, documents: Matrix | None, n_jobs: int | None) -> Handle:
+def _read(path: PathLike, documents: Matrix | None, limits: Limits | None) -> Handle:
     vectors = Handle("vectors")
-    call(c.vectors_read, c_string(path), documents, vectors.out, n_jobs=n_jobs)
+    call(c.vectors_read, c_string(path), documents, vectors.out, limits=limits)
     return vectors
 
 
-def read_vectors(path: PathLike, *, n_jobs: int | None = None) -> tuple[list[str], Floats]:
+def read_vectors(
+    path: PathLike, *, n_jobs: int | None = None, max_memory: int | str | None = None
+) -> tuple[list[str], Floats]:
     """The words of a word2vec, GloVe or .vec file, and a row for each."""
-    vectors = _read(path, None, n_jobs)
+    vectors = _read(path, None, Limits(n_jobs, max_memory))
     table = np.empty((c.vectors_count(vectors), c.vectors_dim(vectors)), np.float32)
     ctypes.memmove(table.ctypes.data, c.vectors_table(vectors), table.nbytes)
     return [str(c.vectors_word(vectors, word)) for word in range(len(table))], table
 
 
 def embed(
-    vectors: PathLike, documents: Any, slots: int | None = None, *, n_jobs: int | None = None, **options: Any
+    vectors: PathLike,
+    documents: Any,
+    slots: int | None = None,
+    *,
+    n_jobs: int | None = None,
+    max_memory: int | str | None = None,
+    **options: Any,
 ) -> EmbeddingMatrix:
     """A row of word vectors for each document, as `rowfit embed`. The options are such as `pool="mean"`."""
-    texts, made = as_matrix(documents, n_jobs, DOCUMENTS), Handle("matrix")
+    limits = Limits(n_jobs, max_memory)
+    texts, made = as_matrix(documents, limits, DOCUMENTS), Handle("matrix")
     chosen = Options("embed", slots=slots, **options)
-    call(c.embed, _read(vectors, texts, n_jobs), texts, chosen, made.out, None, n_jobs=n_jobs)
+    call(c.embed, _read(vectors, texts, limits), texts, chosen, made.out, None, limits=limits)
     return EmbeddingMatrix(made)

@@ -126,13 +126,18 @@ def test_ids_stay_text_and_can_be_recovered(small_model, tmp_path):
         b"-2+3",
         b"@x",
         b"-7",
+        "\x7f\x9b2J\xa0.".encode(),
         "é".encode(),
     ]
     data = b"user,item,rating\n" + b"".join(b'"' + id.replace(b'"', b'""') + b'",i1,3\n' for id in ids)
     words = ("predict", small_model, "-")
     assert [unescape(row[0]) for row in table(*words, stdin=data)] == ids
     assert not re.search("[\x00-\x08\x0b-\x1f]", run(*words, stdin=data).out)
-    assert [unescape(json.loads(line)["user"]) for line in run(*words, "--json", stdin=data).out.splitlines()] == ids
+    lines = run(*words, "--json", stdin=data).out
+    assert [json.loads(line)["user"] for line in lines.splitlines()] == [
+        id.decode(errors="backslashreplace") for id in ids
+    ]
+    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", lines)
     run(*words, "-o", tmp_path / "out.csv", stdin=data)
     with open(tmp_path / "out.csv", newline="", encoding="utf-8") as file:
         cells = [row["user"] for row in csv.DictReader(file)]

@@ -138,7 +138,7 @@ def test_true_and_one_are_one_label(blobs, tmp_path):
     classifier.save(tmp_path / "model")
     loaded = rowfit.load(tmp_path / "model")
     assert loaded.score(rows, truths) == classifier.score(rows, truths)
-    assert loaded.partial_fit(rows[:1], truths[:1]).classes_.tolist() == ["False", "True"]
+    assert loaded.partial_fit(rows[:1], truths[:1]).classes_.tolist() == [False, True]
 
 
 def test_nullable_labels_stay_integers(blobs):

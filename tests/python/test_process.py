@@ -76,3 +76,14 @@ def test_examples(path, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(path), run_name="__main__")
     assert capsys.readouterr().out.splitlines() == re.findall("^# Prints: (.*)", path.read_text(), re.M)
+
+
+def test_max_memory_limits_an_estimator(ratings, blobs):
+    for estimator, data in (
+        (rowfit.MatrixFactorization(4096), (ratings,)),
+        (rowfit.KMeans(100), (np.tile(blobs[0], 100),)),
+        (rowfit.RFN(8, epochs=1), (np.tile(blobs[0], 200),)),
+    ):
+        with pytest.raises(MemoryError):
+            estimator.set_params(max_memory="1M").fit(*data)
+        estimator.set_params(max_memory=2**30).fit(*data)

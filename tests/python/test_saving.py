@@ -69,6 +69,6 @@ def test_a_pickle_holds_no_rating(options, ratings):
     ratings["rating"] += np.linspace(0.01, 0.4, len(ratings))
     model = rowfit.MatrixFactorization(4, **options).fit(ratings)
     pickled = pickle.dumps(model)
-    inner = np.sort(ratings.rating.to_numpy(np.float32))[1:-1]  # The model holds the range.
+    inner = np.setdiff1d(ratings.rating.to_numpy(np.float32), model._model.array("range"))
     assert not [value for value in inner if value.tobytes() in pickled]
     assert pickle.loads(pickled).recommend() == model.recommend()
