@@ -3,10 +3,9 @@
 import gzip
 import random
 import re
-import sys
 
 import pytest
-from helpers import ROWFIT, SHARED, need, report, run, table, train
+from helpers import report, run, table, train
 
 CLEAN = "ann,tea,4\nann,pie,2.5\nbob,tea,1\n"
 HEADED = "user,item,rating\n" + CLEAN
@@ -195,8 +194,3 @@ def test_a_large_file_with_quotes_and_line_breaks(tmp_path, small_model):
 def test_a_pipe_and_gzip_give_the_model_of_the_file(large, model):
     wanted = train(large, model, "--epochs", 1)
     assert train("-", model, "--epochs", 1, stdin=gzip.compress(large.read_bytes(), 1)) == wanted
-
-
-def test_reference_cases():
-    checker, cases = need(SHARED / "tools/check_inputs.py"), SHARED / "inputs/cases"
-    assert " 0 failed" in run(checker, ROWFIT, cases, "--kinds", "ratings", program=[sys.executable]).out

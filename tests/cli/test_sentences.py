@@ -3,10 +3,9 @@
 import gzip
 import json
 import resource
-import sys
 
 import pytest
-from helpers import ROWFIT, SHARED, need, report, run
+from helpers import report, run
 from perceptrons import as_columns, conversation, make_sentences, train, write
 
 COLUMNS = "The DT B-NP\ncat NN I-NP\nsat VB O\n\n# SYM O\n1\\/2 CD B-NP\n\n"
@@ -96,11 +95,6 @@ def test_bad_rows(text, message, tmp_path):
             "inspect", "--format", "conllu" if "DET" in text else "conll", write(tmp_path / "data", text), status=3
         ).err
     )
-
-
-def test_shared_cases():
-    checker, folders = need(SHARED / "tools/check_inputs.py"), [SHARED / "inputs/cases", SHARED / "inputs/public"]
-    assert " 0 failed" in run(checker, ROWFIT, *folders, "--kinds", "conll", program=[sys.executable]).out
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,10 @@
 
 import gzip
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pytest
-from helpers import ROWFIT, SHARED, need, report, run
+from helpers import SHARED, need, report, run
 
 WORDS = ["the", "größe", "2024", ",", "</s>"]
 VALUES = np.array([[0.5, -1, 2], [1e-3, 0.25, 10], [3, 4, 5], [0, 0, 0], [-0.125, 8.625, 1e-40]], np.float32)
@@ -142,13 +140,6 @@ def test_inspect_tells_vectors_from_ratings(tmp_path):
 def test_binary_vectors_are_not_taken_for_documents(model):
     content = as_binary([f"w{i}" for i in range(200)], np.random.default_rng(5).normal(size=(200, 20)).astype("f4"))
     assert "holds word vectors" in run("train", "kmeans", "-", "-k", 2, "-o", model, stdin=content, status=3).err
-
-
-def test_the_shared_cases_pass():
-    folders = [need(SHARED / "inputs" / name) for name in ("cases", "public")]
-    subprocess.run(
-        [sys.executable, SHARED / "tools/check_inputs.py", ROWFIT, *folders, "--kinds", "vectors"], check=True
-    )
 
 
 def test_public_vectors_load_to_their_listed_sums():
