@@ -14,13 +14,14 @@ extern "C" {
 
 typedef struct {
     size_t size;
-    int64_t epochs;   /**< Default 10. */
-    double margin;    /**< How far the right label must lead. Default: by the data. */
-    int64_t batch;    /**< Rows or sentences in a step; 1 is the sequential perceptron. Default: by the data. */
-    double clip;      /**< The most that a step changes a weight; 0 is no limit. Default: by the data. */
-    double holdout;   /**< The share of the data to validate on and not train on. Default 0. */
-    uint64_t seed;    /**< Default 0. */
-    const char *from; /**< A model file to start from, or NULL. A model keeps its digest here. */
+    int64_t epochs; /**< Default 10. */
+    double margin;  /**< How far the right label must lead. Default: by the data. */
+    int64_t batch;  /**< Rows or sentences in a step; 1 is the sequential perceptron. Default: by the data. */
+    double clip;    /**< The most that a step changes a weight; 0 is no limit. Default: by the data. */
+    double holdout; /**< The share of the data to validate on and not train on. Default 0. */
+    uint64_t seed;  /**< Default 0. */
+    const char
+        *from; /**< A model file to go on from, whose data keeps its weight; or NULL. A model keeps its digest. */
     const rowfit_model *from_model; /**< The same from memory. */
     const rowfit_list *labels;      /**< Labels for the model to have even if the data lacks them, or NULL. */
 } rowfit_perceptron_options;

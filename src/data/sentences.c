@@ -50,6 +50,16 @@ uint64_t rf_sentences_column_digest(const rowfit_sentences *sentences, size_t co
     return own * (rf_hash(&place, sizeof place, 0) | 1); /* A factor, so that the processes' terms still add up. */
 }
 
+size_t rf_sentences_longest(const rowfit_sentences *sentences)
+{
+    size_t longest = 0;
+    for (size_t sentence = 0, count = rowfit_sentences_count(sentences); sentence < count; sentence++) {
+        const rf_range tokens = rf_sentence_tokens(sentences, sentence);
+        longest = RF_MAX(longest, tokens.end - tokens.begin);
+    }
+    return longest;
+}
+
 size_t rf_sentences_memory(const rowfit_sentences *sentences)
 {
     size_t bytes = 0;

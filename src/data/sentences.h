@@ -53,6 +53,9 @@ rowfit_status rf_sentences_select(const rowfit_sentences *sentences, const rowfi
 /* This process's term of a digest of one column, which is the `place`-th of those that the digest covers. */
 uint64_t rf_sentences_column_digest(const rowfit_sentences *sentences, size_t column, size_t place);
 
+/* The most tokens in one of them. */
+size_t rf_sentences_longest(const rowfit_sentences *sentences);
+
 size_t rf_sentences_memory(const rowfit_sentences *sentences);
 void rf_sentences_release(rowfit_sentences *sentences);
 

@@ -4,6 +4,9 @@
 #include "io/files.h"
 #include "io/glimpse.h"
 
+enum { MOST_KEPT_BYTES = 4 << 20 }; /* By a slot, for its next chunk. Only a very long sentence takes more. */
+enum { COPIES_IN_READING = 6 };     /* Of its text: in the source, in a buffer that doubles, and as numbered fields. */
+
 typedef struct {
     const rowfit_context *context;
     rowfit_input_options options;
@@ -22,14 +25,23 @@ static rowfit_status parse(void *argument, size_t slot, rf_chunk *chunk, rowfit_
     const reader *state = argument;
     rowfit_sentences *part = state->parts + slot;
     const rf_conll_use use = {rf_kernels_for(state->context->isa), state->whole, NULL};
-    rowfit_status status = part->columns ? ROWFIT_OK : rf_sentences_start(part, state->layout.shape, error);
+    rowfit_status status = ROWFIT_OK;
+    if (chunk->size > MOST_KEPT_BYTES)
+        status = rf_memory_check(state->context,
+                                 (double)(rf_sentences_memory(state->whole) + COPIES_IN_READING * chunk->size),
+                                 "reading so long a sentence (a blank line ends one)", error);
+    if (status == ROWFIT_OK && !part->columns)
+        status = rf_sentences_start(part, state->layout.shape, error);
     return status == ROWFIT_OK ? rf_conll_parse(&state->layout, &use, chunk, part, error) : status;
 }
 
 static rowfit_status merge(void *argument, size_t slot, rowfit_error *error)
 {
     const reader *state = argument;
-    return rf_sentences_append(state->whole, state->context, state->parts + slot, error);
+    rowfit_status status = rf_sentences_append(state->whole, state->context, state->parts + slot, error);
+    if (rf_sentences_memory(state->parts + slot) > MOST_KEPT_BYTES)
+        rf_sentences_release(state->parts + slot);
+    return status;
 }
 
 static rowfit_status check_follows(rf_sentence_shape before, rf_sentence_shape own, rowfit_error *error)

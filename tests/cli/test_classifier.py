@@ -126,16 +126,12 @@ def test_from_keeps_what_was_learnt_and_adds_more(reviews, tmp_path, model):
     assert run("predict", model, "-", stdin=b"0 1:2\n0 5:2\n0 3:2\n0 9:2\n").out == "a\nb\nc\na\n"
 
 
-def test_from_keeps_english_stop_words_and_asks_for_others(tmp_path, model):
+def test_from_keeps_english_stop_words(tmp_path, model):
     data, first = write(tmp_path / "data", "__label__a the tea\n__label__b the pie\n"), tmp_path / "first"
     train("classifier", data, first, "--stop-words", "english")
     given = train("classifier", data, model, "--from", first, "--stop-words", "english")
     assert train("classifier", data, model, "--from", first) == given
     assert table("export", model, "vocabulary") == [["tea"], ["pie"]]
-    own = ("--stop-words", write(tmp_path / "stop", "the\n"))
-    train("classifier", data, first, *own)
-    again = ("train", "classifier", data, "-o", model, "-q", "--from", first)
-    assert "give --stop-words again" in run(*again).err and not run(*again, *own).err
 
 
 def test_rows_with_no_label_or_several_are_counted(tmp_path, model):

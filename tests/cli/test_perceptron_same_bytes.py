@@ -109,4 +109,16 @@ def test_released_files(kind, text, question, answer, model, tmp_path):
     checkpoint = write(tmp_path / "checkpoint", (RELEASED / f"{kind}-1.checkpoint").read_bytes())
     words = ("train", kind, write(tmp_path / "data", text), "-o", model, "--epochs", 500, "--checkpoint", checkpoint)
     assert report(*words)["resumed_from"] > 0
-    assert model.read_bytes() == (RELEASED / f"{kind}-1.rowfit").read_bytes()
+    got, expected = load_file(model), load_file(RELEASED / f"{kind}-1.rowfit")
+    for name in expected.keys() - {"_xxh128", "unicode_version.bytes", "unicode_version.offsets"}:
+        assert got[name].tobytes() == expected[name].tobytes()
+
+
+def test_going_on_from_a_model_resumes_and_ignores_threads(many, model, tmp_path):
+    _, start = make(many[1].name.split("-")[0], 60, tmp_path)
+    train(many[0], start, tmp_path / "first")
+    flags = ("--from", tmp_path / "first", "--epochs", 100, "--holdout", 0.8, "--batch", 600)
+    words = ("train", *many, "-o", model, *flags, "--checkpoint", tmp_path / "checkpoint")
+    kill_after(2, *words, "--checkpoint-every", 0)
+    assert report(*words, "-j", 3)["resumed_from"] > 0
+    assert model.read_bytes() == train(*many, tmp_path / "straight", *flags, "-j", 1)

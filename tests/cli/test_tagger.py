@@ -4,9 +4,11 @@ import csv
 import itertools
 import json
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import pytest
 from helpers import SHARED, need, report, run, table
+from jobs import assert_as_plain
 from perceptrons import as_columns, make_sentences, parse_columns, train, write
 from safetensors.numpy import load_file
 
@@ -240,3 +242,16 @@ def test_from_starts_with_the_old_weights(columns, tmp_path, model):
 def test_public_data(data, test, key, least, model):
     train("tagger", need(SHARED / "data/tagging" / data), model)
     assert report("eval", model, SHARED / "data/tagging" / test)[key] >= least
+
+
+def test_unicode_version_is_stored_only_for_text_that_depends_on_it(mpich, tmp_path, model):
+    def has_version(text, *flags, to=model):
+        train("tagger", write(tmp_path / "data", text), to, *flags)
+        return "unicode_version" in report("inspect", to)["tensors"]
+
+    plain, old = "a X\nb Y\n\n" * 50, tmp_path / "old"
+    assert not has_version(plain) and not has_version(plain, "--from", model) and not has_version("a É\nb Y\n")
+    assert not has_version(plain, "--from", Path(__file__).with_name("released") / "tagger-1.rowfit")
+    assert has_version(plain + "\N{KELVIN SIGN} X\n", to=old)  # Its normal form is ASCII.
+    assert_as_plain(mpich, (3,), model, "tagger", tmp_path / "data")
+    assert has_version(plain, "--from", old)

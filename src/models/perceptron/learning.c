@@ -13,6 +13,7 @@ enum {
     PIECES_PER_THREAD = 4,
     MOST_THREADS = 64,
     RUN = 128,
+    SPARE_ONE_IN = 16,
     ROWS_TOGETHER = 8, /* So many rows have one owner, since narrow ones share cache lines. */
 };
 
@@ -28,6 +29,16 @@ struct rf_batch_piece {
     bool lacks_memory;
 };
 
+/* The system gives pages only as they are used, so the charge follows the count and not the capacity. */
+bool rf_updates_reserve(rf_updates *updates, rf_budget *budget, size_t count)
+{
+    if (count * sizeof *updates->items <= updates->charged)
+        return true;
+    count += count / SPARE_ONE_IN;
+    return rf_reserve(&updates->items, &updates->capacity, count, sizeof *updates->items) &&
+           rf_budget_charge(budget, &updates->charged, count * sizeof *updates->items);
+}
+
 static size_t batches_of(const rf_learning *learning)
 {
     return rf_divide_up(learning->share.all, (size_t)learning->options->batch);
@@ -39,13 +50,20 @@ rowfit_status rf_learning_start(rf_learning *learning, size_t rows, size_t label
     rowfit_status status = rf_share_locate(context, learning->examples, &learning->share, error);
     if (status != ROWFIT_OK)
         return status;
-    /* A batch's updates and their sorted copy; then the weights again, for validation or for the model. */
-    size_t batches = batches_of(learning), cells = learning->cells / batches;
-    double needed = held + rf_parameters_memory(rows, labels) + 2.0 * (double)(cells * sizeof(rf_update)) +
-                    (double)rows * (double)(rf_label_stride(labels) * sizeof(float));
+    /* The table; then the weights again, for validation or for the model. */
+    held += rf_parameters_memory(rows, labels) + (double)rows * (double)(rf_label_stride(labels) * sizeof(float));
     const int limit = rf_wholes_limit(labels, learning->whole_terms, learning->options->clip);
-    needed += limit > 0 ? (double)rows * (double)(rf_label_stride(labels) * sizeof(int16_t)) : 0;
-    status = rf_memory_check(context, needed, "training", error);
+    held += limit > 0 ? (double)rows * (double)(rf_label_stride(labels) * sizeof(int16_t)) : 0;
+    held += learning->damping->rows ? (double)rows * sizeof(float) : 0;
+    const size_t batches = batches_of(learning), cells = learning->cells / batches;
+    held += (double)(2 * learning->examples * sizeof(uint32_t) + batches * sizeof(uint64_t));
+    /* The buffers are charged as they grow. This refuses at once if a usual batch, or the largest example, is too
+     * much: its scores, and its updates with their sorted copy. */
+    const double buffers = (double)rf_scratch_memory(learning->longest, rf_dense_stride(labels)) +
+                           2.0 * (double)(RF_MAX(cells, learning->most_updates) * sizeof(rf_update));
+    status = rf_memory_check(context, held + buffers, learning->what, error);
+    if (status == ROWFIT_OK)
+        status = rf_budget_start(&learning->budget, context, held, learning->what, error);
     if (status == ROWFIT_OK)
         status = rf_parameters_create(context, rows, labels, limit == 0, &learning->table, error);
     if (status != ROWFIT_OK)
@@ -59,7 +77,7 @@ rowfit_status rf_learning_start(rf_learning *learning, size_t rows, size_t label
         memset(learning->pieces, 0, pieces * sizeof *learning->pieces);
         learning->most_pieces = pieces;
     }
-    learning->scratch = rf_scratch_create(learning->threads);
+    learning->scratch = rf_scratch_create(learning->threads, &learning->budget);
     learning->order = rf_alloc(learning->examples, sizeof *learning->order);
     learning->batch_of = rf_alloc(learning->examples, sizeof *learning->batch_of);
     learning->batch_starts = rf_alloc(batches + 2, sizeof *learning->batch_starts);
@@ -150,11 +168,12 @@ static bool deal_updates(rf_batch_piece *piece, const rf_update *updates, size_t
     return true;
 }
 
-static void sort_by_owner(rf_batch_piece *piece, const rf_update *updates, size_t count, size_t owners)
+static void sort_by_owner(rf_learning *learning, rf_batch_piece *piece, const rf_update *updates, size_t count)
 {
+    const size_t owners = learning->threads;
     piece->owned[0] = (owned){updates, count};
     for (size_t room = 2 * count / owners + RUN; owners > 1 && !piece->lacks_memory; room *= 2) {
-        if (!rf_reserve(&piece->sorted.items, &piece->sorted.capacity, owners * room, sizeof *updates))
+        if (!rf_updates_reserve(&piece->sorted, &learning->budget, owners * room))
             piece->lacks_memory = true;
         else if (deal_updates(piece, updates, count, owners, room))
             return;
@@ -182,7 +201,7 @@ static void decode_piece(void *argument, size_t index, size_t worker)
     lesson->updates.count = 0;
     piece->lacks_memory = !rf_lesson_add(lesson, 0) || !learning->decode(learning->learner, lesson);
     if (rf_processes(learning->context) == 1)
-        sort_by_owner(piece, lesson->updates.items, lesson->updates.count, learning->threads);
+        sort_by_owner(job->learning, piece, lesson->updates.items, lesson->updates.count);
 }
 
 static void sort_joined_piece(void *argument, size_t index, size_t worker)
@@ -190,8 +209,8 @@ static void sort_joined_piece(void *argument, size_t index, size_t worker)
     (void)worker;
     const pass *job = argument;
     rf_range own = part_of(job->joined.count, index, job->learning->most_pieces);
-    sort_by_owner(job->learning->pieces + index, (const rf_update *)job->joined.items + own.begin, own.end - own.begin,
-                  job->learning->threads);
+    sort_by_owner(job->learning, job->learning->pieces + index, (const rf_update *)job->joined.items + own.begin,
+                  own.end - own.begin);
 }
 
 static void update_rows(void *argument, size_t owner, size_t worker)
@@ -206,6 +225,8 @@ static void update_rows(void *argument, size_t owner, size_t worker)
         const owned own = piece->owned[owner];
         if (learning->wholes.values)
             rf_wholes_apply(&learning->wholes, learning->table, own.items, own.count, clip);
+        else if (learning->damping->rows)
+            rf_parameters_apply_damped(learning->table, learning->damping, own.items, own.count, clip);
         else
             rf_parameters_apply(learning->table, own.items, own.count, clip);
     }
@@ -223,23 +244,26 @@ static rowfit_status run_pieces(pass *job, rf_task *task, rowfit_error *error)
     rf_team_run(job->team, learning->most_pieces, task, job);
     for (size_t i = 0; i < learning->most_pieces; i++)
         if (learning->pieces[i].lacks_memory)
-            return rf_out_of_memory(error);
+            return rf_budget_failure(&learning->budget, error);
     return ROWFIT_OK;
 }
 
 static rowfit_status join_processes(pass *job, rowfit_error *error)
 {
-    const rf_learning *learning = job->learning;
+    rf_learning *learning = job->learning;
     rf_lesson *all = &learning->pieces->lesson;
     for (size_t i = 1; i < learning->most_pieces; i++) {
         const rf_updates *more = &learning->pieces[i].lesson.updates;
         rf_update *room = rf_lesson_add(all, more->count);
         if (!room)
-            return rf_out_of_memory(error);
+            return rf_budget_failure(&learning->budget, error);
         memcpy(room, more->items, more->count * sizeof *room);
     }
     rowfit_status status =
         rf_gather(learning->context, all->updates.items, all->updates.count, sizeof(rf_update), &job->joined, error);
+    if (status == ROWFIT_OK &&
+        !rf_budget_charge(&learning->budget, &learning->joined_charged, job->joined.count * sizeof(rf_update)))
+        status = rf_budget_failure(&learning->budget, error);
     return status == ROWFIT_OK ? run_pieces(job, sort_joined_piece, error) : status;
 }
 
@@ -313,6 +337,17 @@ void rf_learning_resume(void *state)
     rf_wholes_narrow(&learning->wholes, learning->table);
 }
 
+static void release_buffers(rf_learning *learning)
+{
+    for (size_t i = 0; i < learning->most_pieces; i++) {
+        free(learning->pieces[i].lesson.updates.items);
+        free(learning->pieces[i].sorted.items);
+    }
+    rf_scratch_free(learning->scratch, learning->threads);
+    learning->most_pieces = 0;
+    learning->scratch = NULL;
+}
+
 rf_dense rf_learning_finish(rf_learning *learning)
 {
     rf_dense means = learning->table->weights;
@@ -321,21 +356,20 @@ rf_dense rf_learning_finish(rf_learning *learning)
     rf_dense_release(&learning->means);
     rf_parameters_average(learning->table, learning->context, learning->wholes.values, &means);
     rf_wholes_end(&learning->wholes);
+    rf_dense_release(&learning->table->weights);
+    release_buffers(learning);
     return means;
 }
 
 void rf_learning_release(rf_learning *learning)
 {
-    for (size_t i = 0; i < learning->most_pieces; i++) {
-        free(learning->pieces[i].lesson.updates.items);
-        free(learning->pieces[i].sorted.items);
-    }
+    release_buffers(learning);
     rowfit_parameters_free(learning->table);
     rf_wholes_end(&learning->wholes);
     rf_dense_release(&learning->means);
-    rf_scratch_free(learning->scratch, learning->threads);
     free(learning->pieces);
     free(learning->order);
     free(learning->batch_of);
     free(learning->batch_starts);
+    *learning = (rf_learning){0};
 }

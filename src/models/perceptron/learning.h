@@ -16,7 +16,11 @@
 typedef struct {
     rf_update *items;
     size_t count, capacity;
+    size_t charged; /* In bytes, to the budget. The capacity covers them. */
 } rf_updates;
+
+/* Makes room for `count` in all. */
+bool rf_updates_reserve(rf_updates *updates, rf_budget *budget, size_t count);
 
 /* Some examples to decode, and what came of them. */
 typedef struct {
@@ -34,8 +38,8 @@ typedef struct {
 static inline rf_update *rf_lesson_add(rf_lesson *lesson, size_t count)
 {
     rf_updates *updates = &lesson->updates;
-    if (updates->count + count >= updates->capacity &&
-        !rf_reserve(&updates->items, &updates->capacity, updates->count + count + 1, sizeof *updates->items))
+    if ((updates->count + count) * sizeof *updates->items >= updates->charged &&
+        !rf_updates_reserve(updates, lesson->scratch->budget, updates->count + count + 1))
         return NULL;
     updates->count += count;
     return updates->items + updates->count - count;
@@ -47,10 +51,14 @@ typedef struct {
     /* The trainer sets these. */
     const rowfit_context *context;
     const rowfit_perceptron_options *options;
-    size_t examples;    /* Of this process. */
-    uint64_t cells;     /* Their features, repeats included. */
-    uint64_t decisions; /* The rows or tokens of all processes. */
-    size_t whole_terms; /* If all weights start at 0 and all amounts are whole: the most that a score adds up. */
+    size_t examples;     /* Of this process. */
+    uint64_t cells;      /* Their features, repeats included. */
+    uint64_t decisions;  /* The rows or tokens of all processes. */
+    size_t whole_terms;  /* If all weights start at 0 and all amounts are whole: the most that a score adds up. */
+    size_t longest;      /* The most rows of scores that decoding needs at once, on any process. */
+    size_t most_updates; /* That one example of any process can give. */
+    const char *what;    /* As for rf_memory_check(). */
+    const rf_damping *damping;
     void *learner;
     void (*refresh)(void *learner);                   /* Before each batch, on the calling thread. */
     bool (*decode)(void *learner, rf_lesson *lesson); /* On any thread. False if memory runs out. */
@@ -59,6 +67,8 @@ typedef struct {
     rf_wholes wholes; /* While they are in use, `decode` reads them. */
     rf_dense means;   /* For validation. */
     rf_share share;
+    rf_budget budget;
+    size_t joined_charged;
     size_t threads, most_pieces;
     rf_batch_piece *pieces;
     rf_scratch *scratch;
@@ -79,9 +89,10 @@ rowfit_status rf_learning_average(rf_learning *learning, rowfit_error *error);
 rowfit_status rf_learning_expose(void *state, rowfit_model *snapshot, rowfit_error *error);
 void rf_learning_resume(void *state);
 
-/* Ends the training, and gives the mean weights, in the memory of the table's history. */
+/* Ends the training, and gives the mean weights, in the memory of the table's history. The rest is freed. */
 rf_dense rf_learning_finish(rf_learning *learning);
 
+/* It may be released again. */
 void rf_learning_release(rf_learning *learning);
 
 #endif

@@ -7,6 +7,7 @@
 #include "train/features.h"
 
 enum { MOST_PIECES = 64, CELLS_PER_THREAD = 1 << 18, BAND_CELLS = 1 << 19, FEWEST_BAND_ROWS = 256 };
+enum { USUAL_OVER_FEWEST = 10, MOST_OVER_FEWEST = 10000 };
 
 /* Far above any that training gives, and low enough that no sum of a tagger's overflows. */
 static const float greatest_weight = 1e30F;
@@ -26,7 +27,25 @@ void rf_perceptron_release(rf_perceptron *model)
     rf_strings_release(&model->labels);
     rf_array_release(&model->weights);
     rf_array_release(&model->extras);
+    rf_statistics_release(&model->statistics);
     rf_dense_release(&model->table);
+}
+
+double rf_perceptron_memory(const rf_perceptron *model)
+{
+    return (double)(rf_strings_memory(&model->labels) + rf_array_memory(&model->weights) +
+                    rf_array_memory(&model->extras) + rf_statistics_memory(&model->statistics)) +
+           (double)model->table.rows * (double)(model->table.stride * sizeof(float));
+}
+
+/* The batch tells best, but it may have been given, or have met its limit; the weights bound the guess. */
+double rf_perceptron_guess_examples(const rf_perceptron *model, double mean_square, double per_batch)
+{
+    const rowfit_perceptron_options *options = &model->options;
+    const double fewest =
+        rf_fewest_examples(&model->weights, mean_square, RF_MAX(options->margin, 0), (double)options->epochs);
+    const double by_batch = options->batch > 1 ? (double)options->batch * per_batch : 0;
+    return RF_MAX(RF_MIN(by_batch, MOST_OVER_FEWEST * fewest), USUAL_OVER_FEWEST * fewest);
 }
 
 static size_t band_rows(const rf_dense *table)
@@ -48,14 +67,15 @@ static void lay_out_band(void *argument, size_t band, size_t worker)
     }
 }
 
-static rowfit_status lay_out(rf_perceptron *model, const rowfit_context *context, rowfit_error *error)
+rowfit_status rf_perceptron_lay_out(rf_perceptron *model, const rowfit_context *context, double held,
+                                    rowfit_error *error)
 {
     size_t features = model->weights.columns, labels = model->labels.count;
     rf_dense *table = &model->table;
     *table =
         (rf_dense){.rows = features + 1 + model->extras.rows, .columns = labels, .stride = rf_label_stride(labels)};
     size_t row_bytes = table->stride * sizeof(float);
-    rowfit_status status = rf_memory_check(context, (double)table->rows * (double)row_bytes, "the model", error);
+    rowfit_status status = rf_memory_check(context, held + rf_perceptron_memory(model), "the model", error);
     if (status != ROWFIT_OK)
         return status;
     if (!(table->values = rf_alloc_aligned(table->rows, row_bytes)))
@@ -142,7 +162,9 @@ rowfit_status rf_perceptron_keep(rf_perceptron *model, const rowfit_context *con
         status = rf_array_add_row(&model->extras, (rowfit_vector){NULL, rf_dense_row(means, row), labels}, error);
     if (status == ROWFIT_OK && !(is_bounded(&model->weights) && is_bounded(&model->extras)))
         return rf_fail(error, ROWFIT_E_DIVERGED, "a weight has grown past 1e30; scale the data down");
-    return status == ROWFIT_OK ? lay_out(model, context, error) : status;
+    if (status == ROWFIT_OK && numbers)
+        rf_statistics_compact(&model->statistics, numbers);
+    return status;
 }
 
 void rf_perceptron_add_tensors(rf_perceptron *model, const char *extras)
@@ -150,6 +172,7 @@ void rf_perceptron_add_tensors(rf_perceptron *model, const char *extras)
     rf_model_add_strings(&model->base, "labels", &model->labels);
     rf_model_add_sparse(&model->base, weight_names, &model->weights);
     rf_model_add_dense(&model->base, extras, &model->extras);
+    rf_statistics_add_tensors(&model->statistics, &model->base);
 }
 
 rowfit_status rf_perceptron_load_labels(rf_perceptron *model, const rf_model_file *file, size_t most,
@@ -165,7 +188,7 @@ rowfit_status rf_perceptron_load_labels(rf_perceptron *model, const rf_model_fil
 }
 
 rowfit_status rf_perceptron_load_weights(rf_perceptron *model, const rf_model_file *file, size_t features,
-                                         const char *extras, size_t extra_rows, rowfit_error *error)
+                                         const char *extras, size_t extra_rows, bool has_values, rowfit_error *error)
 {
     model->weights = (rf_array){.rows = model->labels.count, .columns = features, .sparse = true};
     model->extras = (rf_array){.rows = extra_rows, .columns = model->labels.count};
@@ -177,7 +200,9 @@ rowfit_status rf_perceptron_load_weights(rf_perceptron *model, const rf_model_fi
     if (status == ROWFIT_OK &&
         (status = rf_claim_check(file->context, features, "column", (double)file->data.size, error)) != ROWFIT_OK)
         rf_error_locate(error, file->source.name.text, 0);
-    return status == ROWFIT_OK ? lay_out(model, file->context, error) : status;
+    if (status == ROWFIT_OK)
+        status = rf_statistics_load(&model->statistics, file, features, model->labels.count, has_values, error);
+    return status == ROWFIT_OK ? rf_perceptron_lay_out(model, file->context, (double)file->data.size, error) : status;
 }
 
 uint64_t rowfit_perceptron_labels(const rowfit_model *model)

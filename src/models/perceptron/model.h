@@ -5,10 +5,12 @@
 #include <rowfit/perceptron.h>
 
 #include "io/model_file.h"
-#include "models/perceptron/parameters.h"
+#include "models/perceptron/statistics.h"
 
 #define RF_CLASSIFIER_KIND "classifier"
 #define RF_TAGGER_KIND "tagger"
+
+enum { RF_MAX_EPOCHS = 1000000 };
 
 /* The first member of each kind's own struct. */
 typedef struct rf_perceptron {
@@ -16,9 +18,10 @@ typedef struct rf_perceptron {
     rowfit_perceptron_options options;
     rf_digest_text from;
     rf_strings labels;
-    uint64_t declared; /* In training, a hash of the labels that the options gave; or 0. */
-    rf_array weights;  /* A sparse row for each label, as the file has them. */
-    rf_array extras;   /* Dense rows that belong to no feature: the biases, or the transitions. */
+    uint64_t declared;        /* In training, a hash of the labels that the options gave; or 0. */
+    rf_array weights;         /* A sparse row for each label, as the file has them. */
+    rf_array extras;          /* Dense rows that belong to no feature: the biases, or the transitions. */
+    rf_statistics statistics; /* Of all the data that it has been trained on. */
     /* Both again, for the kernels: a row for each feature, a row of zeros for those that are unknown, then the extras.
      * A table that is being trained has the same layout. */
     rf_dense table;
@@ -44,12 +47,21 @@ void rf_perceptron_resolve(rowfit_perceptron_options *options, double margin, do
 rowfit_status rf_perceptron_keep(rf_perceptron *model, const rowfit_context *context, const rf_dense *means,
                                  size_t features, uint32_t *numbers, rowfit_error *error);
 
+/* Then makes `table`, once the training's own is freed. `held` is the bytes that the caller has beside the model. */
+rowfit_status rf_perceptron_lay_out(rf_perceptron *model, const rowfit_context *context, double held,
+                                    rowfit_error *error);
+
+double rf_perceptron_memory(const rf_perceptron *model);
+
+/* How many examples a model with no statistics was trained on, if an automatic batch is one in `per_batch`. */
+double rf_perceptron_guess_examples(const rf_perceptron *model, double mean_square, double per_batch);
+
 void rf_perceptron_add_tensors(rf_perceptron *model, const char *extras);
 
 /* The two halves of loading, between which a kind finds how many features it has. */
 rowfit_status rf_perceptron_load_labels(rf_perceptron *model, const rf_model_file *file, size_t most,
                                         rowfit_error *error);
 rowfit_status rf_perceptron_load_weights(rf_perceptron *model, const rf_model_file *file, size_t features,
-                                         const char *extras, size_t extra_rows, rowfit_error *error);
+                                         const char *extras, size_t extra_rows, bool has_values, rowfit_error *error);
 
 #endif

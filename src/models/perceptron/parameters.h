@@ -88,4 +88,14 @@ typedef struct {
 void rf_parameters_gather(const rowfit_parameters *table, const rf_update *updates, size_t count);
 void rf_parameters_apply(const rowfit_parameters *table, const rf_update *updates, size_t count, float clip);
 
+/* How a training that goes on from a model holds on to its weights. A zeroed one is not in use. */
+typedef struct {
+    float *rows, *labels; /* A cell's step is multiplied by rate / (1 + its row's factor * its label's). */
+    float rate;
+    float averaging; /* At 1 the model is the mean of the weights, at 0 their last values, and otherwise between. */
+} rf_damping;
+
+void rf_parameters_apply_damped(const rowfit_parameters *table, const rf_damping *damping, const rf_update *updates,
+                                size_t count, float clip);
+
 #endif

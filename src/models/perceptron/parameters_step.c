@@ -163,3 +163,29 @@ void rf_parameters_apply(const rowfit_parameters *shared, const rf_update *updat
             weights[own.lowered] += rf_history_step(cells + own.lowered, clip, steps);
     }
 }
+
+static inline void step_damped(const rowfit_parameters *table, const rf_damping *damping, uint32_t row, uint16_t label,
+                               float clip)
+{
+    if (label == RF_NO_LABEL)
+        return;
+    rf_history *cell = rf_parameters_history(table, row) + label;
+    const float below = RF_MIN(cell->gradient, clip), clipped = RF_MAX(below, -clip);
+    change(rf_dense_row(&table->weights, row) + label, cell,
+           clipped * damping->rate / (1 + damping->rows[row] * damping->labels[label]),
+           (float)table->steps * damping->averaging);
+}
+
+void rf_parameters_apply_damped(const rowfit_parameters *shared, const rf_damping *damping, const rf_update *updates,
+                                size_t count, float clip)
+{
+    const rowfit_parameters table = *shared;
+    const rf_damping own = *damping;
+    for (size_t i = 0; i < count; i++) {
+        const rf_update later = updates[RF_MIN(i + RF_UPDATES_AHEAD, count - 1)];
+        rf_fetch_to_write(rf_dense_row(&table.weights, later.row) + later.raised);
+        rf_fetch_to_write(rf_dense_row(&table.weights, later.row) + later.lowered);
+        step_damped(&table, &own, updates[i].row, updates[i].raised, clip);
+        step_damped(&table, &own, updates[i].row, updates[i].lowered, clip);
+    }
+}

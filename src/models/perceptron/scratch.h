@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/memory.h"
+#include "models/perceptron/budget.h"
 
 /* A zeroed one is empty. */
 typedef struct {
@@ -15,13 +16,21 @@ typedef struct {
     uint32_t *features; /* These two are for the caller to grow. */
     const uint32_t **lists;
     size_t feature_capacity, list_capacity;
+    rf_budget *budget;                   /* Or NULL. */
+    size_t scores_charged, list_charged; /* To the budget. */
 } rf_scratch;
 
 /* For `rows` labels, and as many rows of `width` scores. `width` is the same in every call. */
 bool rf_scratch_reserve(rf_scratch *scratch, size_t rows, size_t width);
 
+/* The bytes that such room takes. */
+static inline size_t rf_scratch_memory(size_t rows, size_t width)
+{
+    return rows * (width * sizeof(float) + sizeof(uint32_t));
+}
+
 /* One for each of `count` threads, or NULL. */
-rf_scratch *rf_scratch_create(size_t count);
+rf_scratch *rf_scratch_create(size_t count, rf_budget *budget);
 void rf_scratch_free(rf_scratch *scratch, size_t count);
 
 #endif

@@ -1,8 +1,13 @@
 #include "models/perceptron/classifier/data.h"
 
+#include <math.h>
+
 #include "data/unite.h"
+#include "models/perceptron/classifier/inherit.h"
 #include "models/perceptron/classifier/labels.h"
 #include "train/holdout.h"
+
+enum { DENSE_SAMPLE_ROWS = 4096, MOMENTS = 3 };
 
 /* Within these, no score comes near the ends of a float's range. */
 static const double longest_square = 1e24, least_mean_square = 1e-24;
@@ -103,6 +108,66 @@ static rowfit_status measure(rf_classifier_data *data, const rf_features *featur
     return ROWFIT_OK;
 }
 
+typedef struct {
+    const rf_array *rows;
+    size_t first, every; /* The number of this process's first row, and the step between the rows that are sampled. */
+    rf_room room;
+    double *moments; /* For each feature, the sum of its values, of their absolute values and of their squares. */
+} summing;
+
+static void sum_features(void *argument)
+{
+    const summing *job = argument;
+    for (size_t row = (job->every - job->first % job->every) % job->every; row < job->rows->rows; row += job->every) {
+        const rowfit_vector own = rf_array_read_unpadded(job->rows, row, job->room.values);
+        for (size_t i = 0; i < own.count; i++) {
+            double *moments = job->moments + MOMENTS * rf_vector_index(own, i);
+            moments[0] += own.values[i];
+            moments[1] += fabsf(own.values[i]);
+            moments[2] += (double)own.values[i] * own.values[i];
+        }
+    }
+}
+
+/* Every dense row has every feature, so a sample of them is enough. */
+static rowfit_status gather_statistics(const rf_classifier_data *data, rf_perceptron *model, rowfit_error *error)
+{
+    const rf_array *rows = &data->rows.array;
+    const size_t all = rf_matrix_all_rows(data->matrix), bytes = MOMENTS * rows->columns * sizeof(double);
+    rf_statistics *statistics = &model->statistics;
+    summing job = {rows, data->matrix->share.first, .every = rows->sparse ? 1 : rf_divide_up(all, DENSE_SAMPLE_ROWS)};
+    rowfit_status status =
+        rf_memory_check(data->context, rf_classifier_data_memory(data) + 2.0 * (double)bytes, "training", error);
+    if (status == ROWFIT_OK)
+        status = rf_statistics_create(statistics, rows->columns, model->labels.count, true, error);
+    if (status == ROWFIT_OK)
+        status = rf_room_create(&job.room, rows, 1, 1, error);
+    if (status == ROWFIT_OK)
+        status = (job.moments = rf_alloc(bytes, 1))
+                     ? rf_relay(data->context, job.moments, bytes, sum_features, &job, error)
+                     : rf_out_of_memory(error);
+    const double scale = (double)all / (double)rf_divide_up(all, job.every);
+    for (size_t feature = 0; feature < rows->columns && status == ROWFIT_OK; feature++) {
+        statistics->sums[feature] = (float)(scale * job.moments[MOMENTS * feature]);
+        statistics->magnitudes[feature] = (float)(scale * job.moments[MOMENTS * feature + 1]);
+        statistics->squares[feature] = (float)(scale * job.moments[MOMENTS * feature + 2]);
+    }
+    for (size_t row = 0; row < rows->rows && status == ROWFIT_OK; row++)
+        statistics->label_counts[rf_classifier_gold(data, row, 0)]++;
+    rf_room_release(&job.room);
+    free(job.moments);
+    return status == ROWFIT_OK ? rf_add_up(data->context, statistics->label_counts, statistics->labels, error) : status;
+}
+
+static rowfit_status extend_features(rf_classifier_data *data, rf_features *features, rowfit_error *error)
+{
+    rowfit_status status = data->is_version_1 ? ROWFIT_OK : rf_classifier_inherit_filter(data, features, error);
+    if (status == ROWFIT_OK)
+        status = rf_features_extend(features, &data->from->features, data->context, data->matrix, &data->rows,
+                                    &data->old_features, error);
+    return status == ROWFIT_OK && !data->is_version_1 ? rf_classifier_update_idf(data, features, error) : status;
+}
+
 static rowfit_status prepare_test(const rf_classifier_data *data, const rf_features *features, rf_test_rows *test,
                                   rowfit_error *error)
 {
@@ -134,12 +199,13 @@ rowfit_status rf_classifier_data_prepare(rf_classifier_data *data, rf_classifier
     if (status == ROWFIT_OK)
         status = learn_labels(data, &classifier->perceptron.labels, error);
     if (status == ROWFIT_OK && data->from)
-        status = rf_features_extend(features, &data->from->features, data->context, data->matrix, &data->rows,
-                                    &data->old_features, error);
+        status = extend_features(data, features, error);
     else if (status == ROWFIT_OK)
         status = rf_features_learn(features, data->context, data->matrix, false, &data->rows, error);
     if (status == ROWFIT_OK)
         status = measure(data, features, error);
+    if (status == ROWFIT_OK)
+        status = gather_statistics(data, &classifier->perceptron, error);
     if (status == ROWFIT_OK)
         status = prepare_test(data, features, &data->valid, error);
     return status == ROWFIT_OK ? prepare_test(data, features, &data->holdout, error) : status;
@@ -149,7 +215,9 @@ double rf_classifier_data_memory(const rf_classifier_data *data)
 {
     return (double)(rf_matrix_memory(data->given) + rf_matrix_memory(&data->labelled) + rf_matrix_memory(&data->kept) +
                     rf_matrix_memory(&data->held) + rf_array_memory(&data->rows.array) +
-                    rf_array_memory(&data->valid.rows.array) + rf_array_memory(&data->holdout.rows.array));
+                    rf_array_memory(&data->valid.rows.array) + rf_array_memory(&data->holdout.rows.array) +
+                    (data->valid.matrix ? rf_matrix_memory(data->valid.matrix) : 0)) +
+           (data->from ? rf_classifier_memory(data->from) : 0);
 }
 
 void rf_classifier_data_release(rf_classifier_data *data)

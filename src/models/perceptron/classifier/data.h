@@ -12,7 +12,9 @@ typedef struct {
 
 typedef struct {
     const rowfit_context *context;
-    const rf_classifier *from;           /* Or NULL. */
+    const rf_classifier *from; /* Or NULL. */
+    bool min_count_is_automatic, max_share_is_automatic;
+    bool is_version_1; /* It resumes a checkpoint of that format version, whose --from only starts the weights. */
     const rowfit_matrix *given, *matrix; /* The second is without unlabelled rows and the holdout. */
     rowfit_matrix labelled, kept, held;
     rf_feature_rows rows;
@@ -22,8 +24,18 @@ typedef struct {
     rf_test_rows valid, holdout;
 } rf_classifier_data;
 
-/* Learns the model's labels and features, given `context`, `from`, `given` and `valid.matrix`. */
+/* Learns the model's labels and features, and the statistics of these rows, given the members up to `given`, and
+ * `valid.matrix`. */
 rowfit_status rf_classifier_data_prepare(rf_classifier_data *data, rf_classifier *classifier, rowfit_error *error);
+
+/* The label that a row trains on in an epoch. */
+static inline uint32_t rf_classifier_gold(const rf_classifier_data *data, size_t row, size_t epoch)
+{
+    const rf_words *labels = &data->matrix->labels;
+    size_t at = labels->starts[row], count = labels->starts[row + 1] - at;
+    at += count > 1 ? (data->matrix->share.first + row + epoch) % count : 0;
+    return data->label_numbers[labels->numbers[at]];
+}
 
 double rf_classifier_data_memory(const rf_classifier_data *data);
 void rf_classifier_data_release(rf_classifier_data *data);

@@ -58,7 +58,7 @@ rowfit_status rf_classifier_judge(const rf_label_scorer *scorer, const rowfit_ma
 static rowfit_status evaluate(const rowfit_context *context, const rowfit_model *model, const rowfit_matrix *matrix,
                               rowfit_evaluation **evaluation, rowfit_error *error)
 {
-    const rf_label_scorer scorer = rf_classifier_scorer(context, model);
+    const rf_label_scorer scorer = rf_classifier_scorer(context, model, matrix);
     rf_feature_rows rows = {0};
     rowfit_status status = rf_classifier_rows(model->features, context, matrix, &rows, error);
     if (status == ROWFIT_OK)

@@ -1,5 +1,11 @@
 #include "models/perceptron/classifier/model.h"
 
+#include <string.h>
+
+#define BIASES "biases"
+#define MARGIN_EPOCHS "margin_epochs"
+#define STOP_WORDS "stop_words"
+
 static void destroy(rowfit_model *model)
 {
     rf_classifier *classifier = (rf_classifier *)model;
@@ -25,6 +31,80 @@ rf_classifier *rf_classifier_create(void)
     return classifier;
 }
 
+bool rf_classifier_has_own_stop_words(const rf_classifier *classifier)
+{
+    const rf_features *features = &classifier->features;
+    return features->options.stop_words && strcmp(features->options.stop_words, "english") != 0;
+}
+
+double rf_classifier_memory(const rf_classifier *classifier)
+{
+    const rf_features *features = &classifier->features;
+    return rf_perceptron_memory(&classifier->perceptron) +
+           (double)(rf_strings_memory(&features->vocabulary.terms) + features->count * sizeof(float));
+}
+
+static void add_tensors(rf_classifier *classifier)
+{
+    rowfit_model *model = &classifier->perceptron.base;
+    rf_perceptron_add_tensors(&classifier->perceptron, BIASES);
+    if (classifier->perceptron.statistics.label_counts)
+        rf_model_add_vector(model, MARGIN_EPOCHS, ROWFIT_U64, &classifier->margin_epochs, 1);
+    if (classifier->keeps_stop_words)
+        rf_model_add_strings(model, STOP_WORDS, &classifier->features.stop_tokens);
+}
+
+static int compare_texts(const void *first, const void *second)
+{
+    const rowfit_text *a = first, *b = second;
+    const int order = memcmp(a->data, b->data, RF_MIN(a->size, b->size));
+    return order != 0 ? order : (a->size > b->size) - (a->size < b->size);
+}
+
+/* So that a model depends on the set of its stop words, and not on their order. */
+static rowfit_status sort_strings(rf_strings *strings, rowfit_error *error)
+{
+    rowfit_text *texts = rf_alloc(strings->count, sizeof *texts);
+    if (!texts)
+        return rf_out_of_memory(error);
+    for (size_t i = 0; i < strings->count; i++)
+        texts[i] = rf_strings_at(strings, i);
+    qsort(texts, strings->count, sizeof *texts, compare_texts);
+    rf_strings sorted = {0};
+    rowfit_status status = ROWFIT_OK;
+    for (size_t i = 0; i < strings->count && status == ROWFIT_OK; i++)
+        status = rf_strings_add(&sorted, texts[i], &(uint32_t){0}, error);
+    free(texts);
+    rf_strings_release(strings);
+    *strings = sorted;
+    return status;
+}
+
+rowfit_status rf_classifier_complete(rf_classifier *classifier, rowfit_error *error)
+{
+    classifier->keeps_stop_words = rf_classifier_has_own_stop_words(classifier);
+    rowfit_status status =
+        classifier->keeps_stop_words ? sort_strings(&classifier->features.stop_tokens, error) : ROWFIT_OK;
+    if (status == ROWFIT_OK) {
+        rf_features_add_tensors(&classifier->features, &classifier->perceptron.base);
+        add_tensors(classifier);
+    }
+    return status;
+}
+
+static rowfit_status load_margin_epochs(rf_classifier *classifier, const rf_model_file *file, rowfit_error *error)
+{
+    classifier->margin_epochs = (uint64_t)classifier->perceptron.options.epochs;
+    if (!classifier->perceptron.statistics.label_counts)
+        return ROWFIT_OK;
+    rowfit_model wanted = {0};
+    rf_model_add_vector(&wanted, MARGIN_EPOCHS, ROWFIT_U64, &classifier->margin_epochs, 1);
+    rowfit_status status = rf_model_file_copy_all(file, &wanted, error);
+    return status == ROWFIT_OK && (classifier->margin_epochs == 0 || classifier->margin_epochs > RF_MAX_EPOCHS)
+               ? rf_model_file_inconsistent(file, MARGIN_EPOCHS, error)
+               : status;
+}
+
 rowfit_status rf_classifier_load(const rf_model_file *file, rowfit_model **model, rowfit_error *error)
 {
     rf_classifier *classifier = rf_classifier_create();
@@ -36,8 +116,13 @@ rowfit_status rf_classifier_load(const rf_model_file *file, rowfit_model **model
     if (status == ROWFIT_OK)
         status = rf_features_load(&classifier->features, file, *model, error);
     if (status == ROWFIT_OK)
-        status = rf_perceptron_load_weights(perceptron, file, classifier->features.count, RF_BIASES, 1, error);
+        status = rf_perceptron_load_weights(perceptron, file, classifier->features.count, BIASES, 1, true, error);
     if (status == ROWFIT_OK)
-        rf_perceptron_add_tensors(perceptron, RF_BIASES);
+        status = load_margin_epochs(classifier, file, error);
+    classifier->keeps_stop_words = rf_model_file_has(file, STOP_WORDS ".bytes");
+    if (status == ROWFIT_OK && classifier->keeps_stop_words)
+        status = rf_model_file_strings(file, STOP_WORDS, &classifier->features.stop_tokens, error);
+    if (status == ROWFIT_OK)
+        add_tensors(classifier);
     return status;
 }

@@ -7,12 +7,22 @@
 #include "models/perceptron/model.h"
 #include "train/features.h"
 
-#define RF_BIASES "biases"
+enum { RF_CLASSIFIER_FEWEST_BATCHES = 100 };
 
 typedef struct {
     rf_perceptron perceptron;
     rf_features features;
+    uint64_t margin_epochs; /* The automatic margin is that of so many epochs: those of the first training. */
+    bool keeps_stop_words;  /* Its own list is in the features' `stop_tokens`, and in its file. */
 } rf_classifier;
+
+/* Whether it was trained with a list of stop words other than the built-in one. */
+bool rf_classifier_has_own_stop_words(const rf_classifier *classifier);
+
+/* Adds the tensors of a classifier that has been trained. */
+rowfit_status rf_classifier_complete(rf_classifier *classifier, rowfit_error *error);
+
+double rf_classifier_memory(const rf_classifier *classifier);
 
 /* An empty model, or NULL. Release it with rowfit_model_free(). */
 rf_classifier *rf_classifier_create(void);

@@ -68,7 +68,13 @@ rowfit_status rf_classifier_rank(const rf_label_scorer *scorer, const rf_array *
                                  float *scores, rowfit_error *error)
 {
     size_t threads = rf_threads_for(scorer->context, rf_array_cells(rows), CELLS_PER_THREAD);
-    ranking job = {.scorer = scorer, .rows = rows, .top = top, .scratch = rf_scratch_create(threads)};
+    const double each = (double)rf_scratch_memory(BLOCK_ROWS, rf_dense_stride(scorer->table->columns)) +
+                        rf_room_memory(rows, 1, BLOCK_ROWS);
+    const double held = scorer->held + (double)rf_array_memory(rows) + 8.0 * (double)rows->rows * (double)top;
+    rowfit_status status = rf_threads_within(scorer->context, held, each, "classifying", &threads, error);
+    if (status != ROWFIT_OK)
+        return status;
+    ranking job = {.scorer = scorer, .rows = rows, .top = top, .scratch = rf_scratch_create(threads, NULL)};
     job.labels = labels;
     job.scores = scores;
     job.biases = rf_alloc(rf_dense_stride(scorer->table->columns), sizeof *job.biases);
@@ -87,10 +93,13 @@ rowfit_status rf_classifier_rank(const rf_label_scorer *scorer, const rf_array *
     return job.lacks_memory ? rf_out_of_memory(error) : ROWFIT_OK;
 }
 
-rf_label_scorer rf_classifier_scorer(const rowfit_context *context, const rowfit_model *model)
+rf_label_scorer rf_classifier_scorer(const rowfit_context *context, const rowfit_model *model,
+                                     const rowfit_matrix *matrix)
 {
     const rf_perceptron *perceptron = (const rf_perceptron *)model;
-    return (rf_label_scorer){context, &perceptron->table, 1, &perceptron->labels};
+    return (rf_label_scorer){context, &perceptron->table, 1, &perceptron->labels,
+                             rf_classifier_memory((const rf_classifier *)model) +
+                                 (matrix ? (double)rf_matrix_memory(matrix) : 0)};
 }
 
 static rowfit_status check_request(const rowfit_model *model, size_t top, bool has_output, rowfit_error *error)
@@ -120,7 +129,7 @@ rowfit_status rf_classifier_rows(const rf_features *features, const rowfit_conte
 static rowfit_status predict(const rowfit_context *context, const rowfit_model *model, const rowfit_matrix *matrix,
                              size_t top, uint32_t *labels, float *scores, rowfit_error *error)
 {
-    const rf_label_scorer scorer = rf_classifier_scorer(context, model);
+    const rf_label_scorer scorer = rf_classifier_scorer(context, model, matrix);
     rf_feature_rows rows = {0};
     rf_fp_mode mode = rf_fp_enter();
     rowfit_status status = rf_classifier_rows(model->features, context, matrix, &rows, error);

@@ -13,10 +13,12 @@ typedef struct {
     const rf_dense *table;
     float bias_scale;
     const rf_strings *labels;
+    double held; /* The bytes in use beside the rows of features. */
 } rf_label_scorer;
 
 /* That of a trained classifier. */
-rf_label_scorer rf_classifier_scorer(const rowfit_context *context, const rowfit_model *model);
+rf_label_scorer rf_classifier_scorer(const rowfit_context *context, const rowfit_model *model,
+                                     const rowfit_matrix *matrix);
 
 /* As rf_features_apply(), but it refuses a table whose columns may be shifted. */
 rowfit_status rf_classifier_rows(const rf_features *features, const rowfit_context *context,

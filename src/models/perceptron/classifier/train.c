@@ -4,11 +4,12 @@
 
 #include "base/exact.h"
 #include "base/hash.h"
-#include "models/perceptron/classifier/data.h"
+#include "base/options.h"
+#include "models/perceptron/classifier/inherit.h"
 #include "models/perceptron/classifier/predict.h"
 #include "models/perceptron/learning.h"
 
-enum { BLOCK_ROWS = 64, LARGEST_BATCH = 1024, FEWEST_BATCHES = 100 };
+enum { BLOCK_ROWS = 64, LARGEST_BATCH = 1024 };
 enum { DIGEST_STORAGE = 0x40, DIGEST_LABEL };
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     rf_classifier *classifier;
     rf_classifier_data data;
     float bias_scale; /* The value of the bias feature: a row's usual length. */
+    rf_inheritance inheritance;
     float *biases;
     rf_room room;    /* A block for each thread. */
     uint16_t *golds; /* Each row's label in this epoch. */
@@ -23,16 +25,29 @@ typedef struct {
 
 static rowfit_status prepare(void *argument, int64_t format_version, rowfit_error *error)
 {
-    (void)format_version;
     trainer *state = argument;
-    rowfit_perceptron_options *options = &state->classifier->perceptron.options;
-    rowfit_status status = rf_classifier_data_prepare(&state->data, state->classifier, error);
+    rf_classifier *classifier = state->classifier;
+    rf_classifier_data *data = &state->data;
+    rowfit_perceptron_options *options = &classifier->perceptron.options;
+    data->is_version_1 = format_version == 1;
+    rowfit_status status = rf_classifier_data_prepare(data, classifier, error);
+    if (status == ROWFIT_OK && data->from)
+        status = rf_classifier_inherit_statistics(data, classifier, &state->inheritance, error);
     if (status != ROWFIT_OK)
         return status;
-    const double square = state->data.mean_square;
+    const bool goes_on = data->from && !data->is_version_1;
+    const double overall = goes_on ? rf_statistics_mean_square(&classifier->perceptron.statistics) : 0;
+    const double square = overall > 0 ? overall : data->mean_square;
+    classifier->margin_epochs = goes_on ? data->from->margin_epochs : (uint64_t)options->epochs;
+    const float margin = (float)(square * (double)classifier->margin_epochs / 2);
     state->bias_scale = (float)sqrt(square);
-    rf_perceptron_resolve(options, (float)(square * (double)options->epochs / 2), state->bias_scale / 2,
-                          RF_MIN(rf_matrix_all_rows(state->data.matrix) / FEWEST_BATCHES, LARGEST_BATCH));
+    rf_perceptron_resolve(options, margin, state->bias_scale / 2,
+                          RF_MIN(rf_matrix_all_rows(data->matrix) / RF_CLASSIFIER_FEWEST_BATCHES, LARGEST_BATCH));
+    /* The weights keep the scale of the first training, so fewer epochs than it had take longer steps. */
+    if (!goes_on)
+        rf_inheritance_release(&state->inheritance);
+    else if (options->margin == margin)
+        state->inheritance.damping.rate = (float)classifier->margin_epochs / (float)options->epochs;
     return ROWFIT_OK;
 }
 
@@ -161,13 +176,8 @@ static void adopt_weights(const trainer *state)
 
 static void choose_golds(const trainer *state, size_t epoch)
 {
-    const rowfit_matrix *matrix = state->data.matrix;
-    const rf_words *labels = &matrix->labels;
-    for (size_t row = 0; row < labels->rows; row++) {
-        size_t at = labels->starts[row], count = labels->starts[row + 1] - at;
-        at += count > 1 ? (matrix->share.first + row + epoch) % count : 0;
-        state->golds[row] = (uint16_t)state->data.label_numbers[labels->numbers[at]];
-    }
+    for (size_t row = 0; row < state->data.matrix->labels.rows; row++)
+        state->golds[row] = (uint16_t)rf_classifier_gold(&state->data, row, epoch);
 }
 
 static rowfit_status start(void *argument, rowfit_error *error)
@@ -180,6 +190,9 @@ static rowfit_status start(void *argument, rowfit_error *error)
                                     .examples = rows->rows,
                                     .cells = rf_array_cells(rows),
                                     .decisions = rf_matrix_all_rows(state->data.matrix),
+                                    .longest = BLOCK_ROWS,
+                                    .what = "training",
+                                    .damping = &state->inheritance.damping,
                                     .learner = state,
                                     .refresh = refresh,
                                     .decode = decode};
@@ -188,12 +201,19 @@ static rowfit_status start(void *argument, rowfit_error *error)
     if (!state->biases || !state->golds)
         return rf_out_of_memory(error);
     choose_golds(state, 0);
-    rowfit_status status = rf_learning_start(&state->learning, rows->columns + 2, model->labels.count,
-                                             rf_classifier_data_memory(&state->data), error);
+    const double held = rf_classifier_data_memory(&state->data) + rf_classifier_memory(state->classifier) +
+                        (double)rf_statistics_memory(&state->inheritance.statistics);
+    rowfit_status status = rf_learning_start(&state->learning, rows->columns + 2, model->labels.count, held, error);
+    const size_t room = (size_t)rf_room_memory(rows, state->learning.threads, BLOCK_ROWS);
+    if (status == ROWFIT_OK && !rf_budget_charge(&state->learning.budget, &(size_t){0}, room))
+        status = rf_budget_failure(&state->learning.budget, error);
     if (status == ROWFIT_OK)
         status = rf_room_create(&state->room, rows, state->learning.threads, BLOCK_ROWS, error);
     if (status == ROWFIT_OK && state->data.from)
         adopt_weights(state);
+    if (status == ROWFIT_OK && state->inheritance.damping.rows)
+        status = rf_classifier_seed_labels(&state->data, &state->inheritance, &state->learning.table->weights,
+                                           state->bias_scale, error);
     return status;
 }
 
@@ -203,7 +223,8 @@ static rowfit_status validate(const trainer *state, const rf_test_rows *test, co
     if (!test->matrix)
         return ROWFIT_OK;
     const rf_label_scorer scorer = {state->data.context, &state->learning.means, state->bias_scale,
-                                    &state->classifier->perceptron.labels};
+                                    &state->classifier->perceptron.labels,
+                                    (double)state->learning.budget.used - (double)rf_array_memory(&test->rows.array)};
     rowfit_evaluation *evaluation = NULL;
     rowfit_status status = rf_classifier_judge(&scorer, test->matrix, &test->rows.array, &evaluation, error);
     if (status == ROWFIT_OK)
@@ -237,11 +258,11 @@ static rowfit_status finish(void *argument, rowfit_error *error)
         rf_dense_row(&means, means.rows - 1)[label] *= state->bias_scale;
     rowfit_status status = rf_perceptron_keep(&classifier->perceptron, state->data.context, &means,
                                               classifier->features.count, NULL, error);
-    if (status == ROWFIT_OK) {
-        rf_features_add_tensors(&classifier->features, &classifier->perceptron.base);
-        rf_perceptron_add_tensors(&classifier->perceptron, RF_BIASES);
-    }
-    return status;
+    rf_learning_release(&state->learning);
+    if (status == ROWFIT_OK)
+        status = rf_perceptron_lay_out(&classifier->perceptron, state->data.context,
+                                       rf_classifier_data_memory(&state->data), error);
+    return status == ROWFIT_OK ? rf_classifier_complete(classifier, error) : status;
 }
 
 static rowfit_status configure(trainer *state, rowfit_context *context, const rowfit_perceptron_options *options,
@@ -255,6 +276,11 @@ static rowfit_status configure(trainer *state, rowfit_context *context, const ro
         status = rf_perceptron_configure(&state->classifier->perceptron, data->context, options, rf_classifier_load,
                                          &from, read, error);
     data->from = (const rf_classifier *)from;
+    rowfit_feature_options given = {0};
+    if (status == ROWFIT_OK)
+        status = rf_options_adopt(rowfit_feature_option_table(), features, &given, error);
+    data->min_count_is_automatic = given.min_count == ROWFIT_AUTO;
+    data->max_share_is_automatic = given.max_share == ROWFIT_AUTO;
     return status == ROWFIT_OK
                ? rf_features_configure(&state->classifier->features, context, features, data->given, 0, error)
                : status;
@@ -292,6 +318,7 @@ rowfit_status rowfit_classifier_train(rowfit_context *context, const rowfit_matr
     rf_classifier_data_release(&state.data);
     rowfit_model_free(read);
     rf_room_release(&state.room);
+    rf_inheritance_release(&state.inheritance);
     free(state.biases);
     free(state.golds);
     return rf_model_deliver(status, made, model);

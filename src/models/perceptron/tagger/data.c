@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/threads.h"
+#include "data/tokens.h"
 #include "train/holdout.h"
 
 enum { PIECES = 256, CONLLU_XPOS = 5 };
@@ -99,13 +100,68 @@ static void list_piece(void *argument, size_t piece, size_t worker)
                            data->features + rf_sentence_tokens(lookup->sentences, sentence).begin * templates);
 }
 
-static rowfit_status learn_features(rf_tagger_data *data, rf_lexicon *lexicon, rowfit_error *error)
+static rowfit_status gather_statistics(const rf_tagger_data *data, rf_tagger *tagger, rowfit_error *error)
 {
     const rowfit_sentences *sentences = data->training.sentences;
-    rowfit_status status = rf_memory_check(
-        data->context, rf_tagger_data_memory(data) + rf_lookup_memory(&data->training), "the features", error);
+    const size_t features = rf_lexicon_features(&tagger->lexicon), tags = tagger->perceptron.labels.count;
+    rf_statistics *statistics = &tagger->perceptron.statistics;
+    uint64_t *counts = rf_alloc_resident(features, sizeof *counts);
+    rowfit_status status =
+        counts ? rf_statistics_create(statistics, features, tags, false, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
-        status = rf_lookup_learn(&data->training, lexicon, data->context, error);
+        status = rf_lookup_count(&data->training, rf_tagger_threads(data->context, sentences), counts, error);
+    if (status == ROWFIT_OK)
+        status = rf_add_up(data->context, counts, features, error);
+    for (size_t feature = 0; feature < features && status == ROWFIT_OK; feature++)
+        statistics->sums[feature] = (float)counts[feature];
+    free(counts);
+    for (size_t token = 0, all = rowfit_sentences_tokens(sentences); token < all && status == ROWFIT_OK; token++)
+        statistics->label_counts[data->golds[token]]++;
+    return status == ROWFIT_OK ? rf_add_up(data->context, statistics->label_counts, tags, error) : status;
+}
+
+/* All processes have the same table of fields. Under --from the old values count too: a model of format version 1 has
+ * a version whatever they are. */
+static rowfit_status note_unicode_version(const rf_tagger_data *data, rf_tagger *tagger, rowfit_error *error)
+{
+    const rf_strings *values = &tagger->lexicon.values;
+    const bool inherits =
+        data->from && data->from->perceptron.statistics.label_counts && data->from->unicode_version.count > 0;
+    return !inherits && rf_lookup_is_ascii(&data->training) &&
+                   rf_text_is_ascii((rowfit_text){values->bytes, values->offsets[values->count]})
+               ? ROWFIT_OK
+               : rf_list_add(&tagger->unicode_version, rf_text(rf_unicode_version()), error);
+}
+
+static rowfit_status place_old_features(rf_tagger_data *data, const rf_lexicon *lexicon, rowfit_error *error)
+{
+    const rf_lexicon *old = &data->from->lexicon;
+    if (!(data->old_features = rf_alloc(rf_lexicon_features(old), sizeof *data->old_features)))
+        return rf_out_of_memory(error);
+    for (size_t i = 0; i < old->templates.texts.count; i++)
+        for (size_t feature = old->starts[i]; feature < old->starts[i + 1]; feature++)
+            data->old_features[feature] = (uint32_t)(lexicon->starts[i] + feature - old->starts[i]);
+    return ROWFIT_OK;
+}
+
+static rowfit_status learn_features(rf_tagger_data *data, rf_tagger *tagger, rowfit_error *error)
+{
+    const rowfit_sentences *sentences = data->training.sentences;
+    rf_lexicon *lexicon = &tagger->lexicon;
+    const double held = rf_tagger_data_memory(data) + rf_lookup_memory(&data->training);
+    rf_budget budget;
+    rowfit_status status = rf_budget_start(&budget, data->context, held, "the features", error);
+    if (status == ROWFIT_OK)
+        status = rf_lookup_learn(&data->training, lexicon, data->context, &budget, error);
+    const size_t counts = rf_lexicon_features(lexicon) * (sizeof(uint64_t) + sizeof(float));
+    if (status == ROWFIT_OK && !rf_budget_charge(&budget, &(size_t){0}, counts))
+        status = rf_budget_failure(&budget, error);
+    if (status == ROWFIT_OK)
+        status = gather_statistics(data, tagger, error);
+    if (status == ROWFIT_OK)
+        status = note_unicode_version(data, tagger, error);
+    if (status == ROWFIT_OK && data->from)
+        status = place_old_features(data, lexicon, error);
     if (status != ROWFIT_OK)
         return status;
     if (!(data->features = rf_alloc_aligned(rowfit_sentences_tokens(sentences),
@@ -126,17 +182,62 @@ rowfit_status rf_tagger_data_prepare(rf_tagger_data *data, rf_tagger *tagger, ro
     if (status == ROWFIT_OK)
         status = learn_tags(data, tagger, error);
     if (status == ROWFIT_OK)
-        status = learn_features(data, &tagger->lexicon, error);
+        status = learn_features(data, tagger, error);
     if (status == ROWFIT_OK && data->valid)
-        status = rf_tagger_look_up(tagger, data->context, data->valid, true, &data->validation, error);
-    return status == ROWFIT_OK && holds_out
-               ? rf_tagger_look_up(tagger, data->context, &data->held, true, &data->holdout, error)
-               : status;
+        status = rf_tagger_look_up(tagger, data->context, data->valid, true, rf_tagger_data_memory(data),
+                                   &data->validation, error);
+    return status == ROWFIT_OK && holds_out ? rf_tagger_look_up(tagger, data->context, &data->held, true,
+                                                                rf_tagger_data_memory(data), &data->holdout, error)
+                                            : status;
+}
+
+static void estimate(const rf_tagger_data *data, const rf_statistics *fresh, rf_statistics *old)
+{
+    const rf_perceptron *from = &data->from->perceptron;
+    const double templates = (double)data->from->lexicon.templates.texts.count;
+    const double length = (double)data->tokens / (double)data->training.sentences->share.all;
+    const rf_trained_weights model = {&from->weights, data->old_features,
+                                      rf_perceptron_guess_examples(from, templates, RF_TAGGER_FEWEST_BATCHES * length)};
+    rf_statistics_estimate_labels(old, model);
+    rf_statistics_estimate_features(old, fresh, model);
+}
+
+rowfit_status rf_tagger_inherit_statistics(const rf_tagger_data *data, rf_tagger *tagger, size_t rows,
+                                           rf_damping *damping, rowfit_error *error)
+{
+    const rf_tagger *from = data->from;
+    rf_statistics *fresh = &tagger->perceptron.statistics, old;
+    rowfit_status status = rf_statistics_create(&old, fresh->features, fresh->labels, false, error);
+    if (status == ROWFIT_OK && from->perceptron.statistics.label_counts)
+        rf_statistics_add(&old, &from->perceptron.statistics, data->old_features);
+    else if (status == ROWFIT_OK)
+        estimate(data, fresh, &old);
+    if (status == ROWFIT_OK) {
+        const rf_range of_new_templates = {tagger->lexicon.starts[from->lexicon.templates.texts.count],
+                                           fresh->features};
+        rf_statistics_extrapolate(&old, fresh, of_new_templates);
+        status = rf_damping_create(damping, &old, fresh, rows, error);
+    }
+    if (status == ROWFIT_OK) {
+        /* The step from a tag is a feature of the tokens that follow it. */
+        float *steps = damping->rows + rows - RF_EDGE_ROWS - old.labels;
+        const double tokens = rf_statistics_examples(&old);
+        for (size_t tag = 0; tag < old.labels; tag++)
+            steps[tag] *= (float)((double)old.label_counts[tag] / tokens);
+        rf_statistics_add(fresh, &old, NULL);
+    }
+    rf_statistics_release(&old);
+    return status;
 }
 
 double rf_tagger_data_memory(const rf_tagger_data *data)
 {
-    return (double)(rf_sentences_memory(data->given) + rf_sentences_memory(&data->kept) +
+    double others = data->from ? rf_tagger_memory(data->from) : 0;
+    others += data->valid ? (double)rf_sentences_memory(data->valid) : 0;
+    others += data->validation.features ? rf_lookup_memory(&data->validation) : 0;
+    others += data->holdout.features ? rf_lookup_memory(&data->holdout) : 0;
+    return others +
+           (double)(rf_sentences_memory(data->given) + rf_sentences_memory(&data->kept) +
                     rf_sentences_memory(&data->held) + rf_lexicon_memory(data->training.lexicon)) +
            (double)rowfit_sentences_tokens(data->training.sentences) *
                (double)((data->training.lexicon->templates.texts.count + 1) * sizeof(uint32_t));
@@ -151,4 +252,5 @@ void rf_tagger_data_release(rf_tagger_data *data)
     rf_sentences_release(&data->held);
     free(data->golds);
     free(data->features);
+    free(data->old_features);
 }

@@ -71,17 +71,19 @@ static rowfit_status count(const rf_tagger *tagger, const rf_lookup *lookup, con
 }
 
 rowfit_status rf_tagger_judge(const rf_tagger *tagger, const rowfit_context *context, const rf_lookup *lookup,
-                              const rf_dense *table, bool may_abandon, rowfit_evaluation **evaluation,
+                              const rf_dense *table, double held, bool may_abandon, rowfit_evaluation **evaluation,
                               rowfit_error *error)
 {
     const rf_words *column = lookup->sentences->columns + lookup->map.tag;
     rf_tally tally = {.is_of_spans = tagger->scheme.is_of_spans};
     uint32_t *answers = rf_alloc(column->count, sizeof *answers),
              *places = rf_alloc(column->strings.count, sizeof *places);
+    size_t threads = 0;
     rowfit_status status = answers && places
-                               ? rf_tagger_tag(tagger, context, rf_tagger_threads(context, lookup->sentences), lookup,
-                                               table, may_abandon, answers, error)
+                               ? rf_tagging_threads(tagger, context, lookup->sentences, held, &threads, error)
                                : rf_out_of_memory(error);
+    if (status == ROWFIT_OK)
+        status = rf_tagger_tag(tagger, context, threads, lookup, table, may_abandon, answers, error);
     if (status == ROWFIT_OK)
         status = count(tagger, lookup, answers, places, &tally, error);
     free(answers);
@@ -102,10 +104,12 @@ rowfit_status rowfit_tagger_evaluate(rowfit_context *context, const rowfit_model
     rowfit_status status = rf_model_expect(model, RF_TAGGER_KIND, error);
     if (status == ROWFIT_OK)
         status = rf_share_check(&sentences->share, together, error);
+    const double held = status == ROWFIT_OK ? rf_tagger_memory(tagger) + (double)rf_sentences_memory(sentences) : 0;
     if (status == ROWFIT_OK)
-        status = rf_tagger_look_up(tagger, together, sentences, true, &lookup, error);
+        status = rf_tagger_look_up(tagger, together, sentences, true, held, &lookup, error);
     if (status == ROWFIT_OK)
-        status = rf_tagger_judge(tagger, together, &lookup, &tagger->perceptron.table, true, evaluation, error);
+        status = rf_tagger_judge(tagger, together, &lookup, &tagger->perceptron.table, held + rf_lookup_memory(&lookup),
+                                 true, evaluation, error);
     rf_lookup_release(&lookup);
     if (status == ROWFIT_OK && rf_rank(together) == 0)
         rf_warn_count(together, NULL, "", (*evaluation)->unknown, "token",

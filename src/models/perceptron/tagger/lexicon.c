@@ -252,9 +252,11 @@ rowfit_status rf_lexicon_load(rf_lexicon *lexicon, const rf_model_file *file, co
 size_t rf_lexicon_memory(const rf_lexicon *lexicon)
 {
     size_t bytes = rf_strings_memory(&lexicon->values);
-    for (size_t i = 0; i < lexicon->templates.texts.count; i++)
+    for (size_t i = 0; i < lexicon->templates.texts.count; i++) {
         bytes += rf_strings_memory(lexicon->tuples + i);
-    return bytes;
+        bytes += lexicon->by_value && lexicon->by_value[i] ? lexicon->values.count * sizeof(uint32_t) : 0;
+    }
+    return bytes + lexicon->packed_count * sizeof(uint32_t);
 }
 
 void rf_lexicon_release(rf_lexicon *lexicon)

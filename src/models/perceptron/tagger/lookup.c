@@ -1,5 +1,6 @@
 #include "models/perceptron/tagger/lookup.h"
 
+#include "base/text.h"
 #include "base/threads.h"
 #include "data/unite.h"
 
@@ -9,6 +10,8 @@ typedef struct {
     rf_lookup *lookup;
     rf_strings *values, *tuples; /* To add to, or NULL. */
     rf_strings *own_tuples;      /* In a cluster, those of several parts go here first. */
+    rf_budget *budget;           /* For what they grow by, or NULL. */
+    size_t values_charged;
 } search;
 
 static const rf_words *column_of(const rf_lookup *lookup, size_t view)
@@ -22,7 +25,7 @@ static inline uint32_t field_at(const uint32_t *numbers, ptrdiff_t at, ptrdiff_t
     return at < 0 ? RF_BEFORE_SENTENCE : at >= length ? RF_AFTER_SENTENCE : numbers[at] + RF_OUTSIDE_VALUES;
 }
 
-static rowfit_status number_view(const search *job, size_t view, const rf_spellings *spellings, rowfit_error *error)
+static rowfit_status number_view(search *job, size_t view, const rf_spellings *spellings, rowfit_error *error)
 {
     const rf_lexicon *lexicon = job->lookup->lexicon;
     const rf_view own = lexicon->templates.views[view];
@@ -38,11 +41,14 @@ static rowfit_status number_view(const search *job, size_t view, const rf_spelli
             status = rf_strings_add(job->values, form, values + field, error);
         else
             values[field] = rf_strings_find(&lexicon->values, form);
+        if (status == ROWFIT_OK && job->budget && field % RF_STRING_BATCH == 0 &&
+            !rf_budget_charge(job->budget, &job->values_charged, rf_strings_memory(job->values)))
+            status = rf_budget_failure(job->budget, error);
     }
     return status;
 }
 
-static rowfit_status number_values(const search *job, rowfit_error *error)
+static rowfit_status number_values(search *job, rowfit_error *error)
 {
     const rf_lookup *lookup = job->lookup;
     const rf_templates *templates = &lookup->lexicon->templates;
@@ -64,6 +70,8 @@ static rowfit_status number_values(const search *job, rowfit_error *error)
 typedef struct {
     const rf_strings *known;
     rf_strings *growing; /* The same, or NULL. */
+    rf_budget *budget;
+    size_t charged;
     size_t parts, count;
     uint32_t *numbers; /* Where the batch's go. */
     uint32_t tuples[RF_STRING_BATCH * RF_MAX_PARTS];
@@ -75,10 +83,13 @@ static rowfit_status flush(batch *waiting, rowfit_error *error)
     uint32_t *numbers = waiting->numbers;
     waiting->numbers += waiting->count;
     waiting->count = 0;
-    if (waiting->growing)
-        return rf_strings_add_keys(waiting->growing, keys, numbers, error);
-    rf_strings_find_keys(waiting->known, keys, numbers);
-    return ROWFIT_OK;
+    if (!waiting->growing) {
+        rf_strings_find_keys(waiting->known, keys, numbers);
+        return ROWFIT_OK;
+    }
+    return rf_budget_charge(waiting->budget, &waiting->charged, rf_strings_memory(waiting->growing))
+               ? rf_strings_add_keys(waiting->growing, keys, numbers, error)
+               : rf_budget_failure(waiting->budget, error);
 }
 
 static rowfit_status number_tokens(const rf_lookup *lookup, const rf_template *own, batch *waiting, rowfit_error *error)
@@ -112,7 +123,7 @@ static rowfit_status number_template(void *argument, size_t index, rowfit_error 
                    : own->count == 1 ? column_of(lookup, own->parts->view)->strings.count + RF_OUTSIDE_VALUES
                                      : 1;
     rf_strings *tables = own->count > 1 && job->own_tuples ? job->own_tuples : job->tuples;
-    batch waiting = {lookup->lexicon->tuples + index, tables ? tables + index : NULL, .parts = own->count};
+    batch waiting = {lookup->lexicon->tuples + index, tables ? tables + index : NULL, job->budget, .parts = own->count};
     if (!(waiting.numbers = lookup->features[index] = rf_alloc(count, sizeof(uint32_t))))
         return rf_out_of_memory(error);
     if (own->count > 1)
@@ -165,11 +176,11 @@ static rowfit_status unite(const rf_lookup *lookup, const rowfit_context *contex
 }
 
 /* All processes have the same table of fields, so only the templates of several parts differ between them. */
-rowfit_status rf_lookup_learn(rf_lookup *lookup, rf_lexicon *lexicon, const rowfit_context *context,
+rowfit_status rf_lookup_learn(rf_lookup *lookup, rf_lexicon *lexicon, const rowfit_context *context, rf_budget *budget,
                               rowfit_error *error)
 {
     size_t count = lexicon->templates.texts.count;
-    search plan = {lookup, &lexicon->values, lexicon->tuples, NULL};
+    search plan = {lookup, &lexicon->values, lexicon->tuples, .budget = budget};
     if (rf_processes(context) > 1 && !(plan.own_tuples = rf_alloc(count, sizeof *plan.own_tuples)))
         return rf_out_of_memory(error);
     rowfit_status status = run_search(&plan, rf_tagger_threads(context, lookup->sentences), error);
@@ -180,6 +191,83 @@ rowfit_status rf_lookup_learn(rf_lookup *lookup, rf_lexicon *lexicon, const rowf
     }
     free(plan.own_tuples);
     return status == ROWFIT_OK ? rf_lexicon_count(lexicon, error) : status;
+}
+
+typedef struct {
+    const rf_lookup *lookup;
+    uint64_t *counts;
+    uint64_t *uses[RF_WORD_COLUMN + 1]; /* For each column that is read, the tokens that have each field. */
+} counting;
+
+/* An offset reads every field, but for those at one end of each sentence, and instead reads outside the other end. */
+static void count_one_part(const counting *job, size_t index, uint64_t *counts)
+{
+    const rf_lookup *lookup = job->lookup;
+    const rf_template *own = lookup->lexicon->templates.items + index;
+    const rf_words *column = column_of(lookup, own->parts->view);
+    const uint64_t *uses = job->uses[lookup->lexicon->templates.views[own->parts->view].column];
+    const uint32_t *found = lookup->features[index];
+    const int offset = own->parts->offset;
+    for (size_t field = 0; field < column->strings.count; field++)
+        counts[found[field + RF_OUTSIDE_VALUES]] += uses[field];
+    for (size_t sentence = 0, all = offset ? rowfit_sentences_count(lookup->sentences) : 0; sentence < all;
+         sentence++) {
+        const rf_range tokens = rf_sentence_tokens(lookup->sentences, sentence);
+        const size_t unread = RF_MIN((size_t)abs(offset), tokens.end - tokens.begin);
+        const uint32_t *numbers = column->numbers + (offset > 0 ? tokens.begin : tokens.end - unread);
+        for (size_t i = 0; i < unread; i++)
+            counts[found[numbers[i] + RF_OUTSIDE_VALUES]]--;
+        counts[found[offset > 0 ? RF_AFTER_SENTENCE : RF_BEFORE_SENTENCE]] += unread;
+    }
+}
+
+static void count_template(void *argument, size_t index, size_t worker)
+{
+    (void)worker;
+    const counting *job = argument;
+    const rf_lookup *lookup = job->lookup;
+    const size_t parts = lookup->lexicon->templates.items[index].count;
+    const size_t tokens = rowfit_sentences_tokens(lookup->sentences);
+    const uint32_t *found = lookup->features[index];
+    uint64_t *counts = job->counts + lookup->lexicon->starts[index];
+    if (parts == 0)
+        counts[*found] += tokens;
+    else if (parts == 1)
+        count_one_part(job, index, counts);
+    for (size_t token = 0; parts > 1 && token < tokens; token++)
+        counts[found[token]]++;
+}
+
+rowfit_status rf_lookup_count(const rf_lookup *lookup, size_t threads, uint64_t *counts, rowfit_error *error)
+{
+    const rf_templates *templates = &lookup->lexicon->templates;
+    counting job = {.lookup = lookup};
+    job.counts = counts;
+    bool fits = true;
+    for (size_t column = 0; column <= RF_WORD_COLUMN && fits; column++) {
+        if (!templates->reads[column])
+            continue;
+        const rf_words *own = lookup->sentences->columns + lookup->map.sources[column];
+        uint64_t *uses = job.uses[column] = rf_alloc(own->strings.count, sizeof *uses);
+        fits = uses != NULL;
+        for (size_t token = 0; fits && token < own->count; token++)
+            uses[own->numbers[token]]++;
+    }
+    if (fits)
+        rf_parallel(threads, templates->texts.count, count_template, &job);
+    for (size_t column = 0; column <= RF_WORD_COLUMN; column++)
+        free(job.uses[column]);
+    return fits ? ROWFIT_OK : rf_out_of_memory(error);
+}
+
+bool rf_lookup_is_ascii(const rf_lookup *lookup)
+{
+    for (size_t view = 0; view < lookup->lexicon->templates.view_count; view++) {
+        const rf_strings *fields = &column_of(lookup, view)->strings;
+        if (fields->count > 0 && !rf_text_is_ascii((rowfit_text){fields->bytes, fields->offsets[fields->count]}))
+            return false;
+    }
+    return true;
 }
 
 void rf_lookup_sentence(const rf_lookup *lookup, size_t sentence, uint32_t *features)
@@ -209,7 +297,13 @@ double rf_lookup_memory(const rf_lookup *lookup)
         numbers += templates->items[i].count == 1
                        ? 2.0 * (double)column_of(lookup, templates->items[i].parts->view)->strings.count
                        : (double)rowfit_sentences_tokens(lookup->sentences);
-    return numbers * sizeof(uint32_t);
+    size_t spellings = 0; /* Of one column at a time, plain and folded. */
+    for (size_t view = 0; view < templates->view_count; view++) {
+        const rf_strings *fields = &column_of(lookup, view)->strings;
+        if (fields->count > 0)
+            spellings = RF_MAX(spellings, 2 * (fields->offsets[fields->count] + fields->count * sizeof(uint64_t)));
+    }
+    return numbers * sizeof(uint32_t) + (double)spellings;
 }
 
 void rf_lookup_release(rf_lookup *lookup)

@@ -94,7 +94,14 @@ void rf_tagger_complete(rf_tagger *tagger)
     rf_model_add_vector(model, "layout", ROWFIT_U64, &tagger->shape, LAYOUT_NUMBERS);
     rf_lexicon_add_tensors(&tagger->lexicon, model);
     rf_perceptron_add_tensors(&tagger->perceptron, TRANSITIONS);
-    rf_model_add_list(model, "unicode_version", &tagger->unicode_version);
+    if (tagger->unicode_version.count > 0)
+        rf_model_add_list(model, "unicode_version", &tagger->unicode_version);
+}
+
+double rf_tagger_memory(const rf_tagger *tagger)
+{
+    const size_t chain = 2 * (tagger->chain.tags + 1) * tagger->chain.width * sizeof(float);
+    return rf_perceptron_memory(&tagger->perceptron) + (double)(rf_lexicon_memory(&tagger->lexicon) + chain);
 }
 
 static rowfit_status load_shape(rf_sentence_shape *shape, const rf_model_file *file, rowfit_error *error)
@@ -122,8 +129,8 @@ rowfit_status rf_tagger_load(const rf_model_file *file, rowfit_model **model, ro
         status = rf_lexicon_load(&tagger->lexicon, file, &tagger->shape, error);
     if (status == ROWFIT_OK)
         status = rf_perceptron_load_weights(perceptron, file, rf_lexicon_features(&tagger->lexicon), TRANSITIONS,
-                                            perceptron->labels.count + RF_EDGE_ROWS, error);
-    if (status == ROWFIT_OK)
+                                            perceptron->labels.count + RF_EDGE_ROWS, false, error);
+    if (status == ROWFIT_OK && rf_model_file_has(file, "unicode_version.bytes"))
         status = rf_model_file_list(file, "unicode_version", &tagger->unicode_version, error);
     if (status == ROWFIT_OK && (status = rf_tagger_read_tags(tagger, error)) == ROWFIT_OK)
         rf_tagger_complete(tagger);

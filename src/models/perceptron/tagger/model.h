@@ -6,7 +6,7 @@
 #include "models/perceptron/tagger/columns.h"
 #include "models/perceptron/tagger/spans.h"
 
-enum { RF_MAX_TAGS = 1024 };
+enum { RF_MAX_TAGS = 1024, RF_TAGGER_FEWEST_BATCHES = 16 };
 
 /* The extra rows of the table: one for what follows each tag, and then these. */
 enum { RF_START_ROW, RF_END_ROW, RF_EDGE_ROWS };
@@ -17,7 +17,7 @@ typedef struct {
     rf_lexicon lexicon;
     rf_scheme scheme;
     rf_chain chain;
-    rowfit_list unicode_version;
+    rowfit_list unicode_version; /* Empty if all that it was trained on was ASCII. */
 } rf_tagger;
 
 /* An empty model, or NULL. Release it with rowfit_model_free(). */
@@ -31,6 +31,8 @@ void rf_tagger_link(const rf_tagger *tagger, const rf_dense *table);
 
 /* Links its own table, and adds its tensors. */
 void rf_tagger_complete(rf_tagger *tagger);
+
+double rf_tagger_memory(const rf_tagger *tagger);
 
 static inline rf_trained_columns rf_tagger_columns(const rf_tagger *tagger)
 {

@@ -1,9 +1,38 @@
 #include "models/perceptron/tagger/predict.h"
 
+#include <stdio.h>
+
 #include "base/exact.h"
 #include "base/threads.h"
 
-enum { BLOCK_TOKENS = 64, PIECE_SENTENCES = 64 };
+enum { BLOCK_TOKENS = 64, PIECE_SENTENCES = 64, LONG_SENTENCE = 10000 };
+
+rf_task_name rf_task_name_of(const char *work, size_t longest)
+{
+    rf_task_name name;
+    if (longest < LONG_SENTENCE)
+        snprintf(name.text, sizeof name.text, "%s", work);
+    else
+        snprintf(name.text, sizeof name.text, "a sentence has %zu tokens (a blank line ends one), and %s", longest,
+                 work);
+    return name;
+}
+
+size_t rf_tagging_memory(const rf_tagger *tagger, size_t length)
+{
+    return rf_scratch_memory(length, tagger->chain.width) +
+           length * tagger->lexicon.templates.texts.count * sizeof(uint32_t);
+}
+
+rowfit_status rf_tagging_threads(const rf_tagger *tagger, const rowfit_context *context,
+                                 const rowfit_sentences *sentences, double held, size_t *threads, rowfit_error *error)
+{
+    const size_t longest = rf_sentences_longest(sentences);
+    *threads = rf_tagger_threads(context, sentences);
+    return rf_threads_within(context, held + (double)(rowfit_sentences_tokens(sentences) * sizeof(uint32_t)),
+                             (double)rf_tagging_memory(tagger, longest), rf_task_name_of("tagging", longest).text,
+                             threads, error);
+}
 
 bool rf_tagger_score(const rf_kernels *kernels, const rf_dense *table, const uint32_t *features, size_t templates,
                      size_t length, rf_scratch *scratch)
@@ -59,7 +88,7 @@ rowfit_status rf_tagger_tag(const rf_tagger *tagger, const rowfit_context *conte
                             const rf_lookup *lookup, const rf_dense *table, bool may_abandon, uint32_t *tags,
                             rowfit_error *error)
 {
-    tagging job = {context, &tagger->chain, lookup, table, may_abandon, .scratch = rf_scratch_create(threads)};
+    tagging job = {context, &tagger->chain, lookup, table, may_abandon, .scratch = rf_scratch_create(threads, NULL)};
     if (!job.scratch)
         return rf_out_of_memory(error);
     job.tags = tags;
@@ -71,7 +100,7 @@ rowfit_status rf_tagger_tag(const rf_tagger *tagger, const rowfit_context *conte
 }
 
 rowfit_status rf_tagger_look_up(const rf_tagger *tagger, const rowfit_context *context,
-                                const rowfit_sentences *sentences, bool needs_tags, rf_lookup *lookup,
+                                const rowfit_sentences *sentences, bool needs_tags, double held, rf_lookup *lookup,
                                 rowfit_error *error)
 {
     *lookup = (rf_lookup){.lexicon = &tagger->lexicon, .sentences = sentences};
@@ -82,8 +111,7 @@ rowfit_status rf_tagger_look_up(const rf_tagger *tagger, const rowfit_context *c
             "the sentences have %s where training had %zu, and none seems to have the model's tags; give --tag-column",
             rf_show_count(sentences->shape.width, "column").text, (size_t)tagger->shape.width);
     if (status == ROWFIT_OK)
-        status = rf_memory_check(context, (double)rf_sentences_memory(sentences) + rf_lookup_memory(lookup),
-                                 "the features", error);
+        status = rf_memory_check(context, held + rf_lookup_memory(lookup), "the features", error);
     return status == ROWFIT_OK ? rf_lookup_find(lookup, rf_tagger_threads(context, sentences), error) : status;
 }
 
@@ -97,10 +125,13 @@ rowfit_status rowfit_tagger_predict(rowfit_context *given, const rowfit_model *m
     if (status != ROWFIT_OK)
         return status;
     rf_lookup lookup;
-    status = rf_tagger_look_up(tagger, context, sentences, false, &lookup, error);
+    size_t threads = 0;
+    const double held = rf_tagger_memory(tagger) + (double)rf_sentences_memory(sentences);
+    status = rf_tagger_look_up(tagger, context, sentences, false, held, &lookup, error);
     if (status == ROWFIT_OK)
-        status = rf_tagger_tag(tagger, context, rf_tagger_threads(context, sentences), &lookup,
-                               &tagger->perceptron.table, true, tags, error);
+        status = rf_tagging_threads(tagger, context, sentences, held + rf_lookup_memory(&lookup), &threads, error);
+    if (status == ROWFIT_OK)
+        status = rf_tagger_tag(tagger, context, threads, &lookup, &tagger->perceptron.table, true, tags, error);
     rf_lookup_release(&lookup);
     return status;
 }

@@ -6,6 +6,20 @@
 #include "models/perceptron/tagger/lookup.h"
 #include "models/perceptron/tagger/model.h"
 
+/* What a message about memory calls some work. A very long sentence is named, since it is the likely cause. */
+typedef struct {
+    char text[128];
+} rf_task_name;
+
+rf_task_name rf_task_name_of(const char *work, size_t longest);
+
+/* What one thread takes to tag a sentence of so many tokens. */
+size_t rf_tagging_memory(const rf_tagger *tagger, size_t length);
+
+/* Finds how many threads can tag these sentences within the limit, beside `held` bytes and the tags. */
+rowfit_status rf_tagging_threads(const rf_tagger *tagger, const rowfit_context *context,
+                                 const rowfit_sentences *sentences, double held, size_t *threads, rowfit_error *error);
+
 /* Sums into the scratch the rows of the features of `length` tokens. False if memory runs out. */
 bool rf_tagger_score(const rf_kernels *kernels, const rf_dense *table, const uint32_t *features, size_t templates,
                      size_t length, rf_scratch *scratch);
@@ -15,14 +29,15 @@ rowfit_status rf_tagger_tag(const rf_tagger *tagger, const rowfit_context *conte
                             const rf_lookup *lookup, const rf_dense *table, bool may_abandon, uint32_t *tags,
                             rowfit_error *error);
 
-/* Fills a zeroed lookup. With `needs_tags`, it refuses sentences that have none. Collective. */
+/* Fills a zeroed lookup. With `needs_tags`, it refuses sentences that have none. `held` is the bytes in use
+ * beside it, here and below. Collective. */
 rowfit_status rf_tagger_look_up(const rf_tagger *tagger, const rowfit_context *context,
-                                const rowfit_sentences *sentences, bool needs_tags, rf_lookup *lookup,
+                                const rowfit_sentences *sentences, bool needs_tags, double held, rf_lookup *lookup,
                                 rowfit_error *error);
 
 /* Collective. */
 rowfit_status rf_tagger_judge(const rf_tagger *tagger, const rowfit_context *context, const rf_lookup *lookup,
-                              const rf_dense *table, bool may_abandon, rowfit_evaluation **evaluation,
+                              const rf_dense *table, double held, bool may_abandon, rowfit_evaluation **evaluation,
                               rowfit_error *error);
 
 #endif

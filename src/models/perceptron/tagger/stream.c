@@ -1,16 +1,19 @@
 /* Tagging files as they are read. Each thread parses, tags and rewrites its own chunk. */
+#include <pthread.h>
+
 #include "io/conll.h"
 #include "io/files.h"
 #include "io/signature.h"
 #include "models/perceptron/tagger/predict.h"
 
-enum { LINES_ENOUGH = 8, FEW_COLUMNS = 3 };
+enum { LINES_ENOUGH = 8, FEW_COLUMNS = 3, LARGE_CHUNK_BYTES = 16 << 20, MOST_KEPT_BYTES = 4 << 20 };
 
 typedef struct {
     rowfit_sentences sentences;
     uint32_t *tags;
     size_t tag_capacity;
     rf_conll_text lines;
+    size_t charged; /* For all of these, which are kept for the slot's next chunk. */
 } answer;
 
 typedef struct {
@@ -20,7 +23,9 @@ typedef struct {
     rowfit_tagged_fn *receive;
     void *data;
     answer *answers;
-    size_t sentences;
+    rf_budget budget;
+    pthread_mutex_t large_chunk; /* Those that take much memory to tag take turns. */
+    size_t longest_tag, sentences;
     bool ends_in_sentence; /* The output so far lacks its last blank line. */
     /* Of the file that is being read. */
     rf_conll_layout layout;
@@ -146,47 +151,79 @@ static size_t cut(void *argument, const char *text, size_t size)
     return rf_conll_cut(&((const stream *)argument)->layout, text, size);
 }
 
-static rowfit_status tag_chunk(const stream *state, answer *own, rowfit_error *error)
+static rowfit_status tag_sentences(const stream *state, rf_lookup *lookup, answer *own, rowfit_error *error)
 {
     const rf_tagger *tagger = state->tagger;
-    rf_lookup lookup = {.lexicon = &tagger->lexicon, .sentences = &own->sentences, .map = state->map};
     rowfit_status status =
         rf_reserve(&own->tags, &own->tag_capacity, rowfit_sentences_tokens(&own->sentences), sizeof *own->tags)
-            ? rf_lookup_find(&lookup, 1, error)
+            ? rf_lookup_find(lookup, 1, error)
             : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
-        status = rf_tagger_tag(tagger, state->context, 1, &lookup, &tagger->perceptron.table, true, own->tags, error);
-    rf_lookup_release(&lookup);
+        status = rf_tagger_tag(tagger, state->context, 1, lookup, &tagger->perceptron.table, true, own->tags, error);
+    rf_lookup_release(lookup);
+    return status;
+}
+
+static rowfit_status tag_chunk(stream *state, answer *own, size_t text_size, rowfit_error *error)
+{
+    rf_lookup lookup = {.lexicon = &state->tagger->lexicon, .sentences = &own->sentences, .map = state->map};
+    const size_t longest = rf_sentences_longest(&own->sentences);
+    const size_t passing = (size_t)rf_lookup_memory(&lookup) + rf_tagging_memory(state->tagger, longest);
+    const size_t kept = 2 * text_size + rf_sentences_memory(&own->sentences) +
+                        rowfit_sentences_tokens(&own->sentences) * (sizeof *own->tags + state->longest_tag);
+    size_t charged = 0;
+    if (passing >= LARGE_CHUNK_BYTES)
+        pthread_mutex_lock(&state->large_chunk);
+    rowfit_status status =
+        rf_budget_charge(&state->budget, &own->charged, kept) && rf_budget_charge(&state->budget, &charged, passing)
+            ? tag_sentences(state, &lookup, own, error)
+            : rf_memory_check(state->context, (double)state->budget.refused, rf_task_name_of("tagging", longest).text,
+                              error);
+    rf_budget_refund(&state->budget, &charged);
+    if (passing >= LARGE_CHUNK_BYTES)
+        pthread_mutex_unlock(&state->large_chunk);
     return status;
 }
 
 static rowfit_status parse(void *argument, size_t slot, rf_chunk *chunk, rowfit_error *error)
 {
-    const stream *state = argument;
+    stream *state = argument;
     answer *own = state->answers + slot;
+    if (!rf_budget_charge(&state->budget, &own->charged, 2 * chunk->size))
+        return rf_budget_failure(&state->budget, error);
     const rf_conll_use use = {rf_kernels_for(state->context->isa), NULL, state->wanted};
     rowfit_status status =
         own->sentences.columns ? ROWFIT_OK : rf_sentences_start(&own->sentences, state->layout.shape, error);
     if (status == ROWFIT_OK)
         status = rf_conll_parse(&state->layout, &use, chunk, &own->sentences, error);
     if (status == ROWFIT_OK)
-        status = tag_chunk(state, own, error);
+        status = tag_chunk(state, own, chunk->size, error);
     const rf_conll_tags tags = {&state->tagger->perceptron.labels, own->tags, state->map.is_untagged};
     return status == ROWFIT_OK
                ? rf_conll_rewrite(&state->layout, (rowfit_text){chunk->text, chunk->size}, &tags, &own->lines, error)
                : status;
 }
 
+static void release_answer(stream *state, answer *own)
+{
+    rf_sentences_release(&own->sentences);
+    free(own->tags);
+    free(own->lines.bytes);
+    rf_budget_refund(&state->budget, &own->charged);
+    *own = (answer){0};
+}
+
 static rowfit_status hand_on(void *argument, size_t slot, rowfit_error *error)
 {
     stream *state = argument;
-    const answer *own = state->answers + slot;
+    answer *own = state->answers + slot;
     state->sentences += rowfit_sentences_count(&own->sentences);
     state->ends_in_sentence = own->lines.ends_in_sentence;
-    return state->receive(state->data, &own->sentences, own->tags, (rowfit_text){own->lines.bytes, own->lines.size}) ==
-                   0
-               ? ROWFIT_OK
-               : rf_cancelled(error);
+    const bool stops =
+        state->receive(state->data, &own->sentences, own->tags, (rowfit_text){own->lines.bytes, own->lines.size}) != 0;
+    if (own->charged > MOST_KEPT_BYTES)
+        release_answer(state, own);
+    return stops ? rf_cancelled(error) : ROWFIT_OK;
 }
 
 static rowfit_status tag_file(void *argument, rf_source *source, bool is_first, size_t *rows, rowfit_error *error)
@@ -205,7 +242,7 @@ static rowfit_status tag_file(void *argument, rf_source *source, bool is_first, 
     if (status == ROWFIT_OK)
         status = rf_chunks_read(state->context, source, &steps, error);
     for (size_t slot = 0; slot < rf_chunk_slots(state->context); slot++)
-        rf_sentences_release(&state->answers[slot].sentences);
+        release_answer(state, state->answers + slot);
     rf_list_release(&state->layout.names);
     *rows = state->sentences;
     return status;
@@ -215,13 +252,18 @@ rowfit_status rowfit_tagger_predict_files(rowfit_context *context, const rowfit_
                                           size_t path_count, const rowfit_input_options *options,
                                           rowfit_tagged_fn *receive, void *data, rowfit_error *error)
 {
-    stream state = {rf_context(context), (const rf_tagger *)model, .receive = receive, .data = data};
+    stream state = {rf_context(context), (const rf_tagger *)model, .receive = receive, .data = data,
+                    .large_chunk = PTHREAD_MUTEX_INITIALIZER};
     size_t slots = rf_chunk_slots(state.context);
     rf_paths found = {0};
     rowfit_status status = receive ? rf_model_expect(model, RF_TAGGER_KIND, error)
                                    : rf_fail(error, ROWFIT_E_OPTION, "the callback is NULL");
     if (status == ROWFIT_OK)
         status = rf_conll_options_adopt(options, &state.options, error);
+    if (status == ROWFIT_OK)
+        status = rf_budget_start(&state.budget, state.context, rf_tagger_memory(state.tagger), "tagging", error);
+    for (size_t tag = 0; status == ROWFIT_OK && tag < rowfit_perceptron_labels(model); tag++)
+        state.longest_tag = RF_MAX(state.longest_tag, rowfit_perceptron_label(model, tag).size);
     if (status == ROWFIT_OK && !(state.answers = rf_alloc(slots, sizeof *state.answers)))
         status = rf_out_of_memory(error);
     if (status == ROWFIT_OK)
@@ -229,11 +271,8 @@ rowfit_status rowfit_tagger_predict_files(rowfit_context *context, const rowfit_
     if (status == ROWFIT_OK)
         status =
             rf_files_read(state.context, &found, &(const rf_file_reader){&state, tag_file, .is_live = true}, error);
-    for (size_t slot = 0; state.answers && slot < slots; slot++) {
-        free(state.answers[slot].tags);
-        free(state.answers[slot].lines.bytes);
-    }
     free(state.answers);
+    pthread_mutex_destroy(&state.large_chunk);
     rf_paths_release(&found);
     return status;
 }

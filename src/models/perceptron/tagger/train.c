@@ -1,30 +1,39 @@
 /* The tagger as a trainer for the shared loop. A step is an epoch. */
 #include "base/exact.h"
 #include "base/hash.h"
-#include "base/text.h"
-#include "data/tokens.h"
 #include "models/perceptron/learning.h"
 #include "models/perceptron/tagger/data.h"
 
-enum { LARGEST_BATCH = 128, FEWEST_BATCHES = 16, MARGINS_OVER_OUTSIDE = 3 };
+enum { LARGEST_BATCH = 128, MARGINS_OVER_OUTSIDE = 3 };
 enum { DIGEST_LAYOUT = 0x48, DIGEST_TEMPLATES };
 
 typedef struct {
     rf_learning learning; /* First, for rf_learning_expose(). */
     rf_tagger *tagger;
     rf_tagger_data data;
+    rf_damping damping;
+    rf_task_name name;
 } trainer;
+
+static size_t table_rows(const rf_tagger *tagger)
+{
+    return rf_lexicon_features(&tagger->lexicon) + 1 + tagger->perceptron.labels.count + RF_EDGE_ROWS;
+}
 
 static rowfit_status prepare(void *argument, int64_t format_version, rowfit_error *error)
 {
-    (void)format_version;
     trainer *state = argument;
     rowfit_perceptron_options *options = &state->tagger->perceptron.options;
     rowfit_status status = rf_tagger_data_prepare(&state->data, state->tagger, error);
+    if (status == ROWFIT_OK && state->data.from)
+        status = rf_tagger_inherit_statistics(&state->data, state->tagger, table_rows(state->tagger), &state->damping,
+                                              error);
     if (status != ROWFIT_OK)
         return status;
+    if (format_version == 1) /* Its --from only started the weights. */
+        rf_damping_release(&state->damping);
     rf_perceptron_resolve(options, (double)state->tagger->lexicon.templates.texts.count, 1,
-                          RF_MIN(state->data.training.sentences->share.all / FEWEST_BATCHES, LARGEST_BATCH));
+                          RF_MIN(state->data.training.sentences->share.all / RF_TAGGER_FEWEST_BATCHES, LARGEST_BATCH));
     return ROWFIT_OK;
 }
 
@@ -103,8 +112,9 @@ static bool list_tokens(const trainer *state, const rf_lesson *lesson)
     size_t count = 0;
     for (size_t i = 0; i < lesson->count; i++) {
         const rf_range tokens = rf_sentence_tokens(state->data.training.sentences, lesson->examples[i]);
-        if (!rf_reserve(&scratch->lists, &scratch->list_capacity, count + tokens.end - tokens.begin + RF_LISTS_AHEAD,
-                        sizeof *scratch->lists))
+        const size_t needed = count + tokens.end - tokens.begin + RF_LISTS_AHEAD;
+        if (!rf_budget_charge(scratch->budget, &scratch->list_charged, needed * sizeof *scratch->lists) ||
+            !rf_reserve(&scratch->lists, &scratch->list_capacity, needed, sizeof *scratch->lists))
             return false;
         __builtin_prefetch(state->data.golds + tokens.begin);
         __builtin_prefetch(state->data.golds + tokens.end);
@@ -157,9 +167,8 @@ static void adopt_weights(const trainer *state)
     const rf_tagger *from = state->data.from;
     const rf_dense *old = &from->perceptron.table, *weights = &state->learning.table->weights;
     const size_t size = old->columns * sizeof(float), steps = weights->rows - RF_EDGE_ROWS - weights->columns;
-    for (size_t i = 0; i < from->lexicon.templates.texts.count; i++)
-        for (size_t first = from->lexicon.starts[i], row = first; row < from->lexicon.starts[i + 1]; row++)
-            memcpy(rf_dense_row(weights, state->tagger->lexicon.starts[i] + row - first), rf_dense_row(old, row), size);
+    for (size_t row = 0; row < rf_lexicon_features(&from->lexicon); row++)
+        memcpy(rf_dense_row(weights, state->data.old_features[row]), rf_dense_row(old, row), size);
     for (size_t row = 0; row < old->columns + RF_EDGE_ROWS; row++)
         memcpy(rf_dense_row(weights, steps + row + (row < old->columns ? 0 : weights->columns - old->columns)),
                rf_dense_row(old, rf_lexicon_features(&from->lexicon) + 1 + row), size);
@@ -171,18 +180,27 @@ static rowfit_status start(void *argument, rowfit_error *error)
     const rf_tagger *tagger = state->tagger;
     const rowfit_sentences *sentences = state->data.training.sentences;
     const size_t tags = tagger->perceptron.labels.count;
+    uint64_t longest = rf_sentences_longest(sentences);
+    rowfit_status status = rf_allreduce(state->data.context, &longest, 1, ROWFIT_UINT64, ROWFIT_MAX, error);
+    if (status != ROWFIT_OK)
+        return status;
+    state->name = rf_task_name_of("training", longest);
     state->learning = (rf_learning){.context = state->data.context,
                                     .options = &tagger->perceptron.options,
                                     .examples = rowfit_sentences_count(sentences),
                                     .cells = rowfit_sentences_tokens(sentences) * tagger->lexicon.templates.texts.count,
                                     .decisions = state->data.tokens,
                                     .whole_terms = state->data.from ? 0 : tagger->lexicon.templates.texts.count,
+                                    .longest = longest,
+                                    .most_updates = longest * (tagger->lexicon.templates.texts.count + 2),
+                                    .what = state->name.text,
+                                    .damping = &state->damping,
                                     .learner = state,
                                     .refresh = refresh,
                                     .decode = decode};
-    rowfit_status status =
-        rf_learning_start(&state->learning, rf_lexicon_features(&tagger->lexicon) + 1 + tags + RF_EDGE_ROWS, tags,
-                          rf_tagger_data_memory(&state->data), error);
+    const double held =
+        rf_tagger_data_memory(&state->data) + rf_tagger_memory(tagger) - (double)rf_lexicon_memory(&tagger->lexicon);
+    status = rf_learning_start(&state->learning, table_rows(tagger), tags, held, error);
     if (status == ROWFIT_OK && state->data.from)
         adopt_weights(state);
     return status;
@@ -195,7 +213,7 @@ static rowfit_status validate(const trainer *state, const rf_lookup *test, bool 
         return ROWFIT_OK;
     rowfit_evaluation *evaluation = NULL;
     rowfit_status status = rf_tagger_judge(state->tagger, state->data.context, test, &state->learning.means,
-                                           step->may_abandon, &evaluation, error);
+                                           (double)state->learning.budget.used, step->may_abandon, &evaluation, error);
     if (status == ROWFIT_OK)
         rf_step_report(step, is_second ? "holdout_accuracy" : "valid_accuracy", evaluation->accuracy);
     if (status == ROWFIT_OK && evaluation->is_of_spans)
@@ -228,10 +246,13 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     rowfit_status status =
         numbers ? rf_perceptron_keep(&tagger->perceptron, state->data.context, &means, features, numbers, error)
                 : rf_out_of_memory(error);
+    rf_learning_release(&state->learning);
     if (status == ROWFIT_OK)
         status = rf_lexicon_compact(&tagger->lexicon, state->data.context, numbers, error);
-    if (status == ROWFIT_OK &&
-        (status = rf_list_add(&tagger->unicode_version, rf_text(rf_unicode_version()), error)) == ROWFIT_OK)
+    if (status == ROWFIT_OK)
+        status =
+            rf_perceptron_lay_out(&tagger->perceptron, state->data.context, rf_tagger_data_memory(&state->data), error);
+    if (status == ROWFIT_OK)
         rf_tagger_complete(tagger);
     free(numbers);
     return status;
@@ -279,6 +300,7 @@ rowfit_status rowfit_tagger_train(rowfit_context *context, const rowfit_sentence
     status = rf_cluster_leave(together, status, error);
     rf_learning_release(&state.learning);
     rf_tagger_data_release(&state.data);
+    rf_damping_release(&state.damping);
     rowfit_model_free(read);
     return rf_model_deliver(status, made, model);
 }
