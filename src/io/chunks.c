@@ -7,6 +7,7 @@
 #include "io/lines.h"
 
 enum { SLOTS_PER_THREAD = 8, MOST_THREADS = 64, GAUGED_BYTES = 1 << 20 };
+enum { MEMORY_PER_BYTE = 64, KEPT_CHUNKS = 4 }; /* See wave_limit() and release_long_record(). */
 
 typedef struct {
     char *text;
@@ -31,6 +32,7 @@ typedef struct {
     rf_turns turns;
     uint64_t stop;  /* Records that start here or later are another process's. */
     size_t reading; /* The slot whose turn it is to read. */
+    size_t bytes;   /* That this wave has read. */
     bool ended;
     bool paused; /* A live source has no more for this wave. */
 } wave;
@@ -50,6 +52,21 @@ rowfit_status rf_record_too_long(const rf_source *source, uint64_t line, rowfit_
     return rf_fail_at(error, ROWFIT_E_LIMIT, source->name.text, line,
                       "the line is longer than %d MiB, or opens a quote that is never closed",
                       RF_MAX_RECORD_BYTES >> 20);
+}
+
+/* A wave ends once it has read so much, so that the threads and long records together stay within --max-memory. */
+static size_t wave_limit(const rowfit_context *context)
+{
+    return (size_t)context->options.max_memory / MEMORY_PER_BYTE;
+}
+
+static void release_long_record(const rowfit_context *context, buffer *room)
+{
+    if (room->text_capacity <= RF_MAX(KEPT_CHUNKS * context->chunk_bytes, wave_limit(context) / threads_of(context)))
+        return;
+    free(room->text);
+    free(room->marks);
+    *room = (buffer){0};
 }
 
 static bool make_room(buffer *room, size_t size)
@@ -163,8 +180,9 @@ static void fill_slot(void *argument, size_t index, size_t worker)
 
     size_t size = 0;
     rf_turn_wait(&state->turns, &state->reading, index);
-    if (!state->ended && !state->paused) {
+    if (!state->ended && !state->paused && state->bytes <= wave_limit(state->context)) {
         own->state = read_chunk(state, room, &size, &own->error);
+        state->bytes += size;
         state->ended |= own->state != PARSED && !(own->state == IDLE && state->paused);
     }
     rf_turn_pass(&state->turns, &state->reading);
@@ -176,6 +194,7 @@ static void fill_slot(void *argument, size_t index, size_t worker)
     if (state->reader->parse(state->reader->reader, index, &chunk, &own->error) != ROWFIT_OK)
         own->state = PARSE_FAILED;
     own->lines = chunk.lines;
+    release_long_record(state->context, room);
 }
 
 static rowfit_status merge_slot(wave *state, size_t index, rowfit_error *error)
@@ -224,7 +243,7 @@ rowfit_status rf_chunks_read(const rowfit_context *context, rf_source *source, c
     while (status == ROWFIT_OK && !state.ended) {
         /* Waves start small: a small file needs no thread, and early chunks have the most to merge. */
         slots = RF_MIN(RF_MAX(2 * slots, reader->is_laborious ? most_slots : 1), most_slots);
-        state.reading = 0;
+        state.reading = state.bytes = 0;
         rf_parallel(threads, slots, fill_slot, &state);
         if (rf_is_cancelled(context))
             status = rf_cancelled(error);

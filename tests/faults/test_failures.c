@@ -110,6 +110,11 @@ static bool has_temporary_file(void)
     return has;
 }
 
+static bool has_checkpoint(const recipe *steps)
+{
+    return steps->run != copy_matrix && steps->run != copy_parameters;
+}
+
 /* Returns what is wrong with the state that a failure has left, or NULL. */
 static const char *judge(const recipe *steps, const work *start, const work *job, rowfit_status status, fault kind,
                          const work *clean, const content *expected)
@@ -117,8 +122,8 @@ static const char *judge(const recipe *steps, const work *start, const work *job
     if (has_temporary_file())
         return "a temporary file is left";
     if (status == ROWFIT_OK) {
-        /* A block may fail to shrink, and a folder to sync. */
-        if (kind == WRITE || kind == RENAME)
+        /* A block may fail to shrink, a folder to sync, and a checkpoint to be saved. */
+        if ((kind == WRITE || kind == RENAME) && !has_checkpoint(steps))
             return "it succeeded";
         return job->digest == clean->digest && output_is(expected->bytes, expected->size) ? NULL : "the result differs";
     }
@@ -184,11 +189,6 @@ static int sweep(const recipe *steps, fault kind, bool resumes)
     }
     rowfit_context_free(start.context);
     return wrong;
-}
-
-static bool has_checkpoint(const recipe *steps)
-{
-    return steps->run != copy_matrix && steps->run != copy_parameters;
 }
 
 static void readers_report_every_failed_allocation(void **state)

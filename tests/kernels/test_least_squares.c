@@ -27,7 +27,7 @@ static void check_gram(const rf_kernels *kernels, size_t columns, size_t stride)
 /* At the solution the gradient is 0. */
 static void check_solution(const rf_kernels *kernels, size_t columns, size_t stride, size_t count)
 {
-    const rf_system system = {rows, gram, columns, stride, 5, {0.5F, 2}, {1, 3}};
+    const rf_system system = {rows, gram, NULL, columns, stride, 5, {0.5F, 2}, {1, 3}};
     rf_term terms[ROWS] = {0};
     float x[WIDEST] = {1}, room[3 * WIDEST];
     uint64_t seed = count;
