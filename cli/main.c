@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tour.h"
+#include "visitor.h"
 
 static const subcommand commands[] = {
     {"train", "KIND DATA... -o MODEL", "train a model: mf, kmeans, classifier, tagger or rfn", command_train},

@@ -8,10 +8,10 @@
 #include <time.h>
 
 #include "flags.h"
-#include "job.h"
-#include "progress.h"
+#include "launch/job.h"
+#include "output/progress.h"
 #include "signals.h"
-#include "tour.h"
+#include "visitor.h"
 
 enum { MOST_GROUPS = 12 };
 enum { EXIT_USAGE = 2, EXIT_BAD_FILE = 3 };

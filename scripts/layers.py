@@ -31,7 +31,7 @@ def layer_of(path: str, layers: list[str]) -> str | None:
 
 def resolve(name: str, source: Path, root: Path) -> str | None:
     """The project's file of that name, or None for a header of the system."""
-    found = ((folder / name).resolve() for folder in (source.parent, root / "include", root / "src"))
+    found = ((folder / name).resolve() for folder in (source.parent, root / "include", root / "src", root / "cli"))
     return next((str(path.relative_to(root)) for path in found if path.is_file() and path.is_relative_to(root)), None)
 
 

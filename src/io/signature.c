@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "io/mtx.h"
+#include "formats/mtx.h"
 
 enum { START_BYTES = 64 };
 

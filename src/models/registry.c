@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "io/model_file.h"
 #include "io/signature.h"
 #include "models/kmeans/model.h"
 #include "models/mf/model.h"
 #include "models/perceptron/classifier/model.h"
 #include "models/perceptron/tagger/model.h"
 #include "models/rfn/model.h"
+#include "store/model_file.h"
 
 static const struct {
     const char *kind;

@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "data/dense.h"
-#include "io/print.h"
+#include "formats/print.h"
 #include "ops/cpu.h"
 
 enum {

@@ -3,7 +3,7 @@
 #define RF_TRAIN_CHECKPOINT_H
 
 #include "io/lock.h"
-#include "io/model_file.h"
+#include "store/model_file.h"
 #include "train/train.h"
 
 typedef struct {

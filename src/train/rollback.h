@@ -3,7 +3,7 @@
 #define RF_TRAIN_ROLLBACK_H
 
 #include "cluster/cluster.h"
-#include "io/model.h"
+#include "store/model.h"
 
 /* Where it is kept, or NULL if no loss can be survived. */
 rf_memento *rf_rollback_place(const rowfit_context *context);

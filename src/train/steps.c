@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "cluster/cluster.h"
-#include "io/model_file.h"
+#include "store/model_file.h"
 #include "train/train.h"
 
 #define STATE_KIND "state" RF_CHECKPOINT_SUFFIX

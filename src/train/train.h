@@ -6,7 +6,7 @@
 #include <rowfit/train.h>
 
 #include "base/context.h"
-#include "io/model.h"
+#include "store/model.h"
 
 enum { RF_MAX_METRICS = 8 };
 

@@ -8,8 +8,8 @@
 
 #include <jansson.h>
 
-#include "io/model_file.h"
 #include "samples.h"
+#include "store/model_file.h"
 #include "testing.h"
 
 #define EARLIER "an earlier file"

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../cli/hosts.h"
+#include "launch/hosts.h"
 
-/* These three are all that cli/hosts.c needs of the rest of the command line. */
+/* These three are all that cli/launch/hosts.c needs of the rest of the command line. */
 bool fail(session *run, rowfit_status status, const char *format, ...)
 {
     va_list arguments;

@@ -4,7 +4,7 @@
 
 #include <rowfit/kmeans.h>
 
-#include "train/features.h"
+#include "features/features.h"
 
 #define RF_KMEANS_KIND "kmeans"
 #define RF_INIT_GREEDY "kmeans++"

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
+#include "features/features.h"
 #include "kernels/kernels.h"
-#include "train/features.h"
 
 /* Squared lengths. Scores are floats: past the longest they overflow, and below the shortest they vanish. */
 #define RF_LONGEST_SQUARE 1e36

@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "data/ratings.h"
-#include "io/model_file.h"
+#include "store/model_file.h"
 
 typedef struct {
     uint64_t *starts; /* User u has the words from starts[u] up to starts[u + 1]. NULL in format version 1. */

@@ -4,8 +4,8 @@
 
 #include <rowfit/mf.h>
 
-#include "io/model_file.h"
 #include "models/mf/item_filters.h"
+#include "store/model_file.h"
 
 #define RF_MF_KIND "mf"
 

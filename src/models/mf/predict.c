@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "data/ids.h"
-#include "io/ratings_text.h"
+#include "read/ratings.h"
 
 enum { PIECE = 1 << 14 };
 

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "train/features.h"
+#include "features/features.h"
 
 enum { MOST_PIECES = 64, CELLS_PER_THREAD = 1 << 18, BAND_CELLS = 1 << 19, FEWEST_BAND_ROWS = 256 };
 enum { USUAL_OVER_FEWEST = 10, MOST_OVER_FEWEST = 10000 };

@@ -4,8 +4,8 @@
 
 #include <rowfit/perceptron.h>
 
-#include "io/model_file.h"
 #include "models/perceptron/statistics.h"
+#include "store/model_file.h"
 
 #define RF_CLASSIFIER_KIND "classifier"
 #define RF_TAGGER_KIND "tagger"

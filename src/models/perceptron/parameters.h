@@ -8,8 +8,8 @@
 #include <rowfit/parameters.h>
 
 #include "base/memory.h"
-#include "io/model.h"
 #include "kernels/kernels.h"
+#include "store/model.h"
 
 #define RF_PARAMETERS_KIND "parameters"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "io/model_file.h"
 #include "models/perceptron/parameters.h"
+#include "store/model_file.h"
 
 /* The table may be only a shape. */
 void rf_parameters_expose(const rowfit_parameters *table, rowfit_model *snapshot)

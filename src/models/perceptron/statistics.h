@@ -6,8 +6,8 @@
 #ifndef RF_PERCEPTRON_STATISTICS_H
 #define RF_PERCEPTRON_STATISTICS_H
 
-#include "io/model_file.h"
 #include "models/perceptron/parameters.h"
+#include "store/model_file.h"
 
 /* A zeroed one is empty, as in a model of format version 1. */
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include <rowfit/rfn.h>
 
-#include "train/features.h"
+#include "features/features.h"
 
 #define RF_RFN_KIND "rfn"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/random.h"
-#include "io/cell.h"
+#include "table/cell.h"
 
 /* Makes a matrix of one column from a number on each line, under any heading, or from an .npy. */
 static rowfit_status read_column(rowfit_context *context, const char *path, rowfit_matrix **matrix, rowfit_error *error)

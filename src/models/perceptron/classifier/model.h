@@ -4,8 +4,8 @@
 
 #include <rowfit/classifier.h>
 
+#include "features/features.h"
 #include "models/perceptron/model.h"
-#include "train/features.h"
 
 enum { RF_CLASSIFIER_FEWEST_BATCHES = 100 };
 

@@ -5,8 +5,8 @@
 
 #include "base/exact.h"
 #include "base/threads.h"
-#include "io/matrix_stream.h"
 #include "models/perceptron/scratch.h"
+#include "read/matrix_stream.h"
 
 enum { BLOCK_ROWS = 16, PIECE_ROWS = 512, CELLS_PER_THREAD = 1 << 14 };
 

@@ -3,8 +3,8 @@
 #ifndef RF_TAGGER_LEXICON_H
 #define RF_TAGGER_LEXICON_H
 
-#include "io/model_file.h"
 #include "models/perceptron/tagger/templates.h"
+#include "store/model_file.h"
 
 /* The first values: what a part reads outside its sentence. */
 enum { RF_BEFORE_SENTENCE, RF_AFTER_SENTENCE, RF_OUTSIDE_VALUES };

@@ -1,7 +1,7 @@
 /* Tagging files as they are read. Each thread parses, tags and rewrites its own chunk. */
 #include <pthread.h>
 
-#include "io/conll.h"
+#include "formats/conll.h"
 #include "io/files.h"
 #include "io/signature.h"
 #include "models/perceptron/tagger/predict.h"

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/options.h"
-#include "io/conll.h"
+#include "formats/conll.h"
 #include "io/signature.h"
 #include "models/perceptron/tagger/templates.h"
 

@@ -1,0 +1,103 @@
+#include "commands/listing.h"
+
+#include <malloc.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+
+static const rowfit_option items_rows[] = {
+    {.name = "items",
+     .type = ROWFIT_OPTION_TEXT,
+     .value_name = "FILE",
+     .help = "list only these items: one id a line, or a table"},
+    {.name = "items-column",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(items_flags, column),
+     .value_name = "COLUMN",
+     .automatic = "by the header",
+     .help = "that table's column of ids"},
+    {0},
+};
+
+const rowfit_option_table items_flag_table = {items_rows, &(const items_flags){0}, sizeof(items_flags)};
+const rowfit_option_table item_names_flag_table =
+    TEXT_FLAG(.name = "names", .value_name = "FILE", .help = "add each item's name, from a table such as movies.csv");
+
+bool listing_read_items(session *run, listing *job)
+{
+    if (job->items_file.column && !job->items_file.path)
+        return fail(run, ROWFIT_E_OPTION, "--items-column needs --items");
+    if (job->items_file.path && rowfit_items_read(run->context, job->items_file.path, job->items_file.column,
+                                                  job->input, &job->items, &run->error) != ROWFIT_OK)
+        return false;
+    job->options.items = job->items;
+    return true;
+}
+
+bool listing_load(session *run, listing *job, rowfit_model **model)
+{
+    const char *names = job->names_file, *const inputs[] = {names, job->items_file.path};
+#ifdef M_MMAP_THRESHOLD
+    /* Once a model's file has been freed, glibc would keep arrays up to that size on its heap, where the ratings leave
+     * a copy behind each time that they grow. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
+    if (!check_output(run, job->output, inputs, COUNT(inputs)) || !load_model(run, model) ||
+        !expect_kind(run, *model, "mf"))
+        return false;
+    return listing_read_items(run, job) && (!names || rowfit_names_read(run->context, names, &job->names_options,
+                                                                        &job->names, &run->error) == ROWFIT_OK);
+}
+
+bool listing_open(session *run, listing *job, const char *first, const char *second)
+{
+    job->columns[0] = first;
+    job->columns[1] = second;
+    job->columns[2] = "score";
+    job->columns[3] = job->names ? "name" : NULL;
+    return rows_open(&job->rows, run, job->output, job->columns);
+}
+
+int listing_print(void *data, const rowfit_rating *items, size_t count)
+{
+    listing *job = data;
+    if (!job->names)
+        return rows_of_ratings(&job->rows, items, count);
+    for (size_t i = 0; i < count; i++) {
+        rowfit_text name = rowfit_names_find(job->names, items[i].item);
+        job->nameless += !name.data;
+        rows_text(&job->rows, items[i].user);
+        rows_text(&job->rows, items[i].item);
+        rows_real(&job->rows, items[i].value);
+        rows_text(&job->rows, name);
+        if (!rows_end(&job->rows))
+            return 1;
+    }
+    return 0;
+}
+
+void listing_end(listing *job)
+{
+    rows_close(&job->rows);
+    if (job->nameless > 0)
+        fprintf(stderr, "rowfit: warning: %s has no name for %zu of the items listed\n", show(job->names_file).text,
+                job->nameless);
+    rowfit_names_free(job->names);
+    rowfit_list_free(job->items);
+}
+
+bool is_implicit(const rowfit_model *model)
+{
+    return is_kind(model, "mf") && ((const rowfit_mf_options *)rowfit_model_options(model, NULL))->implicit;
+}
+
+bool read_seen(session *run, const rowfit_model *model, const char *const *paths, size_t count, const listing *job,
+               rowfit_ratings **seen)
+{
+    rowfit_input_options input = *job->input;
+    if (job->options.filter_only)
+        input.rating_column = "none";
+    const bool as_counts = is_implicit(model) || (input.rating_column && strcmp(input.rating_column, "none") == 0);
+    return (as_counts ? rowfit_ratings_read_counts : rowfit_ratings_read_history)(run->context, paths, count, &input,
+                                                                                  seen, &run->error) == ROWFIT_OK;
+}

@@ -1,0 +1,57 @@
+/* Reading and writing matrices, as every command does. */
+#ifndef RF_CLI_COMMANDS_MATRICES_H
+#define RF_CLI_COMMANDS_MATRICES_H
+
+#include "output/results.h"
+
+extern const rowfit_option_table labels_flag_table, device_flag_table;
+
+/* `labels` is a file, or NULL. */
+bool read_matrix(session *run, const char *const *paths, size_t count, const rowfit_input_options *options,
+                 rowfit_content content, const char *labels, rowfit_matrix **matrix);
+
+/* Reads the arguments after the model, as what the model was trained on. */
+bool read_matrix_for(session *run, const rowfit_model *model, const rowfit_input_options *options, const char *labels,
+                     rowfit_matrix **matrix);
+
+/* A sparse file does not state its last columns if they are empty; but the extra name may be a header. */
+void warn_of_extra_names(const char *path, const rowfit_list *names, uint64_t columns);
+
+/* Gives the columns the names in a file. NULL is no file. */
+bool name_columns(session *run, rowfit_matrix *matrix, const char *path);
+
+bool asks_for_features(const rowfit_feature_options *options);
+
+/* Replaces documents, or numbers that are to be standardized, by their features. */
+bool make_features(session *run, const rowfit_feature_options *options, rowfit_matrix **matrix);
+
+/* Writes numbers in the format that the extension names, or as a table. In a table, a column without a name is called
+ * `prefix` and its number. */
+void write_matrix(session *run, const rowfit_matrix *matrix, const char *path, const char *prefix);
+
+/* The same for data, whose labels are a table's last column. `labels` is the file that they came from, or NULL. */
+void write_data(session *run, const rowfit_matrix *matrix, const char *path, const rowfit_input_options *input,
+                const char *labels);
+
+typedef struct {
+    char text[256];
+} label_heading;
+
+/* A name that no other column has, or an empty one if there are no labels. `flag` and `file` are the values of
+ * --label-column and --labels. */
+label_heading label_heading_of(const rowfit_matrix *matrix, const char *flag, const char *file);
+
+/* Writes one cell, with commas between the row's labels. False if memory runs out. */
+bool write_labels(row_writer *rows, const rowfit_matrix *matrix, uint64_t row);
+void warn_of_several_labels(const rowfit_matrix *matrix);
+
+/* Adds the shape and the memory of shared embeddings to a report; for another storage, nothing. */
+void report_embedded(json_t **report, const rowfit_matrix *matrix);
+
+/* The path's extension, if write_matrix() knows it as that of a format other than a table. Otherwise NULL. */
+const char *matrix_extension(const char *path);
+
+/* Answers the blank lines above a row of documents, or below the last, with blank lines. */
+void echo_blank_lines(row_writer *rows, const rowfit_matrix *matrix, uint64_t row);
+
+#endif

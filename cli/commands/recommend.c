@@ -1,0 +1,47 @@
+#include "commands/listing.h"
+
+static const rowfit_option_table user_table =
+    TEXT_FLAG(.name = "user", .value_name = "ID", .automatic = "all in RATINGS",
+              .help = "a user to recommend for; may be repeated");
+
+void command_recommend(session *run)
+{
+    const char *user = NULL;
+    rowfit_input_options input;
+    listing job = {.input = &input};
+    const flag_group groups[] = {
+        {"Recommendations", &user_table, &user},
+        {NULL, rowfit_mf_recommend_option_table(), &job.options},
+        {NULL, &items_flag_table, &job.items_file},
+        {NULL, &item_names_flag_table, &job.names_file},
+        {NULL, rowfit_names_option_table(), &job.names_options},
+        {NULL, &output_flag_table, &job.output},
+        {"Input", rowfit_input_option_table(), &input},
+    };
+    const command_spec spec = {
+        .name = "recommend",
+        .usage = "MODEL RATINGS... [--user ID]... [-n 10] [--names FILE]",
+        .about = "Prints user, item, score and name for the best items that each user has not rated in RATINGS.\n"
+                 "A user who has new items in RATINGS is fitted to them, without retraining.",
+        .example = "rowfit recommend movies.rowfit ratings.csv --user 1 --names movies.csv",
+        .fewest_arguments = 2,
+        .most_arguments = SIZE_MAX,
+        .groups = groups,
+        .group_count = COUNT(groups),
+        .unlisted = not_for_ratings,
+        .repeatable = "user",
+    };
+    if (!session_start(run, &spec))
+        return;
+    const rowfit_ids users = {.strings = run->repeated};
+    rowfit_model *model = NULL;
+    rowfit_ratings *seen = NULL;
+    if (listing_load(run, &job, &model) &&
+        read_seen(run, model, run->arguments + 1, run->argument_count - 1, &job, &seen) &&
+        listing_open(run, &job, "user", "item"))
+        rowfit_mf_recommend(run->context, model, seen, user ? &users : NULL, run->repeated_count, &job.options,
+                            listing_print, &job, &run->error);
+    listing_end(&job);
+    rowfit_ratings_free(seen);
+    rowfit_model_free(model);
+}

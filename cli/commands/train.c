@@ -1,0 +1,15 @@
+#include "commands/training.h"
+
+void command_train(session *run)
+{
+    static const subcommand kinds[] = {
+        {"mf", "DATA... -o MODEL", "matrix factorization of ratings", train_mf},
+        {"kmeans", "DATA... -k N -o MODEL", "k-means on documents or a matrix", train_kmeans},
+        {"classifier", "DATA... -o MODEL", "an averaged perceptron for documents or a matrix", train_classifier},
+        {"tagger", "DATA... -o MODEL", "an averaged perceptron for the tokens of sentences", train_tagger},
+        {"rfn", "DATA... -o MODEL", "a rectified factor network: sparse codes and biclusters", train_rfn},
+        {0},
+    };
+    run->command = "train";
+    run_subcommand(run, "rowfit train mf ratings.csv -o movies.rowfit", "KIND", kinds);
+}

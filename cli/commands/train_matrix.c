@@ -1,0 +1,193 @@
+/* Training the models of a matrix. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "commands/matrices.h"
+#include "commands/training.h"
+
+static const rowfit_option_table names_table =
+    TEXT_FLAG(.name = "names", .value_name = "FILE",
+              .help = "the names of the columns, one a line, for the model to keep");
+
+static const rowfit_option_table valid_labels_table =
+    TEXT_FLAG(.name = "valid-labels", .value_name = "FILE", .help = "the same for the data of --valid");
+
+/* The first member of each kind's own struct. */
+typedef struct matrix_training {
+    training base;
+    rowfit_feature_options features;
+    const char *labels, *valid_labels, *names, *device;
+    rowfit_matrix *matrix, *valid;
+    void (*fit)(session *run, struct matrix_training *job); /* Trains on the two matrices. */
+} matrix_training;
+
+/* The flags that only some kinds take. */
+enum { TAKES_LABELS = 1, TAKES_VALID_LABELS = 2, TAKES_DEVICE = 4 };
+
+static bool read_share(session *run, const training *job, const char *const *paths, size_t count,
+                       rowfit_content content, const char *labels, rowfit_matrix **matrix)
+{
+    return rowfit_matrix_read_share(run->cluster, paths, count, &job->input, content, matrix, &run->error) ==
+               ROWFIT_OK &&
+           (!labels || rowfit_matrix_read_labels(run->context, *matrix, labels, &run->error) == ROWFIT_OK);
+}
+
+static void announce_matrix(session *run, training *job, const rowfit_matrix *matrix)
+{
+    bool is_text = rowfit_matrix_storage(matrix) == ROWFIT_TEXT;
+    uint64_t counts[2] = {rowfit_matrix_rows(matrix), rowfit_matrix_words(matrix)};
+    if (end_loading(run, job, counts))
+        fprintf(stderr, "%s: %" PRIu64 ", %s: %" PRIu64 " (%.2f s)\n", is_text ? "documents" : "rows", counts[0],
+                is_text ? "words" : "columns", is_text ? counts[1] : rowfit_matrix_columns(matrix), job->load_seconds);
+}
+
+static bool read_data(session *run, matrix_training *own)
+{
+    training *job = &own->base;
+    if (own->valid_labels && !job->valid)
+        return fail(run, ROWFIT_E_OPTION, "--valid-labels needs --valid");
+    if (!read_share(run, job, run->arguments, run->argument_count, ROWFIT_ANY_CONTENT, own->labels, &own->matrix) ||
+        !name_columns(run, own->matrix, own->names))
+        return false;
+    rowfit_content content = rowfit_matrix_storage(own->matrix) == ROWFIT_TEXT ? ROWFIT_DOCUMENTS : ROWFIT_NUMBERS;
+    if (job->valid && !read_share(run, job, &job->valid, 1, content, own->valid_labels, &own->valid))
+        return false;
+    announce_matrix(run, job, own->matrix);
+    return true;
+}
+
+static void read_and_train(session *run, training *job)
+{
+    matrix_training *own = (matrix_training *)job;
+    if (read_data(run, own))
+        own->fit(run, own);
+    rowfit_matrix_free(own->matrix);
+    rowfit_matrix_free(own->valid);
+    own->matrix = own->valid = NULL;
+}
+
+/* session_start(), for a `spec` that has only its texts. */
+static bool start(session *run, matrix_training *own, command_spec spec, flag_group model, int takes)
+{
+    const flag_group groups[] = {
+        model,
+        {"Features", rowfit_feature_option_table(), &own->features},
+        {"Training", rowfit_train_option_table(), &own->base.options},
+        {NULL, &valid_flag_table, &own->base.valid},
+        {NULL, takes & TAKES_DEVICE ? &device_flag_table : NULL, &own->device},
+        {"Input", rowfit_input_option_table(), &own->base.input},
+        {NULL, takes & TAKES_LABELS ? &labels_flag_table : NULL, &own->labels},
+        {NULL, takes & TAKES_VALID_LABELS ? &valid_labels_table : NULL, &own->valid_labels},
+        {NULL, &names_table, &own->names},
+    };
+    spec.fewest_arguments = 1;
+    spec.most_arguments = SIZE_MAX;
+    spec.groups = groups;
+    spec.group_count = COUNT(groups);
+    spec.unlisted = not_for_matrices;
+    bool has_started = session_start(run, &spec);
+    const char *const inputs[] = {own->features.stop_words, own->labels, own->valid_labels, own->names};
+    memcpy(own->base.data_inputs, inputs, sizeof inputs);
+    return has_started;
+}
+
+typedef struct {
+    matrix_training data;
+    rowfit_kmeans_options options;
+    rowfit_kmeans_metrics metrics;
+} kmeans_training;
+
+static void fit_kmeans(session *run, matrix_training *data)
+{
+    kmeans_training *own = (kmeans_training *)data;
+    training *job = &data->base;
+    rowfit_kmeans_train(run->context, data->matrix, data->valid, &own->options, &data->features, &job->options,
+                        &job->model, &run->error);
+    if (job->model && data->labels &&
+        rowfit_kmeans_evaluate(run->context, job->model, data->matrix, &own->metrics, &run->error) == ROWFIT_OK)
+        job->nmi = &own->metrics.nmi;
+}
+
+void train_kmeans(session *run)
+{
+    kmeans_training job = {.data = {.base.train = read_and_train, .fit = fit_kmeans},
+                           .metrics.size = sizeof job.metrics};
+    const command_spec spec = {
+        .name = "train kmeans",
+        .usage = "DATA... -k N -o MODEL",
+        .about =
+            "Clusters documents, one a line or in a table, or the rows of a matrix: LIBSVM, Matrix Market, .npy, .npz\n"
+            "or a table of numbers. 'rowfit inspect MODEL' then lists each cluster's top words.",
+        .example = "rowfit train kmeans tickets.txt -k 30 -o topics.rowfit",
+    };
+    const flag_group model = {"Model", rowfit_kmeans_option_table(), &job.options};
+    bool has_started = start(run, &job.data, spec, model, TAKES_LABELS);
+    job.data.base.model_inputs[0] = job.options.init;
+    run_training(run, &job.data.base, has_started, "iteration");
+}
+
+typedef struct {
+    matrix_training data;
+    rowfit_perceptron_options options;
+} classifier_training;
+
+static void fit_classifier(session *run, matrix_training *data)
+{
+    rowfit_classifier_train(run->context, data->matrix, data->valid, &((classifier_training *)data)->options,
+                            &data->features, &data->base.options, &data->base.model, &run->error);
+}
+
+void train_classifier(session *run)
+{
+    classifier_training job = {.data = {.base.train = read_and_train, .fit = fit_classifier}};
+    const command_spec spec = {
+        .name = "train classifier",
+        .usage = "DATA... -o MODEL",
+        .about = "Learns the labels of documents or of a matrix's rows: lines that start with __label__, a table with\n"
+                 "--label-column, LIBSVM, or any matrix with --labels.",
+        .example = "rowfit train classifier reviews.txt -o reviews.rowfit --holdout 0.1",
+    };
+    const flag_group model = {"Model", rowfit_perceptron_option_table(), &job.options};
+    bool has_started = start(run, &job.data, spec, model, TAKES_LABELS | TAKES_VALID_LABELS);
+    job.data.base.start = job.options.from;
+    run_training(run, &job.data.base, has_started, "epoch");
+}
+
+typedef struct {
+    matrix_training data;
+    rowfit_rfn_options options;
+} rfn_training;
+
+static void fit_rfn(session *run, matrix_training *data)
+{
+    rowfit_rfn_train(run->context, data->device, data->matrix, data->valid, &((rfn_training *)data)->options,
+                     &data->features, &data->base.options, &data->base.model, &run->error);
+}
+
+static void read_and_train_alone(session *run, training *job)
+{
+    if (rowfit_cluster_size(run->cluster) > 1)
+        fail(run, ROWFIT_E_OPTION,
+             "an RFN trains in one process, on its threads or a GPU; start it without a launcher");
+    else
+        read_and_train(run, job);
+}
+
+void train_rfn(session *run)
+{
+    rfn_training job = {.data = {.base.train = read_and_train_alone, .fit = fit_rfn}};
+    const command_spec spec = {
+        .name = "train rfn",
+        .usage = "DATA... -o MODEL",
+        .about = "Learns sparse, non-negative codes for the rows of a matrix, or for documents. 'rowfit transform' "
+                 "then writes\n"
+                 "the codes, and 'rowfit biclusters' each unit's rows and columns.",
+        .example = "rowfit train rfn images.npy -k 128 -o images.rowfit",
+    };
+    const flag_group model = {"Model", rowfit_rfn_option_table(), &job.options};
+    bool has_started = start(run, &job.data, spec, model, TAKES_DEVICE);
+    job.data.base.model_inputs[0] = job.options.init;
+    job.data.base.model_inputs[1] = job.options.init_psi;
+    run_training(run, &job.data.base, has_started, "epoch");
+}

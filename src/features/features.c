@@ -1,0 +1,213 @@
+#include "features/features.h"
+
+#include "base/exact.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "data/columns.h"
+#include "data/tokens.h"
+#include "data/unite.h"
+
+static rowfit_status standardize(const rf_features *features, const rowfit_context *context, rf_array *array,
+                                 size_t first_row, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    if (array->borrows && !array->embedded) {
+        rf_array borrowed = *array;
+        *array = (rf_array){.columns = borrowed.columns};
+        status = rf_array_check(context, false, 0, 0, 2.0 * (double)rf_array_cells(&borrowed), error);
+        if (status == ROWFIT_OK)
+            status = rf_array_append(array, &borrowed, error);
+    }
+    if (status != ROWFIT_OK)
+        return status;
+    rf_columns_standardize(array, features->means, features->deviations);
+    return rf_array_check_finite(array, first_row, error);
+}
+
+/* A share has the words of all processes, so they agree on this. */
+static bool needs_unicode(const rf_features *features, const rf_words *documents)
+{
+    const rf_strings *words = &documents->strings;
+    return features->stop_words_need_unicode ||
+           (words->count > 0 && !rf_text_is_ascii((rowfit_text){words->bytes, words->offsets[words->count]}));
+}
+
+static rowfit_status learn_terms(rf_features *features, const rowfit_context *context, const rf_words *documents,
+                                 rf_array *rows, rowfit_error *error)
+{
+    const rowfit_feature_options *options = &features->options;
+    rf_term_filter filter = {(size_t)options->min_count, options->max_share, features->share_is_automatic,
+                             &features->stop_tokens};
+    rf_words terms = {0};
+    rowfit_status status = rf_terms_of(documents, context, (size_t)options->ngrams, &terms, error);
+    if (status == ROWFIT_OK && options->ngrams > 1) /* Single tokens follow from the words, which all processes have. */
+        status = rf_words_unite(context, &terms, error);
+    if (status == ROWFIT_OK)
+        status = rf_vocabulary_learn(&features->vocabulary, context, &terms, &filter, error);
+    features->max_share = filter.max_share;
+    if (status == ROWFIT_OK)
+        status = rf_tfidf(&features->vocabulary, context, &terms, rows, error);
+    if (status == ROWFIT_OK && needs_unicode(features, documents))
+        status = rf_list_add(&features->unicode_version, rf_text(rf_unicode_version()), error);
+    features->width = features->vocabulary.terms.count;
+    rf_words_release(&terms);
+    return status;
+}
+
+static rowfit_status learn_dense(rf_features *features, const rowfit_context *context, const rf_array *numbers,
+                                 size_t first_row, rf_array *rows, rowfit_error *error)
+{
+    if (numbers->sparse) {
+        *rows = (rf_array){.columns = numbers->columns};
+        rowfit_status status =
+            rf_array_check(context, false, 0, 0, (double)numbers->rows * (double)numbers->columns, error);
+        return status == ROWFIT_OK ? rf_array_append(rows, numbers, error) : status;
+    }
+    *rows = rf_array_view(numbers);
+    if (!features->options.standardize)
+        return ROWFIT_OK;
+    features->means = rf_alloc(numbers->columns, sizeof *features->means);
+    features->deviations = rf_alloc(numbers->columns, sizeof *features->deviations);
+    if (!features->means || !features->deviations)
+        return rf_out_of_memory(error);
+    rowfit_status status = rf_columns_measure(numbers, context, features->means, features->deviations, error);
+    return status == ROWFIT_OK ? standardize(features, context, rows, first_row, error) : status;
+}
+
+double rf_features_learning_memory(const rf_features *features, const rowfit_matrix *matrix, bool densify)
+{
+    const rf_array *numbers = &matrix->numbers;
+    const rf_words *documents = &matrix->documents;
+    if (matrix->is_text) /* The terms and the vocabulary are tables like that of the words, and each word is a cell. */
+        return (double)(2 * rf_words_memory(documents) + documents->count * sizeof(float));
+    if (numbers->sparse)
+        return (densify ? (double)numbers->rows * (double)numbers->columns : (double)rf_array_cells(numbers)) *
+               sizeof(float);
+    size_t copy = numbers->embedded ? 0 : rf_array_cells(numbers) * sizeof(float);
+    return features->options.standardize ? (double)(copy + numbers->columns * 2 * (sizeof(float) + sizeof(double))) : 0;
+}
+
+rowfit_status rf_features_learn(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                                bool densify, rf_feature_rows *rows, rowfit_error *error)
+{
+    features->storage = densify && !matrix->is_text ? ROWFIT_DENSE : rf_matrix_form(matrix);
+    features->numbering = matrix->numbering;
+    features->width = matrix->numbers.columns;
+    features->embed_settings = matrix->embed_settings;
+    rowfit_status status =
+        rf_same(context, rf_list_hash(&matrix->column_names), "have different names for the columns", error);
+    if (status == ROWFIT_OK)
+        status = rf_list_append(&features->names, &matrix->column_names, error);
+    if (status != ROWFIT_OK)
+        return status;
+    if (features->storage == ROWFIT_TEXT)
+        status = learn_terms(features, context, &matrix->documents, &rows->array, error);
+    else if (features->storage == ROWFIT_SPARSE)
+        status = rf_columns_compact(&matrix->numbers, context, &rows->array, &features->columns, error);
+    else
+        status = learn_dense(features, context, &matrix->numbers, matrix->share.first, &rows->array, error);
+    features->count = rows->array.columns;
+    return status;
+}
+
+rowfit_status rf_features_apply(const rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                                rf_feature_rows *rows, rowfit_error *error)
+{
+    if (!matrix)
+        return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
+    if (matrix->is_text != (features->storage == ROWFIT_TEXT))
+        return rf_fail(error, ROWFIT_E_INPUT, "the model was trained on %s, but this data is %s",
+                       matrix->is_text ? "numbers" : "documents", matrix->is_text ? "documents" : "numbers");
+    if (!matrix->is_text) {
+        rowfit_status status = rf_features_check_fit(features, matrix, error);
+        if (status == ROWFIT_OK)
+            status = rf_features_match(features, context, matrix, rows, error);
+        return status == ROWFIT_OK && features->means
+                   ? standardize(features, context, &rows->array, matrix->share.first, error)
+                   : status;
+    }
+    rf_words terms = {0};
+    rowfit_status status = rf_terms_of(&matrix->documents, context, (size_t)features->options.ngrams, &terms, error);
+    if (status == ROWFIT_OK)
+        status = rf_tfidf(&features->vocabulary, context, &terms, &rows->array, error);
+    rf_words_release(&terms);
+    return status;
+}
+
+rowfit_status rf_features_restore(const rf_features *features, rf_array *rows, rowfit_matrix *matrix,
+                                  rowfit_error *error)
+{
+    rf_array *numbers = &matrix->numbers;
+    const rf_strings *terms = &features->vocabulary.terms;
+    *numbers = rows->borrows ? (rf_array){.columns = rows->columns, .sparse = rows->sparse} : *rows;
+    rowfit_status status = rows->borrows ? rf_array_append(numbers, rows, error) : ROWFIT_OK;
+    if (!rows->borrows)
+        *rows = rf_array_view(rows);
+    numbers->columns = features->width;
+    matrix->numbering = features->numbering;
+    for (size_t i = 0; status == ROWFIT_OK && features->columns && i < rf_array_cells(numbers); i++)
+        numbers->indices[i] = features->columns[numbers->indices[i]];
+    for (size_t i = 0; status == ROWFIT_OK && i < terms->count; i++)
+        status = rf_list_add(&matrix->column_names, rf_strings_at(terms, i), error);
+    return status == ROWFIT_OK ? rf_list_append(&matrix->column_names, &features->names, error) : status;
+}
+
+rowfit_status rf_features_export(const rf_features *features, const rowfit_context *context, const rf_array *rows,
+                                 const char *what, rowfit_matrix **matrix, rowfit_error *error)
+{
+    rowfit_matrix made = {0};
+    rf_array view = rf_array_view(rows);
+    rowfit_status status = rf_memory_check(context, 2.0 * (double)rf_array_memory(rows), what, error);
+    if (status == ROWFIT_OK)
+        status = rf_features_restore(features, &view, &made, error);
+    return rf_matrix_deliver(status, &made, matrix, error);
+}
+
+rowfit_status rowfit_features_make(rowfit_context *context, const rowfit_matrix *matrix,
+                                   const rowfit_feature_options *options, rowfit_matrix **made, rowfit_error *error)
+{
+    rf_features features = {0};
+    rf_feature_rows rows = {0};
+    rowfit_matrix result = {0};
+    rf_fp_mode mode = rf_fp_enter();
+    rowfit_status status = matrix ? rf_features_configure(&features, context, options, matrix, 0, error)
+                                  : rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
+    if (status == ROWFIT_OK)
+        status = rf_features_learn(&features, rf_context(context), matrix, false, &rows, error);
+    if (status == ROWFIT_OK && rows.array.embedded)
+        status = rf_array_check(rf_context(context), false, 0, 0, (double)rf_array_cells(&rows.array), error);
+    if (status == ROWFIT_OK)
+        status = rf_features_restore(&features, &rows.array, &result, error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_copy_row_details(&result, matrix, error);
+    rf_fp_restore(mode);
+    rf_feature_rows_release(&rows);
+    rf_features_release(&features);
+    return rf_matrix_deliver(status, &result, made, error);
+}
+
+size_t rf_features_memory(const rf_features *features)
+{
+    size_t per_feature = (features->columns ? sizeof(uint32_t) : 0) + (features->means ? 2 * sizeof(float) : 0) +
+                         (features->vocabulary.idf ? sizeof(float) : 0);
+    return features->count * per_feature + rf_list_memory(&features->names) +
+           rf_strings_memory(&features->vocabulary.terms);
+}
+
+void rf_features_release(rf_features *features)
+{
+    rf_strings_release(&features->stop_tokens);
+    rf_list_release(&features->names);
+    rf_list_release(&features->unicode_version);
+    rf_vocabulary_release(&features->vocabulary);
+    free(features->columns);
+    free(features->means);
+    free(features->deviations);
+}
+
+void rf_feature_rows_release(rf_feature_rows *rows)
+{
+    rf_array_release(&rows->array);
+    free(rows->outside);
+    rows->outside = NULL;
+}

@@ -1,0 +1,118 @@
+/* What a model of a matrix remembers about its columns, and how it turns any later matrix into rows like those that it
+ * was trained on. A feature is a column of those rows. */
+#ifndef RF_FEATURES_FEATURES_H
+#define RF_FEATURES_FEATURES_H
+
+#include <rowfit/features.h>
+
+#include "data/matrix.h"
+#include "data/rows.h"
+#include "data/tfidf.h"
+#include "store/model_file.h"
+
+struct rf_features {
+    rowfit_feature_options options;
+    rf_digest_text stop_digest;
+    rf_strings stop_tokens; /* This and the next three are only for training. */
+    bool stop_words_need_unicode;
+    bool share_is_automatic;
+    double max_share; /* As it was learnt. It enters the options with the tensors, so that it is in no checkpoint. */
+
+    uint32_t storage;   /* An rf_matrix_form(). Features are dense under ROWFIT_DENSE, and otherwise sparse. */
+    uint32_t numbering; /* An rf_numbering. */
+    uint64_t width;     /* Of the training data, in columns or terms. */
+    size_t count;
+    uint32_t *columns; /* ROWFIT_SPARSE: of each feature. Otherwise each column is a feature. */
+    rowfit_list names; /* Of the columns, if they have any. */
+    float *means, *deviations;
+    rf_vocabulary vocabulary;
+    rowfit_list unicode_version; /* Empty if the text was ASCII, which no version changes. */
+    rf_embed_settings embed_settings;
+};
+
+/* A matrix as a model sees it. It may borrow from that matrix and from the features. Read its rows through rows.h. */
+typedef struct {
+    rf_array array;
+    /* NULL, or for each row the squares of its cells in columns that training never saw. They are no features, but are
+     * part of the row's length. A dense matrix's extra columns are not: they may be labels, or anything else. */
+    double *outside;
+} rf_feature_rows;
+
+/* Adopts the caller's options for training on `matrix`, resolves them, and reads the stop words. A model that looks
+ * for so many `topics` in documents drops common words by default; 0 keeps them. */
+rowfit_status rf_features_configure(rf_features *features, rowfit_context *context, const rowfit_feature_options *given,
+                                    const rowfit_matrix *matrix, size_t topics, rowfit_error *error);
+
+/* If none were given, takes the English stop words of `old`. Of others it has only a digest, so this warns. */
+rowfit_status rf_features_inherit_stop_words(rf_features *features, const rf_features *old,
+                                             const rowfit_context *context, rowfit_error *error);
+
+/* Learns from the training rows, and gives them as features. With `densify`, sparse numbers become dense features. */
+rowfit_status rf_features_learn(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                                bool densify, rf_feature_rows *rows, rowfit_error *error);
+
+/* About the bytes that this takes beside the matrix, so that it can be refused before it begins. */
+double rf_features_learning_memory(const rf_features *features, const rowfit_matrix *matrix, bool densify);
+
+/* As rf_features_learn(), keeping all features of `old` as they were. `*old_features` receives the number now of each
+ * of those; free it whether or not this succeeds. */
+rowfit_status rf_features_extend(rf_features *features, const rf_features *old, const rowfit_context *context,
+                                 const rowfit_matrix *matrix, rf_feature_rows *rows, uint32_t **old_features,
+                                 rowfit_error *error);
+
+/* Refuses numbers that were embedded in another way, and dense ones of another width unless names match them. */
+rowfit_status rf_features_check_fit(const rf_features *features, const rowfit_matrix *matrix, rowfit_error *error);
+
+/* `*places` receives the training column of each of the matrix's, or RF_ABSENT; or NULL if they go by position. Free it
+ * whether or not this succeeds. Refuses a header that lacks a column of training. */
+rowfit_status rf_features_place(const rf_features *features, const rowfit_matrix *matrix, uint32_t **places,
+                                rowfit_error *error);
+
+/* Gives a later matrix as features, or refuses one that does not fit. */
+rowfit_status rf_features_apply(const rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                                rf_feature_rows *rows, rowfit_error *error);
+
+/* For numbers that are already on the features' scale, such as centroids: only their columns are matched. */
+rowfit_status rf_features_match(const rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                                rf_feature_rows *rows, rowfit_error *error);
+
+/* Fills a zeroed matrix with rows of features, under the numbers and names of the training data's columns.
+ * Rows that borrow nothing are moved there, not copied. */
+rowfit_status rf_features_restore(const rf_features *features, rf_array *rows, rowfit_matrix *matrix,
+                                  rowfit_error *error);
+
+/* The same for a copy of a model's own rows, in a new matrix. `what` is as for rf_memory_check(). */
+rowfit_status rf_features_export(const rf_features *features, const rowfit_context *context, const rf_array *rows,
+                                 const char *what, rowfit_matrix **matrix, rowfit_error *error);
+
+static inline size_t rf_features_column(const rf_features *features, size_t feature)
+{
+    return features->columns ? features->columns[feature] : feature;
+}
+
+/* What to add to a matrix's columns, if it is a LIBSVM file whose base was guessed and training saw another. */
+static inline int rf_features_shift(const rf_features *features, const rowfit_matrix *matrix)
+{
+    return matrix->base_is_guessed && features->numbering >= RF_LIBSVM_FROM_0
+               ? (int)rf_first_number(matrix->numbering) - (int)rf_first_number(features->numbering)
+               : 0;
+}
+
+static inline bool rf_features_have_names(const rf_features *features)
+{
+    return features->names.count + features->vocabulary.terms.count > 0;
+}
+
+/* Makes the features and their options part of a model. Their tensors follow once they are learnt. */
+void rf_features_attach(const rf_features *features, rowfit_model *model);
+void rf_features_add_tensors(rf_features *features, rowfit_model *model);
+
+/* Fills zeroed features from a file, and adds their tensors to `model`. */
+rowfit_status rf_features_load(rf_features *features, const rf_model_file *file, rowfit_model *model,
+                               rowfit_error *error);
+
+size_t rf_features_memory(const rf_features *features);
+void rf_features_release(rf_features *features);
+void rf_feature_rows_release(rf_feature_rows *rows);
+
+#endif

@@ -1,0 +1,147 @@
+/* Features as part of a model, and of its file. */
+#include <math.h>
+
+#include "base/memory.h"
+#include "features/features.h"
+#include "formats/embedded_file.h"
+
+void rf_features_attach(const rf_features *features, rowfit_model *model)
+{
+    model->features = features;
+    model->options[1] = (rf_options){rowfit_feature_option_table(), &features->options};
+}
+
+static void add_scalars(const rf_features *features, rowfit_model *model)
+{
+    rf_model_add_vector(model, "storage", ROWFIT_U32, &features->storage, 1);
+    rf_model_add_vector(model, "numbering", ROWFIT_U32, &features->numbering, 1);
+    rf_model_add_vector(model, "width", ROWFIT_U64, &features->width, 1);
+}
+
+void rf_features_add_tensors(rf_features *features, rowfit_model *model)
+{
+    if (features->share_is_automatic)
+        features->options.max_share = features->max_share;
+    const char *names = features->names.count > 0 ? "column_names" : NULL;
+    add_scalars(features, model);
+    if (features->columns)
+        rf_model_add_vector(model, "columns", ROWFIT_U32, features->columns, features->count);
+    if (names)
+        rf_model_add_list(model, names, &features->names);
+    if (features->means) {
+        rf_model_add_vector(model, "column_means", ROWFIT_F32, features->means, features->count)->row_names = names;
+        rf_model_add_vector(model, "column_deviations", ROWFIT_F32, features->deviations, features->count)->row_names =
+            names;
+    }
+    if (features->storage == ROWFIT_TEXT) {
+        rf_model_add_strings(model, "vocabulary", &features->vocabulary.terms);
+        rf_model_add_vector(model, "idf", ROWFIT_F32, features->vocabulary.idf, features->count)->row_names =
+            "vocabulary";
+    }
+    if (features->unicode_version.count > 0)
+        rf_model_add_list(model, "unicode_version", &features->unicode_version);
+    rf_embed_settings_add(&features->embed_settings, model);
+}
+
+/* Loads a float for each feature, each finite and above `floor`. */
+static rowfit_status load_floats(const rf_features *features, const rf_model_file *file, const char *name, float floor,
+                                 float **values, rowfit_error *error)
+{
+    size_t count = features->count;
+    rowfit_status status = rf_model_file_vector(file, name, ROWFIT_F32, values, &count, error);
+    for (size_t i = 0; i < count && status == ROWFIT_OK; i++)
+        if (!isfinite((*values)[i]) || (*values)[i] <= floor)
+            status = rf_model_file_inconsistent(file, name, error);
+    return status;
+}
+
+static rowfit_status load_terms(rf_features *features, const rf_model_file *file, rowfit_error *error)
+{
+    rowfit_status status = rf_model_file_strings(file, "vocabulary", &features->vocabulary.terms, error);
+    if (status == ROWFIT_OK && features->vocabulary.terms.count != features->width)
+        status = rf_model_file_inconsistent(file, "vocabulary", error);
+    if (status == ROWFIT_OK)
+        status = load_floats(features, file, "idf", 0.5F, &features->vocabulary.idf, error);
+    if (status == ROWFIT_OK && rf_model_file_has(file, "unicode_version.bytes"))
+        status = rf_model_file_list(file, "unicode_version", &features->unicode_version, error);
+    return status;
+}
+
+static rowfit_status load_columns(rf_features *features, const rf_model_file *file, rowfit_error *error)
+{
+    features->count = RF_ANY_COUNT;
+    rowfit_status status =
+        rf_model_file_vector(file, "columns", ROWFIT_U32, &features->columns, &features->count, error);
+    for (size_t i = 0; status == ROWFIT_OK && i < features->count; i++)
+        if (features->columns[i] >= features->width || (i > 0 && features->columns[i] <= features->columns[i - 1]))
+            status = rf_model_file_inconsistent(file, "columns", error);
+    return status;
+}
+
+static rowfit_status load_scales(rf_features *features, const rf_model_file *file, rowfit_error *error)
+{
+    rowfit_status status = load_floats(features, file, "column_means", -INFINITY, &features->means, error);
+    return status == ROWFIT_OK ? load_floats(features, file, "column_deviations", 0, &features->deviations, error)
+                               : status;
+}
+
+rowfit_status rf_features_load(rf_features *features, const rf_model_file *file, rowfit_model *model,
+                               rowfit_error *error)
+{
+    rowfit_model scalars = {0};
+    add_scalars(features, &scalars);
+    rowfit_status status = rf_model_file_options(file, rowfit_feature_option_table(), &features->options, error);
+    rf_digest_text_keep(&features->stop_digest, &features->options.stop_words);
+    if (status == ROWFIT_OK)
+        status = rf_model_file_copy_all(file, &scalars, error);
+    if (status != ROWFIT_OK)
+        return status;
+    if (features->storage > ROWFIT_TEXT || features->numbering > RF_LIBSVM_FROM_1 || features->width > RF_MAX_COLUMNS)
+        return rf_model_file_inconsistent(file, "storage", error);
+    features->count = features->width;
+    if (features->storage == ROWFIT_TEXT)
+        status = load_terms(features, file, error);
+    else if (features->storage == ROWFIT_SPARSE)
+        status = load_columns(features, file, error);
+    else if (features->options.standardize)
+        status = load_scales(features, file, error);
+    if (status == ROWFIT_OK && features->storage != ROWFIT_TEXT && rf_model_file_has(file, "column_names.bytes"))
+        status = rf_model_file_list(file, "column_names", &features->names, error);
+    if (status == ROWFIT_OK && features->names.count > 0 && features->names.count != features->width)
+        status = rf_model_file_inconsistent(file, "column_names", error);
+    if (status == ROWFIT_OK)
+        status = rf_embed_settings_load(&features->embed_settings, file, error);
+    if (status == ROWFIT_OK)
+        rf_features_add_tensors(features, model);
+    return status;
+}
+
+const rowfit_feature_options *rowfit_model_feature_options(const rowfit_model *model)
+{
+    return model->features ? &model->features->options : NULL;
+}
+
+rowfit_content rowfit_model_content(const rowfit_model *model)
+{
+    return !model->features                          ? ROWFIT_ANY_CONTENT
+           : model->features->storage == ROWFIT_TEXT ? ROWFIT_DOCUMENTS
+                                                     : ROWFIT_NUMBERS;
+}
+
+uint64_t rowfit_model_columns(const rowfit_model *model)
+{
+    return model->features ? model->features->width : 0;
+}
+
+uint64_t rowfit_model_index_base(const rowfit_model *model)
+{
+    return model->features ? rf_first_number(model->features->numbering) : 0;
+}
+
+rowfit_text rowfit_model_column_name(const rowfit_model *model, uint64_t column)
+{
+    const rf_features *features = model->features;
+    if (features && column < features->vocabulary.terms.count)
+        return rf_strings_at(&features->vocabulary.terms, column);
+    return rowfit_list_at(features ? &features->names : NULL, column);
+}

@@ -1,0 +1,260 @@
+#include <stdio.h>
+
+#include <zip.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "formats/npz.h"
+
+enum { FIRST_PEEK = 1 << 20 };
+
+typedef struct {
+    const rowfit_context *context;
+    zip_t *zip;
+    uint64_t *shape;
+} archive;
+
+static rowfit_status zip_failure(zip_error_t *cause, rowfit_error *error)
+{
+    if (zip_error_code_zip(cause) == ZIP_ER_MEMORY)
+        return rf_out_of_memory(error);
+    return rf_fail(error, ROWFIT_E_INPUT, "the archive is truncated or damaged (%s)", zip_error_strerror(cause));
+}
+
+static rowfit_status inconsistent(const char *name, rowfit_error *error)
+{
+    return rf_fail(error, ROWFIT_E_INPUT, "the array \"%s\" is missing, or does not fit the matrix's shape", name);
+}
+
+static rowfit_status read_member(void *from, char *buffer, size_t size, size_t *got, rowfit_error *error)
+{
+    zip_int64_t count = 0;
+    for (*got = 0; *got < size && (count = zip_fread(from, buffer + *got, size - *got)) > 0;)
+        *got += (size_t)count;
+    return count >= 0 ? ROWFIT_OK : zip_failure(zip_file_get_error(from), error);
+}
+
+static bool has_member(const archive *from, const char *file)
+{
+    return zip_name_locate(from->zip, file, 0) >= 0;
+}
+
+static rowfit_status open_member(const archive *from, const char *name, rf_npy *array, rowfit_error *error)
+{
+    char file[32];
+    snprintf(file, sizeof file, "%s.npy", name);
+    *array = (rf_npy){.read = read_member, .from = zip_fopen(from->zip, file, 0)};
+    if (!array->from)
+        return has_member(from, file) ? zip_failure(zip_get_error(from->zip), error) : inconsistent(name, error);
+    return rf_npy_open(array, error);
+}
+
+/* libzip compares a member's checksum only when a read finds its end. */
+static rowfit_status close_member(const rf_npy *array, rowfit_status status, rowfit_error *error)
+{
+    char byte = 0;
+    size_t extra = 0;
+    if (status == ROWFIT_OK)
+        status = read_member(array->from, &byte, 1, &extra, error);
+    if (array->from)
+        zip_fclose(array->from);
+    return extra > 0 ? rf_fail(error, ROWFIT_E_INPUT, "the archive is damaged: other bytes follow an array") : status;
+}
+
+/* Reads a member of `*count` items. A `*count` of SIZE_MAX takes any number, and receives it. */
+static rowfit_status read_numbers(const archive *from, const char *name, rf_npy_target target, void *block,
+                                  size_t *count, rowfit_error *error)
+{
+    rf_npy array;
+    rowfit_status status = open_member(from, name, &array, error);
+    if (status == ROWFIT_OK && (array.dimensions != 1 || (*count != SIZE_MAX && *count != array.count)))
+        status = inconsistent(name, error);
+    if (status == ROWFIT_OK)
+        status = rf_npy_numbers(&array, from->context, target, block, error);
+    *count = array.count;
+    return close_member(&array, status, error);
+}
+
+static rowfit_status read_indices(const archive *from, const char *name, uint32_t **indices, size_t count, size_t limit,
+                                  rowfit_error *error)
+{
+    rowfit_status status = read_numbers(from, name, RF_AS_INDEX, indices, &count, error);
+    for (size_t i = 0; i < count && status == ROWFIT_OK; i++)
+        if ((*indices)[i] >= limit)
+            status = inconsistent(name, error);
+    return status;
+}
+
+static rowfit_status count_items(const archive *from, const char *name, uint64_t *count, rowfit_error *error)
+{
+    rf_npy array;
+    rowfit_status status = open_member(from, name, &array, error);
+    *count = array.count;
+    if (array.from)
+        zip_fclose(array.from);
+    return status;
+}
+
+/* Before the values are unzipped, sees that they are as many as the `indices`, and not far more than are `used`. */
+static rowfit_status check_claims(const archive *from, const char *indices, uint64_t used, rowfit_error *error)
+{
+    enum { MOST_UNUSED = 1 << 22 };
+    uint64_t values = 0, others = 0;
+    rowfit_status status = count_items(from, "data", &values, error);
+    if (status == ROWFIT_OK)
+        status = count_items(from, indices, &others, error);
+    others /= strcmp(indices, "coords") == 0 ? 2 : 1;
+    if (status == ROWFIT_OK && (values != others || (values > used && values - used > MOST_UNUSED)))
+        return inconsistent(values != others ? indices : "data", error);
+    return status == ROWFIT_OK ? rf_claim_check(from->context, from->shape[0], "row", (double)values, error) : status;
+}
+
+static rowfit_status read_compressed(const archive *from, bool by_columns, rf_array *array, rowfit_error *error)
+{
+    size_t rows = from->shape[by_columns], columns = from->shape[!by_columns], starts = rows + 1, cells = SIZE_MAX;
+    rf_array stored = {.columns = columns, .sparse = true};
+    rowfit_status status = read_numbers(from, "indptr", RF_AS_COUNT, &stored.starts, &starts, error);
+    if (status == ROWFIT_OK)
+        status = check_claims(from, "indices", stored.starts[rows], error);
+    if (status == ROWFIT_OK)
+        status = read_numbers(from, "data", RF_AS_FLOAT, &stored.values, &cells, error);
+    if (status == ROWFIT_OK)
+        status = read_indices(from, "indices", &stored.indices, cells, columns, error);
+    for (; status == ROWFIT_OK && stored.rows < rows; stored.rows++)
+        if (stored.starts[0] != 0 || stored.starts[stored.rows + 1] < stored.starts[stored.rows] ||
+            stored.starts[stored.rows + 1] > cells)
+            status = inconsistent("indptr", error);
+    if (status == ROWFIT_OK && by_columns) {
+        status = rf_array_transpose(&stored, from->context, array, error);
+        rf_array_release(&stored);
+    } else {
+        *array = stored;
+    }
+    if (status == ROWFIT_OK)
+        status = rf_array_check_finite(array, 0, error);
+    return status == ROWFIT_OK ? rf_array_tidy(array, 0, error) : status;
+}
+
+/* The rows of the cells, and then their columns, as one array. */
+static rowfit_status read_both_indices(const archive *from, size_t count, rf_coordinate *cells, rowfit_error *error)
+{
+    rf_npy array;
+    uint32_t *both = NULL;
+    rowfit_status status = open_member(from, "coords", &array, error);
+    if (status == ROWFIT_OK && (array.dimensions != 2 || array.shape[0] != 2 || array.shape[1] != count))
+        status = inconsistent("coords", error);
+    if (status == ROWFIT_OK)
+        status = rf_npy_numbers(&array, from->context, RF_AS_INDEX, &both, error);
+    for (size_t i = 0; i < count && status == ROWFIT_OK; i++) {
+        cells[i].row = both[array.by_columns ? 2 * i : i];
+        cells[i].column = both[array.by_columns ? 2 * i + 1 : count + i];
+        if (cells[i].row >= from->shape[0] || cells[i].column >= from->shape[1])
+            status = inconsistent("coords", error);
+    }
+    free(both);
+    return close_member(&array, status, error);
+}
+
+static rowfit_status read_coordinates(const archive *from, rf_array *array, rowfit_error *error)
+{
+    uint32_t *rows = NULL, *columns = NULL;
+    float *values = NULL;
+    rf_coordinate *cells = NULL;
+    size_t count = SIZE_MAX;
+    const bool is_joined = has_member(from, "coords.npy");
+    rowfit_status status = check_claims(from, is_joined ? "coords" : "row", UINT64_MAX, error);
+    if (status == ROWFIT_OK)
+        status = read_numbers(from, "data", RF_AS_FLOAT, &values, &count, error);
+    if (status == ROWFIT_OK)
+        status = rf_memory_check(from->context, 2.0 * (double)count * sizeof *cells, "reading the matrix", error);
+    if (status == ROWFIT_OK && !is_joined)
+        status = read_indices(from, "row", &rows, count, from->shape[0], error);
+    if (status == ROWFIT_OK && !is_joined)
+        status = read_indices(from, "col", &columns, count, from->shape[1], error);
+    if (status == ROWFIT_OK && !(cells = rf_alloc(count, sizeof *cells)))
+        status = rf_out_of_memory(error);
+    for (size_t i = 0; i < count && status == ROWFIT_OK; i++)
+        cells[i] = (rf_coordinate){rows ? rows[i] : 0, columns ? columns[i] : 0, values[i]};
+    free(rows);
+    free(columns);
+    free(values);
+    if (status == ROWFIT_OK && is_joined)
+        status = read_both_indices(from, count, cells, error);
+    if (status == ROWFIT_OK)
+        status = rf_array_from_entries(array, from->context, from->shape[0], from->shape[1], cells, count, error);
+    free(cells);
+    return status;
+}
+
+static rowfit_status read_format(const archive *from, rowfit_list *format, rowfit_error *error)
+{
+    if (has_member(from, "[Content_Types].xml"))
+        return rf_fail(error, ROWFIT_E_INPUT, "is an Excel workbook (.xlsx); save it as CSV");
+    if (!has_member(from, "format.npy"))
+        return rf_fail(error, ROWFIT_E_INPUT,
+                       "is a zip archive, but not a sparse matrix from scipy.sparse.save_npz; unzip it, or save a "
+                       "dense array with numpy.save");
+    rf_npy array;
+    rowfit_status status = open_member(from, "format", &array, error);
+    if (status == ROWFIT_OK)
+        status = array.count == 1 ? rf_npy_texts(&array, from->context, format, error) : inconsistent("format", error);
+    return close_member(&array, status, error);
+}
+
+static rowfit_status read_archive(archive *from, rf_array *array, rowfit_error *error)
+{
+    rowfit_list formats = {0};
+    size_t dimensions = 2;
+    rowfit_status status = read_format(from, &formats, error);
+    if (status == ROWFIT_OK)
+        status = read_numbers(from, "shape", RF_AS_COUNT, &from->shape, &dimensions, error);
+    if (status == ROWFIT_E_INPUT && dimensions != 2 && dimensions > 0)
+        status = rf_fail(error, ROWFIT_E_INPUT, "the array's shape has %s, but a matrix has 2; reshape it",
+                         rf_show_count(dimensions, "dimension").text);
+    if (status == ROWFIT_OK)
+        status = rf_array_check(from->context, true, from->shape[0], from->shape[1], 0, error);
+    if (status == ROWFIT_OK) {
+        rowfit_text format = rf_list_at(&formats, 0);
+        bool by_columns = rf_text_equals(format, rf_text("csc"));
+        if (by_columns || rf_text_equals(format, rf_text("csr")))
+            status = read_compressed(from, by_columns, array, error);
+        else if (rf_text_equals(format, rf_text("coo")))
+            status = read_coordinates(from, array, error);
+        else
+            status = rf_fail(error, ROWFIT_E_INPUT, "the sparse format \"%s\" is not supported; save it after tocsr()",
+                             rf_show(format).text);
+    }
+    rf_list_release(&formats);
+    return status;
+}
+
+rowfit_status rf_npz_read(const rowfit_context *context, rf_source *source, rowfit_matrix *matrix, rowfit_error *error)
+{
+    /* An archive's directory is at its end, and the source may be a pipe: all of it is held in memory. */
+    rowfit_text bytes = {0};
+    rowfit_status status = ROWFIT_OK;
+    for (size_t size = 0; status == ROWFIT_OK && bytes.size == size;) {
+        size += RF_MAX(size / 4, FIRST_PEEK);
+        status = rf_source_peek(source, size, &bytes, error);
+        if (status == ROWFIT_OK)
+            status = rf_memory_check(context, (double)bytes.size, "holding the archive", error);
+    }
+    if (status != ROWFIT_OK)
+        return status;
+    zip_error_t cause;
+    zip_error_init(&cause);
+    zip_source_t *buffer = zip_source_buffer_create(bytes.data, bytes.size, 0, &cause);
+    archive from = {.context = context, .zip = buffer ? zip_open_from_source(buffer, ZIP_RDONLY, &cause) : NULL};
+    if (from.zip) {
+        status = read_archive(&from, &matrix->numbers, error);
+        zip_discard(from.zip);
+    } else {
+        status = zip_failure(&cause, error);
+        zip_source_free(buffer);
+    }
+    zip_error_fini(&cause);
+    free(from.shape);
+    if (status != ROWFIT_OK)
+        rf_error_locate(error, source->name.text, 0);
+    return status;
+}

@@ -1,0 +1,147 @@
+#include "read/matrix_stream.h"
+
+#include <string.h>
+
+#include "base/exact.h"
+#include "base/hash.h"
+#include "base/number.h"
+#include "formats/libsvm.h"
+#include "io/files.h"
+#include "io/lines.h"
+#include "read/matrix.h"
+
+enum { MOST_KINDS = 16 };
+
+typedef struct {
+    rf_row_sink sink;
+    const rowfit_context *context;
+    rowfit_context filtered;
+    const rf_block_reader *reader;
+    rowfit_input_options options;
+    const char *name;   /* Of the file. */
+    int64_t index_base; /* Of the file, once it is known. */
+    rf_range block;     /* The rows that are being answered. */
+    uint64_t kinds[MOST_KINDS];
+    size_t kind_count;
+} stream;
+
+/* Messages of one kind differ only from their first count on. */
+static void filter_message(void *data, rowfit_level level, const char *message)
+{
+    stream *state = data;
+    uint64_t kind = rf_hash(message, strcspn(message, "0123456789"), 0);
+    for (size_t i = 0; i < state->kind_count; i++)
+        if (state->kinds[i] == kind)
+            return;
+    if (state->kind_count < MOST_KINDS)
+        state->kinds[state->kind_count++] = kind;
+    rf_say(state->context, level, "rows %zu to %zu: %s", state->block.begin + 1, state->block.end, message);
+}
+
+static bool has_column_0(const rf_array *numbers)
+{
+    for (size_t row = 0; row < numbers->rows; row++)
+        if (numbers->starts[row] < numbers->starts[row + 1] && numbers->indices[numbers->starts[row]] == 0)
+            return true;
+    return false;
+}
+
+/* Without a flag, a model of a LIBSVM file decides; for any other, the first block has to. */
+static rowfit_status settle_base(stream *state, rowfit_matrix *block, rowfit_error *error)
+{
+    block->base_is_guessed = state->options.index_base == ROWFIT_AUTO && state->reader->numbering >= RF_LIBSVM_FROM_0;
+    if (block->base_is_guessed)
+        return ROWFIT_OK;
+    if (state->index_base == ROWFIT_AUTO)
+        state->index_base = !has_column_0(&block->numbers);
+    if (state->index_base == 1 && has_column_0(&block->numbers))
+        return rf_fail_at(error, ROWFIT_E_INPUT, state->name, 0,
+                          "index 0 first occurs after row %zu, so those above were misread; give --index-base 0",
+                          state->block.begin);
+    if (state->index_base == 1)
+        rf_libsvm_count_from_1(block);
+    return ROWFIT_OK;
+}
+
+static rowfit_status take(rf_row_sink *sink, rowfit_matrix *block, rowfit_error *error)
+{
+    stream *state = (stream *)sink;
+    if (rf_matrix_rows(block) + block->blank_count == 0)
+        return ROWFIT_OK;
+    const rf_numbering numbering = block->numbering;
+    state->block = (rf_range){state->block.end, state->block.end + rf_matrix_rows(block)};
+    rowfit_status status = block->sink && numbering == RF_LIBSVM_FROM_0 ? settle_base(state, block, error) : ROWFIT_OK;
+    if (status == ROWFIT_OK)
+        status = state->reader->answer(state->reader->data, &state->filtered, block, error);
+    rf_matrix_clear(block, NULL);
+    block->numbering = numbering;
+    block->numbers.columns = block->numbers.sparse ? 0 : block->numbers.columns;
+    return status;
+}
+
+/* A LIBSVM row with no cells is only its label, and on a pipe that may be all there is to judge by. */
+static rowfit_status settle_format(const stream *state, rf_source *source, rowfit_input_options *options,
+                                   rowfit_error *error)
+{
+    rowfit_text start = {0};
+    float label = 0;
+    if (!source->is_live || options->format != ROWFIT_FORMAT_AUTO || state->reader->numbering < RF_LIBSVM_FROM_0)
+        return ROWFIT_OK;
+    rowfit_status status = rf_source_peek(source, RF_NUMBER_SIZE, &start, error);
+    if (status == ROWFIT_OK && start.size > 0 && rf_parse_float(rf_lines_take(&start, '\n'), '.', &label) == RF_NUMBER)
+        options->format = ROWFIT_FORMAT_LIBSVM;
+    return status;
+}
+
+static rowfit_status stream_file(void *argument, rf_source *source, bool is_first, size_t *rows, rowfit_error *error)
+{
+    (void)is_first;
+    stream *state = argument;
+    rowfit_matrix block = {.sink = &state->sink};
+    size_t above = state->block.end;
+    state->name = source->name.text;
+    rowfit_input_options options = state->options;
+    rowfit_status status = settle_format(state, source, &options, error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_read_source(state->context, source, &options, state->reader->content, state->reader->names,
+                                       &block, error);
+    if (status == ROWFIT_OK)
+        status = take(&state->sink, &block, error);
+    *rows = state->block.end - above;
+    rf_matrix_release(&block);
+    return status;
+}
+
+static rowfit_status answer_whole(stream *state, const char *const *paths, size_t path_count, rowfit_error *error)
+{
+    rowfit_matrix *whole = NULL;
+    rowfit_status status = rowfit_matrix_read((rowfit_context *)state->context, paths, path_count, &state->options,
+                                              state->reader->content, &whole, error);
+    if (status == ROWFIT_OK)
+        status = take(&state->sink, whole, error);
+    rowfit_matrix_free(whole);
+    return status;
+}
+
+rowfit_status rf_matrix_stream(const rowfit_context *context, const char *const *paths, size_t path_count,
+                               const rowfit_input_options *options, const rf_block_reader *reader, rowfit_error *error)
+{
+    stream state = {.sink = {take},
+                    .context = context,
+                    .filtered = {.options = context->options, .isa = context->isa, .original = context},
+                    .reader = reader};
+    state.filtered.options.on_message = filter_message;
+    state.filtered.options.message_data = &state;
+    rowfit_status status = rf_matrix_options_adopt(options, &state.options, error);
+    if (status != ROWFIT_OK || state.options.transpose)
+        return status == ROWFIT_OK ? answer_whole(&state, paths, path_count, error) : status;
+    rf_paths found = {0};
+    rf_fp_mode mode = rf_fp_enter_gradual();
+    state.index_base = state.options.index_base;
+    status = rf_paths_find(context, paths, path_count, &found, error);
+    if (status == ROWFIT_OK)
+        status = rf_files_read(context, &found, &(const rf_file_reader){&state, stream_file, .is_live = true}, error);
+    rf_fp_restore(mode);
+    rf_paths_release(&found);
+    return status;
+}

@@ -1,0 +1,203 @@
+/* Sentences, or one process's share of them, from files. */
+#include "data/unite.h"
+#include "formats/conll.h"
+#include "io/files.h"
+#include "read/detect.h"
+
+enum { MOST_KEPT_BYTES = 4 << 20 }; /* By a slot, for its next chunk. Only a very long sentence takes more. */
+enum { COPIES_IN_READING = 6 };     /* Of its text: in the source, in a buffer that doubles, and as numbered fields. */
+
+typedef struct {
+    const rowfit_context *context;
+    rowfit_input_options options;
+    rowfit_sentences *whole;
+    rf_conll_layout layout; /* Of the file that is being read. */
+    rowfit_sentences *parts;
+} reader;
+
+static size_t cut(void *argument, const char *text, size_t size)
+{
+    return rf_conll_cut(&((const reader *)argument)->layout, text, size);
+}
+
+static rowfit_status parse(void *argument, size_t slot, rf_chunk *chunk, rowfit_error *error)
+{
+    const reader *state = argument;
+    rowfit_sentences *part = state->parts + slot;
+    const rf_conll_use use = {rf_kernels_for(state->context->isa), state->whole, NULL};
+    rowfit_status status = ROWFIT_OK;
+    if (chunk->size > MOST_KEPT_BYTES)
+        status = rf_memory_check(state->context,
+                                 (double)(rf_sentences_memory(state->whole) + COPIES_IN_READING * chunk->size),
+                                 "reading so long a sentence (a blank line ends one)", error);
+    if (status == ROWFIT_OK && !part->columns)
+        status = rf_sentences_start(part, state->layout.shape, error);
+    return status == ROWFIT_OK ? rf_conll_parse(&state->layout, &use, chunk, part, error) : status;
+}
+
+static rowfit_status merge(void *argument, size_t slot, rowfit_error *error)
+{
+    const reader *state = argument;
+    rowfit_status status = rf_sentences_append(state->whole, state->context, state->parts + slot, error);
+    if (rf_sentences_memory(state->parts + slot) > MOST_KEPT_BYTES)
+        rf_sentences_release(state->parts + slot);
+    return status;
+}
+
+static rowfit_status check_follows(rf_sentence_shape before, rf_sentence_shape own, rowfit_error *error)
+{
+    if (before.is_conllu != own.is_conllu)
+        return rf_fail(error, ROWFIT_E_INPUT, "either all of the files must be CoNLL-U, or none");
+    if (before.width != own.width)
+        return rf_fail(error, ROWFIT_E_INPUT, "has %s, but the files before it have %zu",
+                       rf_show_count(own.width, "column").text, (size_t)before.width);
+    if (before.tag != own.tag || before.word != own.word)
+        return rf_fail(error, ROWFIT_E_INPUT,
+                       "has its words or tags in another column than the files before it; give --text-column and "
+                       "--tag-column by number");
+    return ROWFIT_OK;
+}
+
+static rowfit_status adopt_layout(const reader *state, const char *name, rowfit_error *error)
+{
+    const rf_conll_layout *layout = &state->layout;
+    const rf_sentence_shape shape = layout->shape;
+    rowfit_status status = state->whole->columns ? check_follows(state->whole->shape, shape, error)
+                                                 : rf_sentences_start(state->whole, shape, error);
+    if (status == ROWFIT_OK && state->whole->names.count == 0)
+        status = rf_list_append(&state->whole->names, &layout->names, error);
+    if (status != ROWFIT_OK)
+        rf_error_locate(error, name, 0);
+    else if (shape.width > 1)
+        rf_say(state->context, ROWFIT_NOTE, "%s: %s%s, word = column %zu, tag = column %zu", name,
+               shape.is_conllu ? "CoNLL-U" : rf_show_count(shape.width, "column").text,
+               layout->has_header ? " with a header" : "", (size_t)shape.word + 1, (size_t)shape.tag + 1);
+    if (status == ROWFIT_OK && layout->title_count > 0)
+        rf_say(state->context, ROWFIT_WARNING, "%s: skipped %s", name,
+               rf_show_count(layout->title_count, "title line").text);
+    return status;
+}
+
+/* A title or a header that is as wide as the rows reads as a token, with a tag that no other has. Only the sample is
+ * looked at, which is the same for any number of processes. */
+static rowfit_status doubt_first_token(const reader *state, rowfit_text sample, const char *name, rowfit_error *error)
+{
+    const rf_sentence_shape *shape = &state->layout.shape;
+    if (state->layout.has_header || state->options.header != ROWFIT_AUTO || shape->is_conllu || shape->width < 2 ||
+        !rf_conll_is_regular(&state->layout, sample))
+        return ROWFIT_OK;
+    rowfit_sentences start = {0};
+    rowfit_status status = rf_conll_parse_sample(&state->layout, sample, &start, error);
+    const rf_words *tags = status == ROWFIT_OK ? start.columns + shape->tag : &(const rf_words){0};
+    size_t next = 1;
+    while (next < tags->count && tags->numbers[next] != 0)
+        next++;
+    if (next == tags->count && tags->count > tags->strings.count) {
+        rf_shown word = rf_show(rf_strings_at(&start.columns[shape->word].strings, 0));
+        rf_say(state->context, ROWFIT_WARNING,
+               "%s: of the first %zu tokens only the first, \"%s\", has the tag \"%s\"; give --header if that row is "
+               "a title or a header, and --no-header if it is a token",
+               name, tags->count, word.text, rf_show(rf_strings_at(&tags->strings, 0)).text);
+    }
+    rf_sentences_release(&start);
+    return status;
+}
+
+static rowfit_status add_file(void *argument, rf_source *source, bool is_first, size_t *rows, rowfit_error *error)
+{
+    reader *state = argument;
+    const rf_chunk_reader steps = {state, cut, parse, merge, .is_divisible = true, .is_of_sentences = true};
+    rowfit_text sample = {0};
+    rf_glimpse glimpse;
+    rowfit_status status = rf_glimpse_take(&glimpse, source, error);
+    if (status != ROWFIT_OK)
+        return status;
+    status = rf_conll_layout_read(&state->layout, source, &state->options, false, &sample, error);
+    if (status == ROWFIT_OK)
+        status = adopt_layout(state, source->name.text, error);
+    if (status == ROWFIT_OK)
+        status = doubt_first_token(state, sample, source->name.text, error);
+    if (status == ROWFIT_OK) {
+        size_t above = rowfit_sentences_count(state->whole);
+        status = rf_chunks_read(state->context, source, &steps, error);
+        *rows = rowfit_sentences_count(state->whole) - above;
+    }
+    for (size_t slot = 0; slot < rf_chunk_slots(state->context); slot++)
+        rf_sentences_release(state->parts + slot);
+    rf_list_release(&state->layout.names);
+    if (status == ROWFIT_OK && is_first)
+        rf_glimpse_warn(&glimpse, RF_WANTS_SENTENCES, state->context, source);
+    return rf_glimpse_explain(&glimpse, RF_WANTS_SENTENCES, status, error);
+}
+
+static void reset(void *argument)
+{
+    rf_sentences_release(((reader *)argument)->whole);
+}
+
+/* Gives every process the shape of the first that has read a file, and the first names. */
+static rowfit_status follow_first(const rowfit_context *context, rowfit_sentences *own, rowfit_error *error)
+{
+    rf_sentence_shape first = own->shape;
+    rowfit_list names = {0};
+    uint64_t root = 0;
+    rowfit_status status = rf_list_of_first(context, own->names.count > 0, &own->names, &names, &root, error);
+    rf_list_release(&own->names);
+    own->names = names;
+    root = own->columns ? rf_rank(context) : rf_processes(context) - 1;
+    if (status == ROWFIT_OK)
+        status = rf_allreduce(context, &root, 1, ROWFIT_UINT64, ROWFIT_MIN, error);
+    if (status == ROWFIT_OK)
+        status = rf_broadcast(context, &first, sizeof first, root, error);
+    if (status == ROWFIT_OK)
+        status = own->columns ? check_follows(first, own->shape, error) : rf_sentences_start(own, first, error);
+    if (status == ROWFIT_OK)
+        own->shape = first;
+    return status;
+}
+
+static rowfit_status read_files(reader *state, const char *const *paths, size_t path_count, rowfit_error *error)
+{
+    const rowfit_context *context = state->context;
+    rf_paths found = {0};
+    rowfit_status status = rf_same_options(context, rowfit_input_option_table(), &state->options, error);
+    if (status == ROWFIT_OK && state->options.format == ROWFIT_FORMAT_TEXT)
+        status = rf_fail(error, ROWFIT_E_OPTION, "lines of text have no tags; this needs CoNLL columns or CoNLL-U");
+    if (status == ROWFIT_OK)
+        status = rf_paths_find(context, paths, path_count, &found, error);
+    if (status == ROWFIT_OK)
+        status = rf_files_read(context, &found, &(const rf_file_reader){state, add_file, reset, false}, error);
+    rf_paths_release(&found);
+    if (status == ROWFIT_OK && rf_processes(context) > 1)
+        status = follow_first(context, state->whole, error);
+    return status == ROWFIT_OK ? rf_sentences_make_share(state->whole, context, error) : status;
+}
+
+static rowfit_status read_sentences(const rowfit_context *context, const char *const *paths, size_t path_count,
+                                    const rowfit_input_options *given, rowfit_sentences **sentences,
+                                    rowfit_error *error)
+{
+    reader state = {.context = context,
+                    .whole = rf_alloc(1, sizeof *state.whole),
+                    .parts = rf_alloc(rf_chunk_slots(context), sizeof *state.parts)};
+    rowfit_status status =
+        state.whole && state.parts ? rf_conll_options_adopt(given, &state.options, error) : rf_out_of_memory(error);
+    if (status == ROWFIT_OK)
+        status = read_files(&state, paths, path_count, error);
+    free(state.parts);
+    return rf_sentences_deliver(rf_cluster_leave(context, status, error), state.whole, sentences);
+}
+
+rowfit_status rowfit_sentences_read(rowfit_context *context, const char *const *paths, size_t path_count,
+                                    const rowfit_input_options *options, rowfit_sentences **sentences,
+                                    rowfit_error *error)
+{
+    return read_sentences(rf_context(context), paths, path_count, options, sentences, error);
+}
+
+rowfit_status rowfit_sentences_read_share(rowfit_cluster *cluster, const char *const *paths, size_t path_count,
+                                          const rowfit_input_options *options, rowfit_sentences **sentences,
+                                          rowfit_error *error)
+{
+    return read_sentences(rf_cluster_enter(cluster, NULL), paths, path_count, options, sentences, error);
+}

@@ -1,0 +1,166 @@
+#include "table/split.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "io/lines.h"
+
+static inline bool is_line_end(char c)
+{
+    return c == '\n' || c == '\r';
+}
+
+static inline bool is_padding(rf_dialect separator, char c)
+{
+    return rf_is_space(c) && !is_line_end(c) && (c != separator.byte || c == ' ');
+}
+
+static inline const char *skip_padding(rf_dialect separator, const char *at, const char *end)
+{
+    while (at < end && is_padding(separator, *at))
+        at++;
+    return at;
+}
+
+static inline bool ends_field(rf_dialect separator, const char *at, const char *end)
+{
+    if (at == end || is_line_end(*at))
+        return true;
+    if (separator.byte == ' ')
+        return rf_is_space(*at);
+    return *at == separator.byte && (!separator.twice || (at + 1 < end && at[1] == separator.byte));
+}
+
+typedef struct {
+    const char *start, *stop; /* Within the quotes, if there are any. */
+    const char *next;         /* The separator or line end after it. */
+    enum { BARE, QUOTED, UNCLOSED, BADLY_CLOSED } kind;
+    bool simple; /* Quoted, with no quote or line end inside. */
+} field_span;
+
+/* A quote is special only where it opens a field. If other text follows the closing quote on the same line, as in
+ * `"Weird Al" Yankovic`, the field was never quoted and is taken as it stands. */
+static inline field_span scan_field(rf_dialect separator, const char *at, const char *end)
+{
+    at = skip_padding(separator, at, end);
+    if (at < end && *at == '"' && separator.quoting != RF_NO_QUOTES) {
+        bool one_line = true, doubled = false;
+        const char *close = at + 1;
+        for (; close < end && (*close != '"' || (close + 1 < end && close[1] == '"')); close++) {
+            one_line &= !is_line_end(*close);
+            doubled |= *close == '"';
+            close += *close == '"';
+        }
+        if (close == end)
+            return (field_span){.next = end, .kind = UNCLOSED};
+        const char *next = separator.byte == ' ' ? close + 1 : skip_padding(separator, close + 1, end);
+        if (ends_field(separator, next, end))
+            return (field_span){at + 1, close, next, QUOTED, one_line && !doubled};
+        if (!one_line)
+            return (field_span){.next = next, .kind = BADLY_CLOSED};
+    }
+    const char *next = at;
+    while (!ends_field(separator, next, end))
+        next++;
+    rowfit_text trimmed = rf_text_trim((rowfit_text){at, (size_t)(next - at)});
+    return (field_span){trimmed.data, trimmed.data + trimmed.size, next, BARE, true};
+}
+
+/* From the end of a field to the next field. False at the end of the row. */
+static inline bool pass_separator(rf_dialect separator, const char **at, const char *end)
+{
+    if (separator.byte == ' ')
+        *at = skip_padding(separator, *at, end);
+    if (*at == end || is_line_end(**at))
+        return false;
+    if (separator.byte != ' ')
+        *at += separator.twice && *at + 1 < end ? 2 : 1;
+    return true;
+}
+
+static const char *skip_byte_order_mark(const char *at, const char *end)
+{
+    return rf_text_starts((rowfit_text){at, (size_t)(end - at)}, RF_BYTE_ORDER_MARK) ? at + RF_BYTE_ORDER_MARK.size
+                                                                                     : at;
+}
+
+static const char *after_last_line_end(const char *start, const char *end)
+{
+    while (end > start && !is_line_end(end[-1]))
+        end--;
+    return end;
+}
+
+size_t rf_cut_rows(rf_dialect separator, const char *text, size_t size)
+{
+    size -= size > 0 && text[size - 1] == '\r'; /* Its LF may be in the next chunk. */
+    size_t lines = rf_lines_cut('\n', text, size);
+    const char *end = text + lines + rf_lines_cut('\r', text + lines, size - lines), *whole = text;
+    for (const char *quote; (quote = memchr(whole, '"', (size_t)(end - whole)));) {
+        /* Only a row with a quote in it needs to be followed field by field. */
+        whole = after_last_line_end(whole, quote);
+        const char *at = skip_byte_order_mark(whole, end);
+        do
+            at = scan_field(separator, at, end).next;
+        while (pass_separator(separator, &at, end));
+        if (at == end)
+            return (size_t)(whole - text);
+        whole = at + 1 + (at + 1 < end && at[0] == '\r' && at[1] == '\n');
+    }
+    return (size_t)(end - text);
+}
+
+rf_cursor rf_cursor_start(const rf_chunk *chunk, rf_dialect separator, const rf_kernels *kernels)
+{
+    kernels->mark_text(chunk->text, (chunk->size + RF_CHUNK_PADDING) / 64, separator.byte, chunk->marks);
+    return (rf_cursor){.text = chunk->text, .size = chunk->size, .separator = separator, .marks = chunk->marks};
+}
+
+/* Undoubles quotes in place and counts the line ends inside. Returns the new size. */
+static size_t unquote(char *text, size_t size, uint64_t *lines)
+{
+    size_t kept = 0;
+    for (size_t at = 0; at < size; at++) {
+        *lines += text[at] == '\n' || (text[at] == '\r' && text[at + 1] != '\n');
+        at += text[at] == '"';
+        text[kept++] = text[at];
+    }
+    return kept;
+}
+
+rowfit_status rf_split_row(rf_cursor *table, rf_row *row, rowfit_error *error)
+{
+    const char *end = table->text + table->size, *at = skip_byte_order_mark(table->text + table->at, end);
+    row->count = row->filled = 0;
+    row->line = table->lines + 1;
+    do {
+        field_span span = scan_field(table->separator, at, end);
+        if (span.kind == UNCLOSED || span.kind == BADLY_CLOSED) {
+            row->line = table->lines + 1;
+            return rf_fail(error, ROWFIT_E_INPUT, "the quote that opens column %zu is never closed%s", row->count + 1,
+                           table->separator.quoting == RF_QUOTES_BY_DEFAULT
+                               ? "; if quotes are plain text, give --no-quoting"
+                               : "");
+        }
+        rowfit_text field = {span.start, (size_t)(span.stop - span.start)};
+        if (!span.simple)
+            field.size = unquote(table->text + (field.data - table->text), field.size, &table->lines);
+        if (row->count < row->capacity)
+            row->fields[row->count] = field;
+        row->count++;
+        row->filled += field.size > 0;
+        at = span.next;
+    } while (pass_separator(table->separator, &at, end));
+    table->at = (size_t)(at - table->text) + 1 + (at[0] == '\r' && at[1] == '\n');
+    table->lines++;
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_table_wrong_width(const rf_row *row, size_t width, rf_dialect separator, const char *flag,
+                                   rowfit_error *error)
+{
+    const char *hint = row->count == 1 ? "; if the separator is wrong, give --" : "";
+    if (row->count > width && separator.byte == ',')
+        hint = "; a value with a comma in it needs quotes";
+    return rf_fail(error, ROWFIT_E_INPUT, "this row has %s, but the table has %zu%s%s",
+                   rf_show_count(row->count, "field").text, width, hint, row->count == 1 ? flag : "");
+}
