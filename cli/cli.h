@@ -56,6 +56,7 @@ typedef struct {
     size_t argument_count;
     const char **repeated;
     size_t repeated_count;
+    char *joined[3]; /* The values of the flags that list columns, which may each be repeated. */
     bool json, quiet, sets_context;
     bool shows_notes;
     bool bar_is_open; /* A progress bar is on the terminal's last line. */
@@ -86,8 +87,8 @@ bool read_ratings(session *run, const char *const *paths, size_t count, const ro
 /* Reads the arguments from `first` on. */
 bool read_sentences(session *run, size_t first, const rowfit_input_options *options, rowfit_sentences **sentences);
 
-/* Loads the first argument. */
-bool load_model(session *run, rowfit_model **model);
+/* Loads the first argument. Data is then read for it, if there is an `input`. */
+bool load_model(session *run, rowfit_input_options *input, rowfit_model **model);
 
 bool is_kind(const rowfit_model *model, const char *kind);
 bool expect_kind(session *run, const rowfit_model *model, const char *kind);

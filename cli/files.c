@@ -36,9 +36,12 @@ bool read_sentences(session *run, size_t first, const rowfit_input_options *opti
                                  &run->error) == ROWFIT_OK;
 }
 
-bool load_model(session *run, rowfit_model **model)
+bool load_model(session *run, rowfit_input_options *input, rowfit_model **model)
 {
-    return rowfit_model_load(run->context, run->arguments[0], model, &run->error) == ROWFIT_OK;
+    const bool is_loaded = rowfit_model_load(run->context, run->arguments[0], model, &run->error) == ROWFIT_OK;
+    if (input)
+        input->model = *model;
+    return is_loaded;
 }
 
 bool is_kind(const rowfit_model *model, const char *kind)

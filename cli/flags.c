@@ -59,6 +59,22 @@ static bool is_spelled_out(const char *word, const flag *found)
     return strncmp(word, "--", 2) != 0 || (size == strlen(found->name) && strncmp(word + 2, found->name, size) == 0);
 }
 
+/* Gives all the values of a flag that lists columns, and otherwise the last. NULL if memory runs out. */
+static const char *join_values(session *run, const flag *found, const char *value)
+{
+    static const char *const lists[COUNT(run->joined)] = {"text-column", "columns", "drop-columns"};
+    for (size_t i = 0; i < COUNT(lists); i++) {
+        char *before = run->joined[i];
+        if (found->option->type != ROWFIT_OPTION_TEXT || strcmp(found->name, lists[i]) != 0)
+            continue;
+        if (asprintf(run->joined + i, "%s%s%s", before ? before : "", before ? "," : "", value) < 0)
+            run->joined[i] = NULL;
+        free(before);
+        return run->joined[i];
+    }
+    return value;
+}
+
 bool flags_parse(session *run, const command_spec *spec)
 {
     flag_set set = {.letters = "-:"}; /* Arguments come in their places; a missing value gives ':'. */
@@ -87,7 +103,9 @@ bool flags_parse(session *run, const command_spec *spec)
             return fail(run, ROWFIT_E_OPTION, "unknown option %s", show(run->argv[at]).text);
         if (code == '?' || code == ':')
             return fail(run, ROWFIT_E_OPTION, "--%s %s value", found->name, code == ':' ? "needs a" : "takes no");
-        const char *value = found->implied ? found->implied : optarg;
+        const char *value = found->implied ? found->implied : join_values(run, found, optarg);
+        if (!value)
+            return out_of_memory(run);
         if (rowfit_option_set(found->option, found->group->values, found->group->table->size, value, &run->error) !=
             ROWFIT_OK)
             return false;

@@ -40,12 +40,13 @@ static const rowfit_option common_rows[] = {
 
 static const rowfit_option_table common_table = {common_rows, &(const common_flags){0}, sizeof(common_flags)};
 
-const char *const not_for_matrices[] = {"user-column", "item-column", "rating-column", "tag-column", NULL};
-const char *const not_for_ratings[] = {"text-column", "label-column", "id-column", "index-base",
-                                       "transpose",   "tag-column",   NULL};
-const char *const not_for_sentences[] = {"user-column",   "item-column", "rating-column",
-                                         "label-column",  "index-base",  "transpose",
-                                         "decimal-comma", "quoting",     NULL};
+const char *const not_for_matrices[] = {"user-column",     "item-column", "rating-column", "layout", "tag-column",
+                                        "sentence-column", NULL};
+const char *const not_for_ratings[] = {"text-column", "label-column", "id-column",    "index-base",      "transpose",
+                                       "tag-column",  "columns",      "drop-columns", "sentence-column", NULL};
+const char *const not_for_sentences[] = {"user-column", "item-column",  "rating-column", "label-column",
+                                         "index-base",  "transpose",    "decimal-comma", "quoting",
+                                         "columns",     "drop-columns", "layout",        NULL};
 
 bool fail(session *run, rowfit_status status, const char *format, ...)
 {
@@ -142,6 +143,8 @@ void session_release(session *run)
     rowfit_context_free(run->context);
     free(run->arguments);
     free(run->repeated);
+    for (size_t i = 0; i < COUNT(run->joined); i++)
+        free(run->joined[i]);
 }
 
 int session_end(session *run)

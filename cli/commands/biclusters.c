@@ -83,7 +83,7 @@ void command_biclusters(session *run)
     };
     rowfit_model *model = NULL;
     rowfit_matrix *matrix = NULL, *rows = NULL, *columns = NULL;
-    if (session_start(run, &spec) && check_output(run, output, NULL, 0) && load_model(run, &model) &&
+    if (session_start(run, &spec) && check_output(run, output, NULL, 0) && load_model(run, &input, &model) &&
         expect_kind(run, model, "rfn") && read_matrix_for(run, model, &input, NULL, &matrix) &&
         rowfit_rfn_biclusters(run->context, device, model, matrix, &options, &rows, &columns, &run->error) == ROWFIT_OK)
         write_biclusters(run, rows, columns, "unit", output);

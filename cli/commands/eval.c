@@ -70,7 +70,7 @@ void command_eval(session *run)
         .repeatable = "seen",
     };
     rowfit_model *model = NULL;
-    if (session_start(run, &spec) && load_model(run, &model)) {
+    if (session_start(run, &spec) && load_model(run, &input, &model)) {
         if (!is_kind(model, "mf") && (seen || shapes_lists(&lists)))
             fail(run, ROWFIT_E_OPTION, "--seen and the other flags of a ranking are for a model of kind mf");
         else if (!seen && !is_implicit(model) && shapes_lists(&lists))

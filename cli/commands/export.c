@@ -110,7 +110,7 @@ static void export_model(session *run, const char *path, bool with_ids)
 {
     rowfit_model *model = NULL;
     rowfit_matrix *matrix = NULL;
-    if (!load_model(run, &model))
+    if (!load_model(run, NULL, &model))
         return;
     const main_matrix *whole = main_matrix_of(model);
     if (!whole || with_ids || (run->argument_count > 1 && strcmp(run->arguments[1], whole->name) != 0))
@@ -156,7 +156,7 @@ static void export_data(session *run, const rowfit_input_options *input, const r
     bool has_part = run->argument_count > 1 && is_part(last);
     rowfit_matrix *matrix = NULL;
     if (read_matrix(run, run->arguments, run->argument_count - has_part, input, ROWFIT_ANY_CONTENT, labels, &matrix) &&
-        make_features(run, features, &matrix)) {
+        make_features(run, features, true, &matrix)) {
         if (has_part)
             export_list(run, matrix, last, path);
         else

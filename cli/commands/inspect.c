@@ -70,10 +70,10 @@ static void inspect_matrix(session *run, const rowfit_input_options *input, cons
     if (!read_matrix(run, run->arguments, run->argument_count, input, content, NULL, &matrix))
         return;
     rowfit_storage storage = rowfit_matrix_storage(matrix);
-    uint64_t words = rowfit_matrix_words(matrix), nonzeros = 0;
+    uint64_t words = rowfit_matrix_words(matrix), missing = rowfit_matrix_missing(matrix), nonzeros = 0;
     uint64_t digest = storage == ROWFIT_TEXT ? rowfit_matrix_digest(run->context, matrix) : 0;
     double sum = 0;
-    if (!make_features(run, features, &matrix))
+    if (!make_features(run, features, false, &matrix))
         return;
     rowfit_matrix_summarize(matrix, &nonzeros, &sum);
     json_t *report =
@@ -88,7 +88,10 @@ static void inspect_matrix(session *run, const rowfit_input_options *input, cons
         report_add(&report, "storage",
                    json_string(storage == ROWFIT_DENSE    ? "dense"
                                : storage == ROWFIT_SPARSE ? "sparse"
+                               : storage == ROWFIT_MIXED  ? "mixed"
                                                           : "embeddings"));
+        if (missing > 0)
+            report_add(&report, "missing", json_integer((json_int_t)missing));
         report_embedded(&report, matrix);
         report_add(&report, "index_base", json_integer((json_int_t)rowfit_matrix_index_base(matrix)));
         digest = rowfit_matrix_digest(run->context, matrix);
@@ -137,14 +140,16 @@ static int64_t detect(const char *path, const rowfit_input_options *input, const
 {
     if (rowfit_path_is_model(path))
         return AS_MODEL;
-    if (input->format == ROWFIT_FORMAT_CONLL || input->format == ROWFIT_FORMAT_CONLLU || input->tag_column)
+    if (input->format == ROWFIT_FORMAT_CONLL || input->format == ROWFIT_FORMAT_CONLLU || input->tag_column ||
+        input->sentence_column)
         return AS_CONLL;
     bool has_matrix_flag = input->format > ROWFIT_FORMAT_TABLE || input->text_column || input->label_column ||
-                           input->id_column || input->transpose || input->index_base != ROWFIT_AUTO ||
-                           asks_for_features(features);
+                           input->id_column || input->transpose == 1 || input->columns || input->drop_columns ||
+                           input->index_base != ROWFIT_AUTO || asks_for_features(features);
     if (has_matrix_flag)
         return AS_MATRIX_OR_TEXT;
-    bool has_ratings_flag = input->user_column || input->item_column || input->rating_column;
+    bool has_ratings_flag =
+        input->user_column || input->item_column || input->rating_column || input->layout != ROWFIT_AUTO;
     if (!has_ratings_flag && rowfit_path_is_vectors(path))
         return AS_VECTORS;
     if (!has_ratings_flag && rowfit_path_is_conll(path))
@@ -197,7 +202,7 @@ void command_inspect(session *run)
                            : ROWFIT_ANY_CONTENT);
     else if (run->argument_count > 1)
         fail(run, ROWFIT_E_OPTION, "inspect one model at a time");
-    else if (load_model(run, &model))
+    else if (load_model(run, NULL, &model))
         describe_model(run, model, own.names, (size_t)own.top);
     size_t used = strlen(run->error.message);
     if (is_presumed && run->error.status == ROWFIT_E_INPUT)

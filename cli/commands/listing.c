@@ -42,7 +42,7 @@ bool listing_load(session *run, listing *job, rowfit_model **model)
      * a copy behind each time that they grow. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
 #endif
-    if (!check_output(run, job->output, inputs, COUNT(inputs)) || !load_model(run, model) ||
+    if (!check_output(run, job->output, inputs, COUNT(inputs)) || !load_model(run, job->input, model) ||
         !expect_kind(run, *model, "mf"))
         return false;
     return listing_read_items(run, job) && (!names || rowfit_names_read(run->context, names, &job->names_options,

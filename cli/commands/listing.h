@@ -13,7 +13,7 @@ typedef struct {
     rowfit_mf_recommend_options options;
     items_flags items_file;
     const char *names_file, *output;
-    const rowfit_input_options *input; /* Of the ratings, if the command reads any. */
+    rowfit_input_options *input; /* Of the ratings, if the command reads any. */
     rowfit_names_options names_options;
     rowfit_list *items;
     rowfit_names *names;

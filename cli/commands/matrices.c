@@ -51,16 +51,20 @@ bool name_columns(session *run, rowfit_matrix *matrix, const char *path)
 
 bool asks_for_features(const rowfit_feature_options *options)
 {
-    return options->standardize || options->ngrams > 1 || options->min_count != ROWFIT_AUTO ||
+    return options->standardize == 1 || options->ngrams > 1 || options->min_count != ROWFIT_AUTO ||
            options->max_share != ROWFIT_AUTO || options->stop_words;
 }
 
-bool make_features(session *run, const rowfit_feature_options *options, rowfit_matrix **matrix)
+bool make_features(session *run, const rowfit_feature_options *options, bool fills_gaps, rowfit_matrix **matrix)
 {
-    if (rowfit_matrix_storage(*matrix) != ROWFIT_TEXT && !asks_for_features(options))
+    const rowfit_storage storage = rowfit_matrix_storage(*matrix);
+    if (storage != ROWFIT_TEXT && storage != ROWFIT_MIXED && !(fills_gaps && rowfit_matrix_missing(*matrix) > 0) &&
+        !asks_for_features(options))
         return true;
     rowfit_matrix *made = NULL;
-    rowfit_features_make(run->context, *matrix, options, &made, &run->error);
+    rowfit_feature_options own = *options;
+    own.standardize = own.standardize == 1;
+    rowfit_features_make(run->context, *matrix, &own, &made, &run->error);
     rowfit_matrix_free(*matrix);
     *matrix = made;
     return made != NULL;

@@ -22,8 +22,8 @@ bool name_columns(session *run, rowfit_matrix *matrix, const char *path);
 
 bool asks_for_features(const rowfit_feature_options *options);
 
-/* Replaces documents, or numbers that are to be standardized, by their features. */
-bool make_features(session *run, const rowfit_feature_options *options, rowfit_matrix **matrix);
+/* Replaces documents, categories, or numbers that are to be standardized or have gaps to fill, by their features. */
+bool make_features(session *run, const rowfit_feature_options *options, bool fills_gaps, rowfit_matrix **matrix);
 
 /* Writes numbers in the format that the extension names, or as a table. In a table, a column without a name is called
  * `prefix` and its number. */

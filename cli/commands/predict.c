@@ -99,7 +99,7 @@ void command_predict(session *run)
         .group_count = COUNT(groups),
     };
     rowfit_model *model = NULL;
-    if (session_start(run, &spec) && check_output(run, output, NULL, 0) && load_model(run, &model)) {
+    if (session_start(run, &spec) && check_output(run, output, NULL, 0) && load_model(run, &input, &model)) {
         if (is_kind(model, "classifier"))
             predict_labels(run, model, &input, output, answer.top > 0 ? (size_t)answer.top : 0, answer.scores);
         else if (is_kind(model, "rfn"))

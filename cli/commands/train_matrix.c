@@ -2,9 +2,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "commands/matrices.h"
 #include "commands/training.h"
+#include "launch/job.h"
 
 static const rowfit_option_table names_table =
     TEXT_FLAG(.name = "names", .value_name = "FILE",
@@ -19,17 +21,17 @@ typedef struct matrix_training {
     rowfit_feature_options features;
     const char *labels, *valid_labels, *names, *device;
     rowfit_matrix *matrix, *valid;
+    rowfit_model *earlier;                                  /* That of --from. */
     void (*fit)(session *run, struct matrix_training *job); /* Trains on the two matrices. */
 } matrix_training;
 
 /* The flags that only some kinds take. */
 enum { TAKES_LABELS = 1, TAKES_VALID_LABELS = 2, TAKES_DEVICE = 4 };
 
-static bool read_share(session *run, const training *job, const char *const *paths, size_t count,
+static bool read_share(session *run, const rowfit_input_options *input, const char *const *paths, size_t count,
                        rowfit_content content, const char *labels, rowfit_matrix **matrix)
 {
-    return rowfit_matrix_read_share(run->cluster, paths, count, &job->input, content, matrix, &run->error) ==
-               ROWFIT_OK &&
+    return rowfit_matrix_read_share(run->cluster, paths, count, input, content, matrix, &run->error) == ROWFIT_OK &&
            (!labels || rowfit_matrix_read_labels(run->context, *matrix, labels, &run->error) == ROWFIT_OK);
 }
 
@@ -47,11 +49,19 @@ static bool read_data(session *run, matrix_training *own)
     training *job = &own->base;
     if (own->valid_labels && !job->valid)
         return fail(run, ROWFIT_E_OPTION, "--valid-labels needs --valid");
-    if (!read_share(run, job, run->arguments, run->argument_count, ROWFIT_ANY_CONTENT, own->labels, &own->matrix) ||
+    if (job->start && !is_pipe(job->start) &&
+        rowfit_model_load(run->context, job->start, &own->earlier, &run->error) != ROWFIT_OK)
+        return false;
+    rowfit_input_options input = job->input;
+    input.model = input.format_version == 1 ? NULL : own->earlier;
+    input.goes_on = true;
+    if (!read_share(run, &input, run->arguments, run->argument_count, ROWFIT_ANY_CONTENT, own->labels, &own->matrix) ||
         !name_columns(run, own->matrix, own->names))
         return false;
     rowfit_content content = rowfit_matrix_storage(own->matrix) == ROWFIT_TEXT ? ROWFIT_DOCUMENTS : ROWFIT_NUMBERS;
-    if (job->valid && !read_share(run, job, &job->valid, 1, content, own->valid_labels, &own->valid))
+    input.model = NULL;
+    input.training = own->matrix;
+    if (job->valid && !read_share(run, &input, &job->valid, 1, content, own->valid_labels, &own->valid))
         return false;
     announce_matrix(run, job, own->matrix);
     return true;
@@ -60,11 +70,29 @@ static bool read_data(session *run, matrix_training *own)
 static void read_and_train(session *run, training *job)
 {
     matrix_training *own = (matrix_training *)job;
-    if (read_data(run, own))
+    const bool has_data = read_data(run, own);
+    rowfit_model_free(own->earlier);
+    own->earlier = NULL;
+    if (has_data)
         own->fit(run, own);
     rowfit_matrix_free(own->matrix);
     rowfit_matrix_free(own->valid);
     own->matrix = own->valid = NULL;
+}
+
+/* A run that begins from a file, or resumes one of format version 1, keeps the scale that it has. */
+static bool judge_columns(session *run, const matrix_training *own, bool has_start, rowfit_measurements *kind)
+{
+    *kind = ROWFIT_NO_MEASUREMENTS;
+    return has_start || own->base.input.format_version == 1 ||
+           rowfit_matrix_measurements(run->context, own->matrix, kind, &run->error) == ROWFIT_OK;
+}
+
+static void announce_choice(const session *run, bool is_euclidean, bool standardizes)
+{
+    if ((is_euclidean || standardizes) && !run->quiet && job_leads(run))
+        fprintf(stderr, "a table of measurements, so using%s%s\n", is_euclidean ? " --metric euclidean" : "",
+                standardizes ? " --standardize" : "");
 }
 
 /* session_start(), for a `spec` that has only its texts. */
@@ -98,12 +126,29 @@ typedef struct {
     rowfit_kmeans_metrics metrics;
 } kmeans_training;
 
+static bool starts_from_file(const char *init)
+{
+    return strcasecmp(init, "kmeans++") != 0 && strcasecmp(init, "k-means++") != 0 && strcasecmp(init, "random") != 0;
+}
+
 static void fit_kmeans(session *run, matrix_training *data)
 {
     kmeans_training *own = (kmeans_training *)data;
     training *job = &data->base;
-    rowfit_kmeans_train(run->context, data->matrix, data->valid, &own->options, &data->features, &job->options,
-                        &job->model, &run->error);
+    rowfit_kmeans_options options = own->options;
+    rowfit_feature_options features = data->features;
+    rowfit_measurements kind;
+    const bool asks_for_cosine =
+        options.metric == ROWFIT_KMEANS_COSINE || options.weight == ROWFIT_KMEANS_WEIGHT_LENGTH;
+    if (!judge_columns(run, data, asks_for_cosine || starts_from_file(options.init), &kind))
+        return;
+    const bool is_euclidean = kind && options.metric == ROWFIT_AUTO && rowfit_matrix_words(data->matrix) == 0;
+    const bool standardizes = kind == ROWFIT_MANY_SCALES && features.standardize == ROWFIT_AUTO;
+    options.metric = is_euclidean ? ROWFIT_KMEANS_EUCLIDEAN : options.metric;
+    features.standardize = standardizes ? 1 : features.standardize;
+    announce_choice(run, is_euclidean, standardizes);
+    rowfit_kmeans_train(run->context, data->matrix, data->valid, &options, &features, &job->options, &job->model,
+                        &run->error);
     if (job->model && data->labels &&
         rowfit_kmeans_evaluate(run->context, job->model, data->matrix, &own->metrics, &run->error) == ROWFIT_OK)
         job->nmi = &own->metrics.nmi;
@@ -134,8 +179,14 @@ typedef struct {
 
 static void fit_classifier(session *run, matrix_training *data)
 {
-    rowfit_classifier_train(run->context, data->matrix, data->valid, &((classifier_training *)data)->options,
-                            &data->features, &data->base.options, &data->base.model, &run->error);
+    rowfit_feature_options features = data->features;
+    rowfit_measurements kind;
+    if (!judge_columns(run, data, data->base.start || features.standardize != ROWFIT_AUTO, &kind))
+        return;
+    features.standardize = kind ? 1 : features.standardize;
+    announce_choice(run, false, kind);
+    rowfit_classifier_train(run->context, data->matrix, data->valid, &((classifier_training *)data)->options, &features,
+                            &data->base.options, &data->base.model, &run->error);
 }
 
 void train_classifier(session *run)

@@ -81,6 +81,11 @@ static void attempt(session *run, void *argument)
     job->began = job->began > 0 ? job->began : seconds_now();
     if (job_leads(run) && !check_files(run, job))
         return;
+    int64_t version = job_leads(run) ? rowfit_path_format_version(job->options.checkpoint) : 0;
+    if (rowfit_cluster_allreduce(run->cluster, &version, 1, ROWFIT_INT64, ROWFIT_MAX, NULL, NULL, &run->error) !=
+        ROWFIT_OK)
+        return;
+    job->input.format_version = version;
     job->train(run, job);
     if (run->error.status == ROWFIT_OK && job_leads(run) && job_is_launched()) {
         json_t *report = run->json ? make_report(run, job) : NULL;

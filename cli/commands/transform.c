@@ -37,7 +37,7 @@ void command_transform(session *run)
     };
     rowfit_model *model = NULL;
     rowfit_matrix *matrix = NULL, *vectors = NULL;
-    if (session_start(run, &spec) && check_output(run, output, NULL, 0) && load_model(run, &model) &&
+    if (session_start(run, &spec) && check_output(run, output, NULL, 0) && load_model(run, &input, &model) &&
         check_kind(run, model, reconstruct || device) && read_matrix_for(run, model, &input, NULL, &matrix)) {
         if (is_kind(model, "kmeans"))
             rowfit_kmeans_transform(run->context, model, matrix, &vectors, &run->error);

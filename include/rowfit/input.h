@@ -24,6 +24,16 @@ enum {
     ROWFIT_FORMAT_CONLLU
 };
 
+/** How a table holds ratings. */
+enum {
+    ROWFIT_LAYOUT_ROWS,  /**< A rating a row. */
+    ROWFIT_LAYOUT_LISTS, /**< A user and their items a row. */
+    ROWFIT_LAYOUT_WIDE   /**< Users by items. */
+};
+
+struct rowfit_matrix;
+struct rowfit_model;
+
 /** A column is given by its name in the header, or by its number from 1. NULL lets the file decide. */
 typedef struct {
     size_t size;
@@ -34,13 +44,28 @@ typedef struct {
     const char *user_column;
     const char *item_column;
     const char *rating_column;
-    int64_t quoting;         /**< 0 to take quotes in a table as plain text. */
-    const char *text_column; /**< Makes a table's rows documents. This and the rest are for matrices. */
+    int64_t quoting; /**< 0 to take quotes in a table as plain text. */
+    const char
+        *text_column; /**< The documents. Commas part several columns. This and the next four are for matrices. */
     const char *label_column;
     const char *id_column;
-    int64_t index_base;     /**< What a LIBSVM file calls its first column: 0, 1 or ROWFIT_AUTO. */
-    int64_t transpose;      /**< 1 to read the columns as rows. */
-    const char *tag_column; /**< For sentences, whose words `text_column` chooses. */
+    int64_t index_base;          /**< What a LIBSVM file calls its first column: 0, 1 or ROWFIT_AUTO. */
+    int64_t transpose;           /**< 1 to read the columns as rows. By default, as `model` did. */
+    const char *tag_column;      /**< For sentences, whose words `text_column` chooses. */
+    const char *columns;         /**< A matrix's features. Commas part several columns. */
+    const char *drop_columns;    /**< Or those that are none. */
+    const char *sentence_column; /**< Of a table of tokens: a sentence ends where its value changes. */
+    int64_t skip_lines;          /**< So many of each file's first lines are passed over. */
+    const char *comment;         /**< So are the lines that start with this. */
+    int64_t layout;              /**< A ROWFIT_LAYOUT_ value, or ROWFIT_AUTO. */
+
+    /** The data is for this model: what the options above leave open is read as its training data was. */
+    const struct rowfit_model *model;
+    /** The same for a matrix to validate on, before there is a model. */
+    const struct rowfit_matrix *training;
+    int64_t goes_on; /**< 1 if `model` is to be trained further, so that the data may have new columns. */
+    /** 0, or rowfit_path_format_version() of the checkpoint that the data is to resume. */
+    int64_t format_version;
 } rowfit_input_options;
 
 ROWFIT_API void rowfit_input_options_init(rowfit_input_options *options, size_t size);

@@ -26,7 +26,7 @@ enum {
 typedef struct {
     size_t size;
     int64_t clusters; /**< Default 8, or as many as are given to start from. */
-    int64_t metric;   /**< ROWFIT_KMEANS_COSINE, the default, or ROWFIT_KMEANS_EUCLIDEAN. */
+    int64_t metric;   /**< ROWFIT_KMEANS_COSINE, for which ROWFIT_AUTO stands, or ROWFIT_KMEANS_EUCLIDEAN. */
     int64_t weight;   /**< A ROWFIT_KMEANS_WEIGHT_ value. */
     int64_t max_iter; /**< Of each run. Default 300. */
     const char

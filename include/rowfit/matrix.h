@@ -21,8 +21,11 @@ typedef struct rowfit_matrix rowfit_matrix;
 typedef enum {
     ROWFIT_DENSE,
     ROWFIT_SPARSE,
-    ROWFIT_TEXT,    /**< Rows of words. It has no columns until a model, or rowfit_features_make(), weighs them. */
-    ROWFIT_EMBEDDED /**< Dense numbers, held as vectors that rows share. See embedded.h. */
+    ROWFIT_TEXT,     /**< Rows of words. It has no columns until a model, or rowfit_features_make(), weighs them. */
+    ROWFIT_EMBEDDED, /**< Dense numbers, held as vectors that rows share. See embedded.h. */
+    /** A table with categories, or with text beside other columns. Its columns and cells are those of its numbers; a
+     * model, or rowfit_features_make(), encodes the rest. */
+    ROWFIT_MIXED
 } rowfit_storage;
 
 /** What a reader should expect. */
@@ -47,6 +50,19 @@ ROWFIT_API rowfit_status rowfit_matrix_read(rowfit_context *context, const char 
 ROWFIT_API rowfit_status rowfit_matrix_read_share(rowfit_cluster *cluster, const char *const *paths, size_t path_count,
                                                   const rowfit_input_options *options, rowfit_content content,
                                                   rowfit_matrix **matrix, rowfit_error *error);
+
+/** The numbers of a table that are missing. They read as NaN, and a model takes its training mean for them. */
+ROWFIT_API uint64_t rowfit_matrix_missing(const rowfit_matrix *matrix);
+
+typedef enum {
+    ROWFIT_NO_MEASUREMENTS, /**< Documents, images, embeddings, and whatever is no table. */
+    ROWFIT_ONE_SCALE,       /**< A few columns of like ranges, such as coordinates. */
+    ROWFIT_MANY_SCALES      /**< Columns of unlike ranges or kinds, which a model should standardize. */
+} rowfit_measurements;
+
+/** Whether a matrix is a table of measurements, by the rule in docs/matrices.md. For a share it is collective. */
+ROWFIT_API rowfit_status rowfit_matrix_measurements(rowfit_context *context, const rowfit_matrix *matrix,
+                                                    rowfit_measurements *kind, rowfit_error *error);
 
 /** The rows that stand above a share; 0 for a whole matrix. */
 ROWFIT_API uint64_t rowfit_matrix_first_row(const rowfit_matrix *matrix);

@@ -28,6 +28,9 @@ ROWFIT_API void rowfit_model_free(rowfit_model *model);
 /** 1 if `path` is a regular file that starts as a model does, else 0. */
 ROWFIT_API int rowfit_path_is_model(const char *path);
 
+/** The format version of the model or checkpoint at `path`, or 0 if there is none that this rowfit reads. */
+ROWFIT_API int64_t rowfit_path_format_version(const char *path);
+
 /** Such as "mf". */
 ROWFIT_API const char *rowfit_model_kind(const rowfit_model *model);
 

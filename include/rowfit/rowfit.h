@@ -10,6 +10,7 @@
 #include <rowfit/context.h>
 #include <rowfit/embedded.h>
 #include <rowfit/features.h>
+#include <rowfit/frame.h>
 #include <rowfit/input.h>
 #include <rowfit/kmeans.h>
 #include <rowfit/list.h>

@@ -69,4 +69,13 @@ void rf_warn_count(const rowfit_context *context, const char *name, const char *
 
 void rf_message_deliver(const rowfit_context *context, const rf_message *message);
 
+/* For work in one process whose notes and warnings would mislead. */
+static inline rowfit_context rf_silent(const rowfit_context *context)
+{
+    const rowfit_context *alone = rf_alone(context);
+    rowfit_context silent = {.options = alone->options, .isa = alone->isa, .original = alone};
+    silent.options.on_message = NULL;
+    return silent;
+}
+
 #endif

@@ -332,6 +332,16 @@ rf_array rf_array_view(const rf_array *array)
     return view;
 }
 
+rowfit_status rf_array_own(rf_array *array, const rowfit_context *context, rowfit_error *error)
+{
+    if (!array->borrows || array->embedded)
+        return ROWFIT_OK;
+    const rf_array borrowed = *array;
+    *array = (rf_array){.columns = borrowed.columns, .sparse = borrowed.sparse};
+    rowfit_status status = rf_array_check(context, false, 0, 0, 2.0 * (double)rf_array_cells(&borrowed), error);
+    return status == ROWFIT_OK ? rf_array_append(array, &borrowed, error) : status;
+}
+
 void rf_array_release(rf_array *array)
 {
     if (!(array->borrows & RF_BORROWS_STARTS))

@@ -144,6 +144,9 @@ size_t rf_array_memory(const rf_array *array);
 /* The same numbers, all borrowed. */
 rf_array rf_array_view(const rf_array *array);
 
+/* Makes a view of dense or sparse numbers into a copy of them. */
+rowfit_status rf_array_own(rf_array *array, const rowfit_context *context, rowfit_error *error);
+
 void rf_array_release(rf_array *array);
 
 #endif

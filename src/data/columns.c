@@ -116,8 +116,8 @@ typedef struct {
     const rowfit_context *context;
     const rf_array *array;
     bool squares;
-    /* One block, which is relayed: the rows so far, then for each column what is subtracted, then the sum. */
-    double *rows, *origins, *sums;
+    /* One block, which is relayed: the rows so far, then for each column what is subtracted, the sum, and the gaps. */
+    double *rows, *origins, *sums, *gaps;
 } measuring;
 
 static void measure_piece(void *argument, size_t piece, size_t worker)
@@ -126,18 +126,21 @@ static void measure_piece(void *argument, size_t piece, size_t worker)
     const measuring *job = argument;
     const rf_array *array = job->array;
     size_t first = piece * PIECE_COLUMNS, count = RF_MIN(array->columns - first, PIECE_COLUMNS);
-    double origins[PIECE_COLUMNS], sums[PIECE_COLUMNS];
+    double origins[PIECE_COLUMNS], sums[PIECE_COLUMNS], gaps[PIECE_COLUMNS] = {0};
     memcpy(origins, job->origins + first, count * sizeof *origins);
     memcpy(sums, job->sums + first, count * sizeof *sums);
     for (size_t row = 0; row < array->rows; row++) {
         float values[PIECE_COLUMNS];
         rf_array_copy(array, row, (rf_range){first, first + count}, values);
         for (size_t i = 0; i < count; i++) {
-            double apart = values[i] - origins[i];
+            double apart = isnan(values[i]) ? 0 : values[i] - origins[i];
+            gaps[i] += isnan(values[i]) != 0;
             sums[i] += job->squares ? apart * apart : apart;
         }
     }
     memcpy(job->sums + first, sums, count * sizeof *sums);
+    for (size_t i = 0; i < count && !job->squares; i++)
+        job->gaps[first + i] += gaps[i];
 }
 
 static void measure_rows(void *argument)
@@ -148,7 +151,7 @@ static void measure_rows(void *argument)
     for (size_t column = 0; *job->rows == 0 && array->rows > 0 && column < array->columns; column++) {
         float value = 0;
         rf_array_copy(array, 0, (rf_range){column, column + 1}, &value);
-        job->origins[column] = value;
+        job->origins[column] = isnan(value) ? 0 : value;
     }
     *job->rows += job->squares ? 0 : (double)array->rows;
     rf_parallel(rf_threads_for(job->context, rf_array_cells(array), CELLS_PER_THREAD),
@@ -158,23 +161,24 @@ static void measure_rows(void *argument)
 rowfit_status rf_columns_measure(const rf_array *array, const rowfit_context *context, float *means, float *deviations,
                                  rowfit_error *error)
 {
-    size_t columns = array->columns, count = 2 * columns + 1;
+    size_t columns = array->columns, count = 3 * columns + 1;
     double *block = rf_alloc(count, sizeof *block);
     if (!block)
         return rf_out_of_memory(error);
-    measuring job = {context, array, false, block, block + 1, block + 1 + columns};
+    measuring job = {context, array, false, block, block + 1, block + 1 + columns, block + 1 + 2 * columns};
     rowfit_status status = rf_relay(context, block, count * sizeof *block, measure_rows, &job, error);
     for (size_t i = 0; i < columns && status == ROWFIT_OK; i++) {
-        job.origins[i] += job.sums[i] / *job.rows;
+        job.origins[i] += job.sums[i] / RF_MAX(*job.rows - job.gaps[i], 1);
         job.sums[i] = 0;
     }
     job.squares = true;
-    if (status == ROWFIT_OK)
+    if (status == ROWFIT_OK && deviations)
         status = rf_relay(context, block, count * sizeof *block, measure_rows, &job, error);
     for (size_t i = 0; i < columns && status == ROWFIT_OK; i++) {
         double deviation = sqrt(job.sums[i] / *job.rows);
         means[i] = (float)job.origins[i];
-        deviations[i] = deviation >= FLT_MIN ? (float)deviation : 1;
+        if (deviations)
+            deviations[i] = deviation >= FLT_MIN ? (float)deviation : 1;
     }
     free(block);
     return status;
@@ -184,15 +188,4 @@ void rf_standardize(float *values, size_t count, const float *means, const float
 {
     for (size_t i = 0; i < count; i++)
         values[i] = (float)(((double)values[i] - means[i]) / deviations[i]);
-}
-
-void rf_columns_standardize(rf_array *array, const float *means, const float *deviations)
-{
-    if (array->embedded) {
-        array->means = means;
-        array->deviations = deviations;
-        return;
-    }
-    for (size_t row = 0; row < array->rows; row++)
-        rf_standardize(array->values + row * array->columns, array->columns, means, deviations);
 }

@@ -9,14 +9,12 @@
 rowfit_status rf_columns_compact(const rf_array *from, const rowfit_context *context, rf_array *to, uint32_t **kept,
                                  rowfit_error *error);
 
-/* The mean and the standard deviation of each column of a dense array. The deviation of a constant one is 1. */
+/* The mean and the standard deviation of each column of a dense array. The deviation of a constant one is 1.
+ * NaN counts as its column's mean. `deviations` may be NULL. */
 rowfit_status rf_columns_measure(const rf_array *array, const rowfit_context *context, float *means, float *deviations,
                                  rowfit_error *error);
 
 /* Subtracts the means and divides by the deviations. */
 void rf_standardize(float *values, size_t count, const float *means, const float *deviations);
-
-/* The same for every row of a dense array that borrows nothing. A view of shared embeddings only borrows the two. */
-void rf_columns_standardize(rf_array *array, const float *means, const float *deviations);
 
 #endif

@@ -3,6 +3,32 @@
 #include "base/memory.h"
 #include "data/unite.h"
 
+rowfit_matrix rf_matrix_like(const rowfit_matrix *matrix)
+{
+    return (rowfit_matrix){.is_text = matrix->is_text,
+                           .numbers = {.columns = matrix->numbers.columns, .sparse = matrix->numbers.sparse},
+                           .is_table = matrix->is_table,
+                           .has_missing = matrix->has_missing,
+                           .has_text = matrix->has_text,
+                           .category_columns = matrix->category_columns,
+                           .remainders = {.columns = matrix->remainders.columns},
+                           .numbering = matrix->numbering,
+                           .base_is_guessed = matrix->base_is_guessed,
+                           .embed_settings = matrix->embed_settings};
+}
+
+rowfit_status rf_matrix_expect_numbers(const rowfit_matrix *matrix, const char *who, rowfit_error *error)
+{
+    if (!matrix)
+        return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
+    if (matrix->is_text || rf_matrix_is_mixed(matrix) || matrix->has_missing)
+        return rf_fail(error, ROWFIT_E_INPUT, "%s needs numbers alone, but the data has %s", who,
+                       rf_matrix_has_words(matrix) ? "documents"
+                       : matrix->has_missing       ? "missing values"
+                                                   : "categories");
+    return ROWFIT_OK;
+}
+
 rowfit_status rf_matrix_add_blank(rowfit_matrix *matrix, size_t rows, rowfit_error *error)
 {
     if (!rf_reserve(&matrix->blanks, &matrix->blank_capacity, matrix->blank_count + 1, sizeof *matrix->blanks))
@@ -69,9 +95,15 @@ rowfit_status rf_matrix_extend(rowfit_matrix *matrix, const rowfit_context *cont
     if (status == ROWFIT_OK)
         status = rf_memory_check(context, (double)(rf_matrix_memory(matrix) + rf_matrix_memory(more)),
                                  "holding the matrix", error);
-    if (status == ROWFIT_OK)
-        status = matrix->is_text ? rf_words_append(&matrix->documents, &more->documents, error)
-                                 : rf_array_extend(&matrix->numbers, &more->numbers, gap, error);
+    if (status == ROWFIT_OK && !matrix->is_text)
+        status = rf_array_extend(&matrix->numbers, &more->numbers, gap, error);
+    if (status == ROWFIT_OK && rf_matrix_has_words(matrix))
+        status = rf_words_append(&matrix->documents, &more->documents, error);
+    if (status == ROWFIT_OK && matrix->category_columns > 0)
+        status = rf_words_append(&matrix->categories, &more->categories, error);
+    if (status == ROWFIT_OK && matrix->remainders.columns > 0)
+        status = rf_array_append(&matrix->remainders, &more->remainders, error);
+    matrix->has_missing |= more->has_missing;
     return status == ROWFIT_OK ? append_row_details(matrix, above, more, error) : status;
 }
 
@@ -87,19 +119,45 @@ rowfit_status rf_matrix_append(rowfit_matrix *matrix, const rowfit_context *cont
 rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const rowfit_context *context, const bool *marks,
                                bool wanted, rowfit_matrix *part, rowfit_error *error)
 {
-    part->is_text = matrix->is_text;
-    part->numbering = matrix->numbering;
-    part->embed_settings = matrix->embed_settings;
-    part->base_is_guessed = matrix->base_is_guessed;
+    const rf_row_choice rows = {{0, matrix->numbers.rows}, marks, wanted, NULL};
+    *part = rf_matrix_like(matrix);
     rowfit_status status = rf_list_append(&part->column_names, &matrix->column_names, error);
     if (status == ROWFIT_OK)
-        status = rf_array_choose(&matrix->numbers, (rf_row_choice){{0, matrix->numbers.rows}, marks, wanted, NULL},
-                                 &part->numbers, error);
+        status = rf_list_append(&part->input, &matrix->input, error);
+    if (status == ROWFIT_OK)
+        status = rf_array_choose(&matrix->numbers, rows, &part->numbers, error);
+    if (status == ROWFIT_OK && matrix->remainders.columns > 0)
+        status = rf_array_choose(&matrix->remainders, rows, &part->remainders, error);
+    if (status == ROWFIT_OK)
+        status = rf_words_select(&matrix->categories, marks, wanted, &part->categories, error);
     if (status == ROWFIT_OK)
         status = rf_words_select(&matrix->documents, marks, wanted, &part->documents, error);
     if (status == ROWFIT_OK)
         status = rf_words_select(&matrix->labels, marks, wanted, &part->labels, error);
     return status == ROWFIT_OK ? rf_matrix_make_share(part, context, error) : status;
+}
+
+static void drop_last_words(rf_words *words)
+{
+    if (words->rows == 0)
+        return;
+    words->count = words->starts[--words->rows];
+    uint32_t used = 0; /* Strings are numbered as they first appear. */
+    for (size_t i = 0; i < words->count; i++)
+        used = RF_MAX(used, words->numbers[i] + 1);
+    rf_strings_truncate(&words->strings, used);
+}
+
+void rf_matrix_drop_last_row(rowfit_matrix *matrix)
+{
+    matrix->numbers.rows--;
+    matrix->remainders.rows -= matrix->remainders.rows > 0;
+    matrix->row_names.count -= matrix->row_names.count > 0;
+    drop_last_words(&matrix->documents);
+    drop_last_words(&matrix->categories);
+    drop_last_words(&matrix->labels);
+    matrix->has_missing =
+        matrix->has_missing && !rf_all_finite(matrix->numbers.values, rf_array_cells(&matrix->numbers));
 }
 
 rowfit_status rf_matrix_keep(rowfit_matrix *matrix, rf_range rows, rowfit_error *error)
@@ -122,7 +180,14 @@ rowfit_status rf_matrix_make_share(rowfit_matrix *matrix, const rowfit_context *
     rowfit_status status = rf_share_locate(context, rf_matrix_rows(matrix), &matrix->share, error);
     if (status == ROWFIT_OK)
         status = rf_array_check(context, false, matrix->share.all, matrix->numbers.columns, 0, error);
-    return status == ROWFIT_OK && matrix->is_text ? rf_words_unite(context, &matrix->documents, error) : status;
+    uint64_t has_missing = matrix->has_missing;
+    if (status == ROWFIT_OK)
+        status = rf_add_up(context, &has_missing, 1, error);
+    matrix->has_missing = has_missing > 0;
+    if (status == ROWFIT_OK && matrix->category_columns > 0)
+        status = rf_words_unite(context, &matrix->categories, error);
+    return status == ROWFIT_OK && rf_matrix_has_words(matrix) ? rf_words_unite(context, &matrix->documents, error)
+                                                              : status;
 }
 
 rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error)
@@ -154,6 +219,7 @@ rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *c
 size_t rf_matrix_memory(const rowfit_matrix *matrix)
 {
     return rf_array_memory(&matrix->numbers) + rf_words_memory(&matrix->documents) + rf_words_memory(&matrix->labels) +
+           rf_words_memory(&matrix->categories) + rf_array_memory(&matrix->remainders) +
            rf_list_memory(&matrix->row_names) + rf_list_memory(&matrix->column_names) +
            matrix->blank_count * sizeof *matrix->blanks;
 }
@@ -162,13 +228,18 @@ void rf_matrix_clear(rowfit_matrix *matrix, rf_word_queue *queue)
 {
     rf_words_clear(&matrix->documents, queue);
     rf_words_clear(&matrix->labels, NULL);
-    matrix->numbers.rows = matrix->row_names.count = matrix->blank_count = 0;
+    rf_words_clear(&matrix->categories, NULL);
+    matrix->has_missing = false;
+    matrix->remainders.rows = matrix->numbers.rows = matrix->row_names.count = matrix->blank_count = 0;
 }
 
 void rf_matrix_release(rowfit_matrix *matrix)
 {
     rf_array_release(&matrix->numbers);
     rf_words_release(&matrix->documents);
+    rf_words_release(&matrix->categories);
+    rf_array_release(&matrix->remainders);
+    rf_list_release(&matrix->input);
     rf_words_release(&matrix->labels);
     rf_list_release(&matrix->row_names);
     rf_list_release(&matrix->column_names);

@@ -22,9 +22,19 @@ typedef struct rf_row_sink {
 } rf_row_sink;
 
 struct rowfit_matrix {
-    bool is_text;
+    bool is_text; /* It has documents, and nothing else. */
     rf_array numbers;
     rf_words documents;
+
+    /* These are for a table. With any but the first two, only an encoder can make finite numbers of it. */
+    bool is_table;
+    rowfit_list input;       /* See input.h. */
+    bool has_missing;        /* Some numbers are NaN. */
+    bool has_text;           /* It has documents beside its numbers or categories. */
+    size_t category_columns; /* They are named in `input`. */
+    rf_words categories;     /* For each row, the value of each of those. */
+    rf_array remainders;     /* No columns or, for each number, what rounding took from it. */
+
     rf_words labels; /* No rows, or as many as the matrix. */
     rowfit_list row_names, column_names;
     rf_numbering numbering;
@@ -40,6 +50,24 @@ static inline size_t rf_first_number(rf_numbering numbering)
 {
     return numbering == RF_FROM_1 || numbering == RF_LIBSVM_FROM_1;
 }
+
+static inline bool rf_matrix_is_mixed(const rowfit_matrix *matrix)
+{
+    return matrix->has_text || matrix->category_columns > 0;
+}
+
+static inline bool rf_matrix_has_words(const rowfit_matrix *matrix)
+{
+    return matrix->is_text || matrix->has_text;
+}
+
+static inline bool rf_matrix_needs_encoding(const rowfit_matrix *matrix)
+{
+    return rf_matrix_is_mixed(matrix) || matrix->has_missing || matrix->remainders.columns > 0;
+}
+
+/* A matrix with the same kinds and counts of columns, no names and no rows. */
+rowfit_matrix rf_matrix_like(const rowfit_matrix *matrix);
 
 /* As a model takes it, to which shared embeddings are dense numbers. */
 static inline rowfit_storage rf_matrix_form(const rowfit_matrix *matrix)
@@ -93,6 +121,11 @@ rowfit_status rf_matrix_check_embedded_block(const rowfit_matrix *matrix, const 
 
 /* Refuses `count` things from `first` on, unless they lie among `size`. */
 rowfit_status rf_check_span(uint64_t first, uint64_t count, size_t size, const char *noun, rowfit_error *error);
+
+/* Refuses NULL, and all but finite numbers. `who` is such as "--init". */
+rowfit_status rf_matrix_expect_numbers(const rowfit_matrix *matrix, const char *who, rowfit_error *error);
+
+void rf_matrix_drop_last_row(rowfit_matrix *matrix);
 
 /* Drops all but a range of the rows of a matrix of numbers. */
 rowfit_status rf_matrix_keep(rowfit_matrix *matrix, rf_range rows, rowfit_error *error);

@@ -1,6 +1,6 @@
 /* What a caller may ask of a matrix, and the names and labels that it may give one. */
 #include <inttypes.h>
-
+#include <math.h>
 #include <string.h>
 
 #include "data/matrix.h"
@@ -8,7 +8,9 @@
 
 rowfit_storage rowfit_matrix_storage(const rowfit_matrix *matrix)
 {
-    return matrix->numbers.embedded ? ROWFIT_EMBEDDED : rf_matrix_form(matrix);
+    return matrix->numbers.embedded     ? ROWFIT_EMBEDDED
+           : rf_matrix_is_mixed(matrix) ? ROWFIT_MIXED
+                                        : rf_matrix_form(matrix);
 }
 
 uint64_t rowfit_matrix_rows(const rowfit_matrix *matrix)
@@ -40,15 +42,23 @@ static double sum_of(const float *values, size_t count)
 {
     double sum = 0;
     for (size_t i = 0; i < count; i++)
-        sum += values[i];
+        sum += isnan(values[i]) ? 0 : values[i];
     return sum;
+}
+
+uint64_t rowfit_matrix_missing(const rowfit_matrix *matrix)
+{
+    uint64_t missing = 0;
+    for (size_t i = 0; matrix->has_missing && i < rf_array_cells(&matrix->numbers); i++)
+        missing += isnan(matrix->numbers.values[i]) != 0;
+    return missing;
 }
 
 void rowfit_matrix_summarize(const rowfit_matrix *matrix, uint64_t *nonzeros, double *sum)
 {
     const rf_embedded *embedded = matrix->numbers.embedded;
     size_t cells = embedded ? 0 : rf_array_cells(&matrix->numbers);
-    uint64_t count = nonzeros ? rf_count_nonzeros(matrix->numbers.values, cells) : 0;
+    uint64_t count = nonzeros ? rf_count_nonzeros(matrix->numbers.values, cells) - rowfit_matrix_missing(matrix) : 0;
     double total = sum ? sum_of(matrix->numbers.values, cells) : 0;
     for (size_t id = 0; embedded && id < embedded->pool_count; id++) {
         if (!rf_embedded_has(embedded, id))
@@ -67,8 +77,15 @@ uint64_t rowfit_matrix_digest(rowfit_context *context, const rowfit_matrix *matr
     size_t first = matrix->share.first;
     uint64_t rows = matrix->is_text ? rf_words_digest(&matrix->documents, first)
                                     : rf_array_digest(&matrix->numbers, rf_context(context), first);
+    /* The odd factors keep equal words in the two parts from standing for each other. */
+    if (rf_matrix_is_mixed(matrix))
+        rows += 3 * rf_words_digest(&matrix->documents, first) + 5 * rf_words_digest(&matrix->categories, first);
+    if (matrix->remainders.columns > 0)
+        rows += 7 * rf_array_digest(&matrix->remainders, rf_context(context), first);
     if (matrix->share.rank > 0)
         return rows;
+    if (rf_matrix_is_mixed(matrix))
+        rows += 3 * rf_words_table_digest(&matrix->documents) + 5 * rf_words_table_digest(&matrix->categories);
     return rows + (matrix->is_text ? rf_words_table_digest(&matrix->documents)
                                    : rf_shape_digest(rf_matrix_all_rows(matrix), matrix->numbers.columns));
 }

@@ -31,19 +31,24 @@ rowfit_status rowfit_matrix_take_rows(rowfit_context *context, const rowfit_matr
         return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
     if (!rows || count == 0)
         return rf_fail(error, ROWFIT_E_OPTION, "take at least one row");
-    rowfit_matrix made = {.is_text = from->is_text,
-                          .numbering = from->numbering,
-                          .base_is_guessed = from->base_is_guessed,
-                          .embed_settings = from->embed_settings};
+    const rf_row_choice choice = {.range = {0, count}, .picks = rows};
+    rowfit_matrix made = rf_matrix_like(from);
     rowfit_status status = check_rows(rf_context(context), from, rows, count, error);
     if (status == ROWFIT_OK && !from->is_text)
-        status =
-            rf_array_choose(&from->numbers, (rf_row_choice){.range = {0, count}, .picks = rows}, &made.numbers, error);
+        status = rf_array_choose(&from->numbers, choice, &made.numbers, error);
+    if (status == ROWFIT_OK && from->remainders.columns > 0)
+        status = rf_array_choose(&from->remainders, choice, &made.remainders, error);
+    made.has_missing =
+        made.has_missing && status == ROWFIT_OK && !rf_all_finite(made.numbers.values, rf_array_cells(&made.numbers));
     for (size_t i = 0; i < count && status == ROWFIT_OK; i++) {
         status = rf_matrix_copy_range_details(&made, from, (rf_range){rows[i], rows[i] + 1}, error);
-        if (status == ROWFIT_OK && from->is_text)
+        if (status == ROWFIT_OK && rf_matrix_has_words(from))
             status = rf_words_copy_row(&made.documents, &from->documents, rows[i], error);
+        if (status == ROWFIT_OK && from->category_columns > 0)
+            status = rf_words_copy_row(&made.categories, &from->categories, rows[i], error);
     }
+    if (status == ROWFIT_OK)
+        status = rf_list_append(&made.input, &from->input, error);
     if (status == ROWFIT_OK)
         status = rf_list_append(&made.column_names, &from->column_names, error);
     return rf_matrix_deliver(status, &made, matrix, error);

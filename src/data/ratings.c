@@ -15,6 +15,7 @@ void rowfit_ratings_free(rowfit_ratings *ratings)
         return;
     rf_strings_release(&ratings->users);
     rf_strings_release(&ratings->items);
+    rf_list_release(&ratings->input);
     free(ratings->entries);
     free(ratings->starts);
     free(ratings->places);

@@ -5,7 +5,7 @@
 #include <rowfit/ratings.h>
 
 #include "cluster/cluster.h"
-#include "data/strings.h"
+#include "data/list.h"
 #include "kernels/kernels.h"
 
 #define RF_MAX_RATINGS UINT32_MAX
@@ -18,6 +18,7 @@ typedef struct {
 struct rowfit_ratings {
     rf_strings users, items; /* Each has at least one rating, unless these are counts. */
     bool are_counts;
+    rowfit_list input; /* See input.h. */
     size_t count;
     rf_entry *entries;
     uint32_t *starts; /* User u has the entries from starts[u] up to starts[u + 1]. */

@@ -276,6 +276,19 @@ size_t rf_strings_memory(const rf_strings *table)
            table->slot_count * sizeof *table->slots;
 }
 
+void rf_strings_truncate(rf_strings *table, size_t count)
+{
+    if (count == table->count)
+        return;
+    rf_strings_clear(table);
+    for (; table->count < count; table->count++) {
+        const rowfit_text text = rf_strings_at(table, table->count);
+        const uint64_t key = key_of(table, text);
+        *probe(table, text, key, home_of(table, key)) =
+            (rf_string_slot){key, (uint32_t)text.size, (uint32_t)table->count + 1};
+    }
+}
+
 void rf_strings_clear(rf_strings *table)
 {
     if (table->count > 0)

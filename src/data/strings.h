@@ -66,6 +66,9 @@ rowfit_status rf_strings_add_keys(rf_strings *table, rf_keys keys, uint32_t *num
 uint64_t rf_strings_digest(const rf_strings *table, uint64_t kind);
 size_t rf_strings_memory(const rf_strings *table);
 
+/* Keeps the first `count` strings. */
+void rf_strings_truncate(rf_strings *table, size_t count);
+
 /* Empties the table and keeps its memory. */
 void rf_strings_clear(rf_strings *table);
 void rf_strings_release(rf_strings *table);

@@ -163,6 +163,22 @@ rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rowfit_contex
     return status;
 }
 
+rowfit_status rf_vocabulary_extend(rf_vocabulary *vocabulary, const rf_vocabulary *more, rowfit_error *error)
+{
+    size_t capacity = vocabulary->terms.count;
+    if (!rf_reserve(&vocabulary->idf, &capacity, capacity + more->terms.count + 1, sizeof *vocabulary->idf))
+        return rf_out_of_memory(error);
+    rowfit_status status = ROWFIT_OK;
+    for (size_t i = 0; i < more->terms.count && status == ROWFIT_OK; i++) {
+        const size_t known = vocabulary->terms.count;
+        uint32_t term = 0;
+        status = rf_strings_add(&vocabulary->terms, rf_strings_at(&more->terms, i), &term, error);
+        if (status == ROWFIT_OK && term == known)
+            vocabulary->idf[term] = more->idf[i];
+    }
+    return status;
+}
+
 void rf_vocabulary_release(rf_vocabulary *vocabulary)
 {
     rf_strings_release(&vocabulary->terms);

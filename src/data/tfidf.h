@@ -22,6 +22,8 @@ typedef struct {
 /* Fills an empty vocabulary. `terms` is from rf_terms_of(), and in a cluster is numbered alike everywhere. */
 rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,
                                   rf_term_filter *filter, rowfit_error *error);
+/* Adds the terms of `more` that it lacks. */
+rowfit_status rf_vocabulary_extend(rf_vocabulary *vocabulary, const rf_vocabulary *more, rowfit_error *error);
 void rf_vocabulary_release(rf_vocabulary *vocabulary);
 
 /* Terms that the vocabulary lacks are left out. */

@@ -2,39 +2,37 @@
 #include <string.h>
 
 #include "base/sort.h"
-#include "features/features.h"
+#include "data/columns.h"
+#include "features/encoders.h"
 
-static rowfit_status inherit_options(rowfit_feature_options *options, const rf_features *old,
-                                     const rowfit_matrix *matrix, rowfit_error *error)
+static rowfit_status inherit_options(rf_features *features, const rf_features *old, const rowfit_matrix *matrix,
+                                     rowfit_error *error)
 {
+    rowfit_feature_options *options = &features->options;
     if (matrix->is_text != (old->storage == ROWFIT_TEXT))
         return rf_fail(error, ROWFIT_E_INPUT, "the model of --from was trained on %s, but this data is %s",
                        matrix->is_text ? "numbers" : "documents", matrix->is_text ? "documents" : "numbers");
-    if (options->standardize && !old->options.standardize)
+    if (options->standardize && !features->scaling_is_automatic && !old->options.standardize)
         return rf_fail(error, ROWFIT_E_OPTION, "the model of --from was trained without --standardize");
     if (old->options.standardize && matrix->numbers.sparse)
         return rf_fail(error, ROWFIT_E_INPUT, "the model of --from is of standardized columns, so it needs dense data");
     options->standardize = old->options.standardize;
     options->ngrams = RF_MAX(options->ngrams, old->options.ngrams);
-    return ROWFIT_OK;
+    if (old->input.count == 0 || (features->input.count > 0 && !old->is_encoded))
+        return ROWFIT_OK;
+    features->input.count = 0;
+    return rf_list_append(&features->input, &old->input, error);
 }
 
-static rowfit_status merge_terms(rf_features *merged, const rf_features *old, const rf_features *fresh,
-                                 rowfit_error *error)
+static rowfit_status merge_vocabularies(rf_features *merged, const rf_features *old, const rf_features *fresh,
+                                        rowfit_error *error)
 {
-    const rf_vocabulary *more = &fresh->vocabulary;
-    rf_vocabulary *all = &merged->vocabulary;
-    if (!(all->idf = rf_alloc(old->count + fresh->count, sizeof *all->idf)))
-        return rf_out_of_memory(error);
-    rowfit_status status = rf_strings_add_all(&all->terms, &old->vocabulary.terms, NULL, error);
-    for (size_t i = 0; i < fresh->count && status == ROWFIT_OK; i++) {
-        uint32_t term = 0;
-        status = rf_strings_add(&all->terms, rf_strings_at(&more->terms, i), &term, error);
-        all->idf[term] = more->idf[i];
-    }
-    memcpy(all->idf, old->vocabulary.idf, old->count * sizeof *all->idf);
-    merged->width = merged->count = all->terms.count;
+    rf_vocabulary *all = old->is_encoded ? &merged->table.terms : &merged->vocabulary;
     const rowfit_list *version = fresh->unicode_version.count > 0 ? &fresh->unicode_version : &old->unicode_version;
+    rowfit_status status = rf_vocabulary_extend(all, old->is_encoded ? &old->table.terms : &old->vocabulary, error);
+    if (status == ROWFIT_OK)
+        status = rf_vocabulary_extend(all, old->is_encoded ? &fresh->table.terms : &fresh->vocabulary, error);
+    merged->width = merged->count = all->terms.count;
     return status == ROWFIT_OK ? rf_list_append(&merged->unicode_version, version, error) : status;
 }
 
@@ -100,20 +98,56 @@ static rowfit_status merge_sparse(rf_features *merged, const rf_features *old, c
     return status;
 }
 
+/* Makes `*all` the old value of each feature that has one, and otherwise the fresh one. NULL in either is no values. */
+static rowfit_status merge_values(float **all, size_t count, const float *old, size_t old_count, const float *fresh,
+                                  const uint32_t *places, size_t fresh_count, rowfit_error *error)
+{
+    if (!old || (!fresh && count > old_count))
+        return ROWFIT_OK;
+    if (!(*all = rf_alloc(count, sizeof **all)))
+        return rf_out_of_memory(error);
+    for (size_t i = 0; fresh && i < fresh_count; i++)
+        (*all)[places[i]] = fresh[i];
+    memcpy(*all, old, old_count * sizeof *old);
+    return ROWFIT_OK;
+}
+
 static rowfit_status merge_scales(rf_features *merged, const rf_features *old, const rf_features *fresh,
                                   const uint32_t *places, rowfit_error *error)
 {
-    merged->means = rf_alloc(merged->count, sizeof *merged->means);
-    merged->deviations = rf_alloc(merged->count, sizeof *merged->deviations);
-    if (!merged->means || !merged->deviations)
-        return rf_out_of_memory(error);
-    for (size_t i = 0; i < fresh->count; i++) {
-        merged->means[places[i]] = fresh->means[i];
-        merged->deviations[places[i]] = fresh->deviations[i];
-    }
-    memcpy(merged->means, old->means, old->count * sizeof *old->means);
-    memcpy(merged->deviations, old->deviations, old->count * sizeof *old->deviations);
-    return ROWFIT_OK;
+    float **all[] = {&merged->fills, &merged->means, &merged->deviations};
+    const float *olds[] = {old->fills, old->means, old->deviations},
+                *news[] = {fresh->fills, fresh->means, fresh->deviations};
+    rowfit_status status = ROWFIT_OK;
+    for (size_t i = 0; i < RF_COUNT(all) && status == ROWFIT_OK; i++)
+        status = merge_values(all[i], merged->numbers, olds[i], old->numbers, news[i], places, fresh->numbers, error);
+    return status;
+}
+
+/* Its numbers stay as they are, and new categories and words are added. */
+static rowfit_status extend_table(rf_features *merged, const rf_features *old, rf_features *fresh,
+                                  const rowfit_context *context, const rowfit_matrix *matrix, rowfit_error *error)
+{
+    rowfit_list names = old->names;
+    names.count = merged->numbers = fresh->numbers = old->numbers;
+    merged->is_encoded = true;
+    merged->storage = old->storage;
+    merged->table.has_names = fresh->table.has_names = old->table.has_names;
+    merged->table.has_text = fresh->table.has_text = old->table.has_text;
+    rowfit_status status = rf_list_append(&fresh->names, &names, error);
+    if (status == ROWFIT_OK)
+        status = rf_list_append(&fresh->input, &old->input, error);
+    if (status == ROWFIT_OK)
+        status = rf_categorical_encoder.learn(fresh, context, matrix, error);
+    if (status == ROWFIT_OK && old->table.has_text)
+        status = rf_words_encoder.learn(fresh, context, matrix, error);
+    if (status == ROWFIT_OK)
+        status = merge_vocabularies(merged, old, fresh, error);
+    if (status == ROWFIT_OK)
+        status = merge_scales(merged, old, fresh, NULL, error);
+    if (status == ROWFIT_OK)
+        status = rf_list_append(&merged->names, &names, error);
+    return status == ROWFIT_OK ? rf_encoders_list_columns(merged, error) : status;
 }
 
 static rowfit_status merge_columns(rf_features *merged, const rf_features *old, const rf_features *fresh,
@@ -121,36 +155,67 @@ static rowfit_status merge_columns(rf_features *merged, const rf_features *old, 
 {
     uint32_t *places = rf_alloc(fresh->count, sizeof *places);
     rowfit_status status = places ? place_columns(merged, old, fresh, matrix, places, error) : rf_out_of_memory(error);
-    merged->count = merged->storage == ROWFIT_DENSE ? merged->width : 0;
+    merged->numbers = merged->count = merged->storage == ROWFIT_DENSE ? merged->width : 0;
     if (status == ROWFIT_OK && merged->storage == ROWFIT_SPARSE)
         status = merge_sparse(merged, old, places, fresh->count, error);
-    else if (status == ROWFIT_OK && old->means)
+    else if (status == ROWFIT_OK)
         status = merge_scales(merged, old, fresh, places, error);
     free(places);
     return status;
+}
+
+/* Makes `plain` a view of a table's numbers alone. A gap gets the mean of its column in these rows. */
+static rowfit_status take_numbers(const rowfit_matrix *table, const rowfit_context *context, rowfit_matrix *plain,
+                                  rowfit_error *error)
+{
+    *plain = (rowfit_matrix){
+        .numbers = rf_array_view(&table->numbers), .column_names = table->column_names, .share = table->share};
+    const rf_features means = {.fills = rf_alloc(table->numbers.columns, sizeof(float))};
+    rowfit_status status =
+        means.fills ? rf_columns_measure(&table->numbers, context, means.fills, NULL, error) : rf_out_of_memory(error);
+    if (status == ROWFIT_OK)
+        status = rf_numbers_scale(&means, context, &plain->numbers, NULL, table->share.first, error);
+    free(means.fills);
+    return status;
+}
+
+static rowfit_status extend_plain(rf_features *merged, const rf_features *old, rf_features *fresh,
+                                  const rowfit_context *context, const rowfit_matrix *matrix, rowfit_error *error)
+{
+    rf_feature_rows rows = {0};
+    rowfit_status status = matrix->is_text ? ROWFIT_OK : rf_features_check_fit(old, matrix, error);
+    if (status == ROWFIT_OK)
+        status = rf_features_learn(fresh, context, matrix, false, &rows, error);
+    rf_feature_rows_release(&rows);
+    merged->storage = old->storage == fresh->storage ? old->storage : ROWFIT_SPARSE;
+    merged->numbering = old->numbering;
+    merged->embed_settings = old->embed_settings.fingerprint ? old->embed_settings : fresh->embed_settings;
+    if (status != ROWFIT_OK)
+        return status;
+    return matrix->is_text ? merge_vocabularies(merged, old, fresh, error)
+                           : merge_columns(merged, old, fresh, matrix, error);
 }
 
 rowfit_status rf_features_extend(rf_features *features, const rf_features *old, const rowfit_context *context,
                                  const rowfit_matrix *matrix, rf_feature_rows *rows, uint32_t **old_features,
                                  rowfit_error *error)
 {
-    rowfit_status status = inherit_options(&features->options, old, matrix, error);
-    if (status == ROWFIT_OK && !matrix->is_text)
-        status = rf_features_check_fit(old, matrix, error);
+    rowfit_matrix plain = {0};
+    rowfit_status status = inherit_options(features, old, matrix, error);
     if (status == ROWFIT_OK)
         status = rf_features_inherit_stop_words(features, old, context, error);
+    if (status == ROWFIT_OK && !old->is_encoded && matrix->has_missing) {
+        status = take_numbers(matrix, context, &plain, error);
+        matrix = &plain;
+    }
+    rowfit_matrix seen = *matrix; /* A model of plain numbers has no use for a table's other parts. */
+    if (!old->is_encoded)
+        seen.has_text = false, seen.category_columns = seen.remainders.columns = 0;
     rf_features fresh = {.options = features->options,
                          .stop_tokens = features->stop_tokens,
                          .stop_words_need_unicode = features->stop_words_need_unicode};
     if (status == ROWFIT_OK)
-        status = rf_features_learn(&fresh, context, matrix, false, rows, error);
-    rf_feature_rows_release(rows);
-    features->storage = old->storage == fresh.storage ? old->storage : ROWFIT_SPARSE;
-    features->numbering = old->numbering;
-    features->embed_settings = old->embed_settings.fingerprint ? old->embed_settings : fresh.embed_settings;
-    if (status == ROWFIT_OK)
-        status = matrix->is_text ? merge_terms(features, old, &fresh, error)
-                                 : merge_columns(features, old, &fresh, matrix, error);
+        status = (old->is_encoded ? extend_table : extend_plain)(features, old, &fresh, context, &seen, error);
     fresh.stop_tokens = (rf_strings){0};
     rf_features_release(&fresh);
     if (status == ROWFIT_OK && !(*old_features = rf_alloc(old->count, sizeof **old_features)))
@@ -158,5 +223,11 @@ rowfit_status rf_features_extend(rf_features *features, const rf_features *old, 
     const rowfit_vector columns = {.indices = features->columns, .count = features->count};
     for (size_t i = 0; i < old->count && status == ROWFIT_OK; i++)
         (*old_features)[i] = (uint32_t)(columns.indices ? rf_vector_find(columns, rf_features_column(old, i)) : i);
-    return status == ROWFIT_OK ? rf_features_apply(features, context, matrix, rows, error) : status;
+    if (status == ROWFIT_OK)
+        status = rf_features_apply(features, context, matrix, rows, error);
+    if (rows->array.borrows && !plain.numbers.borrows && plain.numbers.values) /* The rows are a view of it. */
+        rows->array = plain.numbers;
+    else
+        rf_array_release(&plain.numbers);
+    return status;
 }

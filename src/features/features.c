@@ -2,53 +2,19 @@
 
 #include "base/exact.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "data/columns.h"
-#include "data/tokens.h"
 #include "data/unite.h"
+#include "features/encoders.h"
 
-static rowfit_status standardize(const rf_features *features, const rowfit_context *context, rf_array *array,
-                                 size_t first_row, rowfit_error *error)
-{
-    rowfit_status status = ROWFIT_OK;
-    if (array->borrows && !array->embedded) {
-        rf_array borrowed = *array;
-        *array = (rf_array){.columns = borrowed.columns};
-        status = rf_array_check(context, false, 0, 0, 2.0 * (double)rf_array_cells(&borrowed), error);
-        if (status == ROWFIT_OK)
-            status = rf_array_append(array, &borrowed, error);
-    }
-    if (status != ROWFIT_OK)
-        return status;
-    rf_columns_standardize(array, features->means, features->deviations);
-    return rf_array_check_finite(array, first_row, error);
-}
-
-/* A share has the words of all processes, so they agree on this. */
-static bool needs_unicode(const rf_features *features, const rf_words *documents)
-{
-    const rf_strings *words = &documents->strings;
-    return features->stop_words_need_unicode ||
-           (words->count > 0 && !rf_text_is_ascii((rowfit_text){words->bytes, words->offsets[words->count]}));
-}
+enum { WIDEST_FILLED = 256 }; /* A model keeps the means of so many named columns, for later rows with gaps. */
 
 static rowfit_status learn_terms(rf_features *features, const rowfit_context *context, const rf_words *documents,
                                  rf_array *rows, rowfit_error *error)
 {
-    const rowfit_feature_options *options = &features->options;
-    rf_term_filter filter = {(size_t)options->min_count, options->max_share, features->share_is_automatic,
-                             &features->stop_tokens};
     rf_words terms = {0};
-    rowfit_status status = rf_terms_of(documents, context, (size_t)options->ngrams, &terms, error);
-    if (status == ROWFIT_OK && options->ngrams > 1) /* Single tokens follow from the words, which all processes have. */
-        status = rf_words_unite(context, &terms, error);
-    if (status == ROWFIT_OK)
-        status = rf_vocabulary_learn(&features->vocabulary, context, &terms, &filter, error);
-    features->max_share = filter.max_share;
+    rowfit_status status = rf_words_learn(features, context, documents, &terms, &features->vocabulary, error);
     if (status == ROWFIT_OK)
         status = rf_tfidf(&features->vocabulary, context, &terms, rows, error);
-    if (status == ROWFIT_OK && needs_unicode(features, documents))
-        status = rf_list_add(&features->unicode_version, rf_text(rf_unicode_version()), error);
     features->width = features->vocabulary.terms.count;
     rf_words_release(&terms);
     return status;
@@ -57,6 +23,7 @@ static rowfit_status learn_terms(rf_features *features, const rowfit_context *co
 static rowfit_status learn_dense(rf_features *features, const rowfit_context *context, const rf_array *numbers,
                                  size_t first_row, rf_array *rows, rowfit_error *error)
 {
+    features->numbers = numbers->columns;
     if (numbers->sparse) {
         *rows = (rf_array){.columns = numbers->columns};
         rowfit_status status =
@@ -64,14 +31,18 @@ static rowfit_status learn_dense(rf_features *features, const rowfit_context *co
         return status == ROWFIT_OK ? rf_array_append(rows, numbers, error) : status;
     }
     *rows = rf_array_view(numbers);
-    if (!features->options.standardize)
+    if (!features->options.standardize && (features->names.count == 0 || numbers->columns > WIDEST_FILLED))
         return ROWFIT_OK;
+    if (!features->options.standardize)
+        return (features->fills = rf_alloc(numbers->columns, sizeof *features->fills))
+                   ? rf_columns_measure(numbers, context, features->fills, NULL, error)
+                   : rf_out_of_memory(error);
     features->means = rf_alloc(numbers->columns, sizeof *features->means);
     features->deviations = rf_alloc(numbers->columns, sizeof *features->deviations);
     if (!features->means || !features->deviations)
         return rf_out_of_memory(error);
     rowfit_status status = rf_columns_measure(numbers, context, features->means, features->deviations, error);
-    return status == ROWFIT_OK ? standardize(features, context, rows, first_row, error) : status;
+    return status == ROWFIT_OK ? rf_numbers_scale(features, context, rows, NULL, first_row, error) : status;
 }
 
 double rf_features_learning_memory(const rf_features *features, const rowfit_matrix *matrix, bool densify)
@@ -100,6 +71,10 @@ rowfit_status rf_features_learn(rf_features *features, const rowfit_context *con
         status = rf_list_append(&features->names, &matrix->column_names, error);
     if (status != ROWFIT_OK)
         return status;
+    if (rf_matrix_needs_encoding(matrix)) {
+        status = rf_encoders_learn(features, context, matrix, error);
+        return status == ROWFIT_OK ? rf_encoders_apply(features, context, matrix, &rows->array, error) : status;
+    }
     if (features->storage == ROWFIT_TEXT)
         status = learn_terms(features, context, &matrix->documents, &rows->array, error);
     else if (features->storage == ROWFIT_SPARSE)
@@ -118,20 +93,20 @@ rowfit_status rf_features_apply(const rf_features *features, const rowfit_contex
     if (matrix->is_text != (features->storage == ROWFIT_TEXT))
         return rf_fail(error, ROWFIT_E_INPUT, "the model was trained on %s, but this data is %s",
                        matrix->is_text ? "numbers" : "documents", matrix->is_text ? "documents" : "numbers");
-    if (!matrix->is_text) {
-        rowfit_status status = rf_features_check_fit(features, matrix, error);
-        if (status == ROWFIT_OK)
-            status = rf_features_match(features, context, matrix, rows, error);
-        return status == ROWFIT_OK && features->means
-                   ? standardize(features, context, &rows->array, matrix->share.first, error)
-                   : status;
-    }
-    rf_words terms = {0};
-    rowfit_status status = rf_terms_of(&matrix->documents, context, (size_t)features->options.ngrams, &terms, error);
+    if (matrix->is_text)
+        return rf_words_encode(features, context, &matrix->documents, &features->vocabulary, &rows->array, error);
+    if (features->is_encoded)
+        return rf_encoders_apply(features, context, matrix, &rows->array, error);
+    if (matrix->has_missing && !features->fills && !features->means)
+        return rf_fail(error, ROWFIT_E_INPUT,
+                       "the data has missing values, but the model has no means to put in their "
+                       "place; fill them in, or train with --standardize");
+    rowfit_status status = rf_features_check_fit(features, matrix, error);
     if (status == ROWFIT_OK)
-        status = rf_tfidf(&features->vocabulary, context, &terms, &rows->array, error);
-    rf_words_release(&terms);
-    return status;
+        status = rf_features_match(features, context, matrix, rows, error);
+    return status == ROWFIT_OK && (features->means || matrix->has_missing)
+               ? rf_numbers_scale(features, context, &rows->array, NULL, matrix->share.first, error)
+               : status;
 }
 
 rowfit_status rf_features_restore(const rf_features *features, rf_array *rows, rowfit_matrix *matrix,
@@ -176,8 +151,10 @@ rowfit_status rowfit_features_make(rowfit_context *context, const rowfit_matrix 
         status = rf_features_learn(&features, rf_context(context), matrix, false, &rows, error);
     if (status == ROWFIT_OK && rows.array.embedded)
         status = rf_array_check(rf_context(context), false, 0, 0, (double)rf_array_cells(&rows.array), error);
-    if (status == ROWFIT_OK)
+    if (status == ROWFIT_OK) {
+        rf_features_shift_origin(&features, &rows.array, 1);
         status = rf_features_restore(&features, &rows.array, &result, error);
+    }
     if (status == ROWFIT_OK)
         status = rf_matrix_copy_row_details(&result, matrix, error);
     rf_fp_restore(mode);
@@ -191,7 +168,7 @@ size_t rf_features_memory(const rf_features *features)
     size_t per_feature = (features->columns ? sizeof(uint32_t) : 0) + (features->means ? 2 * sizeof(float) : 0) +
                          (features->vocabulary.idf ? sizeof(float) : 0);
     return features->count * per_feature + rf_list_memory(&features->names) +
-           rf_strings_memory(&features->vocabulary.terms);
+           rf_strings_memory(&features->vocabulary.terms) + rf_strings_memory(&features->table.terms.terms);
 }
 
 void rf_features_release(rf_features *features)
@@ -201,6 +178,9 @@ void rf_features_release(rf_features *features)
     rf_list_release(&features->unicode_version);
     rf_vocabulary_release(&features->vocabulary);
     free(features->columns);
+    rf_list_release(&features->input);
+    rf_vocabulary_release(&features->table.terms);
+    free(features->fills);
     free(features->means);
     free(features->deviations);
 }

@@ -13,9 +13,9 @@
 struct rf_features {
     rowfit_feature_options options;
     rf_digest_text stop_digest;
-    rf_strings stop_tokens; /* This and the next three are only for training. */
+    rf_strings stop_tokens; /* This and the next four are only for training. */
     bool stop_words_need_unicode;
-    bool share_is_automatic;
+    bool share_is_automatic, scaling_is_automatic;
     double max_share; /* As it was learnt. It enters the options with the tensors, so that it is in no checkpoint. */
 
     uint32_t storage;   /* An rf_matrix_form(). Features are dense under ROWFIT_DENSE, and otherwise sparse. */
@@ -24,7 +24,16 @@ struct rf_features {
     size_t count;
     uint32_t *columns; /* ROWFIT_SPARSE: of each feature. Otherwise each column is a feature. */
     rowfit_list names; /* Of the columns, if they have any. */
-    float *means, *deviations;
+    rowfit_list input; /* See data/input.h. */
+    /* So many of the first features are dense numbers. The arrays may each be NULL: what stands for a missing number,
+     * what is then subtracted, and what it is divided by. */
+    uint64_t numbers;
+    float *fills, *means, *deviations;
+    bool is_encoded; /* Of a table that needed it. See encoders.h. */
+    struct {
+        uint64_t has_names, has_text;
+        rf_vocabulary terms; /* The features after the numbers. A category's `idf` is the value of its cell. */
+    } table;
     rf_vocabulary vocabulary;
     rowfit_list unicode_version; /* Empty if the text was ASCII, which no version changes. */
     rf_embed_settings embed_settings;
@@ -97,6 +106,23 @@ static inline int rf_features_shift(const rf_features *features, const rowfit_ma
                ? (int)rf_first_number(matrix->numbering) - (int)rf_first_number(features->numbering)
                : 0;
 }
+
+static inline bool rf_features_have_words(const rf_features *features)
+{
+    return features->storage == ROWFIT_TEXT || features->table.has_text;
+}
+
+/* A feature's value on the scale of the data. */
+static inline float rf_features_unscale(const rf_features *features, size_t feature, float value)
+{
+    return features->means && feature < features->numbers
+               ? value * features->deviations[feature] + features->means[feature]
+               : value;
+}
+
+/* Large numbers are centred even where they are not standardized. This takes rows of features from the data's scale to
+ * the model's with `sign` -1, and back with 1; it changes no others. */
+void rf_features_shift_origin(const rf_features *features, rf_array *rows, float sign);
 
 static inline bool rf_features_have_names(const rf_features *features)
 {

@@ -1,8 +1,8 @@
 /* Whether a later matrix of numbers fits a model, and which column of training each of its columns is. */
 #include "base/memory.h"
+#include "base/options.h"
 #include "data/column_names.h"
 #include "features/features.h"
-#include "read/matrix.h"
 
 static rowfit_status check_is_complete(const rowfit_list *trained, const uint32_t *places, size_t count,
                                        rowfit_error *error)
@@ -80,6 +80,10 @@ rowfit_status rowfit_matrix_read_for_model(rowfit_context *context, const rowfit
     *matrix = NULL;
     if (!model || !model->features)
         return rf_fail(error, ROWFIT_E_OPTION, "this needs a model that was trained on a matrix");
-    return rf_matrix_read(rf_context(context), paths, path_count, options, rowfit_model_content(model),
-                          &model->features->names, matrix, error);
+    rowfit_input_options own;
+    rowfit_status status = rf_options_adopt(rowfit_input_option_table(), options, &own, error);
+    own.model = model;
+    return status == ROWFIT_OK
+               ? rowfit_matrix_read(context, paths, path_count, &own, rowfit_model_content(model), matrix, error)
+               : status;
 }

@@ -26,13 +26,17 @@ static const char function_words[] =
     "am is are was were be been being have has had having do does did doing can could may might must shall should will "
     "would s t d m ll re ve don doesn didn isn aren wasn weren hasn haven hadn couldn shouldn wouldn";
 
-static const rowfit_feature_options defaults = {
-    .size = sizeof defaults, .ngrams = 1, .min_count = ROWFIT_AUTO, .max_share = ROWFIT_AUTO};
+static const rowfit_feature_options defaults = {.size = sizeof defaults,
+                                                .standardize = ROWFIT_AUTO,
+                                                .ngrams = 1,
+                                                .min_count = ROWFIT_AUTO,
+                                                .max_share = ROWFIT_AUTO};
 
 static const rowfit_option rows[] = {
     {.name = "standardize",
      .type = ROWFIT_OPTION_FLAG,
      .offset = offsetof(rowfit_feature_options, standardize),
+     .automatic = "for a table of measurements",
      .help = "give each column of dense data mean 0 and deviation 1"},
     {.name = "ngrams",
      .type = ROWFIT_OPTION_INT,
@@ -128,11 +132,12 @@ rowfit_status rf_features_inherit_stop_words(rf_features *features, const rf_fea
 
 static rowfit_status check_fit(const rowfit_feature_options *options, const rowfit_matrix *matrix, rowfit_error *error)
 {
-    if (options->standardize && rf_matrix_form(matrix) != ROWFIT_DENSE)
+    if (options->standardize == 1 && rf_matrix_form(matrix) != ROWFIT_DENSE)
         return rf_fail(error, ROWFIT_E_OPTION, "--standardize is for dense numbers, but the data is %s",
                        matrix->is_text ? "read as documents" : "sparse; export it as .npy first");
-    if (!matrix->is_text && (options->ngrams > 1 || options->min_count > 1 || options->stop_words ||
-                             options->stop_word_list || (options->max_share >= 0 && options->max_share < 1)))
+    if (!rf_matrix_has_words(matrix) &&
+        (options->ngrams > 1 || options->min_count > 1 || options->stop_words || options->stop_word_list ||
+         (options->max_share >= 0 && options->max_share < 1)))
         return rf_fail(error, ROWFIT_E_OPTION,
                        "--ngrams, --min-count, --max-share and --stop-words are for documents, but the data is read as "
                        "numbers");
@@ -148,7 +153,11 @@ rowfit_status rf_features_configure(rf_features *features, rowfit_context *conte
     rowfit_status status = rf_options_adopt(&table, given, options, error);
     if (status == ROWFIT_OK)
         status = check_fit(options, matrix, error);
-    bool prunes = matrix->is_text && rf_matrix_all_rows(matrix) >= ENOUGH_DOCUMENTS;
+    if (status == ROWFIT_OK)
+        status = rf_list_append(&features->input, &matrix->input, error);
+    if ((features->scaling_is_automatic = options->standardize == ROWFIT_AUTO))
+        options->standardize = rf_matrix_is_mixed(matrix);
+    bool prunes = rf_matrix_has_words(matrix) && rf_matrix_all_rows(matrix) >= ENOUGH_DOCUMENTS;
     if (options->min_count == ROWFIT_AUTO)
         options->min_count = prunes ? 2 : 1;
     if (options->max_share == ROWFIT_AUTO) {

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "features/features.h"
+#include "features/encoders.h"
 #include "formats/embedded_file.h"
 
 void rf_features_attach(const rf_features *features, rowfit_model *model)
@@ -18,21 +18,43 @@ static void add_scalars(const rf_features *features, rowfit_model *model)
     rf_model_add_vector(model, "width", ROWFIT_U64, &features->width, 1);
 }
 
+static void add_table_scalars(const rf_features *features, rowfit_model *model)
+{
+    rf_model_add_vector(model, "numbers", ROWFIT_U64, &features->numbers, 1);
+    rf_model_add_vector(model, "has_names", ROWFIT_U64, &features->table.has_names, 1);
+    rf_model_add_vector(model, "has_text", ROWFIT_U64, &features->table.has_text, 1);
+}
+
 void rf_features_add_tensors(rf_features *features, rowfit_model *model)
 {
     if (features->share_is_automatic)
         features->options.max_share = features->max_share;
     const char *names = features->names.count > 0 ? "column_names" : NULL;
     add_scalars(features, model);
-    if (features->columns)
+    if (features->columns && !features->is_encoded)
         rf_model_add_vector(model, "columns", ROWFIT_U32, features->columns, features->count);
     if (names)
         rf_model_add_list(model, names, &features->names);
+    const char *number_names = features->numbers == features->names.count ? names : NULL;
+    if (features->fills)
+        rf_model_add_vector(model, "column_fills", ROWFIT_F32, features->fills, features->numbers)->row_names =
+            number_names;
     if (features->means) {
-        rf_model_add_vector(model, "column_means", ROWFIT_F32, features->means, features->count)->row_names = names;
-        rf_model_add_vector(model, "column_deviations", ROWFIT_F32, features->deviations, features->count)->row_names =
-            names;
+        rf_model_add_vector(model, "column_means", ROWFIT_F32, features->means, features->numbers)->row_names =
+            number_names;
+        rf_model_add_vector(model, "column_deviations", ROWFIT_F32, features->deviations, features->numbers)
+            ->row_names = number_names;
     }
+    if (features->is_encoded) {
+        add_table_scalars(features, model);
+        rf_model_add_vector(model, "term_weights", ROWFIT_F32, features->table.terms.idf,
+                            features->count - features->numbers);
+    }
+    rf_model_add_input(model, &features->input);
+    model->is_of_documents = features->storage == ROWFIT_TEXT;
+    model->number_names = features->names;
+    if (features->is_encoded)
+        model->number_names.count = features->table.has_names ? features->numbers : 0;
     if (features->storage == ROWFIT_TEXT) {
         rf_model_add_strings(model, "vocabulary", &features->vocabulary.terms);
         rf_model_add_vector(model, "idf", ROWFIT_F32, features->vocabulary.idf, features->count)->row_names =
@@ -43,11 +65,10 @@ void rf_features_add_tensors(rf_features *features, rowfit_model *model)
     rf_embed_settings_add(&features->embed_settings, model);
 }
 
-/* Loads a float for each feature, each finite and above `floor`. */
-static rowfit_status load_floats(const rf_features *features, const rf_model_file *file, const char *name, float floor,
-                                 float **values, rowfit_error *error)
+/* Loads `count` floats, each finite and above `floor`. */
+static rowfit_status load_floats(size_t count, const rf_model_file *file, const char *name, float floor, float **values,
+                                 rowfit_error *error)
 {
-    size_t count = features->count;
     rowfit_status status = rf_model_file_vector(file, name, ROWFIT_F32, values, &count, error);
     for (size_t i = 0; i < count && status == ROWFIT_OK; i++)
         if (!isfinite((*values)[i]) || (*values)[i] <= floor)
@@ -61,9 +82,7 @@ static rowfit_status load_terms(rf_features *features, const rf_model_file *file
     if (status == ROWFIT_OK && features->vocabulary.terms.count != features->width)
         status = rf_model_file_inconsistent(file, "vocabulary", error);
     if (status == ROWFIT_OK)
-        status = load_floats(features, file, "idf", 0.5F, &features->vocabulary.idf, error);
-    if (status == ROWFIT_OK && rf_model_file_has(file, "unicode_version.bytes"))
-        status = rf_model_file_list(file, "unicode_version", &features->unicode_version, error);
+        status = load_floats(features->count, file, "idf", 0.5F, &features->vocabulary.idf, error);
     return status;
 }
 
@@ -80,9 +99,32 @@ static rowfit_status load_columns(rf_features *features, const rf_model_file *fi
 
 static rowfit_status load_scales(rf_features *features, const rf_model_file *file, rowfit_error *error)
 {
-    rowfit_status status = load_floats(features, file, "column_means", -INFINITY, &features->means, error);
-    return status == ROWFIT_OK ? load_floats(features, file, "column_deviations", 0, &features->deviations, error)
-                               : status;
+    rowfit_status status = load_floats(features->numbers, file, "column_means", -INFINITY, &features->means, error);
+    return status == ROWFIT_OK
+               ? load_floats(features->numbers, file, "column_deviations", 0, &features->deviations, error)
+               : status;
+}
+
+/* The names after those of the numbers are the terms. */
+static rowfit_status load_table(rf_features *features, const rf_model_file *file, rowfit_error *error)
+{
+    rowfit_model scalars = {0};
+    rf_vocabulary *terms = &features->table.terms;
+    add_table_scalars(features, &scalars);
+    rowfit_status status = rf_model_file_copy_all(file, &scalars, error);
+    if (status == ROWFIT_OK && (features->storage == ROWFIT_TEXT || features->names.count != features->width ||
+                                features->numbers > features->width))
+        return rf_model_file_inconsistent(file, "numbers", error);
+    for (size_t i = features->numbers; i < features->width && status == ROWFIT_OK; i++)
+        status = rf_strings_add(&terms->terms, rf_list_at(&features->names, i), &(uint32_t){0}, error);
+    if (status == ROWFIT_OK && features->numbers + terms->terms.count != features->width)
+        return rf_model_file_inconsistent(file, "column_names", error);
+    if (status == ROWFIT_OK)
+        status = load_floats(terms->terms.count, file, "term_weights", 0, &terms->idf, error);
+    if (status != ROWFIT_OK)
+        return status;
+    features->names.count = features->numbers;
+    return rf_encoders_list_columns(features, error);
 }
 
 rowfit_status rf_features_load(rf_features *features, const rf_model_file *file, rowfit_model *model,
@@ -99,16 +141,24 @@ rowfit_status rf_features_load(rf_features *features, const rf_model_file *file,
     if (features->storage > ROWFIT_TEXT || features->numbering > RF_LIBSVM_FROM_1 || features->width > RF_MAX_COLUMNS)
         return rf_model_file_inconsistent(file, "storage", error);
     features->count = features->width;
-    if (features->storage == ROWFIT_TEXT)
-        status = load_terms(features, file, error);
-    else if (features->storage == ROWFIT_SPARSE)
-        status = load_columns(features, file, error);
-    else if (features->options.standardize)
-        status = load_scales(features, file, error);
-    if (status == ROWFIT_OK && features->storage != ROWFIT_TEXT && rf_model_file_has(file, "column_names.bytes"))
+    features->numbers = features->storage == ROWFIT_DENSE ? features->width : 0;
+    if (features->storage != ROWFIT_TEXT && rf_model_file_has(file, "column_names.bytes"))
         status = rf_model_file_list(file, "column_names", &features->names, error);
     if (status == ROWFIT_OK && features->names.count > 0 && features->names.count != features->width)
         status = rf_model_file_inconsistent(file, "column_names", error);
+    if (status == ROWFIT_OK && (features->is_encoded = rf_model_file_has(file, "numbers")))
+        status = load_table(features, file, error);
+    else if (status == ROWFIT_OK && features->storage != ROWFIT_DENSE)
+        status = (features->storage == ROWFIT_TEXT ? load_terms : load_columns)(features, file, error);
+    const bool has_numbers = features->is_encoded || features->storage == ROWFIT_DENSE;
+    if (status == ROWFIT_OK && has_numbers && (features->is_encoded || features->options.standardize))
+        status = load_scales(features, file, error);
+    if (status == ROWFIT_OK && has_numbers && (features->is_encoded || rf_model_file_has(file, "column_fills")))
+        status = load_floats(features->numbers, file, "column_fills", -INFINITY, &features->fills, error);
+    if (status == ROWFIT_OK && rf_model_file_has(file, "unicode_version.bytes"))
+        status = rf_model_file_list(file, "unicode_version", &features->unicode_version, error);
+    if (status == ROWFIT_OK)
+        status = rf_model_file_input(file, &features->input, error);
     if (status == ROWFIT_OK)
         status = rf_embed_settings_load(&features->embed_settings, file, error);
     if (status == ROWFIT_OK)

@@ -6,6 +6,7 @@
 #include "formats/documents.h"
 #include "io/signature.h"
 #include "table/dialect.h"
+#include "table/roles.h"
 
 enum { SAMPLE_BYTES = 16 << 10, TELLING_LINES = 5, CONLLU_WIDTH = 10, CONLLU_FORM = 1, CONLLU_UPOS = 3 };
 
@@ -19,7 +20,8 @@ rowfit_status rf_conll_options_adopt(const rowfit_input_options *given, rowfit_i
     if (status != ROWFIT_OK)
         return status;
     if (options->user_column || options->item_column || options->rating_column || options->label_column ||
-        options->transpose || options->index_base != ROWFIT_AUTO ||
+        options->transpose == 1 || options->columns || options->drop_columns || options->layout != ROWFIT_AUTO ||
+        options->index_base != ROWFIT_AUTO ||
         (options->format >= ROWFIT_FORMAT_LIBSVM && options->format <= ROWFIT_FORMAT_NPZ))
         return rf_fail(error, ROWFIT_E_OPTION,
                        "a flag or format for other data was given; sentences take --tag-column, --text-column, "
@@ -30,12 +32,8 @@ rowfit_status rf_conll_options_adopt(const rowfit_input_options *given, rowfit_i
 rowfit_status rf_conll_find_column(const rowfit_list *names, size_t width, const char *flag, const char *given,
                                    uint64_t *column, rowfit_error *error)
 {
-    rowfit_text fields[RF_MAX_WIDTH];
     size_t found = 0;
-    for (size_t i = 0; i < names->count; i++)
-        fields[i] = rf_list_at(names, i);
-    const rf_row row = {.fields = fields, .count = width, .capacity = names->count};
-    rowfit_status status = rf_column_find(&row, names->count > 0, flag, given, &found, error);
+    rowfit_status status = rf_column_find(names, width, flag, rf_text(given), &found, error);
     *column = found;
     return status;
 }
@@ -188,8 +186,9 @@ static bool names_columns(const rowfit_input_options *options, const rf_conll_cu
 {
     if (options->header != ROWFIT_AUTO || first->layout->shape.is_conllu)
         return options->header == 1;
-    return has_only_names(first) || rf_column_is_named(options->tag_column) ||
-           rf_column_is_named(options->text_column) || rf_column_is_named(options->id_column);
+    return has_only_names(first) || (options->tag_column && rf_is_column_name(rf_text(options->tag_column))) ||
+           (options->text_column && rf_is_column_name(rf_text(options->text_column))) ||
+           (options->id_column && rf_is_column_name(rf_text(options->id_column)));
 }
 
 /* Whether the first column counts the tokens from 0 or 1, as far as the sample goes. */

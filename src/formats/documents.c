@@ -6,6 +6,7 @@
 #include "formats/matrix_chunks.h"
 #include "io/lines.h"
 #include "table/cell.h"
+#include "table/table.h"
 
 enum { SAMPLE_BYTES = 16 << 10, TELLING_REPEATS = 4 };
 
@@ -16,6 +17,8 @@ typedef struct {
     char mark;              /* The comma or semicolon that most labels have, or 0. */
     char separator;         /* After the labels, in a file that was saved as CSV; otherwise 0. */
     bool keeps_wide_spaces; /* Inside a label. */
+    bool parts_by_commas;   /* A comma after a label is none of it. */
+    rowfit_text comment;
 } reader;
 
 bool rf_is_label(rowfit_text text)
@@ -107,6 +110,7 @@ static rowfit_status parse_line(const reader *state, char *text, size_t size, ro
         rowfit_text label = rf_text_from(rf_text_take_word(&rest), prefix.size);
         if (!state->keeps_wide_spaces && blank_wide_spaces(text + (label.data - text), label.size))
             continue;
+        label.size -= state->parts_by_commas && label.size > 1 && label.data[label.size - 1] == ',';
         if (label.size == 0)
             return rf_fail(error, ROWFIT_E_INPUT, "%s has no label joined to it", prefix.data);
         if ((mark = find_prefix(label)))
@@ -225,6 +229,8 @@ static rowfit_status parse(void *argument, rf_chunk *chunk, rowfit_matrix *part,
     rowfit_status status = ROWFIT_OK;
     for (rowfit_text rest = {chunk->text, chunk->size}; rest.size > 0 && status == ROWFIT_OK; chunk->lines++) {
         rowfit_text line = rf_lines_take(&rest, state.ending);
+        if (state.comment.size > 0 && rf_text_starts(line, state.comment))
+            continue;
         if (may_be_binary && (status = rf_check_is_text(line, error)) != ROWFIT_OK)
             continue;
         char *text = chunk->text + (line.data - chunk->text);
@@ -240,10 +246,13 @@ static rowfit_status parse(void *argument, rf_chunk *chunk, rowfit_matrix *part,
     return status;
 }
 
-rowfit_status rf_documents_read(const rowfit_context *context, rf_source *source, bool may_be_csv,
+rowfit_status rf_documents_read(const rowfit_context *context, rf_source *source, const rowfit_input_options *options,
                                 rowfit_matrix *matrix, rowfit_error *error)
 {
-    reader state = {.keeps_wide_spaces = !may_be_csv};
+    const bool may_be_csv = options->format == ROWFIT_FORMAT_AUTO;
+    reader state = {.keeps_wide_spaces = !may_be_csv,
+                    .parts_by_commas = may_be_csv && rf_input_version(options) > 1,
+                    .comment = rf_text(options->comment ? options->comment : "")};
     rowfit_text sample = {0};
     matrix->is_text = true;
     rowfit_status status = rf_lines_ending(source, &state.ending, error);

@@ -53,8 +53,9 @@ static bool looks_like_pair(rowfit_text word, bool is_first)
     rowfit_text text = {0};
     float value = 0;
     return is_attribute(word, &value) ||
-           (split_pair(word, &index, &text) && (is_first ? rf_parse_float(text, '.', &value) != RF_NOT_A_NUMBER
-                                                         : rf_cell_read(text, true, &value) != RF_CELL_TEXT));
+           (split_pair(word, &index, &text) &&
+            (is_first ? rf_parse_float(text, '.', &value) != RF_NOT_A_NUMBER
+                      : rf_cell_read(text, (rf_cell_rules){.decimal_comma = true}, &value) != RF_CELL_TEXT));
 }
 
 /* A date is no label, and the time that follows it is no pair. */
@@ -159,7 +160,7 @@ static rowfit_status parse_pair(reader *state, rowfit_text word, uint32_t *index
     *index = (uint32_t)number;
     if (rf_parse_float(text, '.', value) == RF_NUMBER)
         return ROWFIT_OK;
-    rf_cell_kind kind = rf_cell_read(text, false, value);
+    rf_cell_kind kind = rf_cell_read(text, (rf_cell_rules){0}, value);
     if (kind == RF_CELL_NUMBER)
         return ROWFIT_OK;
     return rf_fail(error, ROWFIT_E_INPUT, "the value of \"%s\" %s", rf_show(word).text,

@@ -15,6 +15,8 @@ rowfit_status rowfit_matrix_save(rowfit_context *context, const rowfit_matrix *m
                                          : NULL;
     if (!write || !matrix || matrix->is_text)
         return rf_fail(error, ROWFIT_E_OPTION, "only numbers are saved, as npy, npz, mtx or libsvm");
+    if (rf_matrix_expect_numbers(matrix, "saving a matrix", error) != ROWFIT_OK)
+        return ROWFIT_E_INPUT;
     rowfit_output *output = NULL;
     rf_fp_mode mode = rf_fp_enter_gradual();
     rowfit_status status = rowfit_output_open(path, &output, error);

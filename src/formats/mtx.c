@@ -130,7 +130,7 @@ static rowfit_status take_entry(const reader *state, rowfit_text *line, rf_coord
         status = take_index(line, "column", state->columns, &cell->column, error);
     if (status == ROWFIT_OK && !state->is_pattern) {
         rowfit_text word = rf_text_take_word(line);
-        rf_cell_kind kind = rf_cell_read(word, false, &cell->value);
+        rf_cell_kind kind = rf_cell_read(word, (rf_cell_rules){0}, &cell->value);
         if (kind != RF_CELL_NUMBER)
             return rf_cell_refuse(kind, word, state->is_array ? 0 : 2, error);
     }

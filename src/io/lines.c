@@ -52,3 +52,22 @@ rowfit_status rf_lines_read(rf_source *source, char ending, rowfit_text *line, r
     }
     return rf_record_too_long(source, source->lines + 1, error);
 }
+
+rowfit_status rf_lines_skip(rf_source *source, uint64_t count, const char *comment, rowfit_error *error)
+{
+    const rowfit_text prefix = rf_text(comment ? comment : "");
+    char ending = 0;
+    rowfit_status status = count > 0 || prefix.size > 0 ? rf_lines_ending(source, &ending, error) : ROWFIT_OK;
+    for (rowfit_text line = prefix; ending && line.data && status == ROWFIT_OK; count -= count > 0) {
+        rowfit_text start = {0};
+        if (count == 0 &&
+            (status = rf_source_peek(source, RF_BYTE_ORDER_MARK.size + prefix.size, &start, error)) != ROWFIT_OK)
+            break;
+        if (rf_text_starts(start, RF_BYTE_ORDER_MARK))
+            start = rf_text_from(start, RF_BYTE_ORDER_MARK.size);
+        if (count == 0 && (prefix.size == 0 || !rf_text_starts(start, prefix)))
+            break;
+        status = rf_lines_read(source, ending, &line, error);
+    }
+    return status;
+}

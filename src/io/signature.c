@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "formats/mtx.h"
 
 enum { START_BYTES = 64 };
 
@@ -72,16 +71,6 @@ rowfit_status rf_source_expect_text(rf_source *source, rowfit_error *error)
     if (complaint && rf_source_peek(source, RF_KIND_BYTES, &start, NULL) == ROWFIT_OK && rf_starts_as_embedded(start))
         complaint = "is a matrix of shared embeddings, but text was expected";
     return complaint ? rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0, "%s", complaint) : status;
-}
-
-rowfit_status rf_source_expect_table(rf_source *source, rowfit_error *error)
-{
-    rowfit_text start = {0};
-    rowfit_status status = rf_source_peek(source, START_BYTES, &start, error);
-    if (status == ROWFIT_OK && rf_starts_as_mtx(start))
-        return rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0,
-                          "is a Matrix Market file; remove its line of sizes and its banner to read it as a table");
-    return status == ROWFIT_OK ? rf_source_expect_text(source, error) : status;
 }
 
 bool rf_path_is_regular(const char *path)

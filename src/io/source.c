@@ -166,6 +166,16 @@ rowfit_status rf_source_peek(rf_source *source, size_t size, rowfit_text *text, 
     return status;
 }
 
+rowfit_status rf_source_copy(rf_source *source, rf_source *copy, size_t most, rowfit_error *error)
+{
+    rowfit_text all = {0};
+    *copy = (rf_source){.name = source->name, .ended = true};
+    rowfit_status status = rf_source_peek(source, most, &all, error);
+    if (status == ROWFIT_OK && all.size == most)
+        return rf_fail_at(error, ROWFIT_E_MEMORY, source->name.text, 0, "is too large for --max-memory");
+    return status == ROWFIT_OK && all.size > 0 ? rf_source_unread(copy, all.data, all.size, error) : status;
+}
+
 void rf_source_expect(rf_source *source, size_t size)
 {
     struct stat about;
@@ -202,7 +212,8 @@ rowfit_status rf_source_read_ahead(const rf_source *source, uint64_t ahead, char
 
 uint64_t rf_source_offset(const rf_source *source)
 {
-    return rf_stream_offset(source->stream) - (source->pending_end - source->pending_at);
+    return source->stream ? rf_stream_offset(source->stream) - (source->pending_end - source->pending_at)
+                          : source->pending_at;
 }
 
 rowfit_status rf_source_seek(rf_source *source, uint64_t offset, rowfit_error *error)

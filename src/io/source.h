@@ -61,6 +61,10 @@ rowfit_status rf_source_unread(rf_source *source, const char *bytes, size_t size
 /* Shows the next `size` bytes, or fewer at the end. They last until the next call. */
 rowfit_status rf_source_peek(rf_source *source, size_t size, rowfit_text *text, rowfit_error *error);
 
+/* Makes `copy` a source of all that is left, if that is less than `most` bytes. Close it whether or not this succeeds.
+ */
+rowfit_status rf_source_copy(rf_source *source, rf_source *copy, size_t most, rowfit_error *error);
+
 /* Makes room for a peek of `size` bytes at once, if the source is a file of about that size or more. */
 void rf_source_expect(rf_source *source, size_t size);
 

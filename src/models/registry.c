@@ -8,6 +8,7 @@
 #include "models/perceptron/classifier/model.h"
 #include "models/perceptron/tagger/model.h"
 #include "models/rfn/model.h"
+#include "read/detect.h"
 #include "store/model_file.h"
 
 static const struct {
@@ -43,6 +44,10 @@ rowfit_status rowfit_model_load(rowfit_context *context, const char *path, rowfi
     rowfit_status status = rf_model_file_open(&file, rf_context(context), path, error);
     if (status == ROWFIT_OK)
         status = load(&file, model, error);
+    rf_file_prefix prefix;
+    if (status == ROWFIT_E_INPUT && !file.header && file.source.stream &&
+        rf_file_prefix_take(&prefix, &file.source, NULL, NULL) == ROWFIT_OK)
+        rf_detect_explain(&prefix, RF_WANTS_MODEL, status, error);
     rf_model_file_close(&file);
     return status;
 }

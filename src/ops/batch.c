@@ -134,8 +134,8 @@ rowfit_batch *rowfit_batch_create(rowfit_device *device, const rowfit_matrix *ma
                                   const float *centre)
 {
     static const rf_array none;
-    return rf_batch_create(device, matrix && !matrix->is_text ? &matrix->numbers : &none, most_rows, centre,
-                           RF_BATCH_AS_FITS);
+    return rf_batch_create(device, rf_matrix_expect_numbers(matrix, "", NULL) == ROWFIT_OK ? &matrix->numbers : &none,
+                           most_rows, centre, RF_BATCH_AS_FITS);
 }
 
 /* One allocation on each side holds the starts, the indices and the values. */

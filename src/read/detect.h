@@ -1,9 +1,12 @@
-/* A copy of a file's start, kept while it is read, to tell the user who gave the wrong kind of file what it is. */
+/* Telling from a file's start what it holds: which reader it needs, or why it is the wrong kind of file. */
 #ifndef RF_READ_DETECT_H
 #define RF_READ_DETECT_H
 
-#include "base/context.h"
-#include "io/source.h"
+#include <rowfit/matrix.h>
+
+#include "table/table.h"
+
+enum { RF_FORMAT_EMBEDDED = 32 }; /* No flag asks for it. */
 
 typedef enum {
     RF_WANTS_RATINGS,
@@ -15,22 +18,28 @@ typedef enum {
     RF_WANTS_MODEL,
 } rf_wanted;
 
+/* A copy of a file's start, kept while the file is read. */
 typedef struct {
     char bytes[16 << 10];
     size_t size;
-} rf_glimpse;
+} rf_file_prefix;
 
-/* Call it before anything is consumed. It fills the glimpse even if it fails. */
-rowfit_status rf_glimpse_take(rf_glimpse *glimpse, rf_source *source, rowfit_error *error);
+/* Passes the lines of --skip-lines and --comment, if there are options, and copies what follows. It fills the prefix
+ * even if it fails. */
+rowfit_status rf_file_prefix_take(rf_file_prefix *prefix, rf_source *source, const rowfit_input_options *options,
+                                  rowfit_error *error);
 
-/* Yields `status`, that of the reading. If the file was refused and looks like another kind, the message says so. */
-rowfit_status rf_glimpse_explain(rf_glimpse *glimpse, rf_wanted wanted, rowfit_status status, rowfit_error *error);
+/* Refuses a file that is plainly of another kind, and that a reader would turn into nonsense. --format overrules it. */
+rowfit_status rf_detect_wrong_kind(rf_file_prefix *prefix, rf_wanted wanted, const rf_source *source,
+                                   const rowfit_input_options *options, rowfit_error *error);
 
-/* Refuses a file whose first bytes declare a format that rowfit does not read, such as JSON, as lines of text. */
-rowfit_status rf_glimpse_expect_lines(rf_glimpse *glimpse, rf_wanted wanted, const rf_source *source,
+/* Yields `status`, that of a reading. If the file was refused and looks like another kind, the message says so. */
+rowfit_status rf_detect_explain(rf_file_prefix *prefix, rf_wanted wanted, rowfit_status status, rowfit_error *error);
+
+/* Chooses ROWFIT_FORMAT_TABLE or one of the formats after it, and consumes nothing. For a table it opens `table`;
+ * close that whether or not this succeeds. It refuses a file that is plainly something other than `content`. */
+rowfit_status rf_detect_matrix_format(rf_source *source, const rowfit_input_options *options, rowfit_content content,
+                                      const rf_table_hints *hints, int64_t *format, rf_table *table,
                                       rowfit_error *error);
-
-/* For a file that was accepted: warns if it is plainly of another kind. */
-void rf_glimpse_warn(rf_glimpse *glimpse, rf_wanted wanted, const rowfit_context *context, const rf_source *source);
 
 #endif

@@ -4,34 +4,10 @@
 #include "base/text.h"
 #include "data/matrix.h"
 #include "data/unite.h"
+#include "read/list.h"
 #include "table/cell.h"
-#include "table/dialect.h"
 
 enum { MOST_HEAD_LINES = 3 }; /* A header, and titles above it. */
-
-/* The two columns of such a file. */
-typedef struct {
-    rowfit_list keys, labels;
-    size_t filled; /* The lines that have both. */
-} pairs;
-
-/* Where a line is split. */
-typedef struct {
-    char *text;
-    size_t capacity;
-} scratch;
-
-static rowfit_status split_line(scratch *room, rowfit_text line, char separator, rf_row *row, bool *splits,
-                                rowfit_error *error)
-{
-    if (!rf_reserve(&room->text, &room->capacity, line.size + 2, 1))
-        return rf_out_of_memory(error);
-    memcpy(room->text, line.data, line.size);
-    room->text[line.size] = room->text[line.size + 1] = '\n';
-    rf_cursor table = {.text = room->text, .size = line.size, .separator = {.byte = separator}};
-    *splits = rf_split_row(&table, row, NULL) == ROWFIT_OK;
-    return ROWFIT_OK;
-}
 
 static bool has_item(const rowfit_list *list, rowfit_text text)
 {
@@ -41,87 +17,24 @@ static bool has_item(const rowfit_list *list, rowfit_text text)
     return false;
 }
 
-/* The column that a header names as the labels, unless it is the second of two, where they are looked for anyway. */
-static size_t label_column(const rf_row *header)
+/* The labels are in a column with such a name, or else in one of two. The keys are in a column of the rows' names or,
+ * if they have none, in the other of two or in one called id. False if the file is no such table. */
+static bool choose_columns(const rf_table *table, const rowfit_list *row_names, size_t *key, rf_binding *label)
 {
-    static const char *const names[] = {"label", "labels", "class", "category", "target", "cluster"};
-    size_t column = RF_NO_COLUMN;
-    for (size_t i = 0; i < RF_COUNT(names) && column == RF_NO_COLUMN; i++)
-        column = rf_column_named(header, names[i]);
-    return header->filled > 2 || (header->filled == 2 && column != 1) ? column : RF_NO_COLUMN;
-}
-
-static size_t key_column(const rf_row *row, size_t label, const rowfit_list *row_names)
-{
-    for (size_t column = 0; column < RF_MIN(row->count, row->capacity); column++)
-        if (column != label && has_item(row_names, row->fields[column]))
-            return column;
-    return RF_NO_COLUMN;
-}
-
-/* For a table whose header names the labels. Its keys are a column of the rows' names or, if they have none, one called
- * id; it may have no keys. */
-static rowfit_status pick_columns(const rowfit_list *lines, char separator, const rowfit_list *row_names, pairs *split,
-                                  bool *fits, rowfit_error *error)
-{
-    scratch room = {0};
-    rowfit_text fields[RF_HEAD_FIELDS];
-    rf_row row = {.fields = fields, .capacity = RF_COUNT(fields)};
-    size_t label = RF_NO_COLUMN, key = RF_NO_COLUMN, width = 0;
-    rowfit_status status = ROWFIT_OK;
-    split->keys.count = split->labels.count = 0;
-    *fits = true;
-    for (size_t i = 0; i < lines->count && *fits && status == ROWFIT_OK; i++) {
-        status = split_line(&room, rf_list_at(lines, i), separator, &row, fits, error);
-        if (status != ROWFIT_OK || !*fits || row.filled == 0)
-            continue;
-        if (label == RF_NO_COLUMN) {
-            label = label_column(&row);
-            key = row_names->count == 0 ? rf_column_named(&row, "id") : RF_NO_COLUMN;
-            width = row.count;
-            *fits = i < MOST_HEAD_LINES;
-            continue;
-        }
-        if (key == RF_NO_COLUMN && split->labels.count == 0)
-            key = key_column(&row, label, row_names);
-        if ((*fits = row.count == width))
-            status = rf_list_add(&split->labels, fields[label], error);
-        if (status == ROWFIT_OK && *fits && key != RF_NO_COLUMN)
-            status = rf_list_add(&split->keys, fields[key], error);
-    }
-    split->filled = split->labels.count;
-    *fits &= split->filled > 0;
-    free(room.text);
-    return status;
-}
-
-/* Leaves `*fits` false unless the lines have two fields, but for a few at the top and for empty fields at the end. */
-static rowfit_status split_lines(const rowfit_list *lines, char separator, pairs *split, bool *fits,
-                                 rowfit_error *error)
-{
-    scratch room = {0};
-    rowfit_status status = ROWFIT_OK;
-    size_t singles = 0;
-    split->keys.count = split->labels.count = split->filled = 0;
-    *fits = lines->count > 1;
-    for (size_t i = 0; i < lines->count && *fits && status == ROWFIT_OK; i++) {
-        rowfit_text line = rf_list_at(lines, i), fields[2] = {line, rf_text("")};
-        rf_row row = {.fields = fields, .capacity = RF_COUNT(fields)};
-        if ((status = split_line(&room, line, separator, &row, fits, error)) != ROWFIT_OK)
-            break;
-        *fits = *fits && row.filled == (size_t)(fields[0].size > 0) + (fields[1].size > 0) &&
-                (row.count > 1 || singles++ == i);
-        if (!*fits || row.filled == 0)
-            continue;
-        split->filled += row.filled == 2;
-        status = rf_list_add(&split->keys, fields[0], error);
-        if (status == ROWFIT_OK) /* Kept whole, a header such as pandas' ",0" is not taken for a label. */
-            status =
-                rf_list_add(&split->labels, row.count == 1 || (i == 0 && !fields[0].size) ? line : fields[1], error);
-    }
-    *fits &= singles <= MOST_HEAD_LINES && 2 * singles < lines->count;
-    free(room.text);
-    return status;
+    *label = (rf_binding){RF_ROLE_LABEL, "labels", .usual = RF_NO_COLUMN};
+    if (table->width < 2 || table->evenness <= 0.5 || rf_roles_bind(table, NULL, NULL, label, 1, NULL) != ROWFIT_OK ||
+        (!label->evidence && table->width > 2))
+        return false;
+    const rf_row *last = table->sample + table->sample_rows - 1;
+    *key = row_names->count > 0 ? RF_NO_COLUMN : rf_column_named(&table->names, rf_text("id"));
+    for (size_t column = 0; column < RF_MIN(table->width, RF_SAMPLE_COLUMNS) && *key == RF_NO_COLUMN; column++)
+        if (column != label->column && has_item(row_names, rf_row_field(last, column)))
+            *key = column;
+    if (!label->evidence)
+        label->column = *key != 1;
+    if (*key == RF_NO_COLUMN && table->width == 2)
+        *key = !label->column;
+    return true;
 }
 
 /* Fills `ordered` with the label of each row's name or, if rows have none, of its number. It is left short if the file
@@ -145,54 +58,77 @@ static rowfit_status order_by_keys(const rf_strings *keys, const rowfit_list *la
     return status;
 }
 
-/* Replaces lines of a key and a label by their labels, in the order of the rows. Keys never repeat: that tells them
- * from labels that have a comma in them. */
-static rowfit_status drop_keys(rowfit_list *lines, const rowfit_matrix *matrix, rowfit_error *error)
+/* Puts labels in the order of the rows. Keys that only count the rows, as pandas and R write them, say no more than the
+ * order does. */
+static rowfit_status follow_keys(const rf_strings *keys, rowfit_list *labels, const rowfit_matrix *matrix,
+                                 rowfit_error *error)
 {
-    const rowfit_list *names = &matrix->row_names;
-    pairs split = {0};
-    rf_strings keys = {0};
+    const size_t names = matrix->row_names.count;
     rowfit_list ordered = {0};
-    bool fits = false;
-    rowfit_status status = ROWFIT_OK;
-    for (const char *separator = "\t;,"; *separator && !fits && status == ROWFIT_OK; separator++)
-        status = pick_columns(lines, *separator, names, &split, &fits, error);
-    const bool is_picked = fits;
-    for (const char *separator = "\t;, "; *separator && !fits && status == ROWFIT_OK; separator++)
-        status = split_lines(lines, *separator, &split, &fits, error);
-    if (status == ROWFIT_OK && fits && split.filled == 0) { /* One column, with a separator after it. */
-        lines->count = 0;
-        status = rf_list_append(lines, &split.keys, error);
-        fits = false;
-    }
-    if (fits && !is_picked && names->count > 0 && !has_item(&split.keys, rf_list_at(names, names->count - 1)) &&
-        has_item(&split.labels, rf_list_at(names, names->count - 1)) && has_item(&split.labels, rf_list_at(names, 0)))
-        split = (pairs){split.labels, split.keys, split.filled};
-    if (status == ROWFIT_OK && fits)
-        status = rf_list_number(&split.keys, &keys, error);
-    bool has_keys = keys.count > 0 && keys.count == split.keys.count;
-    fits &= has_keys || is_picked;
-    if (status == ROWFIT_OK && fits && has_keys)
-        status = order_by_keys(&keys, &split.labels, matrix, &ordered, error);
-    /* Keys that count the rows, as pandas and R write them, say no more than the order does. */
-    if (status == ROWFIT_OK && fits && has_keys && ordered.count == 0 && names->count > 0) {
-        const rowfit_matrix unnamed = {.numbers.rows = names->count};
-        status = order_by_keys(&keys, &split.labels, &unnamed, &ordered, error);
-    }
-    if (status == ROWFIT_OK && fits && has_keys && ordered.count == 0 && names->count > 0)
+    rowfit_status status = order_by_keys(keys, labels, matrix, &ordered, error);
+    if (status == ROWFIT_OK && ordered.count == 0 && names > 0)
+        status = order_by_keys(keys, labels, &(const rowfit_matrix){.numbers.rows = names}, &ordered, error);
+    if (status == ROWFIT_OK && ordered.count == 0 && names > 0)
         status = rf_fail(error, ROWFIT_E_INPUT,
                          "no key of the labels is the name of a row; to take them in order, give the labels alone");
-    if (status == ROWFIT_OK && fits && ordered.count > 0 && ordered.count < names->count)
-        status = rf_fail(error, ROWFIT_E_INPUT, "it has labels for only %zu of the %zu rows' names", ordered.count,
-                         names->count);
-    if (status == ROWFIT_OK && fits) {
-        lines->count = 0;
-        status = rf_list_append(lines, ordered.count > 0 ? &ordered : &split.labels, error);
+    if (status == ROWFIT_OK && ordered.count < names)
+        status =
+            rf_fail(error, ROWFIT_E_INPUT, "it has labels for only %zu of the %zu rows' names", ordered.count, names);
+    if (status == ROWFIT_OK && ordered.count > 0) {
+        labels->count = 0;
+        status = rf_list_append(labels, &ordered, error);
     }
-    rf_list_release(&split.keys);
-    rf_list_release(&split.labels);
     rf_list_release(&ordered);
+    return status;
+}
+
+/* Leaves the labels empty if the file is no table. Keys never repeat: that tells them from labels with a comma in them.
+ */
+static rowfit_status read_table(const rowfit_context *context, rf_source *copy, const rowfit_matrix *matrix,
+                                rowfit_list *labels, rowfit_error *error)
+{
+    rf_table table;
+    rf_binding label = {0};
+    rf_strings keys = {0};
+    rowfit_list lists[2] = {{0}};
+    size_t columns[2] = {0};
+    rowfit_error cause = {0};
+    rowfit_status status = rf_table_open(&table, copy, rowfit_input_option_table()->defaults,
+                                         &(const rf_table_hints){.shape = RF_KEY_AND_TEXT}, &cause);
+    if (status == ROWFIT_OK && choose_columns(&table, &matrix->row_names, columns + 1, &label)) {
+        columns[0] = label.column;
+        const rf_column_choice choice = {.texts = columns, .text_count = 1 + (columns[1] != RF_NO_COLUMN)};
+        status = rf_table_read_lists(&table, context, &choice, lists, &cause);
+    }
+    rf_table_close(&table);
+    const bool is_table = status == ROWFIT_OK;
+    status = status == ROWFIT_E_INPUT && !label.evidence ? ROWFIT_OK : rf_error_copy(error, &cause);
+    if (status == ROWFIT_OK)
+        status = rf_list_number(lists + 1, &keys, error);
+    const bool has_keys = is_table && keys.count > 1 && keys.count == lists[1].count;
+    if (status == ROWFIT_OK && has_keys && (status = follow_keys(&keys, lists, matrix, error)) != ROWFIT_OK)
+        rf_error_locate(error, copy->name.text, 0);
+    if (status == ROWFIT_OK && (has_keys || label.evidence))
+        status = rf_list_append(labels, lists, error);
     rf_strings_release(&keys);
+    rf_list_release(lists);
+    rf_list_release(lists + 1);
+    return status;
+}
+
+static rowfit_status read_lines(const rowfit_context *context, const char *path, const rowfit_matrix *matrix,
+                                rowfit_list *labels, rowfit_error *error)
+{
+    rf_source source, copy = {0};
+    rowfit_status status = rf_source_open(&source, path, error);
+    if (status == ROWFIT_OK)
+        status = rf_source_copy(&source, &copy, (size_t)context->options.max_memory / 2, error);
+    if (status == ROWFIT_OK)
+        status = read_table(context, &copy, matrix, labels, error);
+    rf_source_close(&copy);
+    if (status == ROWFIT_OK && labels->count == 0)
+        status = rf_list_read(context, &source, labels, error);
+    rf_source_close(&source);
     return status;
 }
 
@@ -209,13 +145,14 @@ static size_t head_lines(const rowfit_list *lines, size_t rows)
 
 static rowfit_status read_labels(rowfit_context *context, rowfit_matrix *matrix, const char *path, rowfit_error *error)
 {
-    rowfit_list *lines = NULL;
-    rowfit_status status = rowfit_list_read(context, path, &lines, error);
-    if (status != ROWFIT_OK)
+    rowfit_list lines = {0};
+    rowfit_status status = read_lines(rf_context(context), path, matrix, &lines, error);
+    if (status != ROWFIT_OK) {
+        rf_list_release(&lines);
         return status;
-    status = drop_keys(lines, matrix, error);
-    rowfit_list labels = *lines;
-    for (size_t left = status == ROWFIT_OK ? head_lines(lines, rf_matrix_rows(matrix)) : 0; left > 0; left--) {
+    }
+    rowfit_list labels = lines;
+    for (size_t left = head_lines(&lines, rf_matrix_rows(matrix)); left > 0; left--) {
         rf_say(rf_context(context), ROWFIT_WARNING, "%s: skipped \"%s\" as a header", rf_show_path(path).text,
                rf_show(rf_list_at(&labels, 0)).text);
         labels.offsets++;
@@ -231,7 +168,7 @@ static rowfit_status read_labels(rowfit_context *context, rowfit_matrix *matrix,
                rf_show_path(path).text);
     if (status != ROWFIT_OK)
         rf_error_locate(error, rf_show_path(path).text, 0);
-    rowfit_list_free(lines);
+    rf_list_release(&lines);
     return status;
 }
 

@@ -97,3 +97,21 @@ rowfit_status rowfit_list_read(rowfit_context *context, const char *path, rowfit
     rf_source_close(&source);
     return rf_list_deliver(status, made, list);
 }
+
+size_t rf_column_of_item_ids(const rf_table *table)
+{
+    enum { WEAKEST_ITEM = 2 }; /* Here a title is the name of an item. */
+    size_t best = RF_NO_COLUMN;
+    int best_claim = 0;
+    for (size_t column = 0; column < RF_MIN(table->names.count, RF_SAMPLE_COLUMNS); column++) {
+        const rowfit_text name = rf_list_at(&table->names, column);
+        const int item = rf_name_claim(name, RF_ROLE_ITEM), id = rf_name_claim(name, RF_ROLE_ID);
+        const int claim = item >= WEAKEST_ITEM
+                              ? item + (id > 0 || item == RF_STRONG_CLAIM - 1 ? 2 * RF_STRONG_CLAIM : 0)
+                          : id > RF_STRONG_CLAIM ? 2 * RF_STRONG_CLAIM
+                                                 : 0;
+        if (claim > best_claim)
+            best_claim = claim, best = column;
+    }
+    return best;
+}

@@ -13,15 +13,13 @@
 #include "io/files.h"
 #include "io/signature.h"
 #include "read/detect.h"
-#include "read/matrix_format.h"
 #include "read/matrix_table.h"
 
 typedef struct {
     const rowfit_context *context;
     rowfit_input_options options;
-    rowfit_content content;       /* As the caller expects it. */
-    rowfit_content later_content; /* As the first file has it. */
-    const rowfit_list *trained;
+    rowfit_content content; /* As the caller expects it. */
+    rf_first_file first;
     rowfit_matrix matrix;
     size_t files, guessed; /* Those that have been read, and the LIBSVM files among them whose base was guessed. */
     rowfit_list header;    /* The first that a file has. The matrix keeps it only if that is the first file. */
@@ -29,7 +27,7 @@ typedef struct {
 } reader;
 
 static rowfit_status read_format(const rowfit_context *context, rf_source *source, const rowfit_input_options *options,
-                                 int64_t format, const rowfit_list *trained, rowfit_matrix *matrix, rowfit_error *error)
+                                 int64_t format, rowfit_matrix *matrix, rowfit_error *error)
 {
     rowfit_status status = ROWFIT_OK;
     switch (format) {
@@ -39,10 +37,8 @@ static rowfit_status read_format(const rowfit_context *context, rf_source *sourc
         source->is_live = source->paused = false;
         return rf_npy_read(context, source, matrix, error);
     case ROWFIT_FORMAT_TEXT:
-        return rf_documents_read(context, source, options->format == ROWFIT_FORMAT_AUTO, matrix, error);
-    case ROWFIT_FORMAT_MTX: /* Rows may lie anywhere in these three. */
-    case ROWFIT_FORMAT_NPZ:
-    case RF_FORMAT_EMBEDDED:
+        return rf_documents_read(context, source, options, matrix, error);
+    default: /* Rows may lie anywhere in the other three. */
         source->is_live = source->paused = false;
         status = (format == ROWFIT_FORMAT_MTX   ? rf_mtx_read
                   : format == ROWFIT_FORMAT_NPZ ? rf_npz_read
@@ -50,58 +46,98 @@ static rowfit_status read_format(const rowfit_context *context, rf_source *sourc
         return status == ROWFIT_OK
                    ? rf_matrix_keep(matrix, rf_window_rows(&source->window, matrix->numbers.rows), error)
                    : status;
-    default:
-        return rf_matrix_table_read(context, source, options, options->transpose ? NULL : trained, matrix, error);
     }
 }
 
-rowfit_status rf_matrix_read_source(const rowfit_context *context, rf_source *source,
-                                    const rowfit_input_options *options, rowfit_content content,
-                                    const rowfit_list *trained, rowfit_matrix *matrix, rowfit_error *error)
+static rowfit_content content_of(bool is_text)
 {
+    return is_text ? ROWFIT_DOCUMENTS : ROWFIT_NUMBERS;
+}
+
+/* Without a context it reads no rows, and only fills in `first`. */
+static rowfit_status read_table(const rowfit_context *context, rf_table *table, const rowfit_input_options *options,
+                                const rf_earlier_columns *earlier, rf_first_file *first, rowfit_matrix *matrix,
+                                rowfit_error *error)
+{
+    const uint64_t header = table->names.count > 0 ? rf_list_hash(&table->names) : 0;
+    if (earlier->input == &first->by_number && header && first->header && header != first->header)
+        return rf_fail_at(error, ROWFIT_E_INPUT, table->name, 0, "its header differs from that of the files before it");
+    rf_matrix_columns columns = {0};
+    rowfit_list *by_number = first->is_read ? NULL : &first->by_number;
+    if (by_number)
+        first->header = header;
+    rowfit_status status = context ? rf_matrix_table_read(context, table, options, earlier, matrix, by_number, error)
+                                   : rf_matrix_table_start(table, options, earlier, &columns, matrix, by_number, error);
+    rf_matrix_columns_release(&columns);
+    return status;
+}
+
+rowfit_status rf_matrix_read_source(const rowfit_context *context, rf_source *source,
+                                    const rowfit_input_options *options, rowfit_content content, rf_first_file *first,
+                                    rowfit_matrix *matrix, rowfit_error *error)
+{
+    content = first->is_read ? content_of(first->is_text) : content;
     const rf_wanted wanted = content == ROWFIT_NUMBERS     ? RF_WANTS_NUMBERS
                              : content == ROWFIT_DOCUMENTS ? RF_WANTS_DOCUMENTS
                                                            : RF_WANTS_ROWS;
+    rf_earlier_columns earlier = rf_earlier_columns_of(options, content);
+    if (first->is_table && !earlier.input && !(first->is_text && options->text_column))
+        earlier.input = &first->by_number;
+    const rf_table_hints hints = rf_matrix_hints(options, &earlier);
     int64_t format = ROWFIT_FORMAT_AUTO;
-    rf_glimpse glimpse;
-    rowfit_status status = rf_matrix_format(context, source, options, content, &format, error);
+    rf_file_prefix prefix;
+    rf_table table = {0};
+    rowfit_status status = rf_file_prefix_take(&prefix, source, options, error);
     if (status == ROWFIT_OK)
-        status = rf_glimpse_take(&glimpse, source, error);
-    if (status != ROWFIT_OK)
-        return status;
-    bool may_be_other = format == ROWFIT_FORMAT_TEXT && options->format == ROWFIT_FORMAT_AUTO;
-    if (may_be_other && (status = rf_glimpse_expect_lines(&glimpse, wanted, source, error)) != ROWFIT_OK)
-        return status;
-    status = read_format(context, source, options, format, trained, matrix, error);
-    if (status == ROWFIT_OK && may_be_other)
-        rf_glimpse_warn(&glimpse, wanted, context, source);
-    return rf_glimpse_explain(&glimpse, wanted, status, error);
+        status = rf_detect_matrix_format(source, options, content, &hints, &format, &table, error);
+    if (status == ROWFIT_OK &&
+        (format == ROWFIT_FORMAT_TEXT ||
+         (format == ROWFIT_FORMAT_TABLE && content != ROWFIT_NUMBERS && !options->text_column && table.width < 2)))
+        status = rf_detect_wrong_kind(&prefix, wanted, source, options, error);
+    if (status == ROWFIT_OK && format == ROWFIT_FORMAT_TABLE)
+        status = read_table(context, &table, options, &earlier, first, matrix, error);
+    else if (status == ROWFIT_OK && context)
+        status = read_format(context, source, options, format, matrix, error);
+    if (status == ROWFIT_OK && !first->is_read) {
+        first->is_read = true;
+        first->is_text = format == ROWFIT_FORMAT_TEXT || matrix->is_text;
+        first->is_table = format == ROWFIT_FORMAT_TABLE;
+    }
+    rf_table_close(&table);
+    return rf_detect_explain(&prefix, wanted, status, error);
 }
 
 rowfit_status rf_matrix_options_adopt(const rowfit_input_options *given, rowfit_input_options *options,
                                       rowfit_error *error)
 {
     rowfit_status status = rf_options_adopt(rowfit_input_option_table(), given, options, error);
-    if (status == ROWFIT_OK && (options->user_column || options->item_column || options->rating_column))
-        return rf_fail(error, ROWFIT_E_OPTION, "--user-column, --item-column and --rating-column are for ratings");
     if (status == ROWFIT_OK &&
-        (options->tag_column || options->format == ROWFIT_FORMAT_CONLL || options->format == ROWFIT_FORMAT_CONLLU))
-        return rf_fail(error, ROWFIT_E_OPTION, "--tag-column and --format conll are for a tagger's sentences");
+        (options->user_column || options->item_column || options->rating_column || options->layout != ROWFIT_AUTO))
+        return rf_fail(error, ROWFIT_E_OPTION,
+                       "--user-column, --item-column, --rating-column and --layout are for ratings");
+    if (status == ROWFIT_OK && (options->tag_column || options->sentence_column ||
+                                options->format == ROWFIT_FORMAT_CONLL || options->format == ROWFIT_FORMAT_CONLLU))
+        return rf_fail(error, ROWFIT_E_OPTION,
+                       "--tag-column, --sentence-column and --format conll are for a tagger's sentences");
+    if (status == ROWFIT_OK && options->transpose == ROWFIT_AUTO)
+        options->transpose = rf_input_count(options->training ? &options->training->input
+                                            : options->model  ? &options->model->input
+                                                              : NULL,
+                                            RF_INPUT_TRANSPOSE) > 0;
     return status;
 }
 
 /* What the files before another decide about it. */
 typedef struct {
-    size_t columns, dim;
-    rf_numbering numbering;
-    bool is_text, sparse, base_is_guessed, has_rows, names_rows;
+    rowfit_matrix like; /* It owns nothing. */
+    size_t dim;
+    bool has_rows, names_rows;
 } outline;
 
 static outline outline_of(const rowfit_matrix *matrix)
 {
-    return (outline){
-        matrix->numbers.columns, rowfit_embedded_dim(matrix), matrix->numbering,          matrix->is_text,
-        matrix->numbers.sparse,  matrix->base_is_guessed,     rf_matrix_rows(matrix) > 0, matrix->row_names.count > 0};
+    return (outline){rf_matrix_like(matrix), rowfit_embedded_dim(matrix), rf_matrix_rows(matrix) > 0,
+                     matrix->row_names.count > 0};
 }
 
 static rowfit_status check_header(const rowfit_list *before, const rowfit_list *own, rowfit_error *error)
@@ -117,12 +153,17 @@ static rowfit_status check_follows(outline before, const rowfit_matrix *more, ro
     if (before.dim != own.dim)
         return rf_fail(error, ROWFIT_E_INPUT,
                        "either all of the files must be shared embeddings of one vector length, or none");
-    if (!before.sparse && !own.sparse && before.columns != own.columns)
+    if (before.like.is_text != more->is_text || before.like.has_text != more->has_text)
+        return rf_fail(error, ROWFIT_E_INPUT, "either all of the files must hold documents, or none");
+    if (before.like.category_columns != more->category_columns ||
+        (before.like.remainders.columns > 0) != (more->remainders.columns > 0))
+        return rf_fail(error, ROWFIT_E_INPUT, "its columns are of other kinds than those of the files before it");
+    if (!before.like.numbers.sparse && !more->numbers.sparse && before.like.numbers.columns != more->numbers.columns)
         return rf_fail(error, ROWFIT_E_INPUT, "has %s, but the files before it have %zu",
-                       rf_show_count(own.columns, "column").text, before.columns);
+                       rf_show_count(more->numbers.columns, "column").text, before.like.numbers.columns);
     if (before.has_rows && own.has_rows && before.names_rows != own.names_rows)
         return rf_fail(error, ROWFIT_E_INPUT, "either all of the files must name their rows, or none");
-    if (before.sparse != own.sparse)
+    if (before.like.numbers.sparse != more->numbers.sparse)
         return rf_fail(error, ROWFIT_E_INPUT, "dense and sparse files cannot be read as one; export them alike");
     return ROWFIT_OK;
 }
@@ -146,22 +187,19 @@ static rowfit_status join(rowfit_matrix *matrix, const rowfit_context *context, 
     return rf_matrix_append(matrix, context, more, error);
 }
 
-static rowfit_content content_of(bool is_text)
-{
-    return is_text ? ROWFIT_DOCUMENTS : ROWFIT_NUMBERS;
-}
-
 static rowfit_status add_file(void *argument, rf_source *source, bool is_first, size_t *rows, rowfit_error *error)
 {
     reader *state = argument;
     rowfit_matrix more = {0}, *matrix = &state->matrix, *own = state->files++ == 0 ? matrix : &more;
+    if (is_first) {
+        rf_list_release(&state->first.by_number);
+        state->first = (rf_first_file){0};
+    }
     rowfit_status status =
-        rf_matrix_read_source(state->context, source, &state->options, is_first ? state->content : state->later_content,
-                              state->trained, own, error);
+        rf_matrix_read_source(state->context, source, &state->options, state->content, &state->first, own, error);
     if (status == ROWFIT_OK) {
         *rows = rf_matrix_rows(own);
         state->guessed += own->base_is_guessed;
-        state->later_content = content_of(matrix->is_text);
         if (own == matrix)
             state->first_name = source->name;
         else
@@ -190,20 +228,26 @@ static void reset(void *argument)
 }
 
 /* Rank 0 looks into the first file, for the processes that start in later ones. */
-static rowfit_status foresee_content(reader *state, const rf_paths *paths, rowfit_error *error)
+static rowfit_status foresee(reader *state, const rf_paths *paths, rowfit_error *error)
 {
-    state->later_content = state->content;
-    if (rf_processes(state->context) == 1)
-        return ROWFIT_OK;
+    rf_first_file first = {0};
+    rowfit_status status = ROWFIT_OK;
     if (rf_rank(state->context) == 0 && paths->count > 0 && rf_path_is_regular(paths->files->path)) {
         rf_source source;
-        int64_t format = ROWFIT_FORMAT_AUTO;
-        if (rf_source_open(&source, paths->files->path, NULL) == ROWFIT_OK &&
-            rf_matrix_format(state->context, &source, &state->options, state->content, &format, NULL) == ROWFIT_OK)
-            state->later_content = content_of(format == ROWFIT_FORMAT_TEXT || state->options.text_column);
+        rowfit_matrix matrix = {0};
+        if ((status = rf_source_open(&source, paths->files->path, error)) == ROWFIT_OK)
+            status = rf_matrix_read_source(NULL, &source, &state->options, state->content, &first, &matrix, error);
+        rf_matrix_release(&matrix);
         rf_source_close(&source);
     }
-    return rf_broadcast(state->context, &state->later_content, sizeof state->later_content, 0, error);
+    /* Any fault of the file is reported when it is read. */
+    state->first = (rf_first_file){first.is_read, first.is_text, first.is_table, first.header, {0}};
+    if (status != ROWFIT_E_MEMORY)
+        status = rf_broadcast(state->context, &state->first, sizeof state->first, 0, error);
+    if (status == ROWFIT_OK)
+        status = rf_list_broadcast(state->context, &first.by_number, 0, &state->first.by_number, error);
+    rf_list_release(&first.by_number);
+    return status;
 }
 
 static rowfit_status compare_headers(const reader *state, rowfit_error *error)
@@ -225,25 +269,25 @@ static rowfit_status follow_first(reader *state, rowfit_error *error)
     rowfit_matrix *matrix = &state->matrix;
     uint64_t root = 0;
     outline first = outline_of(matrix);
-    rowfit_list names = {0};
+    rowfit_list names = {0}, input = {0};
     rowfit_status status = rf_list_of_first(context, state->files > 0, &matrix->column_names, &names, &root, error);
     if (status == ROWFIT_OK)
+        status = rf_list_broadcast(context, &matrix->input, root, &input, error);
+    if (status == ROWFIT_OK)
         status = rf_broadcast(context, &first, sizeof first, root, error);
-    if (status == ROWFIT_OK && state->files > 0) {
-        status = first.is_text == matrix->is_text
-                     ? check_follows(first, matrix, error)
-                     : rf_fail(error, ROWFIT_E_INPUT, "either all of the files must hold documents, or none");
-        if (status != ROWFIT_OK)
-            rf_error_locate(error, state->first_name.text, 0);
+    if (status == ROWFIT_OK && state->files > 0 && (status = check_follows(first, matrix, error)) != ROWFIT_OK)
+        rf_error_locate(error, state->first_name.text, 0);
+    if (state->files == 0) {
+        *matrix = first.like;
+        matrix->numbers.columns *= !matrix->numbers.sparse;
     }
-    if (state->files == 0)
-        *matrix = (rowfit_matrix){.is_text = first.is_text,
-                                  .numbers = {.columns = first.sparse ? 0 : first.columns, .sparse = first.sparse},
-                                  .base_is_guessed = first.base_is_guessed};
     if (state->files == 0 || !matrix->base_is_guessed)
-        matrix->numbering = first.numbering;
+        matrix->numbering = first.like.numbering;
+    matrix->is_table = first.like.is_table;
     rf_list_release(&matrix->column_names);
+    rf_list_release(&matrix->input);
     matrix->column_names = names;
+    matrix->input = input;
     return status;
 }
 
@@ -272,19 +316,50 @@ static rowfit_status agree_on_embedding(reader *state, rowfit_error *error)
     return status;
 }
 
-static rowfit_status read_rows(reader *state, const rf_paths *paths, rowfit_error *error)
+static rowfit_status agree(reader *state, rowfit_error *error)
 {
-    rowfit_status status = foresee_content(state, paths, error);
-    if (status == ROWFIT_OK)
-        status = rf_files_read(state->context, paths, &(const rf_file_reader){state, add_file, reset, false}, error);
-    if (status != ROWFIT_OK || rf_processes(state->context) == 1)
-        return status;
-    status = follow_first(state, error);
+    rowfit_status status = follow_first(state, error);
     if (status == ROWFIT_OK)
         status = compare_headers(state, error);
     if (status == ROWFIT_OK)
         status = agree_on_embedding(state, error);
     return status == ROWFIT_OK ? agree_on_width(state, error) : status;
+}
+
+/* A model answers every row, unless the rows are to become its columns. */
+static rowfit_status drop_totals(rowfit_matrix *matrix, const rowfit_context *context,
+                                 const rowfit_input_options *options, rowfit_error *error)
+{
+    const bool is_answered = options->model && !options->goes_on && !options->transpose;
+    return matrix->is_table && !is_answered && rf_input_version(options) > 1
+               ? rf_matrix_drop_totals(matrix, context, error)
+               : ROWFIT_OK;
+}
+
+static rowfit_status read_rows(reader *state, const rf_paths *paths, rowfit_error *error)
+{
+    const bool is_shared = rf_processes(state->context) > 1;
+    rowfit_status status = is_shared ? foresee(state, paths, error) : ROWFIT_OK;
+    if (status == ROWFIT_OK)
+        status = rf_files_read(state->context, paths, &(const rf_file_reader){state, add_file, reset, false}, error);
+    if (status == ROWFIT_OK && is_shared)
+        status = agree(state, error);
+    return status == ROWFIT_OK ? drop_totals(&state->matrix, state->context, &state->options, error) : status;
+}
+
+static rowfit_status transpose(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error)
+{
+    const size_t count = matrix->numbers.columns;
+    if (rf_matrix_has_words(matrix))
+        return rf_fail(error, ROWFIT_E_OPTION, "--transpose is for numbers, but the data is read as documents");
+    if (count == 0)
+        return rf_fail(error, ROWFIT_E_INPUT, "the matrix has no columns, so transposed it has no data rows");
+    if (rowfit_matrix_labels(matrix) > 1)
+        rf_say(context, ROWFIT_WARNING, "--transpose drops the labels of the file's rows");
+    rowfit_status status = rf_claim_check(context, count, "row", (double)rf_array_cells(&matrix->numbers), error);
+    if (status == ROWFIT_OK && rf_input_count(&matrix->input, RF_INPUT_TRANSPOSE) == 0)
+        status = rf_input_add(&matrix->input, RF_INPUT_TRANSPOSE, rf_text("true"), error);
+    return status == ROWFIT_OK ? rf_matrix_transpose(matrix, context, error) : status;
 }
 
 /* Every process reads all rows, and keeps some of the columns. */
@@ -299,27 +374,18 @@ static rowfit_status read_columns(reader *state, const rf_paths *paths, rowfit_e
     state->context = rf_alone(context);
     if (status == ROWFIT_OK)
         status = read_rows(state, paths, error);
-    if (status != ROWFIT_OK)
-        return status;
-    size_t count = matrix->numbers.columns;
-    if (matrix->is_text)
-        return rf_fail(error, ROWFIT_E_OPTION, "--transpose is for numbers, but the data is read as documents");
-    if (count == 0)
-        return rf_fail(error, ROWFIT_E_INPUT, "the matrix has no columns, so transposed it has no data rows");
-    if (rowfit_matrix_labels(matrix) > 1)
-        rf_say(context, ROWFIT_WARNING, "--transpose drops the labels of the file's rows");
-    status = rf_claim_check(context, count, "row", (double)rf_array_cells(&matrix->numbers), error);
+    const size_t count = matrix->numbers.columns;
     if (status == ROWFIT_OK)
-        status = rf_matrix_transpose(matrix, context, error);
+        status = transpose(matrix, context, error);
     rf_range own = {rf_portion(count, rank, processes), rf_portion(count, rank + 1, processes)};
     return status == ROWFIT_OK ? rf_matrix_keep(matrix, own, error) : status;
 }
 
-rowfit_status rf_matrix_read(const rowfit_context *context, const char *const *paths, size_t path_count,
-                             const rowfit_input_options *given, rowfit_content content, const rowfit_list *trained,
-                             rowfit_matrix **matrix, rowfit_error *error)
+static rowfit_status read_matrix(const rowfit_context *context, const char *const *paths, size_t path_count,
+                                 const rowfit_input_options *given, rowfit_content content, rowfit_matrix **matrix,
+                                 rowfit_error *error)
 {
-    reader state = {.context = context, .content = content, .trained = trained};
+    reader state = {.context = context, .content = content};
     const rowfit_input_options *options = &state.options;
     rf_paths found = {0};
     rf_fp_mode mode = rf_fp_enter_gradual();
@@ -337,6 +403,7 @@ rowfit_status rf_matrix_read(const rowfit_context *context, const char *const *p
         status = rf_matrix_make_share(&state.matrix, context, error);
     rf_paths_release(&found);
     rf_list_release(&state.header);
+    rf_list_release(&state.first.by_number);
     rf_fp_restore(mode);
     status = rf_cluster_leave(context, rf_matrix_deliver(status, &state.matrix, matrix, error), error);
     if (status != ROWFIT_OK) {
@@ -350,12 +417,37 @@ rowfit_status rowfit_matrix_read(rowfit_context *context, const char *const *pat
                                  const rowfit_input_options *options, rowfit_content content, rowfit_matrix **matrix,
                                  rowfit_error *error)
 {
-    return rf_matrix_read(rf_context(context), paths, path_count, options, content, NULL, matrix, error);
+    return read_matrix(rf_context(context), paths, path_count, options, content, matrix, error);
 }
 
 rowfit_status rowfit_matrix_read_share(rowfit_cluster *cluster, const char *const *paths, size_t path_count,
                                        const rowfit_input_options *options, rowfit_content content,
                                        rowfit_matrix **matrix, rowfit_error *error)
 {
-    return rf_matrix_read(rf_cluster_enter(cluster, NULL), paths, path_count, options, content, NULL, matrix, error);
+    return read_matrix(rf_cluster_enter(cluster, NULL), paths, path_count, options, content, matrix, error);
+}
+
+rowfit_status rowfit_matrix_from_frame(rowfit_context *context, const rowfit_frame *frame,
+                                       const rowfit_input_options *given, rowfit_matrix **matrix, rowfit_error *error)
+{
+    const rowfit_context *own = rf_context(context);
+    rowfit_input_options options = {0};
+    rowfit_matrix made = {0};
+    rf_table table = {0};
+    rf_fp_mode mode = rf_fp_enter_gradual();
+    rowfit_status status = rf_matrix_options_adopt(given, &options, error);
+    const rf_earlier_columns earlier = rf_earlier_columns_of(&options, ROWFIT_ANY_CONTENT);
+    if (status == ROWFIT_OK)
+        status = rf_table_open_frame(&table, frame, error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_table_read(own, &table, &options, &earlier, &made, NULL, error);
+    if (status == ROWFIT_OK)
+        status = drop_totals(&made, own, &options, error);
+    if (status == ROWFIT_OK && options.transpose)
+        status = transpose(&made, own, error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_make_share(&made, own, error);
+    rf_table_close(&table);
+    rf_fp_restore(mode);
+    return rf_matrix_deliver(status, &made, matrix, error);
 }

@@ -4,20 +4,22 @@
 
 #include "data/matrix.h"
 #include "io/source.h"
+#include "read/matrix_columns.h"
 
-/* Refuses the options that are for other data. */
+/* Refuses the options that are for other data, and settles `transpose`. */
 rowfit_status rf_matrix_options_adopt(const rowfit_input_options *given, rowfit_input_options *options,
                                       rowfit_error *error);
 
-/* Fills a zeroed matrix, which may have a sink. `trained` is NULL, or the names of a model's columns: a table's other
- * named columns are then passed over. */
-rowfit_status rf_matrix_read_source(const rowfit_context *context, rf_source *source,
-                                    const rowfit_input_options *options, rowfit_content content,
-                                    const rowfit_list *trained, rowfit_matrix *matrix, rowfit_error *error);
+/* What the first of several files settles for the others. A zeroed one settles nothing. */
+typedef struct {
+    bool is_read, is_text, is_table;
+    uint64_t header;       /* A hash of its names, or 0. */
+    rowfit_list by_number; /* The roles of its columns. */
+} rf_first_file;
 
-/* rowfit_matrix_read(), with `trained` as above. */
-rowfit_status rf_matrix_read(const rowfit_context *context, const char *const *paths, size_t path_count,
-                             const rowfit_input_options *given, rowfit_content content, const rowfit_list *trained,
-                             rowfit_matrix **matrix, rowfit_error *error);
+/* Fills a zeroed matrix, which may have a sink. It follows `first`, or fills that in. */
+rowfit_status rf_matrix_read_source(const rowfit_context *context, rf_source *source,
+                                    const rowfit_input_options *options, rowfit_content content, rf_first_file *first,
+                                    rowfit_matrix *matrix, rowfit_error *error);
 
 #endif

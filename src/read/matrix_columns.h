@@ -1,34 +1,40 @@
-/* What the columns of a table of numbers, or of documents, mean. */
+/* What each column of a table of numbers, categories and text is taken for. docs/matrices.md gives the rules. */
 #ifndef RF_READ_MATRIX_COLUMNS_H
 #define RF_READ_MATRIX_COLUMNS_H
 
-#include <rowfit/input.h>
+#include "table/roles.h"
 
-#include "data/list.h"
-#include "table/dialect.h"
+/* What earlier data settles about a table: a model's training data, or the first of several files. */
+typedef struct {
+    const rowfit_list *input;   /* NULL if there is none. */
+    const rowfit_list *numbers; /* The names of its columns of numbers, if they have any. */
+    bool is_text;               /* It has documents and nothing else. */
+    bool adds_numbers;          /* Other columns of numbers are read too. */
+} rf_earlier_columns;
+
+rf_earlier_columns rf_earlier_columns_of(const rowfit_input_options *options, rowfit_content content);
+rf_table_hints rf_matrix_hints(const rowfit_input_options *options, const rf_earlier_columns *earlier);
 
 typedef struct {
-    rf_dialect separator;
-    bool decimal_comma;
-    size_t width;           /* Of a row, without the empty fields that may trail it. */
-    size_t text, label, id; /* Columns, or RF_NO_COLUMN. Without `text`, all others hold numbers. */
-    size_t margin;          /* The columns at the start that are empty in the first rows. */
-    size_t dropped;         /* So many columns at the start hold no data: the margin, and row numbers. */
-    rowfit_list header;     /* Its fields, if there is one. */
-    bool header_is_text;    /* So that a row of data cannot be taken for a copy of it. */
-    bool header_is_short;   /* As R writes it: nothing stands above the row names. */
-} rf_matrix_layout;
+    uint8_t *roles; /* An rf_role for each column, and for the spare ones. */
+    size_t *numbers, number_count;
+    /* The columns that are read as text: so many of documents, of categories and of large numbers, and then the labels
+     * and the ids if there are any. */
+    size_t *texts, documents, categories, large, text_count;
+    rf_binding label, id;
+} rf_matrix_columns;
 
-/* Reads up to the first row of data. Release `layout->header` whether or not this succeeds. */
-rowfit_status rf_matrix_layout_read(rf_matrix_layout *layout, const rowfit_context *context, rf_source *source,
-                                    const rowfit_input_options *options, rowfit_error *error);
+/* Fills zeroed columns. Release them whether or not this succeeds. */
+rowfit_status rf_matrix_columns_bind(rf_matrix_columns *columns, const rf_table *table,
+                                     const rowfit_input_options *options, const rf_earlier_columns *earlier,
+                                     rowfit_error *error);
+void rf_matrix_columns_release(rf_matrix_columns *columns);
 
-static inline bool rf_holds_number(const rf_matrix_layout *layout, size_t column)
-{
-    return layout->text == RF_NO_COLUMN && column != layout->label && column != layout->id && column >= layout->dropped;
-}
+/* Adds what a model must remember or, `by_number`, all that a later file needs to be read alike. */
+rowfit_status rf_matrix_columns_record(const rf_matrix_columns *columns, const rf_table *table, bool by_number,
+                                       bool is_transposed, rowfit_list *input, rowfit_error *error);
 
-/* Whether a row has a word that headers of documents use, such as "text" or "id". */
-bool rf_row_names_documents(const rf_row *row);
+/* Says what each column was taken for. */
+void rf_matrix_columns_report(const rf_matrix_columns *columns, const rowfit_context *context, const rf_table *table);
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/exact.h"
 #include "base/hash.h"
 #include "base/number.h"
+#include "base/options.h"
 #include "formats/libsvm.h"
 #include "io/files.h"
 #include "io/lines.h"
@@ -101,10 +102,11 @@ static rowfit_status stream_file(void *argument, rf_source *source, bool is_firs
     size_t above = state->block.end;
     state->name = source->name.text;
     rowfit_input_options options = state->options;
+    rf_first_file first = {0};
     rowfit_status status = settle_format(state, source, &options, error);
     if (status == ROWFIT_OK)
-        status = rf_matrix_read_source(state->context, source, &options, state->reader->content, state->reader->names,
-                                       &block, error);
+        status = rf_matrix_read_source(state->context, source, &options, state->reader->content, &first, &block, error);
+    rf_list_release(&first.by_number);
     if (status == ROWFIT_OK)
         status = take(&state->sink, &block, error);
     *rows = state->block.end - above;
@@ -132,7 +134,11 @@ rowfit_status rf_matrix_stream(const rowfit_context *context, const char *const 
                     .reader = reader};
     state.filtered.options.on_message = filter_message;
     state.filtered.options.message_data = &state;
-    rowfit_status status = rf_matrix_options_adopt(options, &state.options, error);
+    rowfit_input_options given;
+    rowfit_status status = rf_options_adopt(rowfit_input_option_table(), options, &given, error);
+    given.model = reader->model;
+    if (status == ROWFIT_OK)
+        status = rf_matrix_options_adopt(&given, &state.options, error);
     if (status != ROWFIT_OK || state.options.transpose)
         return status == ROWFIT_OK ? answer_whole(&state, paths, path_count, error) : status;
     rf_paths found = {0};

@@ -2,15 +2,17 @@
 #ifndef RF_READ_MATRIX_STREAM_H
 #define RF_READ_MATRIX_STREAM_H
 
+#include <rowfit/model.h>
+
 #include "data/matrix.h"
 
 typedef struct {
     void *data;
     /* A block may be only blank lines. Of the messages to `context`, the first of each kind gets through. */
     rowfit_status (*answer)(void *data, const rowfit_context *context, const rowfit_matrix *block, rowfit_error *error);
-    rowfit_content content; /* These three are the model's. */
+    const rowfit_model *model;
+    rowfit_content content; /* These two are the model's. */
     rf_numbering numbering;
-    const rowfit_list *names; /* Or NULL. See rf_matrix_read_source(). */
 } rf_block_reader;
 
 rowfit_status rf_matrix_stream(const rowfit_context *context, const char *const *paths, size_t path_count,

@@ -6,9 +6,9 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "data/strings.h"
-#include "io/signature.h"
+#include "read/list.h"
 #include "table/cell.h"
-#include "table/dialect.h"
+#include "table/profile.h"
 
 struct rowfit_names {
     rf_strings ids, names;
@@ -40,184 +40,112 @@ static const rowfit_option rows[] = {
     {0},
 };
 
-static const rowfit_option_table table = {rows, &defaults, sizeof defaults};
+static const rowfit_option_table option_table = {rows, &defaults, sizeof defaults};
 
 const rowfit_option_table *rowfit_names_option_table(void)
 {
-    return &table;
+    return &option_table;
 }
 
 void rowfit_names_options_init(rowfit_names_options *options, size_t size)
 {
-    rf_options_init(&table, options, size);
+    rf_options_init(&option_table, options, size);
 }
 
-typedef struct {
-    const rowfit_context *context;
-    rowfit_names *names;
-    rf_dialect separator;
-    size_t width, id_column, name_column;
-    bool name_is_rest; /* In "7 The Long Walk", the name is all that follows the id. */
-    size_t repeats;
-} reader;
-
-static size_t name_column_of(const rf_row *header, size_t id_column)
+/* A header that is not recognised does no harm: it names an id that nobody has. */
+static rowfit_status choose_columns(const rf_table *table, const rowfit_names_options *options, size_t columns[2],
+                                    rowfit_error *error)
 {
-    static const char *const names[] = {"title",       "name",       "item_name",     "item_title",
-                                        "movie_title", "movie_name", "product_title", "product_name",
-                                        "item",        "movie",      "product",       NULL};
-    return rf_column_first_named(header, names, id_column);
-}
-
-/* The index of the table's first row. A header that is not recognised does no harm: it names an id that nobody has. */
-static size_t find_first_row(const rf_head *head, const rowfit_names_options *options, bool *is_header)
-{
-    size_t first = head->count;
-    *is_header = true;
-    for (size_t i = 0; i < head->count; i++) {
-        const rf_row *row = head->rows + i;
-        size_t id_column = rf_column_of_items(row);
-        bool has_id = id_column != RF_NO_COLUMN, has_name = name_column_of(row, id_column) != RF_NO_COLUMN;
-        if (has_id && has_name && row->count == head->width && !rf_is_digit(*row->fields[0].data))
-            return i;
-        if (first == head->count && row->filled >= 2 && !rf_row_is_comment(head, row))
-            first = i;
-    }
-    first = first < head->count ? first : 0;
-    const rf_row *row = head->rows + first;
-    *is_header = rf_column_is_named(options->id_column) || rf_column_is_named(options->name_column) ||
-                 (row->count == head->width && !rf_is_digit(*row->fields[0].data) &&
-                  (rf_column_of_items(row) != RF_NO_COLUMN || name_column_of(row, RF_NO_COLUMN) != RF_NO_COLUMN));
-    return first;
-}
-
-static rowfit_status choose_columns(reader *state, const rf_row *first, bool is_header,
-                                    const rowfit_names_options *options, rowfit_error *error)
-{
-    rowfit_status status = ROWFIT_OK;
-    state->id_column = is_header ? rf_column_of_items(first) : RF_NO_COLUMN;
-    if (options->id_column)
-        status = rf_column_find(first, is_header, rows[1].name, options->id_column, &state->id_column, error);
-    state->name_column = is_header ? name_column_of(first, state->id_column) : RF_NO_COLUMN;
-    if (status == ROWFIT_OK && options->name_column)
-        status = rf_column_find(first, is_header, rows[2].name, options->name_column, &state->name_column, error);
-    if (status != ROWFIT_OK)
-        return status;
-    size_t origin = first->count > 2 && first->fields[0].size == 0; /* It holds row numbers, or the ids. */
-    if (state->id_column == RF_NO_COLUMN)
-        state->id_column = state->name_column == origin ? !origin : origin;
-    if (state->name_column == RF_NO_COLUMN)
-        state->name_column = state->id_column + 1 < first->count ? state->id_column + 1 : origin;
-    if (first->count < 2 || RF_MAX(state->id_column, state->name_column) >= RF_HEAD_FIELDS)
+    if (table->width < 2)
         return rf_fail(error, ROWFIT_E_INPUT,
                        "an id and a name are needed; if the separator is wrong, give --names-separator");
-    state->width = first->count;
-    state->name_is_rest = state->separator.byte == ' ' && state->name_column == 1 && !options->name_column &&
-                          (!is_header || first->count == 2);
+    bool is_taken[RF_SAMPLE_COLUMNS] = {0};
+    size_t id = rf_column_of_item_ids(table);
+    rowfit_status status = options->id_column ? rf_column_find(&table->names, table->width, rows[1].name,
+                                                               rf_text(options->id_column), &id, error)
+                                              : ROWFIT_OK;
+    rf_binding name = {RF_ROLE_NAME, rows[2].name, options->name_column, .usual = RF_NO_COLUMN};
+    if (id < RF_SAMPLE_COLUMNS)
+        is_taken[id] = true;
+    if (status == ROWFIT_OK)
+        status = rf_roles_bind(table, NULL, is_taken, &name, 1, error);
+    if (status != ROWFIT_OK)
+        return status;
+    const size_t origin = table->width > 2 && table->names.count > 0 && rf_list_at(&table->names, 0).size == 0;
+    columns[0] = id != RF_NO_COLUMN ? id : name.column == origin ? !origin : origin;
+    columns[1] = name.evidence ? name.column : columns[0] + 1 < table->width ? columns[0] + 1 : origin;
     return ROWFIT_OK;
 }
 
-static rowfit_status read_layout(reader *state, rf_source *source, const rowfit_names_options *options,
-                                 rowfit_error *error)
+static rowfit_status add_name(rowfit_names *names, rowfit_text id, rowfit_text name, size_t *repeats,
+                              rowfit_error *error)
 {
-    rf_head head = {0};
-    const rowfit_input_options input = {.separator = options->separator, .quoting = ROWFIT_AUTO};
-    rowfit_status status = rf_head_read(&head, source, &input, RF_KEY_AND_TEXT, error);
-    if (status == ROWFIT_OK) {
-        bool is_header = false;
-        size_t first = find_first_row(&head, options, &is_header);
-        state->separator = head.separator;
-        status = choose_columns(state, head.rows + first, is_header, options, error);
-        if (status != ROWFIT_OK)
-            rf_error_locate(error, source->name.text, head.rows[first].line);
-        rf_head_skip(&head, source, first + is_header);
-    }
-    rf_head_release(&head);
-    return status;
-}
-
-static rowfit_status add_row(reader *state, const rf_row *row, rowfit_error *error)
-{
-    rowfit_names *names = state->names;
-    if (row->count != state->width && !state->name_is_rest)
-        return rf_table_wrong_width(row, state->width, state->separator, rows[0].name, error);
-    rowfit_text id = rf_row_field(row, state->id_column), name = rf_row_field(row, state->name_column);
-    if (state->name_is_rest && row->count > 2) {
-        rowfit_text last = row->fields[RF_MIN(row->count, row->capacity) - 1];
-        name.data -= name.data[-1] == '"'; /* Among several words, quotes are part of the name. */
-        name.size = (size_t)(last.data - name.data) + last.size + (last.data[last.size] == '"');
-    }
-    size_t before = names->ids.count;
+    const size_t before = names->ids.count;
     uint32_t number = 0;
     if (!rf_reserve(&names->name_of, &names->capacity, before + 1, sizeof *names->name_of))
         return rf_out_of_memory(error);
     rowfit_status status = rf_check_id(id, "name's id", error);
     if (status == ROWFIT_OK)
         status = rf_strings_add(&names->ids, id, &number, error);
-    state->repeats += number < before;
-    if (status != ROWFIT_OK || number < before)
-        return status;
-    return rf_strings_add(&names->names, name, names->name_of + number, error);
+    *repeats += number < before;
+    return status != ROWFIT_OK || number < before ? status
+                                                  : rf_strings_add(&names->names, name, names->name_of + number, error);
 }
 
-static size_t cut(void *argument, const char *text, size_t size)
+/* An id that was saved as a float answers to both of its spellings. */
+static rowfit_status read_table(rf_table *file, const rowfit_context *context, const rowfit_names_options *options,
+                                rowfit_names *names, rowfit_error *error)
 {
-    const reader *state = argument;
-    return rf_cut_rows(state->separator, text, size);
-}
-
-static rowfit_status parse(void *argument, size_t slot, rf_chunk *chunk, rowfit_error *error)
-{
-    (void)slot;
-    reader *state = argument;
-    rowfit_text fields[RF_HEAD_FIELDS];
-    rf_row row = {.fields = fields, .capacity = RF_HEAD_FIELDS};
-    rf_cursor text = {.text = chunk->text, .size = chunk->size, .separator = state->separator};
-    rowfit_status status = ROWFIT_OK;
-    while (status == ROWFIT_OK && text.at < text.size) {
-        status = rf_split_row(&text, &row, error);
-        if (status == ROWFIT_OK && row.filled > 0)
-            status = add_row(state, &row, error);
+    size_t columns[2] = {0}, repeats = 0;
+    rowfit_list lists[2] = {{0}};
+    rowfit_status status = rf_table_locate(file, choose_columns(file, options, columns, error), error);
+    const bool are_floats = rf_holds_float_ids(rf_profile_of(file, columns[0]));
+    /* In "7 The Long Walk", the name is all that follows the id. */
+    const rf_column_choice choice = {.texts = columns,
+                                     .text_count = RF_COUNT(columns),
+                                     .last_takes_rest = file->separator == ' ' && columns[1] == 1 &&
+                                                        !options->name_column && file->names.count <= 2};
+    if (status == ROWFIT_OK)
+        status = rf_table_read_lists(file, context, &choice, lists, error);
+    for (size_t i = 0; i < lists[0].count && status == ROWFIT_OK; i++) {
+        const rowfit_text id = rf_list_at(lists, i), name = rf_list_at(lists + 1, i);
+        status = add_name(names, id, name, &repeats, error);
+        if (status == ROWFIT_OK && are_floats)
+            status = add_name(names, rf_id_of_float(id), name, &(size_t){0}, error);
+        if (status == ROWFIT_E_LIMIT)
+            rf_error_locate(error, file->name, 0);
     }
-    chunk->lines = status == ROWFIT_OK ? text.lines : row.line;
+    rf_list_release(lists);
+    rf_list_release(lists + 1);
+    if (status == ROWFIT_OK && names->ids.count == 0)
+        return rf_fail_at(error, ROWFIT_E_INPUT, file->name, 0, "the file has no data rows");
+    if (status == ROWFIT_OK)
+        rf_warn_count(context, file->name, "skipped ", repeats, "repeated id", "; the first name counts");
     return status;
-}
-
-static rowfit_status check_memory(void *argument, size_t slot, rowfit_error *error)
-{
-    (void)slot;
-    const reader *state = argument;
-    size_t bytes = rf_strings_memory(&state->names->ids) + rf_strings_memory(&state->names->names);
-    return rf_memory_check(state->context, (double)bytes, "holding the names", error);
 }
 
 rowfit_status rowfit_names_read(rowfit_context *context, const char *path, const rowfit_names_options *options,
                                 rowfit_names **names, rowfit_error *error)
 {
-    *names = NULL;
-    rowfit_names_options adopted;
+    rowfit_names_options adopted = {0};
     rf_source source = {0};
-    reader state = {.context = rf_context(context), .names = rf_alloc(1, sizeof *state.names)};
-    rf_chunk_reader steps = {.reader = &state, .cut = cut, .parse = parse, .merge = check_memory, .serial = true};
-    rowfit_status status = state.names ? rf_options_adopt(&table, options, &adopted, error) : rf_out_of_memory(error);
+    rf_table file = {0};
+    *names = rf_alloc(1, sizeof **names);
+    rowfit_status status = *names ? rf_options_adopt(&option_table, options, &adopted, error) : rf_out_of_memory(error);
+    const rowfit_input_options input = {.separator = adopted.separator, .header = ROWFIT_AUTO, .quoting = ROWFIT_AUTO};
+    const rf_table_hints hints = {.shape = RF_KEY_AND_TEXT, .flags = {adopted.id_column, adopted.name_column}};
     if (status == ROWFIT_OK)
         status = rf_source_open(&source, path, error);
     if (status == ROWFIT_OK)
-        status = rf_source_expect_table(&source, error);
+        status = rf_table_open(&file, &source, &input, &hints, error);
     if (status == ROWFIT_OK)
-        status = read_layout(&state, &source, &adopted, error);
-    if (status == ROWFIT_OK)
-        status = rf_chunks_read(state.context, &source, &steps, error);
-    if (status == ROWFIT_OK && state.names->ids.count == 0)
-        status = rf_fail_at(error, ROWFIT_E_INPUT, source.name.text, 0, "the file has no data rows");
-    if (status == ROWFIT_OK && state.repeats > 0)
-        rf_say(state.context, ROWFIT_WARNING, "%s: skipped %s; the first name counts", source.name.text,
-               rf_show_count(state.repeats, "repeated id").text);
+        status = read_table(&file, rf_context(context), &adopted, *names, error);
+    rf_table_close(&file);
     rf_source_close(&source);
-    if (status == ROWFIT_OK)
-        *names = state.names;
-    else
-        rowfit_names_free(state.names);
+    if (status != ROWFIT_OK) {
+        rowfit_names_free(*names);
+        *names = NULL;
+    }
     return status;
 }
 

@@ -105,11 +105,14 @@ static rowfit_status doubt_first_token(const reader *state, rowfit_text sample, 
 
 static rowfit_status add_file(void *argument, rf_source *source, bool is_first, size_t *rows, rowfit_error *error)
 {
+    (void)is_first;
     reader *state = argument;
     const rf_chunk_reader steps = {state, cut, parse, merge, .is_divisible = true, .is_of_sentences = true};
     rowfit_text sample = {0};
-    rf_glimpse glimpse;
-    rowfit_status status = rf_glimpse_take(&glimpse, source, error);
+    rf_file_prefix prefix;
+    rowfit_status status = rf_file_prefix_take(&prefix, source, &state->options, error);
+    if (status == ROWFIT_OK && !state->options.tag_column)
+        status = rf_detect_wrong_kind(&prefix, RF_WANTS_SENTENCES, source, &state->options, error);
     if (status != ROWFIT_OK)
         return status;
     status = rf_conll_layout_read(&state->layout, source, &state->options, false, &sample, error);
@@ -125,9 +128,7 @@ static rowfit_status add_file(void *argument, rf_source *source, bool is_first, 
     for (size_t slot = 0; slot < rf_chunk_slots(state->context); slot++)
         rf_sentences_release(state->parts + slot);
     rf_list_release(&state->layout.names);
-    if (status == ROWFIT_OK && is_first)
-        rf_glimpse_warn(&glimpse, RF_WANTS_SENTENCES, state->context, source);
-    return rf_glimpse_explain(&glimpse, RF_WANTS_SENTENCES, status, error);
+    return rf_detect_explain(&prefix, RF_WANTS_SENTENCES, status, error);
 }
 
 static void reset(void *argument)

@@ -181,13 +181,13 @@ static rowfit_status read_records(reader *state, rf_source *source, rowfit_error
 
 static rowfit_status read_source(reader *state, rf_source *source, rowfit_error *error)
 {
-    rf_glimpse glimpse;
-    rowfit_status status = rf_glimpse_take(&glimpse, source, error);
+    rf_file_prefix prefix;
+    rowfit_status status = rf_file_prefix_take(&prefix, source, NULL, error);
     if (status == ROWFIT_OK)
         status = rf_vectors_format_read(&state->format, source, error);
     if (status == ROWFIT_OK)
         status = read_records(state, source, error);
-    return rf_glimpse_explain(&glimpse, RF_WANTS_VECTORS, status, error);
+    return rf_detect_explain(&prefix, RF_WANTS_VECTORS, status, error);
 }
 
 rowfit_status rowfit_vectors_read(rowfit_context *context, const char *path, const rowfit_matrix *documents,

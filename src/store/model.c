@@ -65,6 +65,13 @@ rowfit_tensor *rf_model_add_dense(rowfit_model *model, const char *name, const r
     return rf_model_add_matrix(model, name, &view);
 }
 
+void rf_model_add_input(rowfit_model *model, const rowfit_list *input)
+{
+    model->input = *input;
+    if (input->count > 0)
+        rf_model_add_list(model, "input", input);
+}
+
 void rf_model_add_sparse(rowfit_model *model, const char *const names[3], const rf_array *array)
 {
     rf_model_add_vector(model, names[0], ROWFIT_U64, array->starts, array->rows + 1);

@@ -9,7 +9,7 @@
 #include "data/list.h"
 #include "data/strings.h"
 
-enum { RF_FORMAT_VERSION = 2, RF_MAX_TENSORS = 32, RF_OPTION_STRUCTS = 2 };
+enum { RF_FORMAT_VERSION = 2, RF_MAX_TENSORS = 40, RF_OPTION_STRUCTS = 2 };
 
 typedef struct rf_features rf_features;
 
@@ -24,6 +24,10 @@ struct rowfit_model {
     int64_t format_version;                /* That it is saved as; 0 is the current one. */
     rf_options options[RF_OPTION_STRUCTS]; /* Its own, then those of its features. */
     const rf_features *features;           /* NULL unless it is a model of a matrix. */
+    /* Views of what reading later data needs. */
+    rowfit_list input;        /* See data/input.h. */
+    rowfit_list number_names; /* Of a matrix's columns of numbers. */
+    bool is_of_documents;
     rowfit_tensor tensors[RF_MAX_TENSORS];
     size_t tensor_count;
     void (*destroy)(rowfit_model *model);
@@ -38,6 +42,9 @@ rowfit_tensor *rf_model_add_matrix(rowfit_model *model, const char *name, const 
 rowfit_tensor *rf_model_add_strings(rowfit_model *model, const char *name, const rf_strings *strings);
 rowfit_tensor *rf_model_add_list(rowfit_model *model, const char *name, const rowfit_list *list);
 rowfit_tensor *rf_model_add_dense(rowfit_model *model, const char *name, const rf_array *array);
+
+/* Also keeps a view in the model. An empty record adds no tensor. */
+void rf_model_add_input(rowfit_model *model, const rowfit_list *input);
 
 /* `names` are those of its starts, its indices and its values. */
 void rf_model_add_sparse(rowfit_model *model, const char *const names[3], const rf_array *array);

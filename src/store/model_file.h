@@ -69,6 +69,9 @@ rowfit_status rf_model_file_expect(const rf_model_file *file, const rowfit_tenso
  */
 rowfit_status rf_model_file_copy_all(const rf_model_file *file, const rowfit_model *model, rowfit_error *error);
 
+/* Fills an empty list with the record of rf_model_add_input(), if the file has one. */
+rowfit_status rf_model_file_input(const rf_model_file *file, rowfit_list *input, rowfit_error *error);
+
 bool rf_model_file_has(const rf_model_file *file, const char *name);
 
 #define RF_ANY_COUNT SIZE_MAX

@@ -6,7 +6,6 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "io/signature.h"
-#include "read/detect.h"
 #include "store/model_file.h"
 
 enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 1 << 20 };
@@ -43,15 +42,6 @@ static bool find_range(const rf_model_file *file, const char *name, size_t *begi
     return from >= 0 && to >= from;
 }
 
-static rowfit_status refuse_other_file(rf_model_file *file, rowfit_error *error)
-{
-    rf_glimpse glimpse;
-    rowfit_status status = rf_glimpse_take(&glimpse, &file->source, error);
-    if (status == ROWFIT_OK)
-        status = refuse(file, "not a rowfit model, or a damaged one", error);
-    return rf_glimpse_explain(&glimpse, RF_WANTS_MODEL, status, error);
-}
-
 /* Leaves in `*size` the bytes up to the data. */
 static rowfit_status read_header(rf_model_file *file, size_t *size, rowfit_error *error)
 {
@@ -60,7 +50,7 @@ static rowfit_status read_header(rf_model_file *file, size_t *size, rowfit_error
     if (status != ROWFIT_OK)
         return status;
     if (!rf_starts_as_model(bytes))
-        return bytes.size > LENGTH_BYTES ? refuse_other_file(file, error)
+        return bytes.size > LENGTH_BYTES ? refuse(file, "not a rowfit model, or a damaged one", error)
                                          : refuse(file, "not a rowfit model: the file is empty or truncated", error);
     memcpy(size, bytes.data, LENGTH_BYTES);
     if (*size > MAX_HEADER_BYTES)
@@ -396,4 +386,19 @@ rowfit_status rf_model_file_strings(const rf_model_file *file, const char *name,
         status = rf_model_file_inconsistent(file, name, error);
     rf_list_release(&list);
     return status;
+}
+
+rowfit_status rf_model_file_input(const rf_model_file *file, rowfit_list *input, rowfit_error *error)
+{
+    return rf_model_file_has(file, "input.bytes") ? rf_model_file_list(file, "input", input, error) : ROWFIT_OK;
+}
+
+int64_t rowfit_path_format_version(const char *path)
+{
+    rf_model_file file = {.context = rf_context(NULL), .noun = "model"};
+    if (rf_path_is_regular(path) && rf_source_open(&file.source, path, NULL) == ROWFIT_OK &&
+        read_header(&file, &(size_t){0}, NULL) == ROWFIT_OK)
+        check_version(&file, NULL);
+    rf_model_file_close(&file);
+    return file.format_version;
 }

@@ -1,5 +1,7 @@
 #include "table/cell.h"
 
+#include <math.h>
+
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/number.h"
@@ -62,27 +64,39 @@ static rowfit_text respell(rowfit_text cell, char *plain)
     return rf_text_trim((rowfit_text){plain, size});
 }
 
-static rf_cell_kind read_plain(rowfit_text cell, bool decimal_comma, float *value)
+static const char *const missing[] = {"nan", "-nan", "?", "", "na", "null", "n/a", "#n/a", "\\n", NULL};
+enum { MISSING_IN_MATRICES = 3 }; /* So many of the first are only for those. */
+
+bool rf_cell_is_missing(rowfit_text cell)
 {
-    static const char *const missing[] = {"", "na", "null", "n/a", "#n/a", "\\n", NULL};
+    return rf_text_among(cell, missing);
+}
+
+static rf_cell_kind read_plain(rowfit_text cell, rf_cell_rules rules, float *value)
+{
+    static const char *const truths[] = {"false", "true", NULL};
     rf_number_kind kind = rf_parse_float(cell, '.', value);
     if (kind == RF_NOT_A_NUMBER) {
         kind = rf_parse_float(cell, ',', value);
-        if (kind == RF_NUMBER && !decimal_comma && may_be_thousands(cell))
+        if (kind == RF_NUMBER && !rules.decimal_comma && may_be_thousands(cell))
             return RF_CELL_AMBIGUOUS;
     }
-    if (kind == RF_NOT_A_NUMBER)
-        return rf_text_among(cell, missing) ? RF_CELL_MISSING : RF_CELL_TEXT;
-    return kind == RF_NUMBER ? RF_CELL_NUMBER : RF_CELL_NOT_FINITE;
+    if (kind == RF_NUMBER)
+        return RF_CELL_NUMBER;
+    if (rf_text_among(cell, missing + (rules.is_matrix ? 0 : MISSING_IN_MATRICES)))
+        return RF_CELL_MISSING;
+    if (!rules.is_matrix || !rf_text_among(cell, truths))
+        return kind == RF_NOT_A_NUMBER ? RF_CELL_TEXT : RF_CELL_NOT_FINITE;
+    *value = (float)rf_text_among(cell, truths + 1);
+    return RF_CELL_NUMBER;
 }
 
-rf_cell_kind rf_cell_read(rowfit_text cell, bool decimal_comma, float *value)
+rf_cell_kind rf_cell_read(rowfit_text cell, rf_cell_rules rules, float *value)
 {
     char plain[LONGEST_RESPELT];
     cell = rf_text_trim(cell);
-    rf_cell_kind kind = read_plain(cell, decimal_comma, value);
-    return kind == RF_CELL_TEXT && cell.size <= sizeof plain ? read_plain(respell(cell, plain), decimal_comma, value)
-                                                             : kind;
+    rf_cell_kind kind = read_plain(cell, rules, value);
+    return kind == RF_CELL_TEXT && cell.size <= sizeof plain ? read_plain(respell(cell, plain), rules, value) : kind;
 }
 
 bool rf_cell_is_formatted(rowfit_text cell)
@@ -116,14 +130,18 @@ rowfit_status rf_cell_refuse(rf_cell_kind kind, rowfit_text cell, size_t column,
     return rf_fail(error, ROWFIT_E_INPUT, "\"%s\" in column %zu %s", rf_show(cell).text, column + 1, cause);
 }
 
-rf_cell_kind rf_cell_read_matrix(rowfit_text cell, bool decimal_comma, float *value)
+rowfit_status rf_cell_take(rowfit_text cell, size_t column, rf_cell_rules rules, const char *advice, float *value,
+                           rowfit_error *error)
 {
-    static const char *const truths[] = {"false", "true", NULL};
-    rf_cell_kind kind = rf_cell_read(cell, decimal_comma, value);
-    if (kind != RF_CELL_TEXT || !rf_text_among(cell, truths))
-        return kind;
-    *value = (float)rf_text_among(cell, truths + 1);
-    return RF_CELL_NUMBER;
+    const rf_cell_kind kind = rf_cell_read(cell, rules, value);
+    if (kind == RF_CELL_MISSING)
+        *value = NAN;
+    if (kind == RF_CELL_MISSING || kind == RF_CELL_NUMBER)
+        return ROWFIT_OK;
+    if (kind == RF_CELL_TEXT && advice && !rf_cell_is_formatted(cell))
+        return rf_fail(error, ROWFIT_E_INPUT, "\"%s\" in column %zu is not a number%s", rf_show(cell).text, column + 1,
+                       advice);
+    return rf_cell_refuse(kind, cell, column, error);
 }
 
 rowfit_status rf_check_id(rowfit_text id, const char *what, rowfit_error *error)

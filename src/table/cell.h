@@ -14,17 +14,25 @@ typedef enum {
     RF_CELL_TEXT,
 } rf_cell_kind;
 
-/* A comma is a decimal point where it can be nothing else, and always if `decimal_comma` is set. */
-rf_cell_kind rf_cell_read(rowfit_text cell, bool decimal_comma, float *value);
+typedef struct {
+    bool decimal_comma; /* Without it, a comma is a decimal point only where it can be nothing else. */
+    bool is_matrix;     /* Then true and false are 1 and 0, and NaN and ? are missing. */
+} rf_cell_rules;
+
+rf_cell_kind rf_cell_read(rowfit_text cell, rf_cell_rules rules, float *value);
+
+/* Gives a number, or NaN for a missing one, and refuses anything else. `advice`, or NULL, ends the refusal of text. */
+rowfit_status rf_cell_take(rowfit_text cell, size_t column, rf_cell_rules rules, const char *advice, float *value,
+                           rowfit_error *error);
+
+/* Of a matrix. */
+bool rf_cell_is_missing(rowfit_text cell);
 
 /* Whether a cell of text is a number as a spreadsheet shows it: 1,234.5, $3 or 12%. */
 bool rf_cell_is_formatted(rowfit_text cell);
 
 /* The error for a cell that is neither a number nor missing. `column` counts from 0. */
 rowfit_status rf_cell_refuse(rf_cell_kind kind, rowfit_text cell, size_t column, rowfit_error *error);
-
-/* In a matrix, true and false are 1 and 0 too. */
-rf_cell_kind rf_cell_read_matrix(rowfit_text cell, bool decimal_comma, float *value);
 
 /* Refuses an id that is past the limit. `what` is such as "label". */
 rowfit_status rf_check_id(rowfit_text id, const char *what, rowfit_error *error);

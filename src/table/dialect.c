@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "io/lines.h"
 #include "table/cell.h"
+#include "table/profile.h"
 
 /* Of very long rows, or of rows among very many blank lines, a few are enough. */
 enum { FIRST_PEEK = 16 << 10, LONG_PEEK = 1 << 20, FEW_ROWS = 6 };
@@ -12,7 +13,7 @@ enum { FIRST_PEEK = 16 << 10, LONG_PEEK = 1 << 20, FEW_ROWS = 6 };
 static const rf_dialect colons = {.byte = ':', .twice = true}, tab = {.byte = '\t'}, semicolon = {.byte = ';'},
                         comma = {.byte = ','}, spaces = {.byte = ' '}, bar = {.byte = '|'};
 
-rowfit_status rf_separator_parse(const char *given, rf_dialect *separator, rowfit_error *error)
+rowfit_status rf_separator_parse(const char *given, rf_dialect *dialect, rowfit_error *error)
 {
     static const struct {
         const char *words[4];
@@ -23,7 +24,7 @@ rowfit_status rf_separator_parse(const char *given, rf_dialect *separator, rowfi
     };
     for (size_t i = 0; i < RF_COUNT(names); i++) {
         if (rf_text_among(rf_text(given), names[i].words)) {
-            *separator = (rf_dialect){.byte = names[i].byte};
+            *dialect = (rf_dialect){.byte = names[i].byte};
             return ROWFIT_OK;
         }
     }
@@ -32,7 +33,7 @@ rowfit_status rf_separator_parse(const char *given, rf_dialect *separator, rowfi
         return rf_fail(error, ROWFIT_E_OPTION,
                        "a separator is one ASCII character, one twice, or tab, comma, semicolon or space; not \"%s\"",
                        rf_show_string(given).text);
-    *separator = (rf_dialect){.byte = given[0], .twice = size == 2 && given[0] != ' '};
+    *dialect = (rf_dialect){.byte = given[0], .twice = size == 2 && given[0] != ' '};
     return ROWFIT_OK;
 }
 
@@ -43,6 +44,8 @@ typedef struct {
     bool complete; /* It is all of the file. */
     bool ignores_comments;
     rf_quoting quoting;
+    rowfit_text comment;
+    size_t most_rows;
     rowfit_error fault;
 } sample;
 
@@ -55,27 +58,30 @@ static bool is_plain_comment(const rf_head *head, const rf_row *row)
 {
     rowfit_text first = row->fields[0];
     return starts_with_sign(row) &&
-           (first.size == 1 ? head->separator.byte == ' ' : first.data[1] == ' ' || first.data[1] == first.data[0]);
+           (first.size == 1 ? head->dialect.byte == ' ' : first.data[1] == ' ' || first.data[1] == first.data[0]);
 }
 
-static void split_sample(sample *start, rf_dialect separator)
+static void split_sample(sample *start, rf_dialect dialect)
 {
     rf_head *head = start->head;
-    separator.quoting = start->quoting;
-    size_t size = start->complete ? start->text.size : rf_cut_rows(separator, start->text.data, start->text.size);
+    dialect.quoting = start->quoting;
+    dialect.comment = start->comment;
+    size_t size = start->complete ? start->text.size : rf_cut_rows(dialect, start->text.data, start->text.size);
     memcpy(head->text, start->text.data, size);
     head->text[size] = head->text[size + 1] = '\n';
-    head->separator = separator;
+    head->dialect = dialect;
     head->count = 0;
     start->fault.status = ROWFIT_OK;
-    for (rf_cursor table = {.text = head->text, .size = size, .separator = separator};;) {
-        head->before[head->count].bytes = RF_MIN(table.at, size);
-        head->before[head->count].lines = table.lines;
-        if (head->count == RF_HEAD_ROWS || table.at >= size)
+    for (rf_cursor cursor = {.text = head->text, .size = size, .dialect = dialect};;) {
+        head->before[head->count].bytes = RF_MIN(cursor.at, size);
+        head->before[head->count].lines = cursor.lines;
+        if (head->count == start->most_rows || cursor.at >= size)
             return;
         rf_row *row = head->rows + head->count;
-        *row = (rf_row){.fields = head->fields + head->count * RF_HEAD_FIELDS, .capacity = RF_HEAD_FIELDS};
-        if (rf_split_row(&table, row, &start->fault) != ROWFIT_OK) {
+        *row = (rf_row){.fields =
+                            head->count > 0 ? row[-1].fields + RF_MIN(row[-1].count, RF_SAMPLE_COLUMNS) : head->fields,
+                        .capacity = RF_SAMPLE_COLUMNS};
+        if (rf_split_row(&cursor, row, &start->fault) != ROWFIT_OK) {
             start->fault.line = row->line;
             return;
         }
@@ -83,7 +89,7 @@ static void split_sample(sample *start, rf_dialect separator)
         /* A preamble may be longer than the head, so each of its lines takes the place of the one before. */
         if (start->ignores_comments && head->count == 2 && starts_with_sign(row) && starts_with_sign(head->rows) &&
             (head->rows->count == 1 || is_plain_comment(head, head->rows))) {
-            memcpy(head->fields, row->fields, RF_MIN(row->count, row->capacity) * sizeof *row->fields);
+            memmove(head->fields, row->fields, RF_MIN(row->count, row->capacity) * sizeof *row->fields);
             head->rows[0] = *row;
             head->rows[0].fields = head->fields;
             head->before[0] = head->before[--head->count];
@@ -107,9 +113,9 @@ static bool splits_a_quote(const rf_row *row)
 
 /* If most of the later rows have `width` fields, the line of the first row that does; else 0.
  * The earlier rows have no vote, because they may be titles. */
-static uint64_t table_starts(sample *start, rf_dialect separator, size_t width)
+static uint64_t table_starts(sample *start, rf_dialect dialect, size_t width)
 {
-    split_sample(start, separator);
+    split_sample(start, dialect);
     const rf_head *head = start->head;
     uint64_t line = 0;
     size_t votes = 0, voters = 0;
@@ -174,50 +180,49 @@ static size_t usual_width(const rf_head *head)
     return width;
 }
 
-/* Counts the numbers among some columns of the later rows. */
-static double share_of_numbers(const rf_head *head, bool of_first_column)
+double rf_number_fraction(const rf_row *rows, size_t count)
 {
     size_t numbers = 0, fields = 0;
-    for (const rf_row *row = head->rows + head->count / 2; row < head->rows + head->count; row++) {
-        size_t begin = !of_first_column && row->count > 1,
-               end = of_first_column ? 1 : RF_MIN(row->count, row->capacity);
-        for (size_t column = begin; column < end && !rf_row_is_comment(head, row); column++) {
-            float value = 0;
-            rf_cell_kind kind = rf_cell_read_matrix(row->fields[column], true, &value);
+    for (const rf_row *row = rows + count / 2; row < rows + RF_MIN(count, count / 2 + RF_VOTING_ROWS); row++) {
+        for (size_t column = row->count > 1; column < RF_MIN(row->count, row->capacity); column++) {
+            const rf_cell_kind kind = rf_cell_read(row->fields[column], (rf_cell_rules){true, true}, &(float){0});
             numbers += kind == RF_CELL_NUMBER || kind == RF_CELL_NOT_FINITE;
-            fields += kind != RF_CELL_MISSING;
+            fields += kind != RF_CELL_MISSING && (kind != RF_CELL_TEXT || !starts_with_sign(row));
         }
     }
     return fields > 0 ? (double)numbers / (double)fields : 0;
 }
 
-double rf_head_number_share(const rf_head *head)
+/* A split that gives mostly numbers beats any other, and of the rest the most even one wins. Spaces set words apart
+ * too, so they need the numbers, or quotes as R writes them. */
+static double score_split(const sample *start, rf_table_shape shape)
 {
-    return share_of_numbers(head, false);
-}
-
-double rf_head_even_share(const rf_head *head)
-{
+    const rf_head *head = start->head;
+    const rf_row *last = head->rows + head->count - 1;
+    const rowfit_text lead = last->fields[0];
+    const size_t width = usual_width(head);
+    const bool cuts_decimal =
+        head->dialect.byte == ',' && (memchr(lead.data, ';', lead.size) || memchr(lead.data, '\t', lead.size));
+    const double numbers = shape == RF_TEXT_COLUMNS || cuts_decimal ? 0 : rf_number_fraction(head->rows, head->count);
+    if (numbers > 0.5 ||
+        (numbers == 0.5 && head->dialect.byte != ' ')) /* Row names are no numbers, so they only break ties. */
+        return 1 + numbers + 1e-6 * (double)rf_profile_rows(last, 1, 0).numbers;
     size_t even = 0;
-    for (size_t i = 0; head->width > 1 && i < head->count; i++)
-        even += head->rows[i].count == head->width;
-    return even > 0 ? (double)even / (double)head->count : 0;
+    for (const rf_row *row = head->rows; row <= last; row++)
+        even += row->count == width || shape == RF_RAGGED_ROWS;
+    const bool may_be =
+        head->dialect.byte != ' ' || shape == RF_RAGGED_ROWS || rf_text_starts(start->text, rf_text("\""));
+    return may_be ? (double)even / (double)head->count : 0;
 }
 
-/* For a table of any width: the candidate that gives the most numbers, or the most even rows; of equals, the first. */
+/* For a table of any width. Of equal candidates, the first wins. */
 static rf_dialect best_split(sample *start, const rf_dialect *candidates, size_t count, rf_table_shape shape)
 {
-    rf_head *head = start->head;
-    rf_dialect chosen = comma;
+    rf_dialect chosen = shape == RF_RAGGED_ROWS ? spaces : comma;
     double best = 0;
     for (size_t i = 0; i < count; i++) {
-        bool splits = table_starts(start, candidates[i], 2) != 0;
-        head->width = usual_width(head);
-        /* Row names are no numbers, so the first column only breaks ties. */
-        double score = shape == RF_NUMBER_COLUMNS
-                           ? rf_head_number_share(head) + 1e-6 * share_of_numbers(head, true) + 1e-9
-                           : rf_head_even_share(head);
-        if (splits && score > best)
+        const double score = table_starts(start, candidates[i], 2) ? score_split(start, shape) : 0;
+        if (score > best)
             best = score, chosen = candidates[i];
     }
     return chosen;
@@ -231,12 +236,10 @@ static rf_dialect choose_separator(sample *start, int64_t format, rf_table_shape
     rf_dialect chosen = comma;
     if (format == ROWFIT_FORMAT_TSV)
         return tab;
-    if (shape == RF_NUMBER_COLUMNS || shape == RF_TEXT_COLUMNS) {
+    if (shape == RF_ANY_COLUMNS || shape == RF_TEXT_COLUMNS || shape == RF_RAGGED_ROWS) {
         const rf_dialect any[] = {colons, tab, semicolon, comma, bar, spaces};
-        /* Spaces set documents apart only where these are quoted, as R writes them. */
-        bool may_be_spaces = shape == RF_NUMBER_COLUMNS || rf_text_starts(start->text, rf_text("\""));
         return format == ROWFIT_FORMAT_CSV ? best_split(start, csv, RF_COUNT(csv), shape)
-                                           : best_split(start, any, RF_COUNT(any) - !may_be_spaces, shape);
+                                           : best_split(start, any, RF_COUNT(any), shape);
     }
     if (format == ROWFIT_FORMAT_CSV)
         return pick(start, csv, 2, width, &chosen) || pick(start, csv, 2, 2, &chosen) ? chosen : comma;
@@ -257,35 +260,56 @@ static rf_dialect choose_separator(sample *start, int64_t format, rf_table_shape
     return spaces;
 }
 
+/* Splits ever more of the file until the head has `most_rows`. With no `dialect` it chooses one each time. */
+static rowfit_status fill_head(sample *start, rf_source *source, const rf_dialect *dialect, int64_t format,
+                               rf_table_shape shape, rowfit_error *error)
+{
+    rf_head *head = start->head;
+    const size_t most = RF_MAX_RECORD_BYTES + 2;
+    for (size_t size = RF_MAX(FIRST_PEEK, start->text.size);; size = RF_MIN(4 * size, most)) {
+        rowfit_status status = rf_source_peek(source, size, &start->text, error);
+        if (status != ROWFIT_OK)
+            return status;
+        free(head->text);
+        if (!(head->text = rf_alloc_aligned(start->text.size + 2, 1)))
+            return rf_out_of_memory(error);
+        start->complete = start->text.size < size;
+        split_sample(start, dialect ? *dialect : choose_separator(start, format, shape));
+        if (head->count >= (size < LONG_PEEK ? start->most_rows : FEW_ROWS) || start->complete || size == most ||
+            start->fault.status != ROWFIT_OK || head->before[head->count].lines >= RF_MAX_LEADING_LINES)
+            return ROWFIT_OK;
+    }
+}
+
 rowfit_status rf_head_read(rf_head *head, rf_source *source, const rowfit_input_options *options, rf_table_shape shape,
                            rowfit_error *error)
 {
-    const char *separator = options->separator;
-    rf_dialect given = {0};
-    rowfit_status status = separator ? rf_separator_parse(separator, &given, error) : ROWFIT_OK;
+    rf_dialect dialect = {0};
+    rowfit_status status = options->separator ? rf_separator_parse(options->separator, &dialect, error) : ROWFIT_OK;
     if (status != ROWFIT_OK)
         return status;
-    head->fields = rf_alloc_aligned((size_t)RF_HEAD_ROWS * RF_HEAD_FIELDS, sizeof *head->fields);
-    sample start = {.head = head, .ignores_comments = shape == RF_NUMBER_COLUMNS};
-    start.quoting = options->quoting == 0 ? RF_NO_QUOTES : shape == RF_TEXT_COLUMNS ? RF_QUOTES_BY_DEFAULT : RF_QUOTES;
-    size_t capacity = 0;
-    const size_t most = RF_MAX_RECORD_BYTES + 2;
-    for (size_t size = FIRST_PEEK;; size = RF_MIN(4 * size, most)) {
-        status = rf_source_peek(source, size, &start.text, error);
-        if (status != ROWFIT_OK)
-            return status;
-        if (!head->fields || !rf_reserve(&head->text, &capacity, start.text.size + 2, 1))
-            return rf_out_of_memory(error);
-        start.complete = start.text.size < size;
-        split_sample(&start, separator ? given : choose_separator(&start, options->format, shape));
-        if (head->count >= (size < LONG_PEEK ? RF_HEAD_ROWS : FEW_ROWS) || start.complete || size == most ||
-            start.fault.status != ROWFIT_OK || head->before[head->count].lines >= RF_MAX_LEADING_LINES)
-            break;
-    }
-    if (start.fault.status != ROWFIT_OK) {
-        rf_error_locate(&start.fault, source->name.text, start.fault.line);
+    if (!(head->fields = rf_alloc_aligned((size_t)RF_HEAD_ROWS * RF_SAMPLE_COLUMNS, sizeof *head->fields)))
+        return rf_out_of_memory(error);
+    const bool may_have_text = shape == RF_ANY_COLUMNS || shape == RF_TEXT_COLUMNS;
+    sample start = {.head = head,
+                    .ignores_comments = shape == RF_ANY_COLUMNS,
+                    .quoting = options->quoting == 0 ? RF_NO_QUOTES
+                               : may_have_text       ? RF_QUOTES_BY_DEFAULT
+                                                     : RF_QUOTES,
+                    .comment = rf_text(options->comment ? options->comment : ""),
+                    .most_rows = RF_VOTING_ROWS};
+    status = fill_head(&start, source, options->separator ? &dialect : NULL, options->format, shape, error);
+    if (status == ROWFIT_OK && start.fault.status != ROWFIT_OK) {
+        rf_error_locate(&start.fault, source->name.text, source->lines + start.fault.line);
         return rf_error_copy(error, &start.fault);
     }
+    /* A fault further down ends the sample, and is reported when its row is read. */
+    dialect = head->dialect;
+    start.most_rows = RF_HEAD_ROWS;
+    if (status == ROWFIT_OK && head->count == RF_VOTING_ROWS)
+        status = fill_head(&start, source, &dialect, options->format, shape, error);
+    if (status != ROWFIT_OK)
+        return status;
     head->width = usual_width(head);
     if (head->count > 0)
         return ROWFIT_OK;
@@ -296,104 +320,14 @@ rowfit_status rf_head_read(rf_head *head, rf_source *source, const rowfit_input_
                           : rf_record_too_long(source, head->before[0].lines + 1, error);
 }
 
-void rf_head_skip(const rf_head *head, rf_source *source, size_t index)
-{
-    rf_source_skip(source, head->before[index].bytes, head->before[index].lines);
-}
-
 void rf_head_release(rf_head *head)
 {
     free(head->text);
     free(head->fields);
-    head->text = NULL;
-    head->fields = NULL;
-}
-
-rowfit_text rf_row_field(const rf_row *row, size_t column)
-{
-    return column < RF_MIN(row->count, row->capacity) ? row->fields[column] : rf_text("");
+    memset(head, 0, sizeof *head);
 }
 
 bool rf_row_is_comment(const rf_head *head, const rf_row *row)
 {
     return is_plain_comment(head, row) || (starts_with_sign(row) && row->count != head->width);
-}
-
-rf_column_name rf_column_name_of(rowfit_text field)
-{
-    rf_column_name name = {0};
-    size_t size = 0;
-    for (size_t i = 0; i < field.size && size + 1 < sizeof name.text; i++) {
-        char c = rf_lower(field.data[i]);
-        if (c & 0x80 || rf_is_digit(c) || (c >= 'a' && c <= 'z'))
-            name.text[size++] = c;
-    }
-    name.had_id = size >= 2 && strcmp(name.text + size - 2, "id") == 0;
-    if (name.had_id)
-        name.text[size - 2] = '\0';
-    return name;
-}
-
-bool rf_column_is_named(const char *given)
-{
-    uint64_t number = 0;
-    return given && !rf_parse_unsigned(rf_text(given), &number);
-}
-
-size_t rf_column_named(const rf_row *header, const char *name)
-{
-    rf_column_name wanted = rf_column_name_of(rf_text(name));
-    size_t best = RF_NO_COLUMN;
-    for (size_t column = RF_MIN(header->count, header->capacity), best_likeness = 1; column-- > 0;) {
-        rf_column_name found = rf_column_name_of(header->fields[column]);
-        bool alike = strcmp(found.text, wanted.text) == 0 && (found.text[0] || (found.had_id && wanted.had_id));
-        size_t likeness = alike ? 1 + (found.had_id == wanted.had_id) : 0;
-        if (*name && rf_text_equals(header->fields[column], rf_text(name)))
-            likeness = 3;
-        if (likeness >= best_likeness) {
-            best_likeness = likeness;
-            best = column;
-        }
-    }
-    return best;
-}
-
-size_t rf_column_first_named(const rf_row *header, const char *const *names, size_t except)
-{
-    for (; *names; names++) {
-        size_t column = rf_column_named(header, *names);
-        if (column != RF_NO_COLUMN && column != except)
-            return column;
-    }
-    return RF_NO_COLUMN;
-}
-
-size_t rf_column_of_items(const rf_row *header)
-{
-    const char *const names[] = {"item_id", "movie_id", "product_id", NULL};
-    size_t column = rf_column_first_named(header, names, RF_NO_COLUMN), plain = rf_column_named(header, "id");
-    bool is_id = column != RF_NO_COLUMN && rf_column_name_of(header->fields[column]).had_id;
-    return is_id || plain == RF_NO_COLUMN ? column : plain;
-}
-
-rowfit_status rf_column_find(const rf_row *first, bool is_header, const char *flag, const char *given, size_t *column,
-                             rowfit_error *error)
-{
-    uint64_t number = 0;
-    if (rf_parse_unsigned(rf_text(given), &number)) {
-        size_t most = RF_MAX(first->capacity, RF_HEAD_FIELDS);
-        if (number == 0 || number > most)
-            return rf_fail(error, ROWFIT_E_OPTION, "--%s must be a name, or a number between 1 and %zu", flag, most);
-        *column = number - 1;
-        return number <= first->count ? ROWFIT_OK
-                                      : rf_fail(error, ROWFIT_E_INPUT, "--%s is %s, but this row has %s", flag, given,
-                                                rf_show_count(first->count, "field").text);
-    }
-    if (!is_header)
-        return rf_fail(error, ROWFIT_E_OPTION, "--%s gives a name, but there is no header; give the column's number",
-                       flag);
-    *column = rf_column_named(first, given);
-    if (*column == RF_NO_COLUMN)
-        return rf_fail(error, ROWFIT_E_INPUT, "no column is called \"%s\" (--%s)", rf_show_string(given).text, flag);
-    return ROWFIT_OK;
 }

@@ -1,9 +1,18 @@
 #include <rowfit/input.h>
 
 #include "base/options.h"
+#include "io/lines.h"
+#include "store/model.h"
+#include "table/table.h"
 
-static const rowfit_input_options defaults = {
-    .size = sizeof defaults, .header = ROWFIT_AUTO, .quoting = ROWFIT_AUTO, .index_base = ROWFIT_AUTO};
+static const rowfit_input_options defaults = {.size = sizeof defaults,
+                                              .header = ROWFIT_AUTO,
+                                              .quoting = ROWFIT_AUTO,
+                                              .index_base = ROWFIT_AUTO,
+                                              .transpose = ROWFIT_AUTO,
+                                              .layout = ROWFIT_AUTO};
+
+static const char *const layouts[] = {"rows", "lists", "wide", NULL};
 
 static const char *const formats[] = {"auto", "csv", "tsv",  "table", "libsvm", "mtx",
                                       "npy",  "npz", "text", "conll", "conllu", NULL};
@@ -34,6 +43,23 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_input_options, quoting),
      .automatic = "on",
      .help = "a field may stand in double quotes"},
+    {.name = "skip-lines",
+     .type = ROWFIT_OPTION_INT,
+     .offset = offsetof(rowfit_input_options, skip_lines),
+     .min = 0,
+     .max = RF_MAX_LEADING_LINES,
+     .help = "pass over so many lines at the start of each file"},
+    {.name = "comment",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_input_options, comment),
+     .value_name = "PREFIX",
+     .help = "pass over the lines that start with this"},
+    {.name = "layout",
+     .type = ROWFIT_OPTION_CHOICE,
+     .offset = offsetof(rowfit_input_options, layout),
+     .choices = layouts,
+     .automatic = "rows, where that is plain",
+     .help = "a rating a row, a user and their items a row, or users by items"},
     {.name = "user-column",
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(rowfit_input_options, user_column),
@@ -56,17 +82,30 @@ static const rowfit_option rows[] = {
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(rowfit_input_options, text_column),
      .value_name = "COLUMN",
-     .help = "the documents in a table, or the words of sentences: a name, or a number from 1"},
+     .automatic = "from the content",
+     .help = "a table's documents, or the words of sentences: a name, or a number from 1; may be repeated"},
+    {.name = "columns",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_input_options, columns),
+     .value_name = "A,B",
+     .help = "learn from only these columns of a table"},
+    {.name = "drop-columns",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_input_options, drop_columns),
+     .value_name = "A,B",
+     .help = "leave these out"},
     {.name = "label-column",
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(rowfit_input_options, label_column),
      .value_name = "COLUMN",
-     .help = "the rows' labels"},
+     .automatic = "by the header",
+     .help = "the rows' labels, or none"},
     {.name = "id-column",
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(rowfit_input_options, id_column),
      .value_name = "COLUMN",
-     .help = "the rows' names"},
+     .automatic = "from the content",
+     .help = "the rows' names, or none"},
     {.name = "index-base",
      .type = ROWFIT_OPTION_INT,
      .offset = offsetof(rowfit_input_options, index_base),
@@ -78,6 +117,7 @@ static const rowfit_option rows[] = {
     {.name = "transpose",
      .type = ROWFIT_OPTION_FLAG,
      .offset = offsetof(rowfit_input_options, transpose),
+     .automatic = "as the model did",
      .help = "read a matrix's columns as its rows"},
     {.name = "tag-column",
      .type = ROWFIT_OPTION_TEXT,
@@ -85,6 +125,12 @@ static const rowfit_option rows[] = {
      .value_name = "COLUMN",
      .automatic = "the last, or UPOS",
      .help = "the tags of sentences: a name, or a number from 1"},
+    {.name = "sentence-column",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_input_options, sentence_column),
+     .value_name = "COLUMN",
+     .automatic = "by the header",
+     .help = "the column that numbers the sentences, or none"},
     {0},
 };
 
@@ -98,4 +144,11 @@ const rowfit_option_table *rowfit_input_option_table(void)
 void rowfit_input_options_init(rowfit_input_options *options, size_t size)
 {
     rf_options_init(&table, options, size);
+}
+
+int64_t rf_input_version(const rowfit_input_options *options)
+{
+    return options->format_version > 0           ? options->format_version
+           : options->model && !options->goes_on ? rowfit_model_format_version(options->model)
+                                                 : RF_FORMAT_VERSION;
 }

@@ -9,25 +9,25 @@ static inline bool is_line_end(char c)
     return c == '\n' || c == '\r';
 }
 
-static inline bool is_padding(rf_dialect separator, char c)
+static inline bool is_padding(rf_dialect dialect, char c)
 {
-    return rf_is_space(c) && !is_line_end(c) && (c != separator.byte || c == ' ');
+    return rf_is_space(c) && !is_line_end(c) && (c != dialect.byte || c == ' ');
 }
 
-static inline const char *skip_padding(rf_dialect separator, const char *at, const char *end)
+static inline const char *skip_padding(rf_dialect dialect, const char *at, const char *end)
 {
-    while (at < end && is_padding(separator, *at))
+    while (at < end && is_padding(dialect, *at))
         at++;
     return at;
 }
 
-static inline bool ends_field(rf_dialect separator, const char *at, const char *end)
+static inline bool ends_field(rf_dialect dialect, const char *at, const char *end)
 {
     if (at == end || is_line_end(*at))
         return true;
-    if (separator.byte == ' ')
+    if (dialect.byte == ' ')
         return rf_is_space(*at);
-    return *at == separator.byte && (!separator.twice || (at + 1 < end && at[1] == separator.byte));
+    return *at == dialect.byte && (!dialect.twice || (at + 1 < end && at[1] == dialect.byte));
 }
 
 typedef struct {
@@ -39,10 +39,10 @@ typedef struct {
 
 /* A quote is special only where it opens a field. If other text follows the closing quote on the same line, as in
  * `"Weird Al" Yankovic`, the field was never quoted and is taken as it stands. */
-static inline field_span scan_field(rf_dialect separator, const char *at, const char *end)
+static inline field_span scan_field(rf_dialect dialect, const char *at, const char *end)
 {
-    at = skip_padding(separator, at, end);
-    if (at < end && *at == '"' && separator.quoting != RF_NO_QUOTES) {
+    at = skip_padding(dialect, at, end);
+    if (at < end && *at == '"' && dialect.quoting != RF_NO_QUOTES) {
         bool one_line = true, doubled = false;
         const char *close = at + 1;
         for (; close < end && (*close != '"' || (close + 1 < end && close[1] == '"')); close++) {
@@ -52,28 +52,28 @@ static inline field_span scan_field(rf_dialect separator, const char *at, const 
         }
         if (close == end)
             return (field_span){.next = end, .kind = UNCLOSED};
-        const char *next = separator.byte == ' ' ? close + 1 : skip_padding(separator, close + 1, end);
-        if (ends_field(separator, next, end))
+        const char *next = dialect.byte == ' ' ? close + 1 : skip_padding(dialect, close + 1, end);
+        if (ends_field(dialect, next, end))
             return (field_span){at + 1, close, next, QUOTED, one_line && !doubled};
         if (!one_line)
             return (field_span){.next = next, .kind = BADLY_CLOSED};
     }
     const char *next = at;
-    while (!ends_field(separator, next, end))
+    while (!ends_field(dialect, next, end))
         next++;
     rowfit_text trimmed = rf_text_trim((rowfit_text){at, (size_t)(next - at)});
     return (field_span){trimmed.data, trimmed.data + trimmed.size, next, BARE, true};
 }
 
 /* From the end of a field to the next field. False at the end of the row. */
-static inline bool pass_separator(rf_dialect separator, const char **at, const char *end)
+static inline bool pass_separator(rf_dialect dialect, const char **at, const char *end)
 {
-    if (separator.byte == ' ')
-        *at = skip_padding(separator, *at, end);
+    if (dialect.byte == ' ')
+        *at = skip_padding(dialect, *at, end);
     if (*at == end || is_line_end(**at))
         return false;
-    if (separator.byte != ' ')
-        *at += separator.twice && *at + 1 < end ? 2 : 1;
+    if (dialect.byte != ' ')
+        *at += dialect.twice && *at + 1 < end ? 2 : 1;
     return true;
 }
 
@@ -83,6 +83,16 @@ static const char *skip_byte_order_mark(const char *at, const char *end)
                                                                                      : at;
 }
 
+/* From the start of a line to its first field or, in a comment, to its end. */
+static const char *enter_line(rf_dialect dialect, const char *at, const char *end)
+{
+    at = skip_byte_order_mark(at, end);
+    if (dialect.comment.size > 0 && rf_text_starts((rowfit_text){at, (size_t)(end - at)}, dialect.comment))
+        while (at < end && !is_line_end(*at))
+            at++;
+    return at;
+}
+
 static const char *after_last_line_end(const char *start, const char *end)
 {
     while (end > start && !is_line_end(end[-1]))
@@ -90,7 +100,7 @@ static const char *after_last_line_end(const char *start, const char *end)
     return end;
 }
 
-size_t rf_cut_rows(rf_dialect separator, const char *text, size_t size)
+size_t rf_cut_rows(rf_dialect dialect, const char *text, size_t size)
 {
     size -= size > 0 && text[size - 1] == '\r'; /* Its LF may be in the next chunk. */
     size_t lines = rf_lines_cut('\n', text, size);
@@ -98,10 +108,10 @@ size_t rf_cut_rows(rf_dialect separator, const char *text, size_t size)
     for (const char *quote; (quote = memchr(whole, '"', (size_t)(end - whole)));) {
         /* Only a row with a quote in it needs to be followed field by field. */
         whole = after_last_line_end(whole, quote);
-        const char *at = skip_byte_order_mark(whole, end);
+        const char *at = enter_line(dialect, whole, end);
         do
-            at = scan_field(separator, at, end).next;
-        while (pass_separator(separator, &at, end));
+            at = scan_field(dialect, at, end).next;
+        while (pass_separator(dialect, &at, end));
         if (at == end)
             return (size_t)(whole - text);
         whole = at + 1 + (at + 1 < end && at[0] == '\r' && at[1] == '\n');
@@ -109,10 +119,10 @@ size_t rf_cut_rows(rf_dialect separator, const char *text, size_t size)
     return (size_t)(end - text);
 }
 
-rf_cursor rf_cursor_start(const rf_chunk *chunk, rf_dialect separator, const rf_kernels *kernels)
+rf_cursor rf_cursor_start(const rf_chunk *chunk, rf_dialect dialect, const rf_kernels *kernels)
 {
-    kernels->mark_text(chunk->text, (chunk->size + RF_CHUNK_PADDING) / 64, separator.byte, chunk->marks);
-    return (rf_cursor){.text = chunk->text, .size = chunk->size, .separator = separator, .marks = chunk->marks};
+    kernels->mark_text(chunk->text, (chunk->size + RF_CHUNK_PADDING) / 64, dialect.byte, chunk->marks);
+    return (rf_cursor){.text = chunk->text, .size = chunk->size, .dialect = dialect, .marks = chunk->marks};
 }
 
 /* Undoubles quotes in place and counts the line ends inside. Returns the new size. */
@@ -127,40 +137,29 @@ static size_t unquote(char *text, size_t size, uint64_t *lines)
     return kept;
 }
 
-rowfit_status rf_split_row(rf_cursor *table, rf_row *row, rowfit_error *error)
+rowfit_status rf_split_row(rf_cursor *cursor, rf_row *row, rowfit_error *error)
 {
-    const char *end = table->text + table->size, *at = skip_byte_order_mark(table->text + table->at, end);
+    const char *end = cursor->text + cursor->size, *at = enter_line(cursor->dialect, cursor->text + cursor->at, end);
     row->count = row->filled = 0;
-    row->line = table->lines + 1;
+    row->line = cursor->lines + 1;
     do {
-        field_span span = scan_field(table->separator, at, end);
+        field_span span = scan_field(cursor->dialect, at, end);
         if (span.kind == UNCLOSED || span.kind == BADLY_CLOSED) {
-            row->line = table->lines + 1;
-            return rf_fail(error, ROWFIT_E_INPUT, "the quote that opens column %zu is never closed%s", row->count + 1,
-                           table->separator.quoting == RF_QUOTES_BY_DEFAULT
-                               ? "; if quotes are plain text, give --no-quoting"
-                               : "");
+            row->line = cursor->lines + 1;
+            return rf_fail(
+                error, ROWFIT_E_INPUT, "the quote that opens column %zu is never closed%s", row->count + 1,
+                cursor->dialect.quoting == RF_QUOTES_BY_DEFAULT ? "; if quotes are plain text, give --no-quoting" : "");
         }
         rowfit_text field = {span.start, (size_t)(span.stop - span.start)};
         if (!span.simple)
-            field.size = unquote(table->text + (field.data - table->text), field.size, &table->lines);
+            field.size = unquote(cursor->text + (field.data - cursor->text), field.size, &cursor->lines);
         if (row->count < row->capacity)
             row->fields[row->count] = field;
         row->count++;
         row->filled += field.size > 0;
         at = span.next;
-    } while (pass_separator(table->separator, &at, end));
-    table->at = (size_t)(at - table->text) + 1 + (at[0] == '\r' && at[1] == '\n');
-    table->lines++;
+    } while (pass_separator(cursor->dialect, &at, end));
+    cursor->at = (size_t)(at - cursor->text) + 1 + (at[0] == '\r' && at[1] == '\n');
+    cursor->lines++;
     return ROWFIT_OK;
-}
-
-rowfit_status rf_table_wrong_width(const rf_row *row, size_t width, rf_dialect separator, const char *flag,
-                                   rowfit_error *error)
-{
-    const char *hint = row->count == 1 ? "; if the separator is wrong, give --" : "";
-    if (row->count > width && separator.byte == ',')
-        hint = "; a value with a comma in it needs quotes";
-    return rf_fail(error, ROWFIT_E_INPUT, "this row has %s, but the table has %zu%s%s",
-                   rf_show_count(row->count, "field").text, width, hint, row->count == 1 ? flag : "");
 }

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "io/chunks.h"
 #include "kernels/kernels.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     char byte;  /* A space stands for any run of white space. */
     bool twice; /* As in "::". */
     rf_quoting quoting;
+    rowfit_text comment; /* What starts a line that is to be passed over, or no text. */
 } rf_dialect;
 
 /* A place in some text that has a line feed behind it. */
@@ -24,7 +26,7 @@ typedef struct {
     char *text;
     size_t at, size;
     uint64_t lines; /* Line ends passed. */
-    rf_dialect separator;
+    rf_dialect dialect;
     const uint64_t *marks; /* For rf_split_plain_row(). */
 } rf_cursor;
 
@@ -36,54 +38,56 @@ typedef struct {
 } rf_row;
 
 /* The length of the whole rows at the start of `text`. */
-size_t rf_cut_rows(rf_dialect separator, const char *text, size_t size);
+size_t rf_cut_rows(rf_dialect dialect, const char *text, size_t size);
 
 /* Starts on a chunk, and marks where its fields may end. */
-rf_cursor rf_cursor_start(const rf_chunk *chunk, rf_dialect separator, const rf_kernels *kernels);
+rf_cursor rf_cursor_start(const rf_chunk *chunk, rf_dialect dialect, const rf_kernels *kernels);
 
-/* Reads the next row, which may be blank, and unquotes it in place. */
-rowfit_status rf_split_row(rf_cursor *table, rf_row *row, rowfit_error *error);
+/* Reads the next row, and unquotes it in place. It may be blank, as a comment is. */
+rowfit_status rf_split_row(rf_cursor *cursor, rf_row *row, rowfit_error *error);
 
-/* `flag` is the one that sets the separator. */
-rowfit_status rf_table_wrong_width(const rf_row *row, size_t width, rf_dialect separator, const char *flag,
-                                   rowfit_error *error);
+/* Empty if the row has no such field, or did not keep it. */
+static inline rowfit_text rf_row_field(const rf_row *row, size_t column)
+{
+    return column < RF_MIN(row->count, row->capacity) ? row->fields[column] : rf_text("");
+}
 
 enum { RF_MARK_WINDOW = 56 };
 
-static inline uint64_t rf_cursor_marks_at(const rf_cursor *table, size_t at)
+static inline uint64_t rf_cursor_marks_at(const rf_cursor *cursor, size_t at)
 {
     uint64_t bits = 0;
-    memcpy(&bits, (const char *)table->marks + at / 8, sizeof bits);
+    memcpy(&bits, (const char *)cursor->marks + at / 8, sizeof bits);
     return bits >> at % 8 & (((uint64_t)1 << RF_MARK_WINDOW) - 1);
 }
 
 /* The fast path, with no branch on a field's length. If the next row has `width` fields and no quote, control
  * character or byte-order mark, returns where the row after it starts; else 0. The fields are not trimmed. */
-static inline __attribute__((always_inline)) size_t rf_split_plain_row(const rf_cursor *table, rowfit_text *fields,
+static inline __attribute__((always_inline)) size_t rf_split_plain_row(const rf_cursor *cursor, rowfit_text *fields,
                                                                        size_t width)
 {
-    const char *text = table->text;
-    const rf_dialect separator = table->separator;
-    size_t at = table->at, window = at;
-    uint64_t bits = rf_cursor_marks_at(table, window);
-    if (text[at] == '\xef')
+    const char *text = cursor->text;
+    const rf_dialect dialect = cursor->dialect;
+    size_t at = cursor->at, window = at;
+    uint64_t bits = rf_cursor_marks_at(cursor, window);
+    if (text[at] == '\xef' || (dialect.comment.size > 0 && text[at] == dialect.comment.data[0]))
         return 0;
 #pragma GCC unroll 4
     for (size_t field = 0; field < width; field++) {
         while (__builtin_expect(!bits, 0))
-            bits = rf_cursor_marks_at(table, window += RF_MARK_WINDOW);
+            bits = rf_cursor_marks_at(cursor, window += RF_MARK_WINDOW);
         size_t end = window + (unsigned)__builtin_ctzll(bits);
         bits &= bits - 1;
-        if (__builtin_expect(end == at, 0) && separator.byte == ' ')
+        if (__builtin_expect(end == at, 0) && dialect.byte == ' ')
             return 0;
         fields[field] = (rowfit_text){text + at, end - at};
         at = end + 1;
         if (field + 1 == width)
             break;
-        if (text[end] != separator.byte || (separator.twice && text[at] != separator.byte))
+        if (text[end] != dialect.byte || (dialect.twice && text[at] != dialect.byte))
             return 0;
-        if (separator.twice)
-            bits = rf_cursor_marks_at(table, window = ++at);
+        if (dialect.twice)
+            bits = rf_cursor_marks_at(cursor, window = ++at);
     }
     return text[at - 1] == '\n' ? at : text[at - 1] == '\r' ? at + (text[at] == '\n') : 0;
 }

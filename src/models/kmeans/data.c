@@ -179,9 +179,14 @@ static rowfit_status adopt_start(rf_kmeans_data *data, const rf_features *featur
     rf_space given = {.context = rf_alone(data->context), .cosine = data->train.cosine};
     rowfit_status status =
         rf_embed_settings_check(&features->embed_settings, &matrix->embed_settings, "the training data", error);
+    if (status == ROWFIT_OK && !matrix->is_text)
+        status = rf_matrix_expect_numbers(matrix, "a centroid", error);
     if (status == ROWFIT_OK)
         status = matrix->is_text ? rf_features_apply(features, given.context, matrix, &given.rows, error)
                                  : rf_features_match(features, given.context, matrix, &given.rows, error);
+    if (status == ROWFIT_OK && features->is_encoded && !given.cosine &&
+        (status = rf_array_own(&given.rows.array, given.context, error)) == ROWFIT_OK)
+        rf_features_shift_origin(features, &given.rows.array, -1);
     if (status == ROWFIT_OK)
         status = rf_space_measure(&given, false, error);
     if (status != ROWFIT_OK)

@@ -13,6 +13,7 @@ static void destroy(rowfit_model *model)
     rf_features_release(&kmeans->features);
     rf_array_release(&kmeans->centroids);
     free(kmeans->sizes);
+    free(kmeans->centre);
     free(kmeans);
 }
 
@@ -29,7 +30,7 @@ rf_kmeans *rf_kmeans_create(void)
     return kmeans;
 }
 
-void rf_kmeans_add_tensors(rf_kmeans *kmeans)
+rowfit_status rf_kmeans_complete(rf_kmeans *kmeans, rowfit_error *error)
 {
     const rf_array *centroids = &kmeans->centroids;
     rowfit_model *model = &kmeans->base;
@@ -38,6 +39,18 @@ void rf_kmeans_add_tensors(rf_kmeans *kmeans)
         rf_model_add_sparse(model, sparse_names, centroids);
     else
         rf_model_add_dense(model, "centroids", centroids);
+    if (centroids->sparse || centroids->rows < 2 || model->format_version == 1)
+        return ROWFIT_OK;
+    if (!(kmeans->centre = rf_alloc(centroids->columns, sizeof *kmeans->centre)))
+        return rf_out_of_memory(error);
+    double rows = 0;
+    for (size_t cluster = 0; cluster < centroids->rows; cluster++)
+        rows += kmeans->sizes[cluster];
+    for (size_t cluster = 0; cluster < centroids->rows; cluster++)
+        for (size_t column = 0; column < centroids->columns; column++)
+            kmeans->centre[column] +=
+                kmeans->sizes[cluster] / RF_MAX(rows, 1) * centroids->values[cluster * centroids->columns + column];
+    return ROWFIT_OK;
 }
 
 static bool is_bounded(const rf_array *centroids)
@@ -58,7 +71,7 @@ rowfit_status rf_kmeans_load(const rf_model_file *file, rowfit_model **model, ro
     *model = &kmeans->base;
     rowfit_status status = rf_model_file_options(file, rowfit_kmeans_option_table(), &kmeans->options, error);
     rf_digest_text_keep(&kmeans->init, &kmeans->options.init);
-    if (status == ROWFIT_OK && kmeans->options.clusters == ROWFIT_AUTO)
+    if (status == ROWFIT_OK && (kmeans->options.clusters == ROWFIT_AUTO || kmeans->options.metric == ROWFIT_AUTO))
         status = rf_model_file_inconsistent(file, "clusters", error);
     if (status == ROWFIT_OK)
         status = rf_features_load(&kmeans->features, file, *model, error);
@@ -74,9 +87,8 @@ rowfit_status rf_kmeans_load(const rf_model_file *file, rowfit_model **model, ro
                                : rf_model_file_dense(file, "centroids", centroids, error);
     if (status == ROWFIT_OK && !is_bounded(centroids))
         status = rf_model_file_inconsistent(file, "centroids", error);
-    if (status == ROWFIT_OK)
-        rf_kmeans_add_tensors(kmeans);
-    return status;
+    kmeans->base.format_version = file->format_version;
+    return status == ROWFIT_OK ? rf_kmeans_complete(kmeans, error) : status;
 }
 
 uint64_t rowfit_kmeans_clusters(const rowfit_model *model)
@@ -95,9 +107,31 @@ rowfit_status rowfit_kmeans_centroids(rowfit_context *context, const rowfit_mode
     const rf_kmeans *kmeans = (const rf_kmeans *)model;
     *centroids = NULL;
     rowfit_status status = rf_model_expect(model, RF_KMEANS_KIND, error);
-    return status == ROWFIT_OK ? rf_features_export(&kmeans->features, rf_context(context), &kmeans->centroids,
-                                                    "copying the centroids", centroids, error)
-                               : status;
+    if (status == ROWFIT_OK)
+        status = rf_features_export(&kmeans->features, rf_context(context), &kmeans->centroids, "copying the centroids",
+                                    centroids, error);
+    if (status == ROWFIT_OK && kmeans->options.metric == ROWFIT_KMEANS_EUCLIDEAN)
+        rf_features_shift_origin(&kmeans->features, &(*centroids)->numbers, 1);
+    return status;
+}
+
+/* Lists the columns in which a centroid lies farthest above the centre, and so above the other clusters. */
+static size_t most_distinctive(rowfit_vector centroid, const double *centre, size_t count, uint32_t *columns,
+                               float *values)
+{
+    size_t found = 0;
+    for (uint32_t column = 0; column < centroid.count && count > 0; column++) {
+        const double excess = centroid.values[column] - centre[column];
+        if (found == count && excess <= values[count - 1] - centre[columns[count - 1]])
+            continue;
+        found += found < count;
+        size_t at = found - 1;
+        for (; at > 0 && values[at - 1] - centre[columns[at - 1]] < excess; at--)
+            columns[at] = columns[at - 1], values[at] = values[at - 1];
+        columns[at] = column;
+        values[at] = centroid.values[column];
+    }
+    return found;
 }
 
 size_t rowfit_kmeans_top_columns(const rowfit_model *model, uint64_t cluster, size_t count, uint32_t *columns,
@@ -106,7 +140,9 @@ size_t rowfit_kmeans_top_columns(const rowfit_model *model, uint64_t cluster, si
     if (cluster >= rowfit_kmeans_clusters(model))
         return 0;
     const rf_kmeans *kmeans = (const rf_kmeans *)model;
-    size_t found = rf_vector_top(rf_array_row(&kmeans->centroids, cluster), count, columns, values);
+    const rowfit_vector centroid = rf_array_row(&kmeans->centroids, cluster);
+    size_t found = kmeans->centre ? most_distinctive(centroid, kmeans->centre, count, columns, values)
+                                  : rf_vector_top(centroid, count, columns, values);
     for (size_t i = 0; i < found; i++)
         columns[i] = (uint32_t)rf_features_column(&kmeans->features, columns[i]);
     return found;

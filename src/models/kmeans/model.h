@@ -19,13 +19,14 @@ typedef struct {
     rf_features features;
     rf_array centroids; /* Over the features. */
     uint32_t *sizes;
+    double *centre; /* Of dense centroids, weighed by their sizes. */
 } rf_kmeans;
 
 /* An empty model, or NULL. Release it with rowfit_model_free(&kmeans->base). */
 rf_kmeans *rf_kmeans_create(void);
 
-/* Lists the tensors of the centroids. */
-void rf_kmeans_add_tensors(rf_kmeans *kmeans);
+/* Lists the tensors of the centroids, and finds their centre. */
+rowfit_status rf_kmeans_complete(rf_kmeans *kmeans, rowfit_error *error);
 
 rf_model_loader rf_kmeans_load;
 

@@ -8,8 +8,12 @@
 
 enum { USUAL_CLUSTERS = 8 };
 
-static const rowfit_kmeans_options defaults = {
-    .size = sizeof defaults, .clusters = ROWFIT_AUTO, .max_iter = 300, .init = RF_INIT_GREEDY, .restarts = 1};
+static const rowfit_kmeans_options defaults = {.size = sizeof defaults,
+                                               .clusters = ROWFIT_AUTO,
+                                               .metric = ROWFIT_AUTO,
+                                               .max_iter = 300,
+                                               .init = RF_INIT_GREEDY,
+                                               .restarts = 1};
 
 static const char *const metrics[] = {"cosine", "euclidean", NULL};
 static const char *const weights[] = {"equal", "length", NULL};
@@ -27,6 +31,7 @@ static const rowfit_option rows[] = {
      .type = ROWFIT_OPTION_CHOICE,
      .offset = offsetof(rowfit_kmeans_options, metric),
      .choices = metrics,
+     .automatic = "cosine; euclidean for a table of measurements",
      .help = "cosine compares directions alone"},
     {.name = "weight",
      .type = ROWFIT_OPTION_CHOICE,
@@ -96,6 +101,8 @@ rowfit_status rf_kmeans_configure(rf_kmeans *kmeans, rowfit_context *context, co
     rowfit_status status = rf_options_adopt(&table, given, options, error);
     if (status != ROWFIT_OK)
         return status;
+    if (options->metric == ROWFIT_AUTO)
+        options->metric = ROWFIT_KMEANS_COSINE;
     if (options->weight == ROWFIT_KMEANS_WEIGHT_LENGTH && options->metric != ROWFIT_KMEANS_COSINE)
         return rf_fail(error, ROWFIT_E_OPTION, "--weight length is for --metric cosine");
     *start = options->centroids;

@@ -207,13 +207,12 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     if (status != ROWFIT_OK)
         return status;
     rf_features_add_tensors(&state->kmeans->features, &state->kmeans->base);
-    rf_kmeans_add_tensors(state->kmeans);
     if (state->at.best_refilled > 0)
         rf_say(state->data.context, ROWFIT_WARNING,
                "the last iteration had to refill %s; there may be fewer different rows than clusters%s",
                rf_show_count(state->at.best_refilled, "empty cluster").text,
                state->data.train.cosine ? " (rows with one direction are alike, unless --metric is euclidean)" : "");
-    return ROWFIT_OK;
+    return rf_kmeans_complete(state->kmeans, error);
 }
 
 rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *matrix, const rowfit_matrix *valid,

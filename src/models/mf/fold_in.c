@@ -56,8 +56,11 @@ static rowfit_status copy_model(const folding *job, rowfit_error *error)
                                  "folding users in", error);
     if (status == ROWFIT_OK)
         status = rf_mf_allocate(to, error);
+    if (status == ROWFIT_OK)
+        status = rf_list_append(&to->input, &from->input, error);
     if (status != ROWFIT_OK)
         return status;
+    rf_model_add_input(&to->base, &to->input);
     copy_side(&from->users, &to->users);
     copy_side(&from->items, &to->items);
     rf_model_copy_value_types(&to->base, &from->base);

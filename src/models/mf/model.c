@@ -28,6 +28,7 @@ static void destroy(rowfit_model *model)
     release_side(&mf->users);
     release_side(&mf->items);
     rf_item_filters_release(&mf->filters);
+    rf_list_release(&mf->input);
     free(mf);
 }
 
@@ -138,8 +139,11 @@ rowfit_status rf_mf_load(const rf_model_file *file, rowfit_model **model, rowfit
         status = rf_model_file_copy_all(file, &mf->base, error);
     if (status == ROWFIT_OK)
         status = rf_item_filters_load(&mf->filters, &mf->base, file, mf->users.ids.count, error);
+    if (status == ROWFIT_OK)
+        status = rf_model_file_input(file, &mf->input, error);
     if (status != ROWFIT_OK)
         return status;
+    rf_model_add_input(&mf->base, &mf->input);
     if (!isfinite((double)mf->mean + mf->offset + mf->scale + mf->range[0] + mf->range[1] + mf->deviation) ||
         mf->scale <= 0 || mf->deviation < RF_MF_LEAST_DEVIATION || mf->range[0] > mf->range[1])
         return rf_model_file_inconsistent(file, "scale", error);

@@ -32,6 +32,7 @@ typedef struct {
     float range[2];
     float deviation; /* Of the training ratings, in units of `scale`. It differs from 1 only under the plain rule. */
     rf_item_filters filters;
+    rowfit_list input; /* See data/input.h. */
 } rf_mf;
 
 /* Checks adopted options together, and resolves the automatic ones. The epochs and the penalty are left. */

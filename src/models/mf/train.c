@@ -218,6 +218,8 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     rf_mf_store_options(state->mf);
     if (status == ROWFIT_OK && state->asked.implicit)
         rf_als_warn_if_empty(&state->fit.als);
+    if (status == ROWFIT_OK && (status = rf_list_append(&state->mf->input, &state->ratings->input, error)) == ROWFIT_OK)
+        rf_model_add_input(&state->mf->base, &state->mf->input);
     return status == ROWFIT_OK ? rf_fit_finish(&state->fit, error) : status;
 }
 

@@ -88,7 +88,7 @@ static rowfit_status keep_rows(void *data, const rf_application *own, float *val
         for (size_t i = 0; i < features->count; i++) {
             float value = *values++ + own->rfn->means[i];
             rows->values[row * rows->columns + rf_features_column(features, i)] =
-                features->means ? value * features->deviations[i] + features->means[i] : value;
+                rf_features_unscale(features, i, value);
         }
     }
     return ROWFIT_OK;

@@ -12,11 +12,11 @@ static rowfit_status read_column(rowfit_context *context, const char *path, rowf
     rowfit_matrix made = {0};
     rowfit_status status = rowfit_list_read(context, path, &list, error);
     const size_t first = status == ROWFIT_OK && list->count > 1 &&
-                         rf_cell_read(rf_list_at(list, 0), false, &(float){0}) != RF_CELL_NUMBER;
+                         rf_cell_read(rf_list_at(list, 0), (rf_cell_rules){0}, &(float){0}) != RF_CELL_NUMBER;
     if (status == ROWFIT_OK)
         status = rf_array_create_dense(&made.numbers, context, list->count - first, 1, error);
     for (size_t i = first; status == ROWFIT_OK && i < list->count; i++)
-        if (rf_cell_read(rf_list_at(list, i), false, made.numbers.values + i - first) != RF_CELL_NUMBER)
+        if (rf_cell_read(rf_list_at(list, i), (rf_cell_rules){0}, made.numbers.values + i - first) != RF_CELL_NUMBER)
             status = rf_fail_at(error, ROWFIT_E_INPUT, rf_show_path(path).text, 0,
                                 "\"%s\" is not a number; give one on each line", rf_show(rf_list_at(list, i)).text);
     rowfit_list_free(list);
@@ -39,7 +39,7 @@ static rowfit_status adopt(rf_given_start *own, rowfit_context *context, reader 
     own->matrix = *path ? own->read : *matrix;
     if (status != ROWFIT_OK || !own->matrix)
         return status;
-    if (own->matrix->is_text || own->matrix->numbers.rows == 0)
+    if (rf_matrix_expect_numbers(own->matrix, "a start", NULL) != ROWFIT_OK || own->matrix->numbers.rows == 0)
         return rf_fail(error, ROWFIT_E_OPTION, "a start must be a matrix of numbers");
     *digest = rf_digest_text_of(rowfit_matrix_digest(context, own->matrix));
     *path = digest->text;

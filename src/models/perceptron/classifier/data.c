@@ -177,9 +177,8 @@ static rowfit_status prepare_test(const rf_classifier_data *data, const rf_featu
     rowfit_status status = rf_add_up(data->context, &labels, 1, error);
     if (status == ROWFIT_OK && labels == 0)
         return rf_no_labels(test->matrix, "the validation data", error);
-    const rowfit_context *alone = rf_alone(data->context);
-    rowfit_context silent = {.options = alone->options, .isa = alone->isa, .original = alone};
-    silent.options.on_message = NULL; /* A holdout has columns that training never saw as a matter of course. */
+    /* A holdout has columns that training never saw as a matter of course. */
+    const rowfit_context silent = rf_silent(data->context);
     return status == ROWFIT_OK ? rf_features_apply(features, test == &data->holdout ? &silent : data->context,
                                                    test->matrix, &test->rows, error)
                                : status;

@@ -13,7 +13,7 @@ rowfit_status rf_classifier_inherit_filter(const rf_classifier_data *data, rf_fe
 {
     const rf_features *old = &data->from->features;
     rowfit_feature_options *options = &features->options;
-    if (old->storage != ROWFIT_TEXT || !data->matrix->is_text)
+    if (!rf_features_have_words(old) || !rf_matrix_has_words(data->matrix))
         return ROWFIT_OK;
     /* A term that these documents have once may have been in the old ones too, or may come in the next. */
     if (data->min_count_is_automatic)

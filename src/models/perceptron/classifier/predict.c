@@ -116,7 +116,8 @@ static rowfit_status check_request(const rowfit_model *model, size_t top, bool h
 rowfit_status rf_classifier_rows(const rf_features *features, const rowfit_context *context,
                                  const rowfit_matrix *matrix, rf_feature_rows *rows, rowfit_error *error)
 {
-    bool is_table = matrix && rowfit_matrix_storage(matrix) == ROWFIT_DENSE && features->storage == ROWFIT_DENSE;
+    bool is_table = matrix && rowfit_matrix_storage(matrix) == ROWFIT_DENSE && features->storage == ROWFIT_DENSE &&
+                    !features->is_encoded;
     if (is_table && matrix->numbers.columns != features->width &&
         (matrix->column_names.count == 0 || features->names.count == 0))
         return rf_fail(
@@ -181,7 +182,7 @@ rowfit_status rowfit_classifier_predict_files(rowfit_context *context, const row
     rowfit_status status = check_request(model, top, receive != NULL, error);
     if (status != ROWFIT_OK)
         return status;
-    const rf_block_reader reader = {&(listener){model, top, receive, data}, answer, rowfit_model_content(model),
-                                    model->features->numbering, &model->features->names};
+    const rf_block_reader reader = {&(listener){model, top, receive, data}, answer, model, rowfit_model_content(model),
+                                    model->features->numbering};
     return rf_matrix_stream(rf_context(context), paths, path_count, options, &reader, error);
 }

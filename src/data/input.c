@@ -1,0 +1,46 @@
+#include "data/input.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+const char *rf_role_name(rf_role role)
+{
+    static const char *const names[RF_ROLE_LIMIT] = {"none", "number",  "large number", "category", "text",    "label",
+                                                     "id",   "ignored", "user",         "item",     "rating",  "count",
+                                                     "time", "name",    "word",         "tag",      "sentence"};
+    return names[role];
+}
+
+rowfit_status rf_input_add(rowfit_list *input, const char *key, rowfit_text value, rowfit_error *error)
+{
+    const size_t start = strlen(key) + 1;
+    char *entry = rf_alloc(start + value.size, 1);
+    if (!entry)
+        return rf_out_of_memory(error);
+    *stpcpy(entry, key) = '=';
+    if (value.size > 0)
+        memcpy(entry + start, value.data, value.size);
+    rowfit_status status = rf_list_add(input, (rowfit_text){entry, start + value.size}, error);
+    free(entry);
+    return status;
+}
+
+rowfit_text rf_input_next(const rowfit_list *input, const char *key, size_t *at)
+{
+    const rowfit_text wanted = rf_text(key);
+    while (input && *at < input->count) {
+        const rowfit_text entry = rf_list_at(input, (*at)++);
+        if (entry.size > wanted.size && entry.data[wanted.size] == '=' && rf_text_starts(entry, wanted))
+            return rf_text_from(entry, wanted.size + 1);
+    }
+    return (rowfit_text){0};
+}
+
+size_t rf_input_count(const rowfit_list *input, const char *key)
+{
+    size_t count = 0;
+    for (size_t at = 0; rf_input_next(input, key, &at).data;)
+        count++;
+    return count;
+}

@@ -1,0 +1,265 @@
+#include "read/ratings_table.h"
+
+#include <math.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "table/profile.h"
+
+/* The ids of one role in a run. Those that were new when it was parsed are numbered from `known` for now. */
+typedef struct {
+    rf_strings fresh;
+    size_t known;
+    uint32_t *numbers; /* What each fresh id became in the merge. */
+    size_t capacity;
+} run_ids;
+
+struct rf_ratings_slot {
+    _Alignas(RF_CACHE_LINE) rf_triple *rows;
+    size_t count, capacity;
+    size_t first_row; /* In the builder. */
+    run_ids ids[RF_VALUE];
+    size_t unrated, anonymous;
+};
+
+static void begin(void *data, size_t slot)
+{
+    const rf_ratings_reader *reader = data;
+    rf_ratings_slot *own = reader->slots + slot;
+    own->count = own->unrated = own->anonymous = 0;
+    for (size_t role = 0; role < RF_VALUE; role++) {
+        rf_strings_clear(&own->ids[role].fresh);
+        own->ids[role].known = reader->ids[role]->count;
+    }
+}
+
+/* `values` may be NULL, for ones. */
+static rowfit_status number_rows(const rf_ratings_reader *reader, rf_ratings_slot *own, const rowfit_text *ids,
+                                 const float *values, size_t count, rowfit_error *error)
+{
+    uint32_t numbers[RF_VALUE][RF_BATCH_ROWS];
+    if (!rf_reserve(&own->rows, &own->capacity, own->count + count, sizeof *own->rows))
+        return rf_out_of_memory(error);
+    for (size_t role = 0; role < RF_VALUE; role++) {
+        rowfit_status status = rf_strings_number(reader->ids[role], &own->ids[role].fresh, ids + role * RF_BATCH_ROWS,
+                                                 count, numbers[role], error);
+        if (status != ROWFIT_OK)
+            return status;
+    }
+    rf_triple *rows = own->rows + own->count;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = (rf_triple){numbers[RF_USER][i], numbers[RF_ITEM][i], values ? values[i] : 1};
+    own->count += count;
+    return ROWFIT_OK;
+}
+
+/* With no branch: false if an id may be empty, too long, NULL or \N. */
+static bool are_plain(const rowfit_text *ids, size_t count)
+{
+    static const bool may_start_null[256] = {['N'] = true, ['n'] = true, ['\\'] = true};
+    bool is_odd = false;
+    for (size_t i = 0; i < count; i++)
+        is_odd |= may_start_null[(unsigned char)ids[i].data[0]] | (ids[i].size - 1 >= RF_MAX_ID_BYTES);
+    return !is_odd;
+}
+
+static bool is_nobody(const rf_ratings_reader *reader, rowfit_text id)
+{
+    static const char *const spellings[] = {"null", "\\n", NULL};
+    return id.size == 0 || (!reader->columns->keeps_every_id && rf_text_among(id, spellings));
+}
+
+/* Drops the rows that lack an id or a value, unless every row must be answered. */
+static rowfit_status clean(const rf_ratings_reader *reader, rf_ratings_slot *own, rf_records *records, bool has_values,
+                           rowfit_error *error)
+{
+    size_t kept = 0;
+    for (size_t row = 0; row < records->rows; row++) {
+        bool is_anonymous = false;
+        for (size_t role = 0; role < RF_VALUE; role++) {
+            const rowfit_text id = records->texts[role * RF_BATCH_ROWS + row];
+            records->faulty_row = row;
+            if (id.size > RF_MAX_ID_BYTES)
+                return rf_fail(error, ROWFIT_E_LIMIT, "the %s id is longer than %d bytes",
+                               rf_role_name(reader->columns->roles[role].role), RF_MAX_ID_BYTES);
+            is_anonymous |= is_nobody(reader, id);
+            records->texts[role * RF_BATCH_ROWS + kept] = reader->columns->are_floats[role] ? rf_id_of_float(id) : id;
+        }
+        if (has_values && isnan(records->numbers[kept] = records->numbers[row]))
+            own->unrated++;
+        else if (is_anonymous && reader->builder)
+            own->anonymous++;
+        else
+            kept++;
+    }
+    records->rows = kept;
+    return ROWFIT_OK;
+}
+
+static rowfit_status add_rows(void *data, size_t slot, rf_records *records, rowfit_error *error)
+{
+    const rf_ratings_reader *reader = data;
+    const rf_ratings_columns *columns = reader->columns;
+    rf_ratings_slot *own = reader->slots + slot;
+    const bool has_values = columns->roles[RF_VALUE].column != RF_NO_COLUMN || columns->layout == ROWFIT_LAYOUT_WIDE;
+    const bool is_clean = records->missing == 0 && !columns->are_floats[RF_USER] && !columns->are_floats[RF_ITEM] &&
+                          are_plain(records->texts, records->rows) &&
+                          are_plain(records->texts + RF_BATCH_ROWS, records->rows);
+    rowfit_status status = is_clean ? ROWFIT_OK : clean(reader, own, records, has_values, error);
+    return status == ROWFIT_OK && records->rows > 0
+               ? number_rows(reader, own, records->texts, has_values ? records->numbers : NULL, records->rows, error)
+               : status;
+}
+
+/* A cell that is missing is no pair, and neither is a count of 0. */
+static rowfit_status add_wide_rows(void *data, size_t slot, rf_records *records, rowfit_error *error)
+{
+    const rf_ratings_reader *reader = data;
+    const size_t width = reader->items.count - 1;
+    rowfit_text ids[RF_VALUE * RF_BATCH_ROWS];
+    float values[RF_BATCH_ROWS];
+    rowfit_status status = ROWFIT_OK;
+    for (size_t row = 0; row < records->rows && status == ROWFIT_OK; row++) {
+        records->faulty_row = row;
+        for (size_t column = 0; column < width && status == ROWFIT_OK;) {
+            rf_records pairs = {.texts = ids, .numbers = values};
+            for (; column < width && pairs.rows < RF_BATCH_ROWS; column++) {
+                const float value = records->numbers[row * width + column];
+                ids[pairs.rows] = records->texts[row];
+                ids[RF_BATCH_ROWS + pairs.rows] = rf_list_at(&reader->items, column);
+                values[pairs.rows] = reader->columns->content == ROWFIT_READ_PAIRS ? 1 : value;
+                pairs.rows += !isnan(value) && (value != 0 || reader->columns->content != ROWFIT_READ_COUNTS);
+            }
+            status = add_rows(data, slot, &pairs, error);
+        }
+    }
+    return status;
+}
+
+static inline uint32_t final_number(const run_ids *ids, uint32_t number)
+{
+    return number < ids->known ? number : ids->numbers[number - ids->known];
+}
+
+static inline rf_triple final_row(const rf_ratings_slot *own, size_t index)
+{
+    rf_triple row = own->rows[index];
+    return (rf_triple){final_number(own->ids + RF_USER, row.user), final_number(own->ids + RF_ITEM, row.item),
+                       row.value};
+}
+
+static rowfit_status extend(const rf_ratings_reader *reader, rf_ratings_slot *own, rowfit_error *error)
+{
+    rf_ratings_builder *builder = reader->builder;
+    own->first_row = builder->count;
+    rowfit_status status = rf_builder_extend(builder, reader->context, own->count, error);
+    for (size_t i = 0; i < own->count && builder->is_grouped && status == ROWFIT_OK;) {
+        uint32_t user = own->rows[i].user;
+        status = rf_builder_follow(builder, own->first_row + i, final_number(own->ids + RF_USER, user), error);
+        while (i < own->count && own->rows[i].user == user)
+            i++;
+    }
+    return status;
+}
+
+static rowfit_status merge(void *data, size_t slot, rowfit_error *error)
+{
+    rf_ratings_reader *reader = data;
+    rf_ratings_slot *own = reader->slots + slot;
+    for (size_t role = 0; role < RF_VALUE; role++) {
+        run_ids *ids = own->ids + role;
+        if (!rf_reserve(&ids->numbers, &ids->capacity, ids->fresh.count, sizeof *ids->numbers))
+            return rf_out_of_memory(error);
+        rowfit_status status = rf_strings_add_all(reader->ids[role], &ids->fresh, ids->numbers, error);
+        if (status != ROWFIT_OK)
+            return status;
+    }
+    reader->rows += own->count;
+    reader->unrated += own->unrated;
+    reader->anonymous += own->anonymous;
+    if (reader->builder)
+        return extend(reader, own, error);
+    for (size_t i = 0; i < own->count; i++)
+        own->rows[i] = final_row(own, i);
+    size_t bytes = rf_strings_memory(reader->ids[RF_USER]) + rf_strings_memory(reader->ids[RF_ITEM]);
+    rowfit_status status = rf_memory_check(reader->context, (double)bytes, "holding the ids", error);
+    return status == ROWFIT_OK ? reader->receive(reader->data, own->rows, own->count, error) : status;
+}
+
+static void store(void *data, size_t slot)
+{
+    const rf_ratings_reader *reader = data;
+    const rf_ratings_slot own = reader->slots[slot];
+    for (size_t i = 0; i < own.count; i++)
+        rf_builder_set(reader->builder, own.first_row + i, final_row(&own, i));
+}
+
+/* An item is called by its column's name, or else by its place among the items, from 1. The last text is padding. */
+static rowfit_status list_items(rf_ratings_reader *reader, const rf_table *table, size_t *columns, rowfit_error *error)
+{
+    static const char padding[sizeof(uint64_t)];
+    rowfit_status status = ROWFIT_OK;
+    reader->items.count = 0;
+    for (size_t column = 0; column < table->width && status == ROWFIT_OK; column++) {
+        char number[RF_NUMBER_SIZE];
+        if (column == reader->columns->roles[RF_USER].column ||
+            (column == 0 && table->names.count > 0 && rf_name_is_of_index(rf_list_at(&table->names, 0))))
+            continue;
+        columns[reader->items.count] = column;
+        status = rf_list_add(&reader->items,
+                             table->names.count > 0 ? rf_list_at(&table->names, column)
+                                                    : rf_format_integer((int64_t)reader->items.count + 1, number),
+                             error);
+    }
+    return status == ROWFIT_OK ? rf_list_add(&reader->items, (rowfit_text){padding, sizeof padding}, error) : status;
+}
+
+rowfit_status rf_ratings_table_read(rf_ratings_reader *reader, rf_table *table, const rf_ratings_columns *columns,
+                                    size_t *rows, rowfit_error *error)
+{
+    const bool is_wide = columns->layout == ROWFIT_LAYOUT_WIDE, unnests = columns->layout == ROWFIT_LAYOUT_LISTS;
+    const size_t slots = rf_chunk_slots(reader->context);
+    const size_t ids[] = {columns->roles[RF_USER].column, unnests ? 1 : columns->roles[RF_ITEM].column};
+    if (!reader->slots && (reader->slots = rf_alloc_aligned(slots, sizeof *reader->slots)))
+        memset(reader->slots, 0, slots * sizeof *reader->slots);
+    size_t *values = rf_alloc(is_wide ? table->width : 1, sizeof *values);
+    reader->columns = columns;
+    reader->rows = reader->unrated = reader->anonymous = 0;
+    rowfit_status status = reader->slots && values ? ROWFIT_OK : rf_out_of_memory(error);
+    if (status == ROWFIT_OK && is_wide)
+        status = list_items(reader, table, values, error);
+    else if (status == ROWFIT_OK)
+        *values = columns->roles[RF_VALUE].column;
+    if (status == ROWFIT_OK) {
+        const rf_column_choice choice = {ids,
+                                         values,
+                                         is_wide ? 1 : RF_COUNT(ids),
+                                         is_wide ? reader->items.count - 1 : *values != RF_NO_COLUMN,
+                                         .unnests = unnests,
+                                         .advice = columns->advice};
+        const rf_record_sink sink = {reader, begin, is_wide ? add_wide_rows : add_rows, .merge = merge,
+                                     .store = reader->builder ? store : NULL};
+        status = rf_table_read(table, reader->context, &choice, &sink, error);
+    }
+    free(values);
+    if (status != ROWFIT_OK)
+        return status;
+    rf_warn_count(reader->context, table->name, "skipped ", reader->unrated, "row",
+                  columns->content == ROWFIT_READ_COUNTS ? " with no count" : " with no rating");
+    rf_warn_count(reader->context, table->name, "skipped ", reader->anonymous, "row", " with no user or no item");
+    *rows = reader->rows;
+    return ROWFIT_OK;
+}
+
+void rf_ratings_reader_release(rf_ratings_reader *reader)
+{
+    for (size_t slot = 0; reader->slots && slot < rf_chunk_slots(reader->context); slot++) {
+        free(reader->slots[slot].rows);
+        for (size_t role = 0; role < RF_VALUE; role++) {
+            rf_strings_release(&reader->slots[slot].ids[role].fresh);
+            free(reader->slots[slot].ids[role].numbers);
+        }
+    }
+    free(reader->slots);
+    rf_list_release(&reader->items);
+}

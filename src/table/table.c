@@ -1,0 +1,85 @@
+#include "table/table.h"
+
+#include "base/memory.h"
+
+enum { SIGNATURE_BYTES = 64, BATCH_NUMBERS = 16 << 10 };
+
+/* The first that recognizes a source reads it. */
+static const rf_table_format *const formats[] = {&rf_delimited_format};
+
+rowfit_status rf_table_open(rf_table *table, rf_source *source, const rowfit_input_options *options,
+                            const rf_table_hints *hints, rowfit_error *error)
+{
+    rowfit_text start = {0};
+    *table = (rf_table){.name = source->name.text};
+    rowfit_status status = rf_source_peek(source, SIGNATURE_BYTES, &start, error);
+    for (size_t i = 0; i < RF_COUNT(formats) && status == ROWFIT_OK && !table->format; i++)
+        if (!formats[i]->recognizes || formats[i]->recognizes(start))
+            status = (table->format = formats[i])->open(table, source, options, hints, error);
+    return status;
+}
+
+void rf_table_close(rf_table *table)
+{
+    if (table->state)
+        table->format->close(table);
+    rf_list_release(&table->names);
+    *table = (rf_table){0};
+}
+
+rowfit_status rf_table_locate(const rf_table *table, rowfit_status status, rowfit_error *error)
+{
+    if (status != ROWFIT_OK && status != ROWFIT_E_MEMORY)
+        rf_error_locate(error, table->name, table->line);
+    return status;
+}
+
+rowfit_status rf_records_create(rf_records *records, const rf_column_choice *choice, size_t *capacity,
+                                rowfit_error *error)
+{
+    *capacity = RF_MIN(rf_divide_up(BATCH_NUMBERS, RF_MAX(choice->number_count, 1)), RF_BATCH_ROWS);
+    *records = (rf_records){.texts = rf_alloc(choice->text_count, RF_BATCH_ROWS * sizeof *records->texts),
+                            .numbers = rf_alloc(choice->number_count, *capacity * sizeof *records->numbers)};
+    return records->texts && records->numbers ? ROWFIT_OK : rf_out_of_memory(error);
+}
+
+void rf_records_release(rf_records *records)
+{
+    free(records->texts);
+    free(records->numbers);
+}
+
+typedef struct {
+    const rowfit_context *context;
+    rowfit_list *lists;
+    size_t count;
+} list_sink;
+
+static rowfit_status add_to_lists(void *data, size_t slot, rf_records *records, rowfit_error *error)
+{
+    (void)slot;
+    const list_sink *own = data;
+    rowfit_status status = ROWFIT_OK;
+    for (size_t column = 0; column < own->count; column++)
+        for (size_t row = 0; row < records->rows && status == ROWFIT_OK; row++)
+            status = rf_list_add(own->lists + column, records->texts[column * RF_BATCH_ROWS + row], error);
+    return status;
+}
+
+static rowfit_status check_lists(void *data, size_t slot, rowfit_error *error)
+{
+    (void)slot;
+    const list_sink *own = data;
+    size_t bytes = 0;
+    for (size_t column = 0; column < own->count; column++)
+        bytes += rf_list_memory(own->lists + column);
+    return rf_memory_check(own->context, (double)bytes, "holding the list", error);
+}
+
+rowfit_status rf_table_read_lists(rf_table *table, const rowfit_context *context, const rf_column_choice *choice,
+                                  rowfit_list *lists, rowfit_error *error)
+{
+    list_sink own = {context, lists, choice->text_count};
+    const rf_record_sink sink = {&own, .add = add_to_lists, .merge = check_lists, .is_serial = true};
+    return rf_table_read(table, context, choice, &sink, error);
+}

@@ -1,0 +1,135 @@
+/* A table: named columns from a source of any format. Opening one gives its schema and a sample of its rows, from which
+ * a reader chooses columns. Reading then hands those over in batches, as texts or as numbers. */
+#ifndef RF_TABLE_TABLE_H
+#define RF_TABLE_TABLE_H
+
+#include <rowfit/frame.h>
+
+#include "data/list.h"
+#include "table/split.h"
+
+enum {
+    RF_SAMPLE_ROWS = ROWFIT_SAMPLE_ROWS,
+    RF_SAMPLE_COLUMNS = 1024, /* Any others are taken for numbers. */
+    RF_BATCH_ROWS = RF_STRING_BATCH,
+};
+
+/* What a reader expects of a table, which guides the choice of a separator. */
+typedef enum {
+    RF_ANY_COLUMNS,
+    RF_THREE_COLUMNS,
+    RF_TWO_OR_THREE_COLUMNS,
+    RF_KEY_AND_TEXT, /* A short id, then text that may hold any punctuation. */
+    RF_TEXT_COLUMNS, /* Any number of them, which may hold any punctuation. */
+    RF_RAGGED_ROWS,
+} rf_table_shape;
+
+/* What tells a header from data, beside the usual names. */
+typedef struct {
+    rf_table_shape shape;
+    const char *flags[5];        /* The values of flags that choose columns, or NULL. A name needs a header. */
+    const rowfit_list *input;    /* What a model stored, or NULL. */
+    const rowfit_list *expected; /* Other names that the columns may have, or NULL. */
+} rf_table_hints;
+
+/* The columns to read. One may be among both the texts and the numbers. */
+typedef struct {
+    const size_t *texts, *numbers;
+    size_t text_count, number_count;
+    /* For a matrix: true and false are 1 and 0, NaN is missing, rows that start with # or % may be comments, and a
+     * value in a column that had none in the sample is refused. */
+    bool is_matrix;
+    /* For RF_RAGGED_ROWS: each value after the first text gives a record, with the value as the second text. */
+    bool unnests;
+    bool last_takes_rest; /* Between spaces, the last text is the rest of its line. */
+    const char *advice;   /* Ends the refusal of text where a number belongs; may be NULL. */
+} rf_column_choice;
+
+/* Up to RF_BATCH_ROWS rows. Behind each text 64 bytes can be read, and it lasts until the sink's `end`. */
+typedef struct {
+    size_t rows;
+    rowfit_text *texts; /* RF_BATCH_ROWS for each chosen column. */
+    float *numbers;     /* Row after row. NaN stands for a missing one. */
+    size_t missing;     /* Of those. */
+    size_t faulty_row;  /* A sink that fails sets this, for the message. */
+} rf_records;
+
+/* Records come in runs, each in a slot that rf_chunk_slots() counts. A run's `begin`, `add` and `end` are on any one
+ * thread; the rest are as in rf_chunk_reader. Only `add` and `merge` are required. */
+typedef struct {
+    void *data;
+    void (*begin)(void *data, size_t slot);
+    rowfit_status (*add)(void *data, size_t slot, rf_records *records, rowfit_error *error);
+    rowfit_status (*end)(void *data, size_t slot, rowfit_status status, rowfit_error *error); /* Yields the status. */
+    rowfit_status (*merge)(void *data, size_t slot, rowfit_error *error);
+    void (*store)(void *data, size_t slot);
+    rowfit_status (*deliver)(void *data, rowfit_error *error);
+    bool is_serial; /* All runs are in order on the calling thread, and every process reads the whole. */
+} rf_record_sink;
+
+typedef struct rf_table_format rf_table_format;
+
+typedef struct {
+    const rf_table_format *format;
+    void *state;          /* The format's own. */
+    const char *name;     /* For messages. */
+    uint64_t line;        /* Of the header or the first row; 0 if the format has no lines. */
+    size_t width;         /* Without the empty columns at the end. */
+    rowfit_list names;    /* One for each column, or none. */
+    const rf_row *sample; /* The first rows of data, as text. */
+    size_t sample_rows;
+    size_t spare_columns; /* Unnamed ones after the last, into which text with a separator in it has spilt. */
+    double evenness;      /* The fraction of the sample that has the table's width. */
+    char separator;       /* 0 if the format has none. */
+    bool decimal_comma;
+} rf_table;
+
+struct rf_table_format {
+    bool (*recognizes)(rowfit_text start); /* NULL for any start. */
+    /* Fills in the table, and consumes nothing. */
+    rowfit_status (*open)(rf_table *table, rf_source *source, const rowfit_input_options *options,
+                          const rf_table_hints *hints, rowfit_error *error);
+    rowfit_status (*read)(rf_table *table, const rowfit_context *context, const rf_column_choice *choice,
+                          const rf_record_sink *sink, rowfit_error *error);
+    void (*close)(rf_table *table);
+};
+
+extern const rf_table_format rf_delimited_format;
+
+/* Close the table whether or not these succeed. The source, or the frame, must outlast it. */
+rowfit_status rf_table_open(rf_table *table, rf_source *source, const rowfit_input_options *options,
+                            const rf_table_hints *hints, rowfit_error *error);
+rowfit_status rf_table_open_frame(rf_table *table, const rowfit_frame *frame, rowfit_error *error);
+void rf_table_close(rf_table *table);
+
+/* Reads the rest of the source's window. Call it once. */
+static inline rowfit_status rf_table_read(rf_table *table, const rowfit_context *context,
+                                          const rf_column_choice *choice, const rf_record_sink *sink,
+                                          rowfit_error *error)
+{
+    return table->format->read(table, context, choice, sink, error);
+}
+
+/* Reads the chosen texts of a small table into a list each. */
+rowfit_status rf_table_read_lists(rf_table *table, const rowfit_context *context, const rf_column_choice *choice,
+                                  rowfit_list *lists, rowfit_error *error);
+
+/* Adds the table's name and line to a refusal of its columns, and yields `status`. */
+rowfit_status rf_table_locate(const rf_table *table, rowfit_status status, rowfit_error *error);
+
+/* Empty if the table has no header. */
+static inline rowfit_text rf_table_column_name(const rf_table *table, size_t column)
+{
+    return column < table->names.count ? rf_list_at(&table->names, column) : (rowfit_text){"", 0};
+}
+
+/* The format version whose rules of reading apply. Version 1 took each column of a matrix for numbers, a gap for 0,
+ * and an id as it was spelt. */
+int64_t rf_input_version(const rowfit_input_options *options);
+
+/* Room for a batch, for formats. Release it whether or not this succeeds. `*capacity` receives its rows. */
+rowfit_status rf_records_create(rf_records *records, const rf_column_choice *choice, size_t *capacity,
+                                rowfit_error *error);
+void rf_records_release(rf_records *records);
+
+#endif
