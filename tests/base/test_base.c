@@ -104,7 +104,7 @@ static void options_of_an_older_caller_keep_newer_defaults(void **unused)
     assert_int_equal(old.epochs, -1);
     require_ok(rf_options_adopt(rowfit_mf_option_table(), &old, &adopted, &error));
     assert_int_equal(adopted.factors, 5);
-    assert_int_equal(adopted.epochs, 20);
+    assert_int_equal(adopted.epochs, ROWFIT_AUTO);
 
     const rowfit_option *epochs = rowfit_mf_option_table()->options + 1;
     assert_int_equal(rowfit_option_set(epochs, &old, old.size, "3", NULL), ROWFIT_E_OPTION);
