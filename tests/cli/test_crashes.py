@@ -10,6 +10,7 @@ import subprocess
 import pytest
 from helpers import ROOT, ROWFIT, run, start, train
 from perceptrons import write
+from test_going_on import BASES
 from test_model_file import rewritten
 from test_released import TRAININGS
 
@@ -18,6 +19,10 @@ RESUMPTIONS = TRAININGS | {
     "classifier-1": ("__label__a red tea\n__label__b blue tea\n", ("classifier", "--epochs", 500)),
     "tagger-1": ("New B-X\nYork I-X\nis O\n", ("tagger", "--epochs", 500)),
     "rfn-1": ("0,0\n0,0\n0,0\n4,8\n", ("rfn", "-k", 2)),
+}
+RESUMPTIONS |= {
+    f"{name}-from-1": (spell(new), (name.split("-")[0], "--from", RELEASED / f"{name}-base-1.rowfit", "--epochs", 200))
+    for name, (spell, _, new, _) in BASES.items()
 }
 FILES = sorted(RELEASED.iterdir())
 INDICES = ("offsets", "_starts", "_features", "feature_values", "columns", "label_numbers", "layout", "labels")

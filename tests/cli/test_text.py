@@ -222,7 +222,7 @@ def test_hostile_ids(topics, tmp_path, command):
     words = (command, topics, data, "--text-column", "text", "--id-column", "id")
     escaped = [r"tab\x09here", r"two\x0alines", r"\x1b[2J"]
     assert [row[0] for row in table(*words)] == plain + formulas + escaped
-    assert [json.loads(line)["id"] for line in run(*words, "--json").out.splitlines()] == plain + formulas + escaped
+    assert [json.loads(line)["id"] for line in run(*words, "--json").out.splitlines()] == plain + formulas + controls
     run(*words, "-o", tmp_path / "out.csv")
     rows = list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))
     assert [row[0] for row in rows[1:]] == plain + [f"\\x{ord(name[0]):02x}{name[1:]}" for name in formulas] + escaped
