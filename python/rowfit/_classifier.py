@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 
 from rowfit._estimator import MatrixEstimator, TopFeatures, top_features
+from rowfit._frames import is_frame
 from rowfit._labels import as_labels, labelling, set_labels
 from rowfit._library import c
 from rowfit._matrix import Floats, Matrix
@@ -27,14 +28,14 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
     def fit(self, X: Any, y: ArrayLike | None = None, *, valid: Any = None) -> "PerceptronClassifier":
         """`valid` is a labelled file or `Matrix`, or a pair of X and y, whose accuracy goes into `history_`."""
         goes_on = self.warm_start and self.__sklearn_is_fitted__()
-        return self._learn(X, self._rows(X) if goes_on else self._training_rows(X, 2), y, valid, goes_on)
+        return self._learn(X, self._rows(X, True) if goes_on else self._training_rows(X, 2, y), y, valid, goes_on)
 
     def partial_fit(
         self, X: Any, y: ArrayLike | None = None, classes: ArrayLike | None = None
     ) -> "PerceptronClassifier":
         """One more epoch, on these rows. New labels may come at any time; `classes` names them beforehand."""
         goes_on = self.__sklearn_is_fitted__()
-        matrix = self._rows(X) if goes_on else self._training_rows(X)
+        matrix = self._rows(X, True) if goes_on else self._training_rows(X, 1, y)
         return self._learn(X, matrix, y, None, goes_on, classes, epochs=1)
 
     def _learn(
@@ -48,6 +49,8 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
         **given: Any,
     ) -> "PerceptronClassifier":
         options = self._perceptron_options(goes_on, **given)
+        if y is not None and is_frame(X) and len(matrix) < len(X) == len(np.asarray(y)):  # The last row was of totals.
+            y = np.asarray(y)[:-1]
         old = self.classes_ if goes_on else None
         old_type = self._model.value_type("labels") if goes_on else UNTYPED
         named = None if classes is None else np.unique(as_labels(classes, old))

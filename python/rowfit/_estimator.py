@@ -11,12 +11,13 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rowfit._call import Call, Handle, Limits, call
+from rowfit._frames import input_options, is_frame, names_of_frame
 from rowfit._library import c
-from rowfit._matrix import ANY_CONTENT, DOCUMENTS, NUMBERS, Matrix, as_matrix, has_names, trained_columns
+from rowfit._matrix import ANY_CONTENT, DOCUMENTS, NUMBERS, Matrix, as_matrix, is_table, read_table
 from rowfit._model import Model
 from rowfit._options import Options, names_of, read_options
 from rowfit._structs import ProgressCallback
-from rowfit._texts import PathLike, c_paths, is_path, make_list
+from rowfit._texts import PathLike, is_path, make_list
 
 E = TypeVar("E", bound="Estimator")
 TopFeatures = list[list[tuple[str | int, float]]]
@@ -119,7 +120,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 class MatrixEstimator(Estimator):
     """X is an array, a sparse matrix, a data frame, a list of documents, a `Matrix` or a path."""
 
-    standardize: bool = False
+    standardize: bool | None = None
     ngrams: int = 1
     min_count: int | None = None
     max_share: float | None = None
@@ -137,38 +138,42 @@ class MatrixEstimator(Estimator):
         options.point("stop_words", make_list(self.stop_words))
         return options
 
-    def _training_rows(self, X: Any, least_rows: int = 1) -> Matrix:
-        if hasattr(X, "columns"):  # It refuses names of mixed types.
+    def _training_rows(self, X: Any, least_rows: int = 1, y: Any = None) -> Matrix:
+        """With `y`, no column of a data frame holds labels; the model remembers the name of `y` as it would a file's."""
+        if is_frame(X):  # It refuses names of mixed types.
             validate_data(BaseEstimator(), X, skip_check_array=True)
-        return as_matrix(X, self._limits, ANY_CONTENT, least_rows)
+        names, name = names_of_frame(X), getattr(y, "name", None)
+        if is_table(X) and names and isinstance(name, str) and name not in ("", *names) and len(y) == len(X):
+            options = input_options({"label_column": len(names) + 1})
+            return read_table(X, ANY_CONTENT, self._limits, options, y)
+        options = input_options({"label_column": "none"} if y is not None and is_frame(X) else {})
+        return as_matrix(X, self._limits, ANY_CONTENT, least_rows, options)
 
     def _note_columns(self, X: Any, matrix: Matrix) -> None:
         """After training, so that a fit that fails leaves those of the last."""
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
         if not matrix.is_text:
-            validate_data(self, X if hasattr(X, "columns") else _Shape(matrix), skip_check_array=True)
+            validate_data(self, X if is_frame(X) else _Shape(matrix), skip_check_array=True)
 
-    def _rows(self, X: Any) -> Matrix:
+    def _rows(self, X: Any, goes_on: bool = False) -> Matrix:
         """A data frame, like a file, is matched by its names. An array must have the columns of training."""
         content = c.model_content(self._fitted)
-        if content == NUMBERS and is_path(X):
-            return self._made(c.matrix_read_for_model, self._model, *c_paths(X), None)
-        if content == NUMBERS and has_names(X) and self._model.has("column_names"):
-            return as_matrix(trained_columns(X, self._model.strings("column_names")), self._limits, content)
-        if not isinstance(X, Matrix) and hasattr(X, "columns") and content == NUMBERS:
+        is_by_name = names_of_frame(X) and self._model.has("column_names")
+        if is_frame(X) and content == NUMBERS and not is_by_name and not self._model.has("input"):
             validate_data(self, X, reset=False, skip_check_array=True)
-        matrix = as_matrix(X, self._limits, content)
-        if not (matrix.is_text or isinstance(X, Matrix) or is_path(X) or hasattr(X, "columns")):
+        matrix = as_matrix(X, self._limits, content, options=input_options({}, self._model, goes_on=goes_on))
+        if not (matrix.is_text or isinstance(X, Matrix) or is_path(X) or is_frame(X)):
             validate_data(self, _Shape(matrix), reset=False, skip_check_array=True)
         return matrix
 
     def _validation_rows(self, valid: Any, matrix: Matrix) -> Matrix | None:
-        if has_names(valid) and (names := matrix.column_names):
-            valid = trained_columns(valid, names)
-        return None if valid is None else as_matrix(valid, self._limits, DOCUMENTS if matrix.is_text else NUMBERS)
+        content, options = DOCUMENTS if matrix.is_text else NUMBERS, input_options({}, training=matrix)
+        return None if valid is None else as_matrix(valid, self._limits, content, options=options)
 
     def _adopt(self) -> None:
+        if self._model.has("numbers"):  # Its columns are encoded ones, not those of the table.
+            return
         if c.model_content(self._model) == NUMBERS:
             self.n_features_in_: int = c.model_columns(self._model)
         if self._model.has("column_names"):

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClusterMixin
 
 from rowfit._estimator import MatrixEstimator, TopFeatures, Transformer, top_features
+from rowfit._frames import is_frame
 from rowfit._labels import labelling, set_labels
 from rowfit._library import c
 from rowfit._matrix import Floats, Matrix, as_matrix
@@ -41,7 +42,7 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
             options.point("seed", as_matrix(self.init))
         self._train(c.kmeans_train, matrix, self._validation_rows(valid, matrix), options, self._feature_options())
         self._note_columns(X, matrix)
-        self._note_fit(*self._assign(matrix))
+        self._note_fit(*self._assign(self._rows(X) if is_frame(X) and len(matrix) < len(X) else matrix))
         return self
 
     def _note_fit(self, labels: NDArray[np.int32], scores: Floats) -> None:
@@ -71,7 +72,7 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
         return {key: getattr(metrics, key) for key in keys}
 
     def top_features(self, n: int = 10) -> TopFeatures:
-        """For each cluster, the terms or columns where its centroid is greatest, with their values."""
+        """For each cluster, the terms or columns that mark it, with their values in its centroid."""
         return top_features(c.kmeans_top_columns, self._fitted, self._n_features_out, n, self._column_name)
 
     @property

@@ -49,7 +49,7 @@ SIGNATURES = """
     mf_train i:ppppppp mf_predict i:ppppUpp mf_evaluate i:ppppp mf_evaluate_ranking i:ppppppp
     mf_fold_in i:ppppp mf_predict_files i:pppUpppp mf_recommend i:ppppUpppp mf_similar i:pppUpppp
     kmeans_train i:pppppppp kmeans_predict i:pppppp kmeans_transform i:ppppp kmeans_evaluate i:ppppp
-    matrix_read_for_model i:pppUppp
+    matrix_from_frame i:ppppp ratings_from_frame i:pppipp ratings_find_columns i:ppipp
     kmeans_centroids i:pppp kmeans_clusters U:p kmeans_top_columns U:pUUpp
     perceptron_labels U:p perceptron_top_features U:pUUpp perceptron_weights i:pppp
     evaluation_label p:pU evaluation_free v:p

@@ -4,7 +4,6 @@ import ctypes
 import itertools
 import os
 import threading
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from sklearn.utils import check_array
 
 from rowfit._call import Guarded, Handle, Limits, call
 from rowfit._errors import advising, check
+from rowfit._frames import Frame, columns_of_frame, input_options, is_frame, names_of_frame
 from rowfit._library import c
 from rowfit._options import Options
 from rowfit._structs import Block, Csr
@@ -124,16 +124,29 @@ class Matrix(Guarded):
 
 
 def read_matrix(
-    paths: Paths, *, n_jobs: int | None = None, max_memory: int | str | None = None, **options: Any
+    paths: Paths | Any, *, n_jobs: int | None = None, max_memory: int | str | None = None, **options: Any
 ) -> Matrix:
-    """Reads LIBSVM, Matrix Market, .npy, .npz, a table or documents. The options are the command's flags."""
-    return _read(paths, ANY_CONTENT, Limits(n_jobs, max_memory), options)
+    """Reads LIBSVM, Matrix Market, .npy, .npz, a table, documents or a data frame. The options are the command's flags."""
+    return read_table(paths, ANY_CONTENT, Limits(n_jobs, max_memory), input_options(options))
 
 
-def _read(paths: Paths, content: int, limits: Limits | None, options: dict[str, Any]) -> Matrix:
+def read_table(data: Any, content: int, limits: Limits | None, options: Options, labels: Any = None) -> Matrix:
+    """Files or a data frame. `labels` is a named column to put beside those of a frame."""
     made = Handle("matrix")
-    call(c.matrix_read, *c_paths(paths), Options("input", **options), content, made.out, limits=limits)
+    if is_frame(data):
+        names, columns = names_of_frame(data), columns_of_frame(data)
+        frame = Frame(names, columns) if labels is None else Frame([*(names or ()), labels.name], [*columns, labels])
+        call(c.matrix_from_frame, frame, options, made.out, limits=limits)
+    else:
+        call(c.matrix_read, *c_paths(data), options, content, made.out, limits=limits)
     return Matrix(made)
+
+
+def is_table(data: Any) -> bool:
+    """A data frame that is more than an array with numbered columns."""
+    kinds = [str(kind) for kind in getattr(data, "dtypes", ())] if is_frame(data) else []
+    is_numeric = all(kind.startswith(("int", "uint", "float", "bool")) for kind in kinds)
+    return not any(kind.startswith("Sparse") for kind in kinds) and (names_of_frame(data) is not None or not is_numeric)
 
 
 def as_csr(sparse: Any) -> Any:
@@ -195,13 +208,19 @@ def _from_documents(documents: Any, limits: Limits | None) -> Matrix:
     return Matrix(made)
 
 
-def as_matrix(data: Any, limits: Limits | None = None, content: int = ANY_CONTENT, least_rows: int = 1) -> Matrix:
-    """Any input of an estimator. The names of a data frame's columns count as a header would."""
+def as_matrix(
+    data: Any,
+    limits: Limits | None = None,
+    content: int = ANY_CONTENT,
+    least_rows: int = 1,
+    options: Options | None = None,
+) -> Matrix:
+    """Any input of an estimator. `options` are for a file or a data frame."""
     if isinstance(data, Matrix):
         return data
-    if is_path(data):
-        with advising(data if content == DOCUMENTS else None, "one document as [text]"):
-            return _read(data, content, limits, {})
+    if is_path(data) or is_table(data):
+        with advising(data if content == DOCUMENTS and is_path(data) else None, "one document as [text]"):
+            return read_table(data, content, limits, options or input_options({}))
     if scipy.sparse.issparse(data):
         return _from_sparse(data, limits)
     refuse_masked(data)
@@ -216,27 +235,8 @@ def as_matrix(data: Any, limits: Limits | None = None, content: int = ANY_CONTEN
         values = as_floats(checked)
         matrix = Matrix(Handle("matrix", values))
         call(c.matrix_from_dense, values, *values.shape, matrix._handle.out, limits=limits)
-    if has_names(data):
-        check(c.matrix_set_column_names, matrix, make_list(list(data.columns)))
+    if names := names_of_frame(data):
+        check(c.matrix_set_column_names, matrix, make_list(names))
     return matrix
 
 
-def has_names(data: Any) -> bool:
-    """Whether it is a data frame whose columns are named as a header would."""
-    names = list(getattr(data, "columns", ()))
-    return bool(names) and all(isinstance(name, str) for name in names)
-
-
-def trained_columns(frame: Any, trained: Sequence[str]) -> Any:
-    """The columns that have one of the names, in any letter case. The library pairs them off."""
-
-    def fold(name: str) -> str:
-        return unicodedata.normalize("NFC", name.casefold())
-
-    wanted, given = set(map(fold, trained)), [fold(name) for name in frame.columns]
-    if missing := wanted.difference(given):
-        first = next(name for name in trained if fold(name) in missing)
-        raise ValueError(f'the data lacks the column "{first}", which training had')
-    if wanted.issuperset(given):
-        return frame
-    return frame[list(dict.fromkeys(name for name, own in zip(frame.columns, given, strict=True) if own in wanted))]

@@ -9,13 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from rowfit._call import Call
-from rowfit._columns import columns_of
 from rowfit._estimator import Estimator
 from rowfit._library import c
 from rowfit._matrix import Floats
 from rowfit._model import Model
 from rowfit._options import Options
-from rowfit._ratings import IdColumn, Ratings, Receiver, as_history, as_ratings, from_columns, own_ids
+from rowfit._ratings import COUNTS, HISTORY, RATINGS, IdColumn, Ratings, Receiver, as_ratings, from_columns, own_ids, pairs_of
 from rowfit._structs import MfMetrics, MfRankingMetrics
 from rowfit._texts import c_paths, is_path, make_list, spell
 
@@ -65,8 +64,8 @@ class MatrixFactorization(Estimator):
     order: str = "grid"
     tune: bool = False
 
-    def _ratings(self, X: Any, y: ArrayLike | None = None) -> Ratings:
-        return as_ratings(X, y, bool(self.implicit), self._limits)
+    def _ratings(self, X: Any, y: ArrayLike | None = None, model: Model | None = None) -> Ratings:
+        return as_ratings(X, y, COUNTS if self.implicit else RATINGS, self._limits, model)
 
     def fit(self, X: Any, y: ArrayLike | None = None, *, valid: Any = None) -> "MatrixFactorization":
         """`valid` is other ratings, whose error or ndcg goes into `history_`."""
@@ -108,7 +107,7 @@ class MatrixFactorization(Estimator):
         model = self._fitted
         if is_path(X):
             return self._predict_file(X)
-        users, items = map(IdColumn, (X.to_arrays() if isinstance(X, Ratings) else columns_of(X))[:2])
+        users, items = map(IdColumn, pairs_of(X, model))
         values = np.empty(users.count, np.float32)
         self._call(c.mf_predict, model, users, items, len(values), values)
         return values
@@ -141,7 +140,7 @@ class MatrixFactorization(Estimator):
 
     def _history(self, seen: Any, include_seen: bool) -> Ratings | None:
         if seen is not None:
-            return as_history(seen, bool(self.implicit), self._limits)
+            return as_ratings(seen, None, COUNTS if self.implicit else HISTORY, self._limits, self._model)
         if self._seen is None and not include_seen:
             raise ValueError(
                 "a loaded model does not know what its users already have; give their ratings as seen, "
@@ -203,7 +202,7 @@ class MatrixFactorization(Estimator):
         if seen is not None:
             model = Model()
             self._call(c.mf_fold_in, self._model, self._history(seen, include_seen), model.out)
-        self._call(c.mf_evaluate, model, self._ratings(X, y), metrics)
+        self._call(c.mf_evaluate, model, self._ratings(X, y, model), metrics)
         return metrics.as_dict()
 
     def evaluate_ranking(
@@ -220,7 +219,7 @@ class MatrixFactorization(Estimator):
         model, metrics = self._fitted, MfRankingMetrics()
         rated = self._history(seen, include_seen)
         options = self._list_options(n, None, include_seen=include_seen, rank_by=rank_by, filter_only=seen is None)
-        self._call(c.mf_evaluate_ranking, model, self._ratings(X, y), rated, options, metrics)
+        self._call(c.mf_evaluate_ranking, model, self._ratings(X, y, model), rated, options, metrics)
         return metrics.as_dict()
 
     def score(self, X: Any, y: ArrayLike | None = None, *, seen: Any = None, include_seen: bool = False) -> float:

@@ -4,15 +4,19 @@ import ctypes
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
 from rowfit._call import Call, Guarded, Handle, Limits, call
-from rowfit._columns import COUNTS, RATINGS, columns_of
+from rowfit._errors import check
+from rowfit._frames import Frame, as_array, columns_of_frame, input_options, is_frame
 from rowfit._library import c
-from rowfit._matrix import Floats, as_floats, refuse_masked
+from rowfit._matrix import Floats, as_csr, as_floats, refuse_masked
 from rowfit._options import Options
 from rowfit._structs import RATING, Ids, RatingCallback, decode
 from rowfit._texts import Paths, Texts, c_paths, is_path, natural, spell
+
+RATINGS, COUNTS, HISTORY, PAIRS = range(4)
 
 
 def _check_exact(ids: NDArray[Any]) -> None:
@@ -28,23 +32,14 @@ class IdColumn(Ids):
         ids = np.asarray(column, dtype=object if isinstance(column, list | tuple) else None)
         if ids.ndim != 1:
             raise ValueError(f"ids must be in one column, not of shape {ids.shape}")
-        if ids.dtype.kind == "f":
-            _check_exact(ids)
         self.count = len(ids)
-        with np.errstate(invalid="ignore"):
-            integers = ids.astype(np.int64, order="C", copy=False) if ids.dtype.kind in "iuf" else None
-        if integers is not None and (
-            ids.dtype.kind == "i"
-            or (np.array_equal(integers, ids) and (ids.dtype.kind == "f" or (integers >= 0).all()))
-        ):
-            self.are_integers, self._kept = True, [np.require(integers, requirements=["C", "A"])]
+        ids, self.are_integers = _plain_ids(ids)
+        if ids.dtype == np.int64:
+            self._kept = [np.require(ids, requirements=["C", "A"])]
             super().__init__(integers=self._kept[0].ctypes.data)
             return
         places: dict[Any, int] = {}
         picks = np.fromiter((places.setdefault(own, len(places)) for own in ids.tolist()), np.intp, len(ids))
-        for kind in {type(own) for own in places if isinstance(own, float | np.floating)}:
-            _check_exact(np.array([own for own in places if type(own) is kind]))
-        self.are_integers = all(isinstance(own, int | float | np.number) for own in places)
         self._texts = Texts(map(spell, places))
         self._kept = [self._texts.array[field][picks] for field in ("data", "size")]
         super().__init__(None, *(array.ctypes.data for array in self._kept))
@@ -106,22 +101,94 @@ def own_ids(texts: list[str], may_be_integers: bool) -> NDArray[Any]:
 
 
 def read_ratings(
-    paths: Paths,
+    paths: Paths | Any,
     *,
     implicit: bool = False,
     n_jobs: int | None = None,
     max_memory: int | str | None = None,
     **options: Any,
 ) -> Ratings:
-    """Reads a table of users, items and ratings; with `implicit`, counts. The options are the command's flags."""
-    return _read(paths, implicit, Limits(n_jobs, max_memory), options)
+    """Reads users, items and ratings from files or a data frame; with `implicit`, counts. The options are the flags."""
+    read = _from_table if is_frame(paths) else _read
+    return read(paths, COUNTS if implicit else RATINGS, Limits(n_jobs, max_memory), input_options(options))
 
 
-def _read(paths: Paths, implicit: bool, limits: Limits | None, options: dict[str, Any]) -> Ratings:
+def _read(paths: Paths, content: int, limits: Limits | None, options: Options) -> Ratings:
     made = Handle("ratings")
-    read = c.ratings_read_counts if implicit else c.ratings_read
-    call(read, *c_paths(paths), Options("input", **options), made.out, limits=limits)
-    return Ratings(made, implicit)
+    read = (c.ratings_read, c.ratings_read_counts, c.ratings_read_history)[content]
+    call(read, *c_paths(paths), options, made.out, limits=limits)
+    return Ratings(made, content == COUNTS)
+
+
+def _table_of(X: Any) -> tuple[list[str] | None, list[Any]]:
+    """The names and the columns. Numbers name a data frame's items, unless they only count its columns."""
+    if is_frame(X):
+        is_counted = list(X.columns) == list(range(len(X.columns)))
+        return None if is_counted else [str(name) for name in X.columns], columns_of_frame(X)
+    refuse_masked(X)
+    table = np.asarray(X, dtype=None if isinstance(X, np.ndarray) else object)
+    if table.ndim != 2 or table.shape[1] < 2:
+        raise ValueError(f"ratings need a column of users and one of items, but their shape is {table.shape}")
+    return None, list(table.T)
+
+
+def _find(names: list[str] | None, columns: list[Any], content: int, options: Options) -> list[int]:
+    """The places of the users, and of the items and the values if those have columns."""
+    places = np.empty(3, np.int64)
+    check(c.ratings_find_columns, Frame(names, columns, ()), options, content, places)
+    return [place for place in places.tolist() if place >= 0]
+
+
+def _plain_ids(column: Any) -> tuple[NDArray[Any], bool]:
+    """As integers where they can be, which are the fastest to read; and whether they are all numbers."""
+    ids = as_array(column)
+    if ids.dtype.kind not in "iuf":
+        kinds = set(map(type, ids.tolist()))
+        for kind in (own for own in kinds if issubclass(own, float | np.floating)):
+            _check_exact(np.array([own for own in ids.tolist() if type(own) is kind]))
+        return ids, all(issubclass(kind, int | float | np.number) for kind in kinds)
+    if ids.dtype.kind == "f":
+        _check_exact(ids)
+    with np.errstate(invalid="ignore"):
+        integers = np.ascontiguousarray(ids, np.int64)
+    is_exact = ids.dtype.kind == "i" or (np.array_equal(integers, ids) and (ids.dtype.kind == "f" or integers.min(initial=0) >= 0))
+    return integers if is_exact else ids, True
+
+
+def _from_table(X: Any, content: int, limits: Limits | None, options: Options, y: ArrayLike | None = None) -> Ratings:
+    names, columns = _table_of(X)
+    places = _find(names, columns, content if y is None else PAIRS, options)
+    if y is not None and len(places) > 1:
+        names = names and [*(names[place] for place in places), "rating"]
+        columns, places = [*(columns[place] for place in places), as_floats(y)], [0, 1, 2]
+        if columns[2].shape != (len(columns[0]),):
+            raise ValueError(f"there are {len(columns[0])} users, but not one item and one value for each")
+    are_integers = [True, True]
+    for side, place in enumerate(places[:2]):
+        columns[place], are_integers[side] = _plain_ids(columns[place])
+    if len(places) > 2 and (values := as_array(columns[places[2]])).dtype.kind in "biuf":
+        columns[places[2]] = as_floats(values)
+    made, frame = Handle("ratings"), Frame(names, columns, places if len(places) > 1 else None)
+    call(c.ratings_from_frame, frame, options, content, made.out, limits=limits)
+    return Ratings(made, content == COUNTS or len(places) == 2, (are_integers[0], are_integers[1]))
+
+
+def _cells(sparse: Any) -> tuple[Any, Any, Any]:
+    rows = as_csr(sparse)
+    rows.check_format(full_check=True)
+    cells = rows.tocoo()
+    return cells.row, cells.col, cells.data
+
+
+def pairs_of(X: Any, model: Handle) -> tuple[Any, ...]:
+    """The users and the items."""
+    if isinstance(X, Ratings) or scipy.sparse.issparse(X):
+        return (X.to_arrays() if isinstance(X, Ratings) else _cells(X))[:2]
+    names, columns = _table_of(X)
+    places = _find(names, columns, PAIRS, input_options({}, model)) if len(columns[0]) else [0, 1]
+    if len(places) < 2:
+        raise ValueError("give a row for each pair of a user and an item, not a table of users by items")
+    return tuple(as_array(columns[place]) for place in places)
 
 
 def from_columns(
@@ -138,22 +205,13 @@ def from_columns(
     return Ratings(made, are_counts, (sides[0].are_integers, sides[1].are_integers))
 
 
-def as_ratings(X: Any, y: ArrayLike | None, are_counts: bool, limits: Limits | None) -> Ratings:
+def as_ratings(X: Any, y: ArrayLike | None, content: int, limits: Limits | None, model: Handle | None = None) -> Ratings:
+    """Data for a `model` is read as its training data was."""
     if isinstance(X, Ratings) or is_path(X):
         if y is not None:
             raise ValueError("a file has its own ratings; leave y out")
-        return X if isinstance(X, Ratings) else _read(X, are_counts, limits, {})
-    users, items, *values = columns_of(X, None if y is not None else COUNTS if are_counts else RATINGS)
-    return from_columns(users, items, values[0] if values else y, are_counts, limits)
-
-
-def as_history(X: Any, are_counts: bool, limits: Limits | None) -> Ratings:
-    """What users have seen, which needs no ratings."""
-    if are_counts or isinstance(X, Ratings):
-        return as_ratings(X, None, are_counts, limits)
-    if is_path(X):
-        made = Handle("ratings")
-        call(c.ratings_read_history, *c_paths(X), None, made.out, limits=limits)
-        return Ratings(made, are_counts=False)
-    users, items, *values = columns_of(X, RATINGS)
-    return from_columns(users, items, values[0] if values else None, not values, limits)
+        return X if isinstance(X, Ratings) else _read(X, content, limits, input_options({}, model))
+    if scipy.sparse.issparse(X):
+        users, items, values = _cells(X)
+        return from_columns(users, items, values if y is None else y, content == COUNTS, limits)
+    return _from_table(X, content, limits, input_options({}, model), y)

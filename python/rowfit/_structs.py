@@ -43,6 +43,15 @@ class OptionTable(Structure):
     _fields_ = (("options", POINTER(Option)), ("defaults", c_void_p), ("size", c_size_t))
 
 
+class FrameHeader(Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        *((name, c_uint64) for name in ("rows", "width")),
+        ("columns", c_void_p),
+        ("has_names", c_int64),
+    )
+
+
 class Metric(Structure):
     _fields_ = (("name", c_char_p), ("value", c_double))
 

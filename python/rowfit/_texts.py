@@ -31,13 +31,17 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
+def is_missing(value: object) -> bool:
+    return value is None or (not isinstance(value, str | bytes) and str(value) in ("nan", "<NA>", "NaT"))
+
+
 def spell(value: object) -> str:
     """An id or a label as a file would have it. 7.0 is 7, because a table of numbers has only floats."""
     if isinstance(value, str):
         return value
     if isinstance(value, bytes):
         return value.decode("utf-8", "surrogateescape")
-    if value is None or str(value) in ("nan", "<NA>", "NaT"):
+    if is_missing(value):
         raise ValueError(f"an id or a label is missing: it is {value}")
     return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
 

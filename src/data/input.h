@@ -23,6 +23,7 @@ typedef enum {
     RF_ROLE_NAME,
     RF_ROLE_WORD,
     RF_ROLE_TAG,
+    RF_ROLE_ANNOTATION, /* Of a token: a tag, or a feature. */
     RF_ROLE_SENTENCE,
     RF_ROLE_LIMIT,
 } rf_role;

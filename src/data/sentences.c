@@ -74,6 +74,7 @@ void rf_sentences_release(rowfit_sentences *sentences)
         rf_words_release(sentences->columns + column);
     free(sentences->columns);
     rf_list_release(&sentences->names);
+    rf_list_release(&sentences->input);
     *sentences = (rowfit_sentences){0};
 }
 

@@ -22,6 +22,7 @@ struct rowfit_sentences {
     rf_sentence_shape shape;
     rf_words *columns; /* For prediction, one that the model does not need may have no words. */
     rowfit_list names; /* Of the columns, if they have any. */
+    rowfit_list input; /* See input.h. */
     rf_share share;
 };
 

@@ -1,8 +1,8 @@
 /* Whether a later matrix of numbers fits a model, and which column of training each of its columns is. */
 #include "base/memory.h"
-#include "base/options.h"
 #include "data/column_names.h"
 #include "features/features.h"
+#include "table/table.h"
 
 static rowfit_status check_is_complete(const rowfit_list *trained, const uint32_t *places, size_t count,
                                        rowfit_error *error)
@@ -81,8 +81,7 @@ rowfit_status rowfit_matrix_read_for_model(rowfit_context *context, const rowfit
     if (!model || !model->features)
         return rf_fail(error, ROWFIT_E_OPTION, "this needs a model that was trained on a matrix");
     rowfit_input_options own;
-    rowfit_status status = rf_options_adopt(rowfit_input_option_table(), options, &own, error);
-    own.model = model;
+    rowfit_status status = rf_input_options_for(model, options, &own, error);
     return status == ROWFIT_OK
                ? rowfit_matrix_read(context, paths, path_count, &own, rowfit_model_content(model), matrix, error)
                : status;

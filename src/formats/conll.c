@@ -42,6 +42,12 @@ static inline bool add_field(rf_conll_cursor *cursor, rowfit_text whole, bool is
     if (is_quoted || (whole.size > 2 && whole.data[0] == '"' && whole.data[whole.size - 1] == '"' &&
                       (layout->quotes_text || is_quoted_by_need(layout, whole))))
         field = unquote(cursor, whole);
+    if (++cursor->passed == layout->sentence && field.size > 0 && !rf_text_equals(field, cursor->sentence)) {
+        cursor->follows_sentence = cursor->in_sentence;
+        cursor->sentence = field;
+    }
+    if (layout->dropped && cursor->passed <= 64 && layout->dropped >> (cursor->passed - 1) & 1)
+        return false;
     if (cursor->count == layout->shape.tag)
         cursor->whole_tag = whole;
     if (cursor->count < RF_MAX_WIDTH)
@@ -74,7 +80,8 @@ static bool split(rf_conll_cursor *cursor)
     const size_t width = cursor->layout->shape.width;
     bool is_filled = separator == ' ';
     rowfit_text rest = cursor->line;
-    cursor->count = 0;
+    cursor->count = cursor->passed = 0;
+    cursor->follows_sentence = false;
     if (cursor->has_escapes)
         memset(cursor->is_escaped, 0, sizeof cursor->is_escaped);
     cursor->has_escapes = false;
@@ -124,10 +131,18 @@ static bool is_title(const rf_conll_cursor *cursor)
     return false;
 }
 
-static rf_line_kind kind_of(rf_conll_cursor *cursor)
+static rf_line_kind kind_of(rf_conll_cursor *cursor, const char *start)
 {
+    if (cursor->layout->comment.size > 0 && rf_text_starts(cursor->line, cursor->layout->comment))
+        return RF_OTHER_LINE;
     if (!split(cursor))
         return RF_BREAK_LINE;
+    /* Trimming a line takes the tab after an empty first field. */
+    if (cursor->count < cursor->layout->shape.width && cursor->layout->separator == '\t' && cursor->line.data > start &&
+        cursor->line.data[-1] == '\t') {
+        cursor->line = (rowfit_text){cursor->line.data - 1, cursor->line.size + 1};
+        split(cursor);
+    }
     rowfit_text first = cursor->fields[0];
     if (is_comment(cursor) || (!cursor->in_sentence && is_title(cursor)))
         return RF_OTHER_LINE;
@@ -144,15 +159,40 @@ static rf_line_kind kind_of(rf_conll_cursor *cursor)
 
 rf_line_kind rf_conll_next(rf_conll_cursor *cursor)
 {
+    const char *start = cursor->rest.data;
     cursor->line = rf_lines_take(&cursor->rest, cursor->layout->ending);
-    rf_line_kind kind = kind_of(cursor);
+    rf_line_kind kind = kind_of(cursor, start);
     cursor->in_sentence = kind == RF_OTHER_LINE ? cursor->in_sentence : kind == RF_TOKEN_LINE;
     return kind;
+}
+
+/* Goes up the lines to the first that has the last value of the field of sentences. The top one may be a part. */
+static size_t cut_at_value(const rf_conll_layout *layout, const char *text, size_t end)
+{
+    rf_conll_cursor cursor = {.layout = layout};
+    for (size_t first = 0, begin = 0; end > 0 && (begin = rf_lines_cut(layout->ending, text, end - 1)) > 0;
+         end = begin) {
+        const rowfit_text below = cursor.sentence;
+        cursor.rest = (rowfit_text){text + begin, end - begin};
+        cursor.sentence = (rowfit_text){0};
+        const rf_line_kind kind = rf_conll_next(&cursor);
+        if (kind == RF_BREAK_LINE || kind == RF_HEADER_LINE)
+            return end;
+        if (kind != RF_TOKEN_LINE || cursor.sentence.size == 0)
+            cursor.sentence = below;
+        else if (below.size > 0 && !rf_text_equals(below, cursor.sentence))
+            return first;
+        else
+            first = begin;
+    }
+    return 0;
 }
 
 size_t rf_conll_cut(const rf_conll_layout *layout, const char *text, size_t size)
 {
     size_t end = rf_lines_cut(layout->ending, text, size);
+    if (layout->sentence)
+        return cut_at_value(layout, text, end);
     for (size_t at = end; !layout->is_plain && at > 0; at--) {
         if (at < end && text[at - 1] == layout->ending)
             break;
@@ -223,10 +263,11 @@ static rowfit_status parse_columns(const rf_conll_layout *layout, const rf_conll
     rowfit_status status = ROWFIT_OK;
     for (; cursor.rest.size > 0 && status == ROWFIT_OK; chunk->lines++) {
         bool was_in_sentence = cursor.in_sentence;
-        if (rf_conll_next(&cursor) == RF_TOKEN_LINE)
-            status = add_token(&cursor, use, part, error);
-        else if (was_in_sentence && !cursor.in_sentence)
+        const bool is_token = rf_conll_next(&cursor) == RF_TOKEN_LINE;
+        if (is_token ? cursor.follows_sentence : was_in_sentence && !cursor.in_sentence)
             status = end_sentence(part, error);
+        if (is_token && status == ROWFIT_OK)
+            status = add_token(&cursor, use, part, error);
     }
     return status == ROWFIT_OK && cursor.in_sentence ? end_sentence(part, error) : status;
 }

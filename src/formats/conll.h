@@ -14,23 +14,29 @@ typedef struct {
     bool has_header;
     bool quotes_text; /* Every field of text is in quotes, as R writes them. */
     rf_sentence_shape shape;
-    rowfit_list names;
+    rowfit_list names, input;
+    rowfit_text comment;
+    /* These two count all of a line's fields, but `shape` and `names` lack the dropped ones. */
+    size_t sentence;  /* A sentence ends where this field, from 1, gets another value; or 0. */
+    uint64_t dropped; /* A bit for each of the first fields that only numbers rows or sentences. */
     size_t title_count;
     uint64_t titles[RF_MAX_TITLES]; /* The hashes of those lines. */
 } rf_conll_layout;
 
 /* Looks at the start of a source, and consumes nothing. `*sample` receives some whole lines, until the next read.
- * With `may_append`, --tag-column may be one past the last. Release `layout->names` whether or not this succeeds. */
+ * With `may_append`, --tag-column may be one past the last. Release the layout whether or not this succeeds. */
 rowfit_status rf_conll_layout_read(rf_conll_layout *layout, rf_source *source, const rowfit_input_options *options,
                                    bool may_append, rowfit_text *sample, rowfit_error *error);
+
+void rf_conll_layout_release(rf_conll_layout *layout);
+
+/* Its last step: finds the words, the tags, and the numbers of tokens and of sentences. */
+rowfit_status rf_conll_columns_bind(rf_conll_layout *layout, const rowfit_input_options *options, bool may_append,
+                                    rowfit_text sample, rowfit_error *error);
 
 /* Refuses the options that are for other data. */
 rowfit_status rf_conll_options_adopt(const rowfit_input_options *given, rowfit_input_options *options,
                                      rowfit_error *error);
-
-/* The column that --`flag` `given` means, among `width` that may have names. */
-rowfit_status rf_conll_find_column(const rowfit_list *names, size_t width, const char *flag, const char *given,
-                                   uint64_t *column, rowfit_error *error);
 
 /* Whether lines are plainly sentences in columns: all are as wide, and a blank line follows two or more of them. */
 bool rf_conll_is_regular(const rf_conll_layout *layout, rowfit_text sample);
@@ -50,6 +56,9 @@ typedef struct {
     const rf_conll_layout *layout;
     rowfit_text rest;
     bool in_sentence;
+    bool follows_sentence; /* The token starts a sentence right below another. */
+    rowfit_text sentence;  /* The last value of that field. */
+    size_t passed;         /* Fields, with the dropped ones. */
     rowfit_text line;
     size_t count; /* Of its fields, which may be more than are kept. */
     rowfit_text fields[RF_MAX_WIDTH];

@@ -5,13 +5,14 @@
 #include "formats/conll.h"
 #include "formats/documents.h"
 #include "io/signature.h"
+#include "store/model.h"
 #include "table/dialect.h"
 #include "table/roles.h"
 
-enum { SAMPLE_BYTES = 16 << 10, TELLING_LINES = 5, CONLLU_WIDTH = 10, CONLLU_FORM = 1, CONLLU_UPOS = 3 };
+enum { SAMPLE_BYTES = 16 << 10, TELLING_LINES = 5, CONLLU_WIDTH = 10 };
 
-static const char *const conllu_names[CONLLU_WIDTH] = {"ID",    "FORM", "LEMMA",  "UPOS", "XPOS",
-                                                       "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"};
+#define CONLLU_NAMES "ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC"
+#define PLUS_NAMES "# global.columns =" /* The first line of CoNLL-U Plus starts so. */
 
 rowfit_status rf_conll_options_adopt(const rowfit_input_options *given, rowfit_input_options *options,
                                      rowfit_error *error)
@@ -25,17 +26,8 @@ rowfit_status rf_conll_options_adopt(const rowfit_input_options *given, rowfit_i
         (options->format >= ROWFIT_FORMAT_LIBSVM && options->format <= ROWFIT_FORMAT_NPZ))
         return rf_fail(error, ROWFIT_E_OPTION,
                        "a flag or format for other data was given; sentences take --tag-column, --text-column, "
-                       "--id-column, --separator and --header");
+                       "--id-column, --sentence-column, --separator and --header");
     return ROWFIT_OK;
-}
-
-rowfit_status rf_conll_find_column(const rowfit_list *names, size_t width, const char *flag, const char *given,
-                                   uint64_t *column, rowfit_error *error)
-{
-    size_t found = 0;
-    rowfit_status status = rf_column_find(names, width, flag, rf_text(given), &found, error);
-    *column = found;
-    return status;
 }
 
 static bool has_only_separators(rowfit_text line)
@@ -111,14 +103,29 @@ static bool is_only_padded(char byte, rowfit_text rest, char ending)
     return lines >= TELLING_LINES;
 }
 
+/* Two known names that are all there is, or among which are the words. */
+static bool has_names(const rf_conll_cursor *row)
+{
+    size_t known = 0, words = 0;
+    for (const rowfit_text *name = row->fields; name < row->fields + RF_MIN(row->count, RF_MAX_WIDTH); name++) {
+        words += rf_name_claim(*name, RF_ROLE_WORD) > 0;
+        known += rf_name_claim(*name, RF_ROLE_WORD) || rf_name_claim(*name, RF_ROLE_ANNOTATION) ||
+                 rf_name_claim(*name, RF_ROLE_SENTENCE) || rf_name_claim(*name, RF_ROLE_ID);
+    }
+    return known > 1 && (known == row->count || words == 1);
+}
+
 static char guess_separator(rowfit_text first, rowfit_text sample, char ending)
 {
     if (memchr(first.data, '\t', first.size))
         return '\t';
-    for (const char *byte = ";,"; *byte; byte++)
+    for (const char *byte = ";,"; *byte; byte++) {
+        rf_conll_cursor row = {.layout = &(const rf_conll_layout){ending, .separator = *byte}, .rest = first};
         if (parts_every_line(*byte, sample, ending) &&
-            (!memchr(first.data, ' ', first.size) || is_only_padded(*byte, sample, ending)))
+            (!memchr(first.data, ' ', first.size) || is_only_padded(*byte, sample, ending) ||
+             (rf_conll_next(&row) == RF_TOKEN_LINE && has_names(&row))))
             return *byte;
+    }
     return ' ';
 }
 
@@ -146,128 +153,21 @@ static bool is_conllu_id(rowfit_text field)
     return at > 0 && at == field.size;
 }
 
-static const char *const word_names[] = {"word", "words", "token", "tokens", "form", "text", NULL};
-static const char *const tag_names[] = {"tag", "tags", "label", "labels", NULL};
-static const char *const sentence_names[] = {"sentence", "sent", NULL};
-
-/* Takes the first word off a name such as ner_tag. */
-static rowfit_text take_piece(rowfit_text *name)
-{
-    size_t size = 0;
-    while (size < name->size && !strchr("_- ", name->data[size]))
-        size++;
-    rowfit_text piece = {name->data, size};
-    *name = rf_text_from(*name, size + (size < name->size));
-    return piece;
-}
-
-static bool is_column_name(rowfit_text name)
-{
-    static const char *const others[] = {"id",    "idx", "index", "no",     "#",   "lemma", "pos",  "upos", "xpos",
-                                         "chunk", "ner", "ne",    "entity", "bio", "iob",   "gold", NULL};
-    bool is_known = name.size > 0 && !rf_text_among(name, (const char *const[]){"no", "ne", "gold", "#", NULL});
-    while (is_known && name.size > 0) {
-        rowfit_text piece = take_piece(&name);
-        is_known = rf_text_among(piece, word_names) || rf_text_among(piece, tag_names) ||
-                   rf_text_among(piece, sentence_names) || rf_text_among(piece, others);
-    }
-    return is_known;
-}
-
-static bool has_only_names(const rf_conll_cursor *row)
-{
-    size_t known = 0;
-    while (known < RF_MIN(row->count, RF_MAX_WIDTH) && is_column_name(row->fields[known]))
-        known++;
-    return known == row->count && known > 1;
-}
-
 static bool names_columns(const rowfit_input_options *options, const rf_conll_cursor *first)
 {
+    const char *const flags[] = {options->tag_column, options->text_column, options->id_column,
+                                 options->sentence_column};
     if (options->header != ROWFIT_AUTO || first->layout->shape.is_conllu)
         return options->header == 1;
-    return has_only_names(first) || (options->tag_column && rf_is_column_name(rf_text(options->tag_column))) ||
-           (options->text_column && rf_is_column_name(rf_text(options->text_column))) ||
-           (options->id_column && rf_is_column_name(rf_text(options->id_column)));
-}
-
-/* Whether the first column counts the tokens from 0 or 1, as far as the sample goes. */
-static bool starts_with_ids(const rf_conll_layout *layout, rowfit_text sample)
-{
-    rf_conll_cursor cursor = {.layout = layout, .rest = sample};
-    uint64_t number = 0, previous = 0, steps = 0;
-    while (cursor.rest.size > 0) {
-        if (rf_conll_next(&cursor) != RF_TOKEN_LINE)
-            continue;
-        if (!rf_parse_unsigned(cursor.fields[0], &number) || (number > 1 && number != previous + 1))
-            return false;
-        steps += number > 1;
-        previous = number;
-    }
-    return steps > 0;
-}
-
-static bool has_blank_line(const rf_conll_layout *layout, rowfit_text sample)
-{
-    for (rf_conll_cursor cursor = {.layout = layout, .rest = sample}; cursor.rest.size > 0;)
-        if (rf_conll_next(&cursor) == RF_BREAK_LINE)
-            return true;
-    return false;
-}
-
-/* A header's word, tag and id count as if flags had given them. Of several tags, one that is last wins. */
-static rowfit_status follow_header(rf_conll_layout *layout, rowfit_text sample, rowfit_error *error)
-{
-    static const char *const other_tags[] = {"ner", "ner_tag", "ner_tags", "chunk", "entity", NULL};
-    rf_sentence_shape *shape = &layout->shape;
-    bool ends_in_tags = rf_text_among(rf_list_at(&layout->names, shape->width - 1), other_tags);
-    for (size_t column = 0; column < shape->width; column++) {
-        rowfit_text name = rf_list_at(&layout->names, column), rest = name;
-        bool is_of_sentences = rf_text_among(take_piece(&rest), sentence_names);
-        if (is_of_sentences && !has_blank_line(layout, sample))
-            return rf_fail(error, ROWFIT_E_INPUT,
-                           "the column \"%s\" does not part sentences; put a blank line after each",
-                           rf_show(name).text);
-        if (is_of_sentences || rf_text_among(name, (const char *const[]){"id", NULL}))
-            shape->id = column;
-        if (!shape->word_is_given && (shape->word_is_given = rf_text_among(name, word_names)))
-            shape->word = column;
-        if (!ends_in_tags && rf_text_among(name, tag_names)) {
-            shape->tag = column;
-            shape->tag_is_given = true;
-        }
-    }
-    return ROWFIT_OK;
-}
-
-static rowfit_status place_columns(rf_conll_layout *layout, const rowfit_input_options *options, bool may_append,
-                                   rowfit_text sample, rowfit_error *error)
-{
-    rf_sentence_shape *shape = &layout->shape;
-    const rowfit_list *names = &layout->names;
-    shape->id =
-        shape->is_conllu || (shape->width + may_append > 2 && starts_with_ids(layout, sample)) ? 0 : RF_NO_COLUMN;
-    shape->tag = shape->is_conllu ? CONLLU_UPOS : shape->width - 1;
-    rowfit_status status = layout->has_header && !shape->is_conllu ? follow_header(layout, sample, error) : ROWFIT_OK;
-    if (status == ROWFIT_OK && options->id_column)
-        status = rf_conll_find_column(names, shape->width, "id-column", options->id_column, &shape->id, error);
-    shape->tag_is_given |= options->tag_column != NULL;
-    if (status == ROWFIT_OK && options->tag_column)
-        status = rf_conll_find_column(names, shape->width + (may_append && !shape->is_conllu), "tag-column",
-                                      options->tag_column, &shape->tag, error);
-    shape->word = shape->is_conllu ? CONLLU_FORM : shape->word;
-    while (!shape->word_is_given && shape->word + 1 < shape->width &&
-           (shape->word == shape->id || shape->word == shape->tag))
-        shape->word++;
-    shape->word_is_given |= options->text_column != NULL;
-    if (status == ROWFIT_OK && options->text_column)
-        status = rf_conll_find_column(names, shape->width, "text-column", options->text_column, &shape->word, error);
-    if (shape->id == shape->word || shape->id == shape->tag)
-        shape->id = RF_NO_COLUMN;
-    if (status == ROWFIT_OK && shape->word == shape->tag && shape->width > 1 && (!may_append || shape->tag_is_given))
-        return rf_fail(error, ROWFIT_E_OPTION, "the words and the tags are both in column %zu; give --tag-column",
-                       (size_t)shape->tag + 1);
-    return status;
+    bool is_header = has_names(first);
+    for (size_t i = 0; i < RF_COUNT(flags); i++)
+        is_header |= flags[i] && rf_is_column_name(rf_text(flags[i]));
+    for (size_t i = 0; options->model && i < RF_MIN(first->count, RF_MAX_WIDTH); i++)
+        for (rf_role role = RF_ROLE_WORD; role <= RF_ROLE_TAG; role++)
+            is_header |= rf_is_column_name(first->fields[i]) &&
+                         rf_text_equals(first->fields[i],
+                                        rf_input_next(&options->model->input, rf_role_name(role), &(size_t){0}));
+    return is_header;
 }
 
 /* Whether a row is text in quotes, and otherwise only numbers. One token in quotes proves nothing. */
@@ -321,15 +221,18 @@ static rowfit_status examine(rf_conll_layout *layout, const rowfit_input_options
     /* Empty fields at the end are no columns, unless they may be where the tags are to go. */
     const size_t all = first.count;
     first.count = count_columns(&first, sample);
-    if (may_append && !has_only_names(&first))
+    if (may_append && !has_names(&first))
         first.count = all;
-    layout->shape.is_conllu =
-        options->format == ROWFIT_FORMAT_CONLLU || (first.count == CONLLU_WIDTH && is_conllu_id(first.fields[0]));
-    layout->shape.width = layout->shape.is_conllu ? CONLLU_WIDTH : RF_MIN(first.count, RF_MAX_WIDTH);
+    rowfit_text top = sample, names = rf_lines_take(&top, layout->ending);
+    const bool is_plus = rf_text_starts(names, rf_text(PLUS_NAMES));
+    names = is_plus ? rf_text_from(names, strlen(PLUS_NAMES)) : rf_text(CONLLU_NAMES);
+    layout->shape.is_conllu = is_plus || options->format == ROWFIT_FORMAT_CONLLU ||
+                              (first.count == CONLLU_WIDTH && is_conllu_id(first.fields[0]));
+    layout->shape.width = layout->shape.is_conllu && !is_plus ? CONLLU_WIDTH : RF_MIN(first.count, RF_MAX_WIDTH);
     layout->has_header = first.count == layout->shape.width && names_columns(options, &first);
     for (size_t i = 0;
          (layout->has_header || layout->shape.is_conllu) && i < layout->shape.width && status == ROWFIT_OK; i++)
-        status = rf_list_add(&layout->names, layout->has_header ? first.fields[i] : rf_text(conllu_names[i]), error);
+        status = rf_list_add(&layout->names, layout->has_header ? first.fields[i] : rf_text_take_word(&names), error);
     return status;
 }
 
@@ -351,7 +254,7 @@ static bool ends_in_tag(const rf_conll_layout *below, rowfit_text rows, rowfit_t
 static bool are_titles(const rf_conll_layout *below, rowfit_text rows, const rowfit_text *lines, size_t count)
 {
     rf_conll_cursor cursor = {.layout = below, .rest = rows};
-    const bool has_header = rf_conll_next(&cursor) == RF_HEADER_LINE && has_only_names(&cursor);
+    const bool has_header = rf_conll_next(&cursor) == RF_HEADER_LINE && has_names(&cursor);
     const rowfit_text last = lines[count - 1];
     rowfit_text gap = {last.data + last.size, (size_t)(rows.data - last.data) - last.size};
     rf_lines_take(&gap, below->ending);
@@ -375,7 +278,7 @@ static rowfit_status pass_titles(rf_conll_layout *layout, const rowfit_input_opt
 {
     const char *end = sample.data + sample.size;
     rf_conll_cursor first = {.layout = layout, .rest = row};
-    if (rf_conll_next(&first) == RF_HEADER_LINE && has_only_names(&first))
+    if (rf_conll_next(&first) == RF_HEADER_LINE && has_names(&first))
         return ROWFIT_OK;
     rowfit_text lines[RF_MAX_TITLES];
     rowfit_status status = ROWFIT_OK;
@@ -385,7 +288,7 @@ static rowfit_status pass_titles(rf_conll_layout *layout, const rowfit_input_opt
         if (!row.data)
             break;
         const rowfit_text rows = {row.data, (size_t)(end - row.data)};
-        rf_conll_layout below = {.ending = layout->ending};
+        rf_conll_layout below = {.ending = layout->ending, .comment = layout->comment};
         if ((status = examine(&below, options, may_append, row, rows, error)) == ROWFIT_OK &&
             are_titles(&below, rows, lines, count)) {
             for (; below.title_count < count; below.title_count++)
@@ -404,7 +307,7 @@ rowfit_status rf_conll_layout_read(rf_conll_layout *layout, rf_source *source, c
                                    bool may_append, rowfit_text *sample, rowfit_error *error)
 {
     rowfit_text first = {0};
-    *layout = (rf_conll_layout){0};
+    *layout = (rf_conll_layout){.comment = rf_text(options->comment ? options->comment : "")};
     rowfit_status status = rf_source_expect_text(source, error);
     if (status == ROWFIT_OK)
         status = rf_lines_ending(source, &layout->ending, error);
@@ -414,9 +317,16 @@ rowfit_status rf_conll_layout_read(rf_conll_layout *layout, rf_source *source, c
         status = examine(layout, options, may_append, first, *sample, error);
     if (status == ROWFIT_OK && (!layout->shape.is_conllu || options->format == ROWFIT_FORMAT_CONLLU))
         status = pass_titles(layout, options, may_append, first, *sample, error);
-    if (status == ROWFIT_OK && (status = place_columns(layout, options, may_append, *sample, error)) != ROWFIT_OK)
+    if (status == ROWFIT_OK &&
+        (status = rf_conll_columns_bind(layout, options, may_append, *sample, error)) != ROWFIT_OK)
         rf_error_locate(error, source->name.text, 0);
     return status;
+}
+
+void rf_conll_layout_release(rf_conll_layout *layout)
+{
+    rf_list_release(&layout->names);
+    rf_list_release(&layout->input);
 }
 
 bool rf_conll_is_regular(const rf_conll_layout *layout, rowfit_text sample)
@@ -427,7 +337,8 @@ bool rf_conll_is_regular(const rf_conll_layout *layout, rowfit_text sample)
         rf_line_kind kind = rf_conll_next(&cursor);
         if (kind == RF_TOKEN_LINE && cursor.count != layout->shape.width)
             return false;
-        has_sentence |= kind == RF_BREAK_LINE && tokens > 1 && cursor.rest.size > 0;
+        has_sentence |= (kind == RF_BREAK_LINE || (cursor.follows_sentence && layout->has_header)) && tokens > 1 &&
+                        cursor.rest.size > 0;
         tokens += kind == RF_TOKEN_LINE;
     }
     return has_sentence;
@@ -451,11 +362,12 @@ bool rf_source_is_conll(rf_source *source)
 {
     rf_conll_layout layout = {0};
     rowfit_text sample = {0};
-    bool is_conll = rf_conll_layout_read(&layout, source, rowfit_input_option_table()->defaults, false, &sample,
-                                         NULL) == ROWFIT_OK &&
+    rowfit_input_options options = *(const rowfit_input_options *)rowfit_input_option_table()->defaults;
+    options.model = &(const rowfit_model){0}; /* It is sentences even if training would ask for their tags. */
+    bool is_conll = rf_conll_layout_read(&layout, source, &options, false, &sample, NULL) == ROWFIT_OK &&
                     layout.shape.width > 1 && (layout.shape.is_conllu || rf_conll_is_regular(&layout, sample)) &&
                     has_tags(&layout, sample);
-    rf_list_release(&layout.names);
+    rf_conll_layout_release(&layout);
     return is_conll;
 }
 

@@ -223,7 +223,8 @@ static rowfit_status assign_the_rest(const binder *state, bool is_settled, rowfi
         rf_role role = role_by_content(state, column);
         const bool is_added =
             state->earlier->adds_numbers && !state->earlier->is_text && rf_holds_numbers(rf_profile_of(table, column));
-        const bool is_id = !state->earlier->input && rf_input_version(options) > 1 && column < RF_SAMPLE_COLUMNS &&
+        const bool is_id = (!state->earlier->input || is_added) && rf_input_version(options) > 1 &&
+                           column < RF_SAMPLE_COLUMNS &&
                            rf_name_claim(rf_table_column_name(table, column), RF_ROLE_ID) && all_differ(table, column);
         if ((!state->is_feature[column] && (only_chosen || is_id || (is_settled && !is_added))) ||
             (state->earlier->is_text && role != RF_ROLE_TEXT))
@@ -306,6 +307,14 @@ void rf_matrix_columns_release(rf_matrix_columns *columns)
     free(columns->texts);
 }
 
+/* Training on with --from takes in any further column of numbers that is no id. */
+static bool may_come_back(const rf_matrix_columns *columns, const rf_table *table, size_t column)
+{
+    const rowfit_text name = rf_table_column_name(table, column);
+    return columns->number_count > 0 && !rf_name_is_of_index(name) && rf_holds_numbers(rf_profile_of(table, column)) &&
+           !(rf_name_claim(name, RF_ROLE_ID) && all_differ(table, column));
+}
+
 rowfit_status rf_matrix_columns_record(const rf_matrix_columns *columns, const rf_table *table, bool by_number,
                                        bool is_transposed, rowfit_list *input, rowfit_error *error)
 {
@@ -315,8 +324,9 @@ rowfit_status rf_matrix_columns_record(const rf_matrix_columns *columns, const r
         if (columns->texts[i] < table->width)
             status =
                 rf_column_record(table, columns->texts[i], columns->roles[columns->texts[i]], by_number, input, error);
-    for (size_t column = 0; column < table->width && (by_number || is_transposed) && status == ROWFIT_OK; column++)
-        if (columns->roles[column] == RF_ROLE_IGNORED)
+    for (size_t column = 0; column < table->width && status == ROWFIT_OK; column++)
+        if (columns->roles[column] == RF_ROLE_IGNORED &&
+            (by_number || is_transposed || may_come_back(columns, table, column)))
             status = rf_column_record(table, column, RF_ROLE_IGNORED, by_number, input, error);
     const rf_binding roles[] = {columns->id, columns->label};
     for (const rf_binding *own = roles; own < roles + RF_COUNT(roles) && status == ROWFIT_OK; own++) {

@@ -5,7 +5,6 @@
 #include "base/exact.h"
 #include "base/hash.h"
 #include "base/number.h"
-#include "base/options.h"
 #include "formats/libsvm.h"
 #include "io/files.h"
 #include "io/lines.h"
@@ -135,8 +134,7 @@ rowfit_status rf_matrix_stream(const rowfit_context *context, const char *const 
     state.filtered.options.on_message = filter_message;
     state.filtered.options.message_data = &state;
     rowfit_input_options given;
-    rowfit_status status = rf_options_adopt(rowfit_input_option_table(), options, &given, error);
-    given.model = reader->model;
+    rowfit_status status = rf_input_options_for(reader->model, options, &given, error);
     if (status == ROWFIT_OK)
         status = rf_matrix_options_adopt(&given, &state.options, error);
     if (status != ROWFIT_OK || state.options.transpose)

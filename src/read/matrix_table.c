@@ -65,7 +65,8 @@ static rowfit_status add_texts(const rf_matrix_columns *columns, const rowfit_te
         status = rf_words_end_row(&part->documents, error);
     for (size_t i = 0; i < columns->categories && status == ROWFIT_OK; i++, texts += RF_BATCH_ROWS)
         if ((status = rf_check_id(*texts, "category", error)) == ROWFIT_OK)
-            status = rf_words_add(&part->categories, rf_cell_is_missing(*texts) ? rf_text("") : *texts, error);
+            status =
+                rf_words_add(&part->categories, rf_cell_is_missing(*texts) ? rf_text("") : rf_text_trim(*texts), error);
     if (status == ROWFIT_OK && columns->categories > 0)
         status = rf_words_end_row(&part->categories, error);
     texts += columns->large * RF_BATCH_ROWS;

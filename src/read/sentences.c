@@ -66,12 +66,15 @@ static rowfit_status adopt_layout(const reader *state, const char *name, rowfit_
                                                  : rf_sentences_start(state->whole, shape, error);
     if (status == ROWFIT_OK && state->whole->names.count == 0)
         status = rf_list_append(&state->whole->names, &layout->names, error);
+    if (status == ROWFIT_OK && state->whole->input.count == 0)
+        status = rf_list_append(&state->whole->input, &layout->input, error);
     if (status != ROWFIT_OK)
         rf_error_locate(error, name, 0);
     else if (shape.width > 1)
-        rf_say(state->context, ROWFIT_NOTE, "%s: %s%s, word = column %zu, tag = column %zu", name,
+        rf_say(state->context, ROWFIT_NOTE, "%s: %s%s, word = column %zu, tag = column %zu%s", name,
                shape.is_conllu ? "CoNLL-U" : rf_show_count(shape.width, "column").text,
-               layout->has_header ? " with a header" : "", (size_t)shape.word + 1, (size_t)shape.tag + 1);
+               layout->has_header ? " with a header" : "", (size_t)shape.word + 1, (size_t)shape.tag + 1,
+               layout->dropped ? ", without the numbers of rows" : "");
     if (status == ROWFIT_OK && layout->title_count > 0)
         rf_say(state->context, ROWFIT_WARNING, "%s: skipped %s", name,
                rf_show_count(layout->title_count, "title line").text);
@@ -127,7 +130,7 @@ static rowfit_status add_file(void *argument, rf_source *source, bool is_first, 
     }
     for (size_t slot = 0; slot < rf_chunk_slots(state->context); slot++)
         rf_sentences_release(state->parts + slot);
-    rf_list_release(&state->layout.names);
+    rf_conll_layout_release(&state->layout);
     return rf_detect_explain(&prefix, RF_WANTS_SENTENCES, status, error);
 }
 
@@ -145,6 +148,11 @@ static rowfit_status follow_first(const rowfit_context *context, rowfit_sentence
     rowfit_status status = rf_list_of_first(context, own->names.count > 0, &own->names, &names, &root, error);
     rf_list_release(&own->names);
     own->names = names;
+    names = (rowfit_list){0};
+    if (status == ROWFIT_OK)
+        status = rf_list_of_first(context, own->input.count > 0, &own->input, &names, &root, error);
+    rf_list_release(&own->input);
+    own->input = names;
     root = own->columns ? rf_rank(context) : rf_processes(context) - 1;
     if (status == ROWFIT_OK)
         status = rf_allreduce(context, &root, 1, ROWFIT_UINT64, ROWFIT_MIN, error);

@@ -152,3 +152,11 @@ int64_t rf_input_version(const rowfit_input_options *options)
            : options->model && !options->goes_on ? rowfit_model_format_version(options->model)
                                                  : RF_FORMAT_VERSION;
 }
+
+rowfit_status rf_input_options_for(const rowfit_model *model, const rowfit_input_options *given,
+                                   rowfit_input_options *options, rowfit_error *error)
+{
+    rowfit_status status = rf_options_adopt(&table, given, options, error);
+    options->model = model;
+    return status;
+}

@@ -127,6 +127,10 @@ static inline rowfit_text rf_table_column_name(const rf_table *table, size_t col
  * and an id as it was spelt. */
 int64_t rf_input_version(const rowfit_input_options *options);
 
+/* Adopts a caller's options, for data that `model` is to answer. */
+rowfit_status rf_input_options_for(const struct rowfit_model *model, const rowfit_input_options *given,
+                                   rowfit_input_options *options, rowfit_error *error);
+
 /* Room for a batch, for formats. Release it whether or not this succeeds. `*capacity` receives its rows. */
 rowfit_status rf_records_create(rf_records *records, const rf_column_choice *choice, size_t *capacity,
                                 rowfit_error *error);

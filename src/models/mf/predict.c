@@ -4,6 +4,7 @@
 #include "base/threads.h"
 #include "data/ids.h"
 #include "read/ratings.h"
+#include "table/table.h"
 
 enum { PIECE = 1 << 14 };
 
@@ -124,9 +125,10 @@ rowfit_status rowfit_mf_predict_files(rowfit_context *context, const rowfit_mode
         status = rf_strings_copy(&state.users, &state.job.mf->users.ids, error);
     if (status == ROWFIT_OK)
         status = rf_strings_copy(&state.items, &state.job.mf->items.ids, error);
-    if (status == ROWFIT_OK)
-        status = rf_pairs_read(state.job.context, paths, path_count, options, &state.users, &state.items,
-                               predict_and_emit, &state, error);
+    rowfit_input_options own;
+    if (status == ROWFIT_OK && (status = rf_input_options_for(model, options, &own, error)) == ROWFIT_OK)
+        status = rf_pairs_read(state.job.context, paths, path_count, &own, &state.users, &state.items, predict_and_emit,
+                               &state, error);
     if (status == ROWFIT_OK)
         rf_mf_warn_unknown(state.job.context, state.job.mf, "row", state.job.unknown);
     rf_strings_release(&state.users);

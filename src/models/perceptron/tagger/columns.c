@@ -97,7 +97,7 @@ rowfit_status rf_columns_match(rf_trained_columns trained, const rowfit_context 
 {
     const rf_sentence_shape *own = &data->shape, *then = trained.shape;
     const rf_templates *templates = &trained.lexicon->templates;
-    *map = rf_columns_as_they_are(own->is_conllu && then->is_conllu ? then : own);
+    *map = rf_columns_as_they_are(own->is_conllu && then->is_conllu && own->width == then->width ? then : own);
     map->tag = own->tag_is_given ? own->tag : map->tag;
     map->sources[RF_WORD_COLUMN] = own->word_is_given ? own->word : map->sources[RF_WORD_COLUMN];
     rowfit_status status = own->is_conllu ? ROWFIT_OK : match_plain_columns(trained, context, data, map, error);
@@ -109,6 +109,8 @@ rowfit_status rf_columns_match(rf_trained_columns trained, const rowfit_context 
         size_t source = map->sources[column];
         if (!templates->reads[column])
             continue;
+        if (own->is_conllu && then->is_conllu && own->width != then->width)
+            return lacks(trained, column, "this has other columns", error);
         if (own->is_conllu != then->is_conllu)
             return lacks(trained, column,
                          own->is_conllu ? "this is CoNLL-U, and that was not" : "that was CoNLL-U, and this is not",

@@ -28,6 +28,8 @@ rowfit_status rf_tagger_data_configure(const rf_tagger_data *data, rf_tagger *ta
 {
     rf_templates *templates = &tagger->lexicon.templates;
     tagger->shape = data->given->shape;
+    if (rf_list_append(&tagger->input, &data->given->input, error) != ROWFIT_OK)
+        return ROWFIT_E_MEMORY;
     if (tagger->shape.tag == tagger->shape.word)
         return rf_fail(error, ROWFIT_E_INPUT,
                        "the data has one column, and so no tags; each line needs a word and its tag, with a tab or a "

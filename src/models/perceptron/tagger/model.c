@@ -15,6 +15,7 @@ static void destroy(rowfit_model *model)
     rf_lexicon_release(&tagger->lexicon);
     rf_scheme_release(&tagger->scheme);
     rf_list_release(&tagger->unicode_version);
+    rf_list_release(&tagger->input);
     free(tagger->chain.forward);
     free(tagger);
 }
@@ -92,6 +93,7 @@ void rf_tagger_complete(rf_tagger *tagger)
     rowfit_model *model = &tagger->perceptron.base;
     rf_tagger_link(tagger, &tagger->perceptron.table);
     rf_model_add_vector(model, "layout", ROWFIT_U64, &tagger->shape, LAYOUT_NUMBERS);
+    rf_model_add_input(model, &tagger->input);
     rf_lexicon_add_tensors(&tagger->lexicon, model);
     rf_perceptron_add_tensors(&tagger->perceptron, TRANSITIONS);
     if (tagger->unicode_version.count > 0)
@@ -132,6 +134,8 @@ rowfit_status rf_tagger_load(const rf_model_file *file, rowfit_model **model, ro
                                             perceptron->labels.count + RF_EDGE_ROWS, false, error);
     if (status == ROWFIT_OK && rf_model_file_has(file, "unicode_version.bytes"))
         status = rf_model_file_list(file, "unicode_version", &tagger->unicode_version, error);
+    if (status == ROWFIT_OK)
+        status = rf_model_file_input(file, &tagger->input, error);
     if (status == ROWFIT_OK && (status = rf_tagger_read_tags(tagger, error)) == ROWFIT_OK)
         rf_tagger_complete(tagger);
     return status;

@@ -14,6 +14,7 @@ enum { RF_START_ROW, RF_END_ROW, RF_EDGE_ROWS };
 typedef struct {
     rf_perceptron perceptron;
     rf_sentence_shape shape; /* Of the training data. */
+    rowfit_list input;       /* See data/input.h. */
     rf_lexicon lexicon;
     rf_scheme scheme;
     rf_chain chain;

@@ -95,7 +95,7 @@ static bool looks_like_columns(const stream *state, rowfit_text sample, census l
 
 static void make_plain(rf_conll_layout *layout)
 {
-    rf_list_release(&layout->names);
+    rf_conll_layout_release(layout);
     *layout = (rf_conll_layout){layout->ending, ' ', .is_plain = true, .shape = {.width = 1, .id = RF_NO_COLUMN}};
 }
 
@@ -103,7 +103,9 @@ static rowfit_status read_layout(stream *state, rf_source *source, rowfit_text *
 {
     const rowfit_input_options *options = &state->options;
     rf_conll_layout *layout = &state->layout;
-    rowfit_status status = ROWFIT_OK;
+    rowfit_status status = rf_lines_skip(source, (uint64_t)options->skip_lines, options->comment, error);
+    if (status != ROWFIT_OK)
+        return status;
     if (options->format == ROWFIT_FORMAT_TEXT) {
         if ((status = rf_source_expect_text(source, error)) == ROWFIT_OK)
             status = rf_lines_ending(source, &layout->ending, error);
@@ -111,7 +113,7 @@ static rowfit_status read_layout(stream *state, rf_source *source, rowfit_text *
         return status;
     }
     bool is_stated = options->format != ROWFIT_FORMAT_AUTO || options->separator || options->header != ROWFIT_AUTO ||
-                     options->tag_column || options->text_column || options->id_column;
+                     options->tag_column || options->text_column || options->id_column || options->sentence_column;
     while ((status = rf_conll_layout_read(layout, source, options, true, sample, error)) == ROWFIT_OK && !is_stated &&
            layout->separator == ' ') {
         census lines = count_lines(state, *sample);
@@ -121,7 +123,7 @@ static rowfit_status read_layout(stream *state, rf_source *source, rowfit_text *
         if (layout->is_plain || layout->shape.width > 1 || lines.all > 1 || !source->paused ||
             rf_conll_cut(layout, sample->data, sample->size) > 0)
             break;
-        rf_list_release(&layout->names);
+        rf_conll_layout_release(layout);
         if ((status = rf_source_wait(source, error)) != ROWFIT_OK)
             break;
     }
@@ -243,7 +245,7 @@ static rowfit_status tag_file(void *argument, rf_source *source, bool is_first, 
         status = rf_chunks_read(state->context, source, &steps, error);
     for (size_t slot = 0; slot < rf_chunk_slots(state->context); slot++)
         release_answer(state, state->answers + slot);
-    rf_list_release(&state->layout.names);
+    rf_conll_layout_release(&state->layout);
     *rows = state->sentences;
     return status;
 }
@@ -260,6 +262,7 @@ rowfit_status rowfit_tagger_predict_files(rowfit_context *context, const rowfit_
                                    : rf_fail(error, ROWFIT_E_OPTION, "the callback is NULL");
     if (status == ROWFIT_OK)
         status = rf_conll_options_adopt(options, &state.options, error);
+    state.options.model = model;
     if (status == ROWFIT_OK)
         status = rf_budget_start(&state.budget, state.context, rf_tagger_memory(state.tagger), "tagging", error);
     for (size_t tag = 0; status == ROWFIT_OK && tag < rowfit_perceptron_labels(model); tag++)

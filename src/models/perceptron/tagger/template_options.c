@@ -2,9 +2,10 @@
 #include <stdio.h>
 
 #include "base/options.h"
-#include "formats/conll.h"
+#include "io/lines.h"
 #include "io/signature.h"
 #include "models/perceptron/tagger/templates.h"
+#include "table/roles.h"
 
 enum { LINE_BYTES = 128 };
 
@@ -100,12 +101,12 @@ static rowfit_status mark_columns(const char *list, const rowfit_sentences *sent
     for (rowfit_text rest = rf_text(list); rest.size > 0 && status == ROWFIT_OK;) {
         rowfit_text item = rf_lines_take(&rest, ',');
         char name[LINE_BYTES];
-        uint64_t column = 0;
+        size_t column = 0;
         if (item.size == 0 || rf_text_among(item, (const char *const[]){"none", "word", NULL}))
             continue;
         snprintf(name, sizeof name, "%.*s", (int)RF_MIN(item.size, sizeof name), item.data);
         status =
-            rf_conll_find_column(&sentences->names, sentences->shape.width, "feature-columns", name, &column, error);
+            rf_column_find(&sentences->names, sentences->shape.width, "feature-columns", rf_text(name), &column, error);
         if (status == ROWFIT_OK && column == sentences->shape.tag)
             status = rf_fail(error, ROWFIT_E_OPTION, "--feature-columns has column %zu, which has the tags to learn",
                              (size_t)column + 1);

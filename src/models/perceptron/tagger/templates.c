@@ -5,7 +5,8 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "formats/conll.h"
+#include "io/lines.h"
+#include "table/roles.h"
 
 enum { MOST_OFFSET = 100, LONGEST_END = 99, PART_BYTES = 40, NAME_BYTES = 128 };
 
@@ -94,13 +95,13 @@ static rowfit_status set_column(const parser *state, uint64_t column, rf_view *v
 static rowfit_status find_column(const parser *state, rowfit_text name, rf_view *view, rowfit_error *error)
 {
     char given[NAME_BYTES];
-    uint64_t column = 0;
+    size_t column = 0;
     if (rf_text_among(name, (const char *const[]){"word", NULL}))
         return set_column(state, state->shape->word, view, error);
     if (is_numbered(name, "column", &column) && column > 0)
         return set_column(state, column - 1, view, error);
     snprintf(given, sizeof given, "%.*s", (int)RF_MIN(name.size, sizeof given), name.data);
-    if (rf_conll_find_column(state->names, state->shape->width, "features", given, &column, NULL) != ROWFIT_OK)
+    if (rf_column_find(state->names, state->shape->width, "features", rf_text(given), &column, NULL) != ROWFIT_OK)
         return rf_fail(error, ROWFIT_E_INPUT, "\"%s\" is not word, column1, column2 and so on, nor a column's name",
                        rf_show(name).text);
     return set_column(state, column, view, error);
@@ -126,7 +127,7 @@ static rowfit_status take_part(parser *state, rowfit_error *error)
 /* Of a line such as U05:%x[-1,0]/%x[0,0], only the cells count. */
 static rowfit_status take_cell(parser *state, rowfit_error *error)
 {
-    uint64_t column = 0;
+    size_t column = 0;
     take_until(state, "%");
     if (!take(state, '%') || !take(state, 'x') || !take(state, '[') ||
         !take_offset(state, ',', state->offsets + state->count) ||
