@@ -139,7 +139,7 @@ class MatrixEstimator(Estimator):
         return options
 
     def _training_rows(self, X: Any, least_rows: int = 1, y: Any = None) -> Matrix:
-        """With `y`, no column of a data frame holds labels; the model remembers the name of `y` as it would a file's."""
+        """With `y`, a data frame has no labels. The model remembers the name of `y`, as that of a file's column."""
         if is_frame(X):  # It refuses names of mixed types.
             validate_data(BaseEstimator(), X, skip_check_array=True)
         names, name = names_of_frame(X), getattr(y, "name", None)

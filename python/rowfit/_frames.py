@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rowfit._options import Options
-from rowfit._structs import TEXT, FrameHeader
+from rowfit._structs import TEXT, Frame
 from rowfit._texts import Texts, is_missing, spell
 
 SAMPLE_ROWS = 200
@@ -46,10 +46,12 @@ def input_options(options: dict[str, Any], model: Any = None, training: Any = No
     return made
 
 
-class Frame(FrameHeader):
+class Columns(Frame):
     """A rowfit_frame, with the memory that it points into. Columns that are not in `whole` have only the sample."""
 
-    def __init__(self, names: Sequence[str] | None, columns: Sequence[Any], whole: Container[int] | None = None) -> None:
+    def __init__(
+        self, names: Sequence[str] | None, columns: Sequence[Any], whole: Container[int] | None = None
+    ) -> None:
         self._kept: list[object] = [spelt := Texts(names or [""] * len(columns))]
         table = np.zeros(len(columns), COLUMN)
         table["name"] = spelt.array
@@ -58,11 +60,14 @@ class Frame(FrameHeader):
             values = self._typed(as_array(column if is_whole else getattr(column, "iloc", column)[:SAMPLE_ROWS]))
             self._kept.append(values)
             table[["type", "values", "count", "step"]][place] = (
-                TYPES[values.dtype], values.ctypes.data, len(values), values.strides[0]
+                TYPES[values.dtype],
+                values.ctypes.data,
+                len(values),
+                values.strides[0],
             )
         self._kept.append(table)
         rows = len(columns[0]) if columns else 0
-        super().__init__(ctypes.sizeof(FrameHeader), rows, len(columns), table.ctypes.data, names is not None)
+        super().__init__(ctypes.sizeof(Frame), rows, len(columns), table.ctypes.data, names is not None)
 
     def _typed(self, values: NDArray[Any]) -> NDArray[Any]:
         kind = values.dtype.kind

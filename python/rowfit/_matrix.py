@@ -14,7 +14,7 @@ from sklearn.utils import check_array
 
 from rowfit._call import Guarded, Handle, Limits, call
 from rowfit._errors import advising, check
-from rowfit._frames import Frame, columns_of_frame, input_options, is_frame, names_of_frame
+from rowfit._frames import Columns, columns_of_frame, input_options, is_frame, names_of_frame
 from rowfit._library import c
 from rowfit._options import Options
 from rowfit._structs import Block, Csr
@@ -126,7 +126,7 @@ class Matrix(Guarded):
 def read_matrix(
     paths: Paths | Any, *, n_jobs: int | None = None, max_memory: int | str | None = None, **options: Any
 ) -> Matrix:
-    """Reads LIBSVM, Matrix Market, .npy, .npz, a table, documents or a data frame. The options are the command's flags."""
+    """Reads LIBSVM, Matrix Market, .npy, .npz, a table, documents or a data frame. The options are the flags."""
     return read_table(paths, ANY_CONTENT, Limits(n_jobs, max_memory), input_options(options))
 
 
@@ -135,7 +135,9 @@ def read_table(data: Any, content: int, limits: Limits | None, options: Options,
     made = Handle("matrix")
     if is_frame(data):
         names, columns = names_of_frame(data), columns_of_frame(data)
-        frame = Frame(names, columns) if labels is None else Frame([*(names or ()), labels.name], [*columns, labels])
+        frame = (
+            Columns(names, columns) if labels is None else Columns([*(names or ()), labels.name], [*columns, labels])
+        )
         call(c.matrix_from_frame, frame, options, made.out, limits=limits)
     else:
         call(c.matrix_read, *c_paths(data), options, content, made.out, limits=limits)
@@ -238,5 +240,3 @@ def as_matrix(
     if names := names_of_frame(data):
         check(c.matrix_set_column_names, matrix, make_list(names))
     return matrix
-
-

@@ -14,7 +14,18 @@ from rowfit._library import c
 from rowfit._matrix import Floats
 from rowfit._model import Model
 from rowfit._options import Options
-from rowfit._ratings import COUNTS, HISTORY, RATINGS, IdColumn, Ratings, Receiver, as_ratings, from_columns, own_ids, pairs_of
+from rowfit._ratings import (
+    COUNTS,
+    HISTORY,
+    RATINGS,
+    IdColumn,
+    Ratings,
+    Receiver,
+    as_ratings,
+    from_columns,
+    own_ids,
+    pairs_of,
+)
 from rowfit._structs import MfMetrics, MfRankingMetrics
 from rowfit._texts import c_paths, is_path, make_list, spell
 

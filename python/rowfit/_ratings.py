@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rowfit._call import Call, Guarded, Handle, Limits, call
 from rowfit._errors import check
-from rowfit._frames import Frame, as_array, columns_of_frame, input_options, is_frame
+from rowfit._frames import Columns, as_array, columns_of_frame, input_options, is_frame
 from rowfit._library import c
 from rowfit._matrix import Floats, as_csr, as_floats, refuse_masked
 from rowfit._options import Options
@@ -135,7 +135,7 @@ def _table_of(X: Any) -> tuple[list[str] | None, list[Any]]:
 def _find(names: list[str] | None, columns: list[Any], content: int, options: Options) -> list[int]:
     """The places of the users, and of the items and the values if those have columns."""
     places = np.empty(3, np.int64)
-    check(c.ratings_find_columns, Frame(names, columns, ()), options, content, places)
+    check(c.ratings_find_columns, Columns(names, columns, ()), options, content, places)
     return [place for place in places.tolist() if place >= 0]
 
 
@@ -151,7 +151,9 @@ def _plain_ids(column: Any) -> tuple[NDArray[Any], bool]:
         _check_exact(ids)
     with np.errstate(invalid="ignore"):
         integers = np.ascontiguousarray(ids, np.int64)
-    is_exact = ids.dtype.kind == "i" or (np.array_equal(integers, ids) and (ids.dtype.kind == "f" or integers.min(initial=0) >= 0))
+    is_exact = ids.dtype.kind == "i" or (
+        np.array_equal(integers, ids) and (ids.dtype.kind == "f" or integers.min(initial=0) >= 0)
+    )
     return integers if is_exact else ids, True
 
 
@@ -168,7 +170,7 @@ def _from_table(X: Any, content: int, limits: Limits | None, options: Options, y
         columns[place], are_integers[side] = _plain_ids(columns[place])
     if len(places) > 2 and (values := as_array(columns[places[2]])).dtype.kind in "biuf":
         columns[places[2]] = as_floats(values)
-    made, frame = Handle("ratings"), Frame(names, columns, places if len(places) > 1 else None)
+    made, frame = Handle("ratings"), Columns(names, columns, places if len(places) > 1 else None)
     call(c.ratings_from_frame, frame, options, content, made.out, limits=limits)
     return Ratings(made, content == COUNTS or len(places) == 2, (are_integers[0], are_integers[1]))
 
@@ -205,7 +207,9 @@ def from_columns(
     return Ratings(made, are_counts, (sides[0].are_integers, sides[1].are_integers))
 
 
-def as_ratings(X: Any, y: ArrayLike | None, content: int, limits: Limits | None, model: Handle | None = None) -> Ratings:
+def as_ratings(
+    X: Any, y: ArrayLike | None, content: int, limits: Limits | None, model: Handle | None = None
+) -> Ratings:
     """Data for a `model` is read as its training data was."""
     if isinstance(X, Ratings) or is_path(X):
         if y is not None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rowfit._call import Guarded, Handle, Limits, call, warn
 from rowfit._errors import check
+from rowfit._frames import input_options
 from rowfit._library import c
 from rowfit._options import Options
 from rowfit._texts import Paths, Texts, c_paths, spell
@@ -43,8 +44,12 @@ def read_sentences(
     paths: Paths, *, n_jobs: int | None = None, max_memory: int | str | None = None, **options: Any
 ) -> Sentences:
     """Reads CoNLL columns or CoNLL-U. The options are the command's, as `tag_column="XPOS"`."""
+    return read_with(paths, input_options(options), Limits(n_jobs, max_memory))
+
+
+def read_with(paths: Paths, options: Options, limits: Limits) -> Sentences:
     made = Handle("sentences")
-    call(c.sentences_read, *c_paths(paths), Options("input", **options), made.out, limits=Limits(n_jobs, max_memory))
+    call(c.sentences_read, *c_paths(paths), options, made.out, limits=limits)
     return Sentences(made)
 
 

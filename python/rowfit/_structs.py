@@ -43,7 +43,7 @@ class OptionTable(Structure):
     _fields_ = (("options", POINTER(Option)), ("defaults", c_void_p), ("size", c_size_t))
 
 
-class FrameHeader(Structure):
+class Frame(Structure):
     _fields_ = (
         ("size", c_size_t),
         *((name, c_uint64) for name in ("rows", "width")),

@@ -11,6 +11,7 @@ import numpy as np
 from rowfit._call import warn
 from rowfit._errors import advising
 from rowfit._estimator import TopFeatures, top_features
+from rowfit._frames import input_options
 from rowfit._library import c
 from rowfit._options import Options, c_string
 from rowfit._perceptron import Perceptron
@@ -20,7 +21,7 @@ from rowfit._sentences import (
     flatten,
     keyed_rows,
     make_sentences,
-    read_sentences,
+    read_with,
     tokens_of,
 )
 from rowfit._structs import decode
@@ -55,12 +56,14 @@ class Tagger(Perceptron):
         c.tagger_feature_name(self._model, feature, buffer, len(buffer))
         return decode(buffer.raw)
 
-    def _convert(self, X: Any, y: Tags | None, keys: Sequence[str | None] | None = None) -> Sentences:
+    def _convert(
+        self, X: Any, y: Tags | None, keys: Sequence[str | None] | None = None, model: Any = None
+    ) -> Sentences:
         if isinstance(X, Sentences) or is_path(X):
             if y is not None:
                 raise ValueError("a file has its own tags; leave y out")
             with advising(X, "one sentence as [text.split()]"):
-                return X if isinstance(X, Sentences) else read_sentences(X, **self._limits._asdict())
+                return X if isinstance(X, Sentences) else read_with(X, input_options({}, model), self._limits)
         X, y = _kept(X), _kept(y)
         tokens, lengths = tokens_of(X), [len(sentence) for sentence in X]
         if tokens and isinstance(tokens[0], Mapping):
@@ -109,7 +112,7 @@ class Tagger(Perceptron):
     def predict(self, X: Any) -> list[list[str]]:
         """The tags of each sentence."""
         X = _kept(X)
-        names, sentences = self.classes_, self._convert(X, None)
+        names, sentences = self.classes_, self._convert(X, None, model=self._model)
         numbers = np.empty(c.sentences_tokens(sentences), np.uint32)
         if len(numbers):
             self._call(c.tagger_predict, self._model, sentences, numbers)
@@ -119,7 +122,7 @@ class Tagger(Perceptron):
 
     def evaluate(self, X: Any, y: Tags | None = None) -> dict[str, Any]:
         """`accuracy`; for spans, `f1`; and under `labels` the precision, recall and F1 of each tag or type."""
-        return self._evaluate(c.tagger_evaluate, self._convert(X, y), "tokens")
+        return self._evaluate(c.tagger_evaluate, self._convert(X, y, model=self._fitted), "tokens")
 
     def score(self, X: Any, y: Tags | None = None) -> float:
         """F1 if the tags mark spans, and otherwise the accuracy."""

@@ -5,6 +5,7 @@
 #include "data/matrix.h"
 
 enum {
+    FEW = 8,           /* Coordinates on one scale. */
     NARROW = 15,       /* An image or an embedding has more columns. */
     WIDEST = 256,      /* And measurements have no more than this. */
     UNLIKE_RANGES = 4, /* The ratio from which one column would drown another. */
@@ -46,7 +47,7 @@ static rowfit_measurements judge(const double *extremes, size_t columns, bool is
     if (extremes[UNEVEN_LENGTH] < 1e-3)
         return ROWFIT_NO_MEASUREMENTS;
     if (columns <= NARROW)
-        return drowned > 0 ? ROWFIT_MANY_SCALES : ROWFIT_ONE_SCALE;
+        return drowned > 0 ? ROWFIT_MANY_SCALES : columns <= FEW ? ROWFIT_ONE_SCALE : ROWFIT_NO_MEASUREMENTS;
     /* The edges of images vary little, and so do the counts of rare words. */
     return 2 * drowned >= varying && !is_mostly_zeros ? ROWFIT_MANY_SCALES : ROWFIT_NO_MEASUREMENTS;
 }

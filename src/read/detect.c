@@ -344,7 +344,8 @@ rowfit_status rf_detect_matrix_format(rf_source *source, const rowfit_input_opti
         rowfit_error cause = {0};
         /* Prose need not split into rows at all, as when it opens a quote. */
         status = rf_table_open(table, source, options, hints, &cause);
-        if (status != ROWFIT_OK && (is_table || (status != ROWFIT_E_INPUT && status != ROWFIT_E_LIMIT)))
+        if (status != ROWFIT_OK &&
+            (is_table || table->is_ambiguous || (status != ROWFIT_E_INPUT && status != ROWFIT_E_LIMIT)))
             return rf_error_copy(error, &cause);
         status = status == ROWFIT_OK && !is_table ? detect_table(table, hints, content, is_labelled, &is_table, error)
                                                   : ROWFIT_OK;

@@ -82,6 +82,22 @@ static rowfit_status follow_keys(const rf_strings *keys, rowfit_list *labels, co
     return status;
 }
 
+/* Beside the rows' names, labels may be words above numbers. A header is then only a key that no row has. */
+static rowfit_status open_table(rf_table *table, rf_source *source, const rowfit_list *row_names, rowfit_error *error)
+{
+    rowfit_input_options options = {.header = 0, .quoting = ROWFIT_AUTO};
+    const rf_table_hints hints = {.shape = RF_KEY_AND_TEXT};
+    rowfit_status status = rf_table_open(table, source, &options, &hints, error);
+    const rf_row *last = table->sample_rows > 0 ? table->sample + table->sample_rows - 1 : NULL;
+    if (status != ROWFIT_OK ||
+        (last && table->width == 2 && table->sample->count > 1 &&
+         (has_item(row_names, rf_row_field(last, 0)) || has_item(row_names, rf_row_field(last, 1)))))
+        return status;
+    rf_table_close(table);
+    options.header = ROWFIT_AUTO;
+    return rf_table_open(table, source, &options, &hints, error);
+}
+
 /* Leaves the labels empty if the file is no table. Keys never repeat: that tells them from labels with a comma in them.
  */
 static rowfit_status read_table(const rowfit_context *context, rf_source *copy, const rowfit_matrix *matrix,
@@ -93,8 +109,7 @@ static rowfit_status read_table(const rowfit_context *context, rf_source *copy, 
     rowfit_list lists[2] = {{0}};
     size_t columns[2] = {0};
     rowfit_error cause = {0};
-    rowfit_status status = rf_table_open(&table, copy, rowfit_input_option_table()->defaults,
-                                         &(const rf_table_hints){.shape = RF_KEY_AND_TEXT}, &cause);
+    rowfit_status status = open_table(&table, copy, &matrix->row_names, &cause);
     if (status == ROWFIT_OK && choose_columns(&table, &matrix->row_names, columns + 1, &label)) {
         columns[0] = label.column;
         const rf_column_choice choice = {.texts = columns, .text_count = 1 + (columns[1] != RF_NO_COLUMN)};

@@ -94,6 +94,8 @@ rowfit_status rf_matrix_read_source(const rowfit_context *context, rf_source *so
         (format == ROWFIT_FORMAT_TEXT ||
          (format == ROWFIT_FORMAT_TABLE && content != ROWFIT_NUMBERS && !options->text_column && table.width < 2)))
         status = rf_detect_wrong_kind(&prefix, wanted, source, options, error);
+    else if (status == ROWFIT_E_INPUT && content == ROWFIT_DOCUMENTS)
+        rf_detect_wrong_kind(&prefix, wanted, source, options, error);
     if (status == ROWFIT_OK && format == ROWFIT_FORMAT_TABLE)
         status = read_table(context, &table, options, &earlier, first, matrix, error);
     else if (status == ROWFIT_OK && context)

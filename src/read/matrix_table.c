@@ -11,8 +11,6 @@
 typedef struct {
     rf_matrix_parts parts; /* First, for its own callbacks. */
     const rf_matrix_columns *columns;
-    bool zeroes_gaps; /* As format version 1 did. */
-    atomic_size_t zeroed;
 } builder;
 
 /* What rounding to a float took from a large number. It is 0 for a spelling that strtod() does not know. */
@@ -86,11 +84,8 @@ static rowfit_status add_texts(const rf_matrix_columns *columns, const rowfit_te
 
 static rowfit_status add(void *data, size_t slot, rf_records *records, rowfit_error *error)
 {
-    builder *own = data;
+    const builder *own = data;
     rowfit_matrix *part = rf_matrix_part(&own->parts, slot);
-    for (size_t i = 0; own->zeroes_gaps && records->missing > 0; i++)
-        if (isnan(records->numbers[i]))
-            records->numbers[i] = 0, records->missing--, own->zeroed++;
     rowfit_status status = part->is_text ? ROWFIT_OK : add_numbers(own->columns, records, part, error);
     for (size_t row = 0; row < records->rows && own->columns->text_count > 0 && status == ROWFIT_OK; row++)
         status = add_texts(own->columns, records->texts + (records->faulty_row = row), part, error);
@@ -126,7 +121,7 @@ rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_table *tabl
                                    rowfit_error *error)
 {
     rf_matrix_columns columns = {0};
-    builder own = {.columns = &columns, .zeroes_gaps = rf_input_version(options) == 1};
+    builder own = {.columns = &columns};
     rowfit_status status = rf_matrix_table_start(table, options, earlier, &columns, matrix, by_number, error);
     if (status == ROWFIT_OK)
         status = rf_matrix_parts_create(&own.parts, context, matrix, error);
@@ -149,8 +144,6 @@ rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_table *tabl
         rf_matrix_columns_report(&columns, context, table);
         status = rf_table_read(table, &own.parts.parsing, &choice, &sink, error);
     }
-    if (status == ROWFIT_OK)
-        rf_warn_count(context, table->name, "read ", own.zeroed, "missing value", " as 0, as format version 1 did");
     rf_matrix_parts_release(&own.parts);
     rf_matrix_columns_release(&columns);
     return status;

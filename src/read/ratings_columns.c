@@ -167,7 +167,7 @@ void rf_ratings_columns_report(const rf_ratings_columns *columns, const rowfit_c
     const rf_binding *roles = columns->roles, *value = roles + RF_VALUE;
     const bool counts_rows = columns->content == ROWFIT_READ_COUNTS && columns->layout != ROWFIT_LAYOUT_WIDE &&
                              value->column == RF_NO_COLUMN;
-    if (counts_rows && !value->evidence && table->names.count == 0 && table->width > value->usual &&
+    if (counts_rows && !value->evidence && table->names.count == 0 && rf_profile_of(table, value->usual).texts > 0 &&
         RF_MAX(roles[RF_USER].column, roles[RF_ITEM].column) < value->usual)
         rf_say(context, ROWFIT_WARNING,
                "%s: column %zu does not look like counts, so each row counts 1; give --rating-column %zu, or none",

@@ -90,19 +90,17 @@ static size_t filled_width(const rf_row *row)
 }
 
 /* Leaves comments and copies of the header out, and gives the table the width that its rows fill. */
-static void take_sample(rf_table *table, rf_delimited *own)
+static void take_sample(rf_table *table, rf_delimited *own, rf_table_shape shape)
 {
     const rf_head *head = &own->head;
     const rf_row *first = head->rows + own->start.titles;
     size_t even = 0;
-    own->row_width = own->start.has_header || first->count + 1 < head->width || first->count > head->width
-                         ? head->width
-                         : first->count;
+    own->row_width =
+        own->start.has_header || shape == RF_ANY_COLUMNS || first->count + 1 < head->width ? head->width : first->count;
     for (const rf_row *row = first + own->start.has_header; row < head->rows + head->count; row++) {
         const bool is_copy = own->start.has_header && rf_text_equals(row->fields[0], first->fields[0]) &&
                              rf_text_equals(rf_row_field(row, 1), rf_row_field(first, 1));
-        if (is_copy || (rf_row_is_comment(head, row) && row->count != head->width) ||
-            table->sample_rows == RF_SAMPLE_ROWS)
+        if (is_copy || rf_row_is_comment(head, row) || table->sample_rows == RF_SAMPLE_ROWS)
             continue;
         own->sample[table->sample_rows++] = *row;
         even += row->count == own->row_width;
@@ -149,11 +147,11 @@ static rowfit_status open_delimited(rf_table *table, rf_source *source, const ro
     if (status == ROWFIT_OK)
         status = rf_head_read(&own->head, source, options, hints->shape, error);
     if (status == ROWFIT_OK && hints->shape == RF_ANY_COLUMNS)
-        status = detect_single_column(own, options, error);
+        table->is_ambiguous = (status = detect_single_column(own, options, error)) != ROWFIT_OK;
     if (status != ROWFIT_OK)
         return status;
     own->start = rf_detect_start(&own->head, options->header, hints);
-    take_sample(table, own);
+    take_sample(table, own, hints->shape);
     table->line = source->lines + own->head.rows[own->start.titles].line;
     table->separator = own->head.dialect.byte;
     if (own->start.has_header && (status = read_names(table, own, error)) == ROWFIT_OK)

@@ -87,7 +87,7 @@ static size_t best_named(const rf_table *table, const rf_binding *own, const boo
         if (claim == 0 || (is_taken && is_taken[column]) || rf_roles_take(roles, count, column) ||
             (own->suits && !own->suits(table, column)))
             continue;
-        claim = 2 * claim + (claim < RF_STRONG_CLAIM && column == own->usual);
+        claim = 2 * claim + (claim < RF_STRONG_CLAIM && column == own->usual && own->role != RF_ROLE_COUNT);
         if (claim > best_claim)
             best_claim = claim, best = column, *rival = RF_NO_COLUMN;
         else if (claim == best_claim)

@@ -113,8 +113,9 @@ static bool names_columns(const sniffer *state, const rf_row *row)
     const rf_head *head = state->head;
     const size_t count =
         row->count - (head->dialect.byte == ' ' && rf_comment_sign_size(row->fields[0]) == row->fields[0].size);
-    if (rf_row_is_comment(head, row) ? count != head->width
-                                     : row->filled < RF_MIN(head->width, 2) && row->count + 1 != head->width)
+    if (rf_row_is_comment(head, row)
+            ? count != head->width
+            : row->filled < RF_MIN(head->width, 2) && row->count + 1 != head->width && head->width != 2)
         return false;
     if (has_name_of_flag(state->hints, row) || has_stored_name(state->hints, row))
         return row->count + 1 >= head->width || row->filled > 1;
@@ -176,7 +177,9 @@ static bool is_title(const sniffer *state, const rf_row *row)
 static bool is_plain_title(const sniffer *state, const rf_row *row)
 {
     const rowfit_text text = row->fields[0];
-    return is_remark(state->head, row) || (state->is_numeric[0] && types_of(state, row).numbers == 0) ||
+    return is_remark(state->head, row) ||
+           (state->is_numeric[0] && types_of(state, row).numbers == 0 &&
+            (state->hints->shape != RF_KEY_AND_TEXT || row->filled < state->width)) ||
            (row->filled == 1 && (state->numeric_columns > 0 || row->count == 1) && text.size > 0 &&
             memchr(text.data, ' ', text.size) && !rf_is_digit(text.data[text.size - 1]));
 }
@@ -204,7 +207,9 @@ static bool is_numbering(const sniffer *state, const rf_row *row)
         over_years |= below == 0 || (rf_parse_unsigned(rf_row_field(row + 1, column), &next) && next >= FIRST_YEAR &&
                                      next <= LAST_YEAR);
     }
-    if (width < corner + 2)
+    if (width < corner + 2 || types_of(state, row).numbers > width - corner ||
+        (below > 0 && rf_text_equals(row->fields[width - 1], rf_row_field(row + 1, width - 1)) &&
+         rf_text_equals(row->fields[0], row[1].fields[0])))
         return false;
     if (corner > 0 && (rf_name_best_claim(row->fields[0]) > 0 || types_of(state, row).words > 0))
         return !recurs(state, row) &&
@@ -257,7 +262,7 @@ rf_table_start rf_detect_start(const rf_head *head, int64_t header_option, const
             i + 1 < state.count && types_of(&state, rows + i + 1).words > 0 && names_columns(&state, rows + i + 1);
         if (names_columns(&state, rows + i) && !next_is_better)
             return (rf_table_start){i, true};
-        if (is_data(&state, rows + i) && !(header_option == 1 && next_is_better))
+        if (is_data(&state, rows + i) && !(next_is_better && (header_option == 1 || hints->shape == RF_KEY_AND_TEXT)))
             break;
     }
     size_t first = 0, titles = 0;

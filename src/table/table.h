@@ -82,6 +82,7 @@ typedef struct {
     double evenness;      /* The fraction of the sample that has the table's width. */
     char separator;       /* 0 if the format has none. */
     bool decimal_comma;
+    bool is_ambiguous; /* Opening failed, though it is plainly a table. */
 } rf_table;
 
 struct rf_table_format {
@@ -123,8 +124,8 @@ static inline rowfit_text rf_table_column_name(const rf_table *table, size_t col
     return column < table->names.count ? rf_list_at(&table->names, column) : (rowfit_text){"", 0};
 }
 
-/* The format version whose rules of reading apply. Version 1 took each column of a matrix for numbers, a gap for 0,
- * and an id as it was spelt. */
+/* The format version whose rules of reading apply. Version 1 took each column of a matrix for numbers, and
+ * an id as it was spelt. */
 int64_t rf_input_version(const rowfit_input_options *options);
 
 /* Adopts a caller's options, for data that `model` is to answer. */

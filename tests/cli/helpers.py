@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from safetensors.numpy import load as load_bytes
 from safetensors.numpy import load_file
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -91,3 +92,9 @@ def load(model):
 def write_rows(path, rows):
     path.write_text("".join(f"{user}\t{item}\t{rating}\n" for user, item, rating in rows))
     return path
+
+
+def learnt(model):
+    """A model's tensors, without the record of how its data was read."""
+    tensors = load_bytes(model if isinstance(model, bytes) else model.read_bytes())
+    return {name: own.tobytes() for name, own in tensors.items() if not name.startswith(("input.", "_xxh128"))}

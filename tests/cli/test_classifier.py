@@ -6,7 +6,7 @@ import resource
 import numpy as np
 import pytest
 import scipy.sparse
-from helpers import BUILD, SHARED, need, report, run, table
+from helpers import BUILD, SHARED, learnt, need, report, run, table
 from perceptrons import as_libsvm, as_text, conversation, make_documents, train, write
 from safetensors.numpy import load_file
 from sklearn.metrics import precision_recall_fscore_support
@@ -93,9 +93,8 @@ def test_answers_in_every_style(reviews, tmp_path):
 def test_a_table_gives_the_model_of_labelled_lines(reviews, tmp_path, model):
     rows = (line.removeprefix("__label__").split(" ", 1) for line in REVIEWS.splitlines())
     data = write(tmp_path / "t.csv", "review,verdict\r\n" + "".join(f'"{text}",{label}\r\n' for label, text in rows))
-    assert (
-        train("classifier", data, model, "--text-column", "review", "--label-column", "verdict") == reviews.read_bytes()
-    )
+    train("classifier", data, model, "--text-column", "review", "--label-column", "verdict")
+    assert learnt(model) == learnt(reviews)
 
 
 def test_a_pipe_is_answered_line_by_line(reviews, tmp_path, model):
@@ -163,7 +162,7 @@ def test_a_column_of_labels_never_shifts_the_features(tmp_path, model):
     data, flag = write(tmp_path / "data.csv", "1,5,0\n2,0,5\n"), ("--label-column", 1)
     train("classifier", data, model, *flag)
     assert run("predict", model, data, *flag).out == run("predict", model, "-", stdin=b"5,0\n0,5\n").out == "1\n2\n"
-    assert "--label-column" in run("predict", model, data, status=3).err
+    assert run("predict", model, data).out == "1\n2\n"
     assert "--label-column" in run("predict", model, "-", *flag, stdin=b"5,0\n0,5\n", status=3).err
 
 

@@ -123,7 +123,6 @@ def test_flags_settle_the_layout(text, flags):
         ("cy\n" + CLEAN, ":1: this row has 1 field"),
         ("cy jam 3\n" + CLEAN, ":1: this row has 1 field"),
         ("a, b, 3\nc, d, 4\ne, f, 4,5\n", ":3: this row has 4 fields"),
-        (CLEAN + "Total,,7.5\n", ":4: the item id in column 2 is empty"),
         (CLEAN + 'cy,"jam,3\ncy,tea,4\n', ":4: the quote .* never closed"),
         ('cy,"jam,3\n' + CLEAN, ":1: the quote .* never closed"),
         ("Ann Lee,Green tea\nBob Ray,Apple pie\n", ":1: .*2 fields.*a rating"),

@@ -16,7 +16,7 @@ from clusters import (
     each_storage,
     sample,
 )
-from helpers import ROWFIT, report, run, table
+from helpers import ROWFIT, learnt, report, run, table
 from scipy.spatial.distance import cdist
 from sklearn.metrics import normalized_mutual_info_score
 from test_model_file import poke, rewritten
@@ -96,8 +96,9 @@ def test_inspect_lists_sizes_and_top_columns(here, storage):
     here.train(data, "-k", 4)
     clusters, lines = report("inspect", here.model)["clusters"], table("inspect", here.model, "--names", names)[-4:]
     assert [cluster["size"] for cluster in clusters] == np.bincount(here.labels(data)).tolist()
+    centre = np.average(here.centroids(), 0, [cluster["size"] for cluster in clusters]) * (storage == "dense")
     for cluster, line, centroid in zip(clusters, lines, here.centroids(), strict=True):
-        top = np.argsort(-centroid)[:10]
+        top = np.argsort(centre - centroid)[:10]
         assert cluster["top"] == [str(i) for i in top] and cluster["weights"] == pytest.approx(centroid[top])
         assert line[1:] == [str(cluster["size"]), ", ".join(f"n{i}" for i in top)]
     assert "names: 2" in run("inspect", here.model, "--names", here.write("few.txt", "a\nb\n"), status=3).err
@@ -127,17 +128,18 @@ def test_names_reach_every_output(here):
     run("export", here.model, "centroids", "-o", out)
     assert read_csv(out)[0] == SAMPLES
     tops = [cluster["top"][0] for cluster in report("inspect", here.model)["clusters"]]
-    assert tops == [SAMPLES[i] for i in here.centroids().argmax(1)]
+    centre = np.average(here.centroids(), 0, np.bincount(here.labels(data)))
+    assert tops == [SAMPLES[i] for i in (here.centroids() - centre).argmax(1)]
 
 
 def test_transpose(here):
     x = sample("dense", 30)
     data, turned = here.write("a.csv", as_csv(x, GENES, SAMPLES)), here.write("b.csv", as_csv(x.T, SAMPLES, GENES))
     here.train(turned, "-k", 3)
-    wanted, predictions = here.model.read_bytes(), table("predict", here.model, turned)
+    wanted, predictions = learnt(here.model), table("predict", here.model, turned)
     here.train(data, "-k", 3, "--transpose")
-    assert here.model.read_bytes() == wanted
-    assert table("predict", here.model, data, "--transpose") == predictions
+    assert learnt(here.model) == wanted
+    assert table("predict", here.model, data) == table("predict", here.model, turned, "--no-transpose") == predictions
     assert [row[0] for row in predictions] == SAMPLES
 
 
@@ -220,7 +222,7 @@ def poke_second(name, form, value):
         ("dense", poke("centroids", "<f", float("nan")), "centroids"),
         ("dense", poke("centroids", "<f", 1e30), "centroids"),
         ("dense", poke("column_deviations", "<f", 0), "column_deviations"),
-        ("dense", poke("width", "<Q", 12), "column_means"),
+        ("dense", poke("width", "<Q", 12), "column_names"),
         ("dense", poke("storage", "<I", 3), "storage"),
         ("dense", poke("storage", "<I", 1), "columns"),
         ("sparse", poke("width", "<Q", 5), "columns"),

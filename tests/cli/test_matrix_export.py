@@ -105,7 +105,7 @@ def test_documents_become_unit_rows(tmp_path):
         (NAMED, "out.txt", ["labels"], 3, "no labels"),
         ("1 2000000000:1\n", "out.csv", [], 3, "at most"),
         ("1 2000000000:1\n", "out.npy", ["--max-memory", "1G"], 3, "memory"),
-        ("1,2\n3,\n4,5\n", "out.npy", [], 3, ":2: "),
+        ("1,2\n3,inf\n4,5\n", "out.npy", [], 3, ":2: "),
     ],
 )
 def test_a_refusal_writes_nothing(text, name, words, status, cause, tmp_path):

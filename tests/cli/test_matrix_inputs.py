@@ -201,22 +201,13 @@ def npz_with(**changes):
 REFUSED = {
     "empty": ("", "empty"),
     "utf-16": (HEADED.encode("utf-16"), "UTF-16"),
-    "missing cell": (HEADED + "1,,3\n", ":6: .*column 2 is missing"),
-    "NA": (HEADED + "1,2,NA\n", ":6: .*column 3 is missing"),
-    "last column mostly missing": ("1,2,3\n4,5,\n7,8,\n", ":2: .*column 3 is missing"),
-    "first column long missing": (",1,2\n" * 99 + CLEAN, ":100: column 1 .*missing"),
-    "nan": (CLEAN + "nan,2,3\n", ":5: .*NaN"),
     "spreadsheet error": (CLEAN + "#DIV/0!,2,3\n", ':5: "#DIV/0!"'),
-    "spreadsheet's missing value": (CLEAN + "#N/A,2,3\n", ":5: .*column 1 is missing"),
     "short row": (CLEAN + "1,2\n", ":5: .*2 fields"),
     "short first row": ("1,2\n" + CLEAN, ":1: .*2 fields"),
     "long row": (CLEAN + "1,2,3,4\n", ":5: .*4 fields"),
     "word": (CLEAN + "1,two,3\n", ':5: "two" in column 2'),
     "thousands": ("1\t2.5\n1,234\t5\n", ":2: .*ambiguous"),
-    "column of labels": (columns("{},{},{},setosa", "a,b,c,kind\n"), ":2: .*--label-column"),
     "one column, or two": ("weight\n1,5\n2,25\n1,75\n", ":1: .*--decimal-comma"),
-    "table of documents": ("id,text\n1,good film\n2,bad film\n", ":1: .*--text-column"),
-    "documents, then a number": ("text,label\ngood film,1\nbad film,0\n", ":1: .*--text-column"),
     "sentences, then a number": ("It was a good film.\t1\nI did not like it.\t0\n", ":1: .*--text-column"),
     "libsvm pair": (SVM + "1 2:x\n", ":5: .*not a number"),
     "libsvm index": (SVM + "1 2147483648:1\n", ":5: .*greater than"),
@@ -256,16 +247,24 @@ def test_truncated(data):
 
 
 @pytest.mark.parametrize(
-    "text, doubt",
+    "text, missing",
     [
-        ("0,1,2\n" + CLEAN, "give --header"),
-        ("1,,3\n" + CLEAN, "give --no-header"),
-        ("T\n" + HEADED, "title"),
-        ("a,b\n" + CLEAN, "one field short"),
+        (HEADED + "1,,3\n", 1),
+        (HEADED + "1,?,NA\n", 2),
+        ("1,2,3\n4,5,\n7,8,\n", 2),
+        (",1,2\n" * 99 + CLEAN, 99),
+        ("1,,3\n" + CLEAN, 1),
+        (CLEAN + "nan,2,3\n#N/A,2,3\n", 2),
     ],
 )
-def test_doubts_are_told(text, doubt):
-    assert doubt in run("inspect", "--as", "matrix", "-", stdin=text.encode()).err
+def test_missing_cells_are_counted(text, missing):
+    found = report("inspect", "--as", "matrix", "-", stdin=text.encode())
+    assert (found["rows"], found["cols"], found["missing"]) == (text.count("\n") - ("a,b" in text), 3, missing)
+
+
+@pytest.mark.parametrize("text", ["T\n" + HEADED, "a,b\n" + CLEAN])
+def test_a_skipped_line_is_told(text):
+    assert "skipped 1 title line" in run("inspect", "--as", "matrix", "-", stdin=text.encode()).err
 
 
 def test_memory_limit():
@@ -410,6 +409,6 @@ def test_times_are_not_libsvm_pairs():
     assert (got["rows"], got["cols"], got["sum"]) == (2, 1, 11)
 
 
-def test_a_row_of_totals_is_read_with_a_warning():
+def test_a_row_of_totals_is_dropped_with_a_warning():
     done = run("inspect", "--as", "matrix", "-", stdin=b"gene,a\nx,1\ny,2\nTotal,3\n")
-    assert "rows\t3" in done.out and "totals" in done.err
+    assert "rows\t2" in done.out and "totals" in done.err

@@ -44,7 +44,7 @@ TRAININGS |= {
 }
 DENSE = "".join(f"{user},{item},{(user * item + user // 7) % 5 + 1}\n" for user in range(600) for item in range(500))
 TRAININGS["mf-dense-1"] = (DENSE, ("mf", "-k", 1))
-DEFAULTS_THEN = {"mf-dense-1": ("--epochs", 20, "--l2", 0.06)}
+DEFAULTS_THEN = {"mf-dense-1": ("--epochs", 20, "--l2", 0.06), "kmeans-1": ("--metric", "cosine")}
 
 
 @pytest.mark.parametrize("path", released(".checkpoint"), ids=lambda path: path.stem)

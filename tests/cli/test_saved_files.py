@@ -59,8 +59,10 @@ def test_a_refusal_says_what_the_file_looks_like(command, text, looks, wanted, m
         ("inspect --implicit", "1 3:1 5:1\n-1 2:1 4:1\n1 1:1 4:1\n", "a LIBSVM file"),
     ],
 )
-def test_a_wrong_file_that_can_be_read_gets_a_warning(command, text, looks):
-    assert f"warning: <stdin>: looks like {looks}, but" in run(*command.split(), "-", stdin=text.encode()).err
+def test_a_wrong_file_that_would_give_nonsense_is_refused(command, text, looks):
+    message = run(*command.split(), "-", stdin=text.encode(), status=3).err
+    assert f"<stdin>: looks like {looks}, but" in message
+    run(*command.split(), "-", *message.split()[-2:], stdin=text.encode())
 
 
 @pytest.mark.parametrize("text", [PAGE, '{"text": "green tea"}\n{"text": "apple pie"}\n'])
@@ -132,9 +134,9 @@ def test_what_only_resembles_a_number(cell):
 def test_formatted_numbers_never_pass_in_silence(cell):
     cause, matrix = "without thousands separators, currency or percent signs", ("inspect", "--as", "matrix", "-")
     assert cause in run("inspect", "-", stdin=f"a\tx\t1\nb\ty\t{cell}\n".encode(), status=3).err
-    assert "skipped as a header" in run("inspect", "-", stdin=f"a\tx\t{cell}\nb\ty\t1\n".encode()).err
+    assert cause in run("inspect", "-", stdin=f"a\tx\t{cell}\nb\ty\t1\n".encode(), status=3).err
     assert cause in run(*matrix, stdin=f"1\t2\n3\t{cell}\n5\t6\n7\t8\n".encode(), status=3).err
-    assert cause in run(*matrix, stdin=f"price\tx\ty\n{cell}\t1\t2\n{cell}\t3\t4\n".encode()).err
+    assert cause in run(*matrix, stdin=f"price\tx\ty\n{cell}\t1\t2\n{cell}\t3\t4\n".encode(), status=3).err
 
 
 def saved(text, **dialect):

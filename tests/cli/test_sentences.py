@@ -84,7 +84,7 @@ def test_conllu_is_its_words_and_tags(tmp_path):
         ("a\tx\tO\nb\ty\t\n", "data:2: this row has 2 columns"),
         (CONLLU.replace("\tdet", ""), "data:2:"),
         ("\n\n", "no data rows"),
-        ("sentence_id word tag\n1 a O\n2 b O\n", "put a blank line after each"),
+        ("a B-X me\nb O you\n", "column 2 or in column 3; choose with --tag-column"),
     ],
     ids=range(5),
 )

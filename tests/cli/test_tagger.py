@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from helpers import SHARED, need, report, run, table
+from helpers import SHARED, learnt, need, report, run, table
 from jobs import assert_as_plain
 from perceptrons import as_columns, make_sentences, parse_columns, train, write
 from safetensors.numpy import load_file
@@ -183,7 +183,7 @@ def test_columns_are_chosen_by_number_or_name(columns, tmp_path, model):
     assert "column" not in run("export", model, "templates").out
     named = write(tmp_path / "named", "token hint chunk\n" + columns.read_text())
     by_name = train("tagger", named, model, "--tag-column", "hint", "--feature-columns", "chunk")
-    assert by_name == train("tagger", columns, model, "--tag-column", 2)
+    assert learnt(by_name) == learnt(train("tagger", columns, model, "--tag-column", 2))
     assert "the tags to learn" in run("train", "tagger", columns, "-o", model, "--feature-columns", 3, status=2).err
 
 

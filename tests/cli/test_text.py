@@ -7,7 +7,7 @@ import unicodedata
 import numpy as np
 import pytest
 import scipy.sparse
-from helpers import report, run, table
+from helpers import learnt, report, run, table
 from perceptrons import conversation
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -201,9 +201,9 @@ def test_a_table_of_documents(topics, model, tmp_path):
     data = write_csv(tmp_path / "tickets.csv", [("ticket", "body", "team"), *rows])
     columns = ("--text-column", "body", "--id-column", "ticket", "--label-column", "team")
     run("train", "kmeans", data, *columns, "-k", 5, "--restarts", 3, "-o", model)
-    assert model.read_bytes() == topics.read_bytes()
+    assert learnt(model) == learnt(topics)
     clusters = [cluster_of(topics, words[0][:4]) for words in TOPICS]
-    assert table("predict", model, data, *columns) == [[f"{i:04}", clusters[i % 5]] for i in range(200)]
+    assert table("predict", model, data) == [[f"{i:04}", clusters[i % 5]] for i in range(200)]
     assert report("eval", model, data, *columns)["nmi"] == pytest.approx(1)
 
 

@@ -177,7 +177,7 @@ def test_malformed_sparse_arrays_raise(form, damage, estimator):
         (ValueError, "epochs", lambda: rowfit.RFN(epochs=-2).fit(np.eye(3))),
         (ValueError, "relu", lambda: rowfit.RFN(activation="cube").fit(np.eye(3))),
         (ValueError, "inf", lambda: rowfit.KMeans(1).fit([[1e300], [0]])),
-        (ValueError, "missing", lambda: rowfit.MatrixFactorization().fit([["a", None, 1]])),
+        (ValueError, "missing", lambda: rowfit.MatrixFactorization().fit([["a", "b", 1]]).predict([["a", None]])),
         (ValueError, "not a string", lambda: rowfit.SphericalKMeans().fit(["tea", np.nan])),
         (ValueError, "a tag for each", lambda: rowfit.Tagger().fit([["a", "b"]], [["X"]])),
         (FileNotFoundError, r"as \[text\]", lambda: rowfit.KMeans(1).fit(["tea", "pie"]).predict("green tea")),
