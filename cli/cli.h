@@ -48,7 +48,8 @@ typedef struct {
 typedef struct tour tour;
 
 /* One run of a command. */
-typedef struct {
+typedef struct session {
+    void (*program)(struct session *run); /* The menu of all commands. */
     int argc;
     char **argv; /* From the command's last word on. */
     const char *command;
@@ -119,7 +120,6 @@ typedef struct {
 /* Runs the one that the next word names, or lists them. `choices` ends with a zeroed one. */
 void run_subcommand(session *run, const char *example, const char *placeholder, const subcommand *choices);
 
-void command_rowfit(session *run);
 void command_train(session *run);
 void command_predict(session *run);
 void command_transform(session *run);

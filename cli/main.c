@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "visitor.h"
+#include "cli.h"
 
 static const subcommand commands[] = {
     {"train", "KIND DATA... -o MODEL", "train a model: mf, kmeans, classifier, tagger or rfn", command_train},
@@ -25,37 +25,7 @@ static const subcommand commands[] = {
     {0},
 };
 
-void run_subcommand(session *run, const char *example, const char *placeholder, const subcommand *choices)
-{
-    const char *word = run->argc > 1 ? run->argv[1] : NULL, *parent = run->command ? run->command : "";
-    if (run->tour) {
-        tour_menu(run->tour, &(const command_menu){parent, example, placeholder, choices});
-        return;
-    }
-    char names[256] = "";
-    for (const subcommand *choice = choices; choice->name; choice++) {
-        if (word && strcmp(word, choice->name) == 0) {
-            run->argc--;
-            run->argv++;
-            choice->run(run);
-            return;
-        }
-        size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", choice->name);
-    }
-    if (!word || (strcmp(word, "--help") != 0 && strcmp(word, "-h") != 0 && strcmp(word, "help") != 0)) {
-        fail(run, ROWFIT_E_OPTION, "expected a %s (%s)%s%s", placeholder, names, word ? ", not " : "",
-             word ? show(word).text : "");
-        return;
-    }
-    const char *space = *parent ? " " : "";
-    printf("Example: %s\n\nUsage: rowfit %s%s%s [ARGUMENT]... [OPTION]...\n\n", example, parent, space, placeholder);
-    for (const subcommand *choice = choices; choice->name; choice++)
-        printf("  %-12s%-23s%s\n", choice->name, choice->usage, choice->about);
-    printf("\n'rowfit %s%s%s --help' lists the options.\n", parent, space, placeholder);
-}
-
-void command_rowfit(session *run)
+static void command_rowfit(session *run)
 {
     run_subcommand(run,
                    "rowfit train mf ratings.csv -o movies.rowfit\n"
@@ -78,7 +48,7 @@ int main(int argc, char **argv)
     /* Or OpenBLAS, if it is loaded, starts threads and takes buffers that are never used. */
     setenv("OPENBLAS_NUM_THREADS", "1", 1);
     setenv("OMP_NUM_THREADS", "1", 0);
-    session run = {.argc = argc, .argv = argv};
+    session run = {.argc = argc, .argv = argv, .program = command_rowfit};
     if (argc > 1 && strcmp(argv[1], "--version") == 0)
         printf("rowfit %s\n", rowfit_version());
     else

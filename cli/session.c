@@ -1,6 +1,5 @@
 /* One run of a command, from its flags to its exit status. */
 #include <assert.h>
-#include <stdarg.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,28 +46,6 @@ const char *const not_for_ratings[] = {"text-column", "label-column", "id-column
 const char *const not_for_sentences[] = {"user-column", "item-column",  "rating-column", "label-column",
                                          "index-base",  "transpose",    "decimal-comma", "quoting",
                                          "columns",     "drop-columns", "layout",        NULL};
-
-bool fail(session *run, rowfit_status status, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(run->error.message, sizeof run->error.message, format, arguments);
-    va_end(arguments);
-    run->error.status = status;
-    return false;
-}
-
-bool out_of_memory(session *run)
-{
-    return fail(run, ROWFIT_E_MEMORY, "out of memory");
-}
-
-shown show(const char *word)
-{
-    shown safe;
-    rowfit_text_escape((rowfit_text){word, strlen(word)}, safe.text, sizeof safe.text);
-    return safe;
-}
 
 static void print_message(void *data, rowfit_level level, const char *message)
 {

@@ -19,7 +19,7 @@ static void visit_command(tour visit, const subcommand *command)
 void tour_commands(tour visit)
 {
     visit_command(visit,
-                  &(const subcommand){"rowfit", "", "train classical models on big sparse data", command_rowfit});
+                  &(const subcommand){"rowfit", "", "train classical models on big sparse data", visit.host->program});
 }
 
 void tour_menu(const tour *visit, const command_menu *menu)

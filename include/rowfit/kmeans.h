@@ -31,9 +31,10 @@ typedef struct {
     int64_t max_iter; /**< Of each run. Default 300. */
     const char
         *init; /**< "kmeans++", the default; "random"; or a file of centroids, of which a model keeps the digest. */
-    int64_t restarts;               /**< Runs from different seeds, of which the best is kept. Default 1. */
-    double holdout;                 /**< The share of the rows to validate on and not train on. Default 0. */
-    uint64_t seed;                  /**< Default 0. */
+    int64_t restarts; /**< Runs from different seeds, of which the best is kept. Default 1 or, for a small standardized
+                         table, 10. */
+    double holdout;   /**< The share of the rows to validate on and not train on. Default 0. */
+    uint64_t seed;    /**< Default 0. */
     const rowfit_matrix *centroids; /**< To start from, in place of `init`; or NULL. */
 } rowfit_kmeans_options;
 

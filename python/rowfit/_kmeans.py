@@ -29,14 +29,14 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
     n_clusters: int = 8
     _: KW_ONLY
     init: PathLike | ArrayLike = "kmeans++"
-    n_init: int | Literal["auto"] = 1
+    n_init: int | Literal["auto"] | None = None
     max_iter: int = 300
 
     def fit(self: K, X: Any, y: object = None, *, valid: Any = None) -> K:
         """Clusters the rows. `valid` is other rows, whose objective goes into `history_`."""
         matrix = self._training_rows(X)
         named = SPELLINGS.get(self.init, self.init) if is_path(self.init) else None
-        restarts = (RANDOM_RESTARTS if named == "random" else 1) if self.n_init == "auto" else self.n_init
+        restarts = (RANDOM_RESTARTS if named == "random" else None) if self.n_init == "auto" else self.n_init
         options = self._options("kmeans", metric=self._metric, init=named, restarts=restarts)
         if not is_path(self.init):
             options.point("seed", as_matrix(self.init))
@@ -89,7 +89,7 @@ class KMeans(Clusterer):
     """k-means by Euclidean distance, as `rowfit train kmeans --metric euclidean`.
 
     `init` is "kmeans++", "random", an array of centroids or a file of them. `n_init` is the flag `--restarts`;
-    "auto" is 10 for random starts, and otherwise 1.
+    "auto" is 10 for random starts, and otherwise the library's choice.
     """
 
     _metric = "euclidean"
@@ -108,7 +108,7 @@ class SphericalKMeans(Clusterer):
     """k-means by cosine, as `rowfit train kmeans`. It suits documents.
 
     `init` is "kmeans++", "random", an array of centroids or a file of them. `n_init` is the flag `--restarts`;
-    "auto" is 10 for random starts, and otherwise 1.
+    "auto" is 10 for random starts, and otherwise the library's choice.
     """
 
     _metric = "cosine"

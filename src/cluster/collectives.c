@@ -216,31 +216,3 @@ rowfit_status rf_same_options(const rowfit_context *context, const rowfit_option
         return rf_fail(error, ROWFIT_E_CLUSTER, "--%s differs between the processes", table->options[first].name);
     return status;
 }
-
-rowfit_status rowfit_cluster_allreduce(rowfit_cluster *cluster, void *values, size_t count, rowfit_scalar type,
-                                       rowfit_reduction reduction, rowfit_prepare_fn *prepare, void *data,
-                                       rowfit_error *error)
-{
-    if (!cluster)
-        return rf_fail(error, ROWFIT_E_OPTION, "the cluster is NULL");
-    const rowfit_context *context = rf_cluster_enter(cluster, NULL);
-    if ((!values && count > 0) || (unsigned)type > ROWFIT_DOUBLE || (unsigned)reduction > ROWFIT_MIN)
-        return rf_cluster_leave(
-            context, rf_fail(error, ROWFIT_E_OPTION, "the values are NULL, or the type or the reduction is unknown"),
-            error);
-    if (prepare && cluster->failure.status == ROWFIT_OK)
-        prepare(data, values);
-    rowfit_status status = rf_allreduce(context, values, count, type, reduction, error);
-    return rf_cluster_leave_agreed(context, status);
-}
-
-rowfit_status rowfit_cluster_broadcast(rowfit_cluster *cluster, void *bytes, size_t size, int root, rowfit_error *error)
-{
-    if (!cluster)
-        return rf_fail(error, ROWFIT_E_OPTION, "the cluster is NULL");
-    const rowfit_context *context = rf_cluster_enter(cluster, NULL);
-    if ((!bytes && size > 0) || root < 0 || root >= cluster->group.size)
-        return rf_cluster_leave(
-            context, rf_fail(error, ROWFIT_E_OPTION, "the bytes are NULL, or no process has rank %d", root), error);
-    return rf_cluster_leave_agreed(context, rf_broadcast(context, bytes, size, (size_t)root, error));
-}

@@ -12,14 +12,6 @@
 
 enum { DIGEST_SHAPE = 0x10, DIGEST_CELL, DIGEST_ROWS = 1024, CELLS_PER_THREAD = 1 << 16 };
 
-size_t rf_vector_find(rowfit_vector vector, size_t index)
-{
-    size_t low = 0;
-    for (size_t rest = vector.count; rest > 0; rest /= 2)
-        low += vector.indices[low + rest / 2] < index ? rest - rest / 2 : 0;
-    return low;
-}
-
 rowfit_status rf_array_check(const rowfit_context *context, bool sparse, uint64_t rows, uint64_t columns, double cells,
                              rowfit_error *error)
 {

@@ -183,9 +183,3 @@ rowfit_status rf_columns_measure(const rf_array *array, const rowfit_context *co
     free(block);
     return status;
 }
-
-void rf_standardize(float *values, size_t count, const float *means, const float *deviations)
-{
-    for (size_t i = 0; i < count; i++)
-        values[i] = (float)(((double)values[i] - means[i]) / deviations[i]);
-}

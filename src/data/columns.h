@@ -14,7 +14,4 @@ rowfit_status rf_columns_compact(const rf_array *from, const rowfit_context *con
 rowfit_status rf_columns_measure(const rf_array *array, const rowfit_context *context, float *means, float *deviations,
                                  rowfit_error *error);
 
-/* Subtracts the means and divides by the deviations. */
-void rf_standardize(float *values, size_t count, const float *means, const float *deviations);
-
 #endif

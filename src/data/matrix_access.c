@@ -42,7 +42,8 @@ static double sum_of(const float *values, size_t count)
 {
     double sum = 0;
     for (size_t i = 0; i < count; i++)
-        sum += isnan(values[i]) ? 0 : values[i];
+        if (__builtin_expect(!isnan(values[i]), 1))
+            sum += values[i];
     return sum;
 }
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "data/columns.h"
 #include "data/dense.h"
 
 double rf_room_memory(const rf_array *array, size_t workers, size_t rows)
@@ -52,4 +51,18 @@ rowfit_vector rf_array_expand(const rf_array *array, size_t row, bool with_paddi
         count = RF_MIN(count, rf_embedded_filled(array->embedded, row) * array->embedded->dim);
     rf_array_copy(array, row, (rf_range){0, count}, place);
     return (rowfit_vector){NULL, place, count};
+}
+
+void rf_standardize(float *values, size_t count, const float *means, const float *deviations)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)(((double)values[i] - means[i]) / deviations[i]);
+}
+
+size_t rf_vector_find(rowfit_vector vector, size_t index)
+{
+    size_t low = 0;
+    for (size_t rest = vector.count; rest > 0; rest /= 2)
+        low += vector.indices[low + rest / 2] < index ? rest - rest / 2 : 0;
+    return low;
 }

@@ -38,6 +38,9 @@ static inline float *rf_room_at(const rf_room *room, size_t worker, size_t at)
 /* Writes some of a row's cells, zeros included. */
 void rf_array_copy(const rf_array *array, size_t row, rf_range columns, float *out);
 
+/* Subtracts the means and divides by the deviations. */
+void rf_standardize(float *values, size_t count, const float *means, const float *deviations);
+
 /* The work of the next two for shared embeddings. */
 rowfit_vector rf_array_expand(const rf_array *array, size_t row, bool with_padding, float *place);
 

@@ -7,16 +7,8 @@
 
 enum { MOST_DENSE_TERMS = 128 };
 
-/* Beside text, the expected length of a row's numbers, and that of its categories. */
-static const double length_beside_text = 0.5;
-
 /* The first has the numbers, and the others share the terms. */
 static const rf_encoder *const encoders[] = {&rf_numeric_encoder, &rf_categorical_encoder, &rf_words_encoder};
-
-double rf_encoder_weight(const rf_features *features, size_t count)
-{
-    return features->table.has_text ? length_beside_text / sqrt((double)RF_MAX(count, 1)) : 1;
-}
 
 rowfit_status rf_encoders_list_columns(rf_features *features, rowfit_error *error)
 {

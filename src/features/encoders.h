@@ -3,6 +3,8 @@
 #ifndef RF_FEATURES_ENCODERS_H
 #define RF_FEATURES_ENCODERS_H
 
+#include <math.h>
+
 #include "features/features.h"
 
 typedef struct {
@@ -16,8 +18,12 @@ typedef struct {
 
 extern const rf_encoder rf_numeric_encoder, rf_categorical_encoder, rf_words_encoder;
 
-/* What each of `count` columns of one kind is multiplied by. Beside text, whose length is 1, they share a length. */
-double rf_encoder_weight(const rf_features *features, size_t count);
+/* What each of `count` columns of one kind is multiplied by. Beside text, whose length is 1, they share half of that.
+ */
+static inline double rf_encoder_weight(const rf_features *features, size_t count)
+{
+    return features->table.has_text ? 0.5 / sqrt((double)RF_MAX(count, 1)) : 1;
+}
 
 rowfit_status rf_encoders_learn(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
                                 rowfit_error *error);

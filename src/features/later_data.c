@@ -2,7 +2,6 @@
 #include "base/memory.h"
 #include "data/column_names.h"
 #include "features/features.h"
-#include "table/table.h"
 
 static rowfit_status check_is_complete(const rowfit_list *trained, const uint32_t *places, size_t count,
                                        rowfit_error *error)
@@ -71,18 +70,4 @@ rowfit_status rf_features_check_fit(const rf_features *features, const rowfit_ma
                    rf_show_count(numbers->columns, "column").text, (size_t)features->width,
                    numbers->columns == features->width + 1 ? "; if one is no data, give --id-column or --label-column"
                                                            : "");
-}
-
-rowfit_status rowfit_matrix_read_for_model(rowfit_context *context, const rowfit_model *model, const char *const *paths,
-                                           size_t path_count, const rowfit_input_options *options,
-                                           rowfit_matrix **matrix, rowfit_error *error)
-{
-    *matrix = NULL;
-    if (!model || !model->features)
-        return rf_fail(error, ROWFIT_E_OPTION, "this needs a model that was trained on a matrix");
-    rowfit_input_options own;
-    rowfit_status status = rf_input_options_for(model, options, &own, error);
-    return status == ROWFIT_OK
-               ? rowfit_matrix_read(context, paths, path_count, &own, rowfit_model_content(model), matrix, error)
-               : status;
 }

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "features/encoders.h"
 #include "formats/embedded_file.h"
+#include "table/table.h"
 
 void rf_features_attach(const rf_features *features, rowfit_model *model)
 {
@@ -194,4 +195,18 @@ rowfit_text rowfit_model_column_name(const rowfit_model *model, uint64_t column)
     if (features && column < features->vocabulary.terms.count)
         return rf_strings_at(&features->vocabulary.terms, column);
     return rowfit_list_at(features ? &features->names : NULL, column);
+}
+
+rowfit_status rowfit_matrix_read_for_model(rowfit_context *context, const rowfit_model *model, const char *const *paths,
+                                           size_t path_count, const rowfit_input_options *options,
+                                           rowfit_matrix **matrix, rowfit_error *error)
+{
+    *matrix = NULL;
+    if (!model || !model->features)
+        return rf_fail(error, ROWFIT_E_OPTION, "this needs a model that was trained on a matrix");
+    rowfit_input_options own;
+    rowfit_status status = rf_input_options_for(model, options, &own, error);
+    return status == ROWFIT_OK
+               ? rowfit_matrix_read(context, paths, path_count, &own, rowfit_model_content(model), matrix, error)
+               : status;
 }

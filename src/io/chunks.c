@@ -47,13 +47,6 @@ size_t rf_chunk_slots(const rowfit_context *context)
     return SLOTS_PER_THREAD * threads_of(context);
 }
 
-rowfit_status rf_record_too_long(const rf_source *source, uint64_t line, rowfit_error *error)
-{
-    return rf_fail_at(error, ROWFIT_E_LIMIT, source->name.text, line,
-                      "the line is longer than %d MiB, or opens a quote that is never closed",
-                      RF_MAX_RECORD_BYTES >> 20);
-}
-
 /* A wave ends once it has read so much, so that the threads and long records together stay within --max-memory. */
 static size_t wave_limit(const rowfit_context *context)
 {

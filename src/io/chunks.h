@@ -47,6 +47,4 @@ size_t rf_chunk_slots(const rowfit_context *context);
 rowfit_status rf_chunks_read(const rowfit_context *context, rf_source *source, const rf_chunk_reader *reader,
                              rowfit_error *error);
 
-rowfit_status rf_record_too_long(const rf_source *source, uint64_t line, rowfit_error *error);
-
 #endif

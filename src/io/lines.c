@@ -71,3 +71,10 @@ rowfit_status rf_lines_skip(rf_source *source, uint64_t count, const char *comme
     }
     return status;
 }
+
+rowfit_status rf_record_too_long(const rf_source *source, uint64_t line, rowfit_error *error)
+{
+    return rf_fail_at(error, ROWFIT_E_LIMIT, source->name.text, line,
+                      "the line is longer than %d MiB, or opens a quote that is never closed",
+                      RF_MAX_RECORD_BYTES >> 20);
+}

@@ -30,6 +30,8 @@ rowfit_text rf_unquote(char *text, size_t size);
  * The source keeps what has been consumed, so this is for the start of a file, and refuses to go far. */
 rowfit_status rf_lines_read(rf_source *source, char ending, rowfit_text *line, rowfit_error *error);
 
+rowfit_status rf_record_too_long(const rf_source *source, uint64_t line, rowfit_error *error);
+
 /* Consumes `count` lines, and then those that start with `comment`, which may be NULL. */
 rowfit_status rf_lines_skip(rf_source *source, uint64_t count, const char *comment, rowfit_error *error);
 

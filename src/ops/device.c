@@ -1,70 +1,14 @@
-/* Opening a device, and its memory. */
+/* A device's threads and memory. */
 #include "ops/device.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 
 #include "base/exact.h"
+#include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "data/dense.h"
 #include "formats/print.h"
-#include "ops/cpu.h"
-
-enum {
-    MOST_THREADS = 64, /* OpenBLAS has buffers for only so many callers. */
-    MOST_PIECES = 1024,
-    CROWDED_STRIDE = 256, /* Rows that lie a multiple of this apart fall into few sets of the cache. */
-};
-
-static rowfit_status open_cuda(const char *name, rf_engine **engine, rowfit_error *error)
-{
-    uint64_t ordinal = 0;
-    if (strcmp(name, "cuda") != 0 &&
-        (!rf_text_starts(rf_text(name), rf_text("cuda:")) ||
-         !rf_parse_unsigned(rf_text(strchr(name, ':') + 1), &ordinal) || ordinal > INT_MAX))
-        return rf_fail(error, ROWFIT_E_OPTION, "--device must be cpu, cuda or cuda:N, not %s",
-                       rf_show_string(name).text);
-    void *module = dlopen("librowfit-cuda.so", RTLD_NOW | RTLD_NODELETE);
-    rf_cuda_opener *open = module ? (rf_cuda_opener *)dlsym(module, RF_NAME_OF(RF_CUDA_SYMBOL)) : NULL;
-    if (!open)
-        return rf_fail(error, ROWFIT_E_DEVICE,
-                       "cannot use a GPU: the CUDA module does not load (%s); build rowfit with nvcc on the PATH",
-                       rf_show_path(dlerror()).text);
-    return open((int)ordinal, engine, error);
-}
-
-rowfit_status rowfit_device_open(rowfit_context *context, const char *name, rowfit_device **device, rowfit_error *error)
-{
-    rowfit_device *made = rf_alloc(1, sizeof *made);
-    *device = NULL;
-    if (!made)
-        return rf_out_of_memory(error);
-    made->context = rf_context(context);
-    made->threads = (size_t)RF_MIN(made->context->options.threads, MOST_THREADS);
-    rowfit_status status = !name || strcmp(name, "cpu") == 0 ? rf_cpu_open(made, &made->engine, error)
-                                                             : open_cuda(name, &made->engine, error);
-    if (status == ROWFIT_OK && !(made->team = rf_team_start(made->threads, MOST_PIECES)))
-        status = rf_out_of_memory(error);
-    if (status == ROWFIT_OK)
-        *device = made;
-    else
-        rowfit_device_close(made);
-    return status;
-}
-
-void rowfit_device_close(rowfit_device *device)
-{
-    if (!device)
-        return;
-    rf_team_end(device->team);
-    for (size_t i = 0; i < device->holding_count; i++)
-        device->engine->backend->release(device->engine, device->holdings[i].buffer);
-    if (device->engine)
-        device->engine->backend->close(device->engine);
-    free(device->holdings);
-    free(device);
-}
 
 rowfit_status rowfit_device_wait(rowfit_device *device, rowfit_error *error)
 {
@@ -111,7 +55,7 @@ static void run_group(void *argument, size_t group, size_t worker)
 
 void rf_device_run(const rowfit_device *device, size_t pieces, rf_task *task, void *job)
 {
-    grouping all = {task, job, pieces, RF_MIN(pieces, MOST_PIECES)};
+    grouping all = {task, job, pieces, RF_MIN(pieces, RF_MOST_PIECES)};
     rf_fp_mode mode = rf_fp_enter();
     rf_team_run(device->team, all.groups, run_group, &all);
     rf_fp_restore(mode);
@@ -152,24 +96,6 @@ void rf_device_release(rowfit_device *device, void *buffer)
     }
 }
 
-rowfit_buffer rowfit_buffer_create(rowfit_device *device, size_t rows, size_t columns)
-{
-    if (rows == 0 || columns == 0 || rows > INT_MAX || columns > INT_MAX) {
-        (void)rf_device_fail(device, ROWFIT_E_LIMIT, "a buffer has from 1 to %d rows and columns, not %zu and %zu",
-                             INT_MAX, rows, columns);
-        return (rowfit_buffer){0};
-    }
-    size_t stride = rf_dense_stride(columns);
-    stride = RF_MIN(stride + (stride % CROWDED_STRIDE == 0 ? RF_LANES : 0), INT_MAX);
-    /* Kernels read whole vectors, even at the end of a view. */
-    const rowfit_buffer padded = {rf_device_allocate(device, rows * stride + RF_LANES, sizeof(float)), rows, stride,
-                                  stride};
-    if (!padded.values)
-        return (rowfit_buffer){0};
-    rowfit_ops_fill(device, 0, padded);
-    return (rowfit_buffer){padded.values, rows, columns, stride};
-}
-
 void rowfit_buffer_free(rowfit_device *device, rowfit_buffer buffer)
 {
     rf_device_release(device, buffer.values);
@@ -187,15 +113,6 @@ rowfit_buffer rowfit_buffer_part(rowfit_buffer buffer, size_t first_row, size_t 
 rowfit_buffer rowfit_buffer_diagonal(rowfit_buffer buffer)
 {
     return (rowfit_buffer){buffer.values, RF_MIN(buffer.rows, buffer.columns), 1, buffer.stride + 1};
-}
-
-rowfit_buffer rf_device_scratch(rowfit_device *device, size_t count)
-{
-    if (count > device->scratch.columns) {
-        rowfit_buffer_free(device, device->scratch);
-        device->scratch = rowfit_buffer_create(device, 1, count);
-    }
-    return rowfit_buffer_part(device->scratch, 0, 1, 0, count);
 }
 
 void rf_device_send(rowfit_device *device, const void *from, size_t bytes, void *to)

@@ -6,6 +6,8 @@
 #include "base/team.h"
 #include "ops/backend.h"
 
+enum { RF_MOST_PIECES = 1024 }; /* That the team runs at once. */
+
 typedef struct {
     void *buffer;
     size_t bytes;

@@ -1,6 +1,12 @@
 /* The operations on buffers: their checks, and how they are made from what a back end does. */
 #include "base/memory.h"
+#include <limits.h>
+
+#include "data/dense.h"
+#include "kernels/kernels.h"
 #include "ops/device.h"
+
+enum { CROWDED_STRIDE = 256 }; /* Rows that lie a multiple of this apart fall into few sets of the cache. */
 
 static bool is_alike(rowfit_buffer a, rowfit_buffer b)
 {
@@ -185,4 +191,31 @@ rowfit_status rowfit_ops_add_noise(rowfit_device *device, rowfit_noise noise, fl
     RF_ACCEPTS(device, is_alike(from, to) && (unsigned)noise <= ROWFIT_GAUSSIAN && rate >= 0, from, to);
     return rf_ops_map(
         device, (rf_map){{(rf_rule)(RF_RULE_DROPOUT + noise), .a = rate}, .x = rf_cells_of(from), .draw = draw}, to);
+}
+
+rowfit_buffer rowfit_buffer_create(rowfit_device *device, size_t rows, size_t columns)
+{
+    if (rows == 0 || columns == 0 || rows > INT_MAX || columns > INT_MAX) {
+        (void)rf_device_fail(device, ROWFIT_E_LIMIT, "a buffer has from 1 to %d rows and columns, not %zu and %zu",
+                             INT_MAX, rows, columns);
+        return (rowfit_buffer){0};
+    }
+    size_t stride = rf_dense_stride(columns);
+    stride = RF_MIN(stride + (stride % CROWDED_STRIDE == 0 ? RF_LANES : 0), INT_MAX);
+    /* Kernels read whole vectors, even at the end of a view. */
+    const rowfit_buffer padded = {rf_device_allocate(device, rows * stride + RF_LANES, sizeof(float)), rows, stride,
+                                  stride};
+    if (!padded.values)
+        return (rowfit_buffer){0};
+    rowfit_ops_fill(device, 0, padded);
+    return (rowfit_buffer){padded.values, rows, columns, stride};
+}
+
+rowfit_buffer rf_device_scratch(rowfit_device *device, size_t count)
+{
+    if (count > device->scratch.columns) {
+        rowfit_buffer_free(device, device->scratch);
+        device->scratch = rowfit_buffer_create(device, 1, count);
+    }
+    return rowfit_buffer_part(device->scratch, 0, 1, 0, count);
 }

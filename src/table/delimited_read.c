@@ -140,6 +140,29 @@ static bool split_plain(rf_cursor *cursor, rf_row *row, size_t width)
     return true;
 }
 
+/* The fused loop for rows with numbers, none of which needs a closer look. */
+static __attribute__((noinline)) void parse_numbers(parser *state, rf_cursor *cursor)
+{
+    const rf_column_choice choice = *state->shared->choice;
+    const size_t width = state->shared->width;
+    rowfit_text *fields = state->row.fields;
+    rf_records *records = &state->records;
+    for (size_t next = 0; records->rows < state->capacity && cursor->at < cursor->size &&
+                          (next = rf_split_plain_row(cursor, fields, width));) {
+        float *values = records->numbers + records->rows * choice.number_count;
+        for (size_t i = 0; i < choice.number_count; i++) {
+            const rowfit_text cell = fields[choice.numbers[i]];
+            if (__builtin_expect(rf_parse_float(cell, '.', values + i) != RF_NUMBER, 0) &&
+                rf_parse_float(rf_text_trim(cell), '.', values + i) != RF_NUMBER)
+                return;
+        }
+        for (size_t i = 0; i < choice.text_count; i++)
+            records->texts[i * RF_BATCH_ROWS + records->rows] = rf_text_trim(fields[choice.texts[i]]);
+        state->lines[records->rows++] = ++cursor->lines;
+        cursor->at = next;
+    }
+}
+
 static bool repeats_header(const reader *shared, const rf_row *row)
 {
     const rowfit_list *names = &shared->table->names;
@@ -290,12 +313,19 @@ static rowfit_status parse_row(parser *state, rf_cursor *cursor, rowfit_error *e
 static rowfit_status parse_rows(parser *state, rf_cursor *cursor, rowfit_error *error)
 {
     const rf_column_choice *choice = state->shared->choice;
+    const rf_table *table = state->shared->table;
     const bool is_of_pairs = choice->text_count == PAIR && choice->number_count <= 1 && !choice->is_matrix &&
                              !choice->unnests && !choice->last_takes_rest;
+    /* A copy of the header must fail to parse. */
+    const bool is_of_numbers =
+        choice->number_count > 0 && state->shared->width == table->width &&
+        rf_parse_float(rf_table_column_name(table, choice->numbers[0]), '.', &(float){0}) != RF_NUMBER;
     rowfit_status status = ROWFIT_OK;
     while (status == ROWFIT_OK && cursor->at < cursor->size) {
         if (is_of_pairs)
             parse_pairs(state, cursor);
+        else if (is_of_numbers)
+            parse_numbers(state, cursor);
         if (state->records.rows < state->capacity && cursor->at < cursor->size)
             status = parse_row(state, cursor, error);
         if (status == ROWFIT_OK && state->records.rows == state->capacity)

@@ -76,13 +76,13 @@ rowfit_status rf_checkpoint_verify(rf_checkpoint *checkpoint, const rowfit_conte
         return ROWFIT_OK;
     uint64_t digest = checkpoint->digest;
     rowfit_status status = identify(checkpoint, trainer, error);
-    uint64_t found = checkpoint->found_digest = checkpoint->digest;
+    uint64_t found = checkpoint->digest;
     checkpoint->digest = digest;
     const char *other = trainer->other_option ? trainer->other_option(trainer->state, found - digest) : NULL;
     if (status == ROWFIT_OK && other)
         return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
                           "this checkpoint is of other options: %s" START_AFRESH, other);
-    if (status == ROWFIT_OK && found != digest && found != trainer->digest(trainer->state, true))
+    if (status == ROWFIT_OK && found != digest)
         return rf_fail_at(
             error, ROWFIT_E_INPUT, file->source.name.text, 0, "this checkpoint is of other data%s" START_AFRESH,
             context->cluster ? ", or is from a rowfit without clusters and must resume as one process" : "");
@@ -115,8 +115,7 @@ bool rf_checkpoint_is_foreign(const rf_checkpoint *checkpoint, const rowfit_cont
     if (status == ROWFIT_OK)
         status = identify(&now, trainer, NULL);
     rf_checkpoint_close(&now);
-    return status == ROWFIT_OK ? now.digest != checkpoint->digest && now.digest != checkpoint->found_digest
-                               : status == ROWFIT_E_INPUT;
+    return status == ROWFIT_OK ? now.digest != checkpoint->digest : status == ROWFIT_E_INPUT;
 }
 
 void rf_checkpoint_remove(const rf_checkpoint *checkpoint, const rowfit_context *context, const char *output)

@@ -9,9 +9,8 @@
 typedef struct {
     const char *path;
     int64_t format_version; /* That of the file that was found, which later saves keep; or else the current one. */
-    uint64_t digest,
-        found_digest; /* The second is that of the file that was resumed from, which may be a former one. */
-    uint64_t steps;   /* Done when it was written. */
+    uint64_t digest;
+    uint64_t steps; /* Done when it was written. */
     rf_model_file file;
     rf_lock lock;
 } rf_checkpoint;

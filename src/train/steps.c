@@ -18,9 +18,8 @@ typedef struct {
     void *first_state; /* For a loss before any step is finished. */
 } program;
 
-static uint64_t digest(void *argument, bool is_former)
+static uint64_t digest(void *argument)
 {
-    (void)is_former;
     const program *own = argument;
     return rowfit_cluster_rank(own->cluster) == 0 ? rf_hash(own->steps.identity, strlen(own->steps.identity), 0) : 0;
 }

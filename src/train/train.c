@@ -107,7 +107,7 @@ static rowfit_status find_origin(loop *run, rowfit_error *error)
 {
     if (!run->checkpoint.path && !run->memento)
         return ROWFIT_OK;
-    run->checkpoint.digest = run->trainer->digest(run->trainer->state, false);
+    run->checkpoint.digest = run->trainer->digest(run->trainer->state);
     rowfit_status status = rf_add_up(run->context, &run->checkpoint.digest, 1, error);
     run->identity += run->checkpoint.digest;
     if (remembers(run)) {

@@ -30,9 +30,8 @@ typedef struct {
     /* Resolves the options that follow from the data, before they are compared with a checkpoint's. The defaults are
      * those of `format_version`: the checkpoint's, or else the current one. May be NULL. */
     rowfit_status (*prepare)(void *state, int64_t format_version, rowfit_error *error);
-    /* This process's term of a digest of the data. Called before `start`, and only for checkpoints and recovery. A
-     * checkpoint from before clusters may hold the digest that `is_former` gives. */
-    uint64_t (*digest)(void *state, bool is_former);
+    /* This process's term of a digest of the data. Called before `start`, and only for checkpoints and recovery. */
+    uint64_t (*digest)(void *state);
     /* If the digest holds options too: given a checkpoint's digest less this run's, says which of them differs, or
      * returns NULL if the data does. May be NULL. */
     const char *(*other_option)(void *state, uint64_t difference);

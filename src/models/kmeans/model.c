@@ -71,7 +71,8 @@ rowfit_status rf_kmeans_load(const rf_model_file *file, rowfit_model **model, ro
     *model = &kmeans->base;
     rowfit_status status = rf_model_file_options(file, rowfit_kmeans_option_table(), &kmeans->options, error);
     rf_digest_text_keep(&kmeans->init, &kmeans->options.init);
-    if (status == ROWFIT_OK && (kmeans->options.clusters == ROWFIT_AUTO || kmeans->options.metric == ROWFIT_AUTO))
+    if (status == ROWFIT_OK && (kmeans->options.clusters == ROWFIT_AUTO || kmeans->options.metric == ROWFIT_AUTO ||
+                                kmeans->options.restarts == ROWFIT_AUTO))
         status = rf_model_file_inconsistent(file, "clusters", error);
     if (status == ROWFIT_OK)
         status = rf_features_load(&kmeans->features, file, *model, error);

@@ -13,7 +13,7 @@ static const rowfit_kmeans_options defaults = {.size = sizeof defaults,
                                                .metric = ROWFIT_AUTO,
                                                .max_iter = 300,
                                                .init = RF_INIT_GREEDY,
-                                               .restarts = 1};
+                                               .restarts = ROWFIT_AUTO};
 
 static const char *const metrics[] = {"cosine", "euclidean", NULL};
 static const char *const weights[] = {"equal", "length", NULL};
@@ -52,6 +52,7 @@ static const rowfit_option rows[] = {
     {.name = "restarts",
      .type = ROWFIT_OPTION_INT,
      .offset = offsetof(rowfit_kmeans_options, restarts),
+     .automatic = "1; 10 for a small standardized table",
      .min = 1,
      .max = 1e6,
      .help = "runs from different starts; the best is kept"},

@@ -15,6 +15,9 @@ enum { DIGEST_STORAGE = 0x30 };
 /* Rows that differ only by rounding can change places for ever. A run ends after so many iterations with no gain. */
 enum { PATIENCE = 5 };
 
+/* On few rows one run often ends in a poor optimum, and ten take milliseconds. The work is rows by columns by k. */
+enum { SMALL_WORK = 1 << 20, SMALL_RESTARTS = 10 };
+
 /* With the labels, all that a checkpoint holds. */
 typedef struct {
     uint64_t restart;
@@ -29,15 +32,15 @@ typedef struct {
     rowfit_context *given_context;
     rf_kmeans *kmeans;
     rf_kmeans_data data;
+    rf_trainer loop;
     rf_lloyd lloyd;
     position at;
     uint32_t *best_labels;
     bool has_resumed; /* The labels are a checkpoint's, and nothing has been made of them yet. */
 } trainer;
 
-static uint64_t digest(void *argument, bool is_former)
+static uint64_t digest(void *argument)
 {
-    (void)is_former;
     const trainer *state = argument;
     const rowfit_matrix *matrix = state->data.matrix;
     return rowfit_matrix_digest(state->given_context, matrix) +
@@ -58,7 +61,17 @@ static void copy_own_labels(const trainer *state, uint32_t *to, const uint32_t *
 static rowfit_status prepare(void *argument, int64_t format_version, rowfit_error *error)
 {
     (void)error;
-    ((trainer *)argument)->data.keeps_empty_documents = format_version == 1;
+    trainer *state = argument;
+    rowfit_kmeans_options *options = &state->kmeans->options;
+    const rowfit_matrix *matrix = state->data.matrix;
+    state->data.keeps_empty_documents = format_version == 1;
+    const double work = (double)rf_matrix_all_rows(matrix) *
+                        (double)(matrix->numbers.columns + matrix->category_columns) * (double)options->clusters;
+    const bool is_small_table =
+        state->kmeans->features.options.standardize && options->metric == ROWFIT_KMEANS_EUCLIDEAN && work <= SMALL_WORK;
+    if (options->restarts == ROWFIT_AUTO)
+        options->restarts = is_small_table && !state->data.start_matrix && format_version > 1 ? SMALL_RESTARTS : 1;
+    state->loop.steps = options->restarts * options->max_iter;
     return ROWFIT_OK;
 }
 
@@ -239,9 +252,8 @@ rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *
                                        error);
     rf_fp_restore(mode);
     if (status == ROWFIT_OK) {
-        const rf_trainer steps = {.state = &state,
+        state.loop = (rf_trainer){.state = &state,
                                   .model = &kmeans->base,
-                                  .steps = kmeans->options.restarts * kmeans->options.max_iter,
                                   .prepare = prepare,
                                   .digest = digest,
                                   .start = start,
@@ -249,7 +261,7 @@ rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *
                                   .expose = expose,
                                   .resume = resume,
                                   .finish = finish};
-        status = rf_train(state.data.context, &steps, run, error);
+        status = rf_train(state.data.context, &state.loop, run, error);
     }
     status = rf_cluster_leave(together, status, error);
     rf_lloyd_release(&state.lloyd);

@@ -52,12 +52,11 @@ static const char *other_option(void *argument, uint64_t difference)
                              : "--learning-rate was left to --tune, not given";
 }
 
-static uint64_t digest(void *argument, bool is_former)
+static uint64_t digest(void *argument)
 {
     const trainer *state = argument;
     uint64_t kept = rf_rank(state->context) == 0 ? kept_flags(state) : 0;
-    return kept +
-           rf_ratings_digest(state->ratings, state->context, is_former || state->asked.order != ROWFIT_MF_ORDER_GRID);
+    return kept + rf_ratings_digest(state->ratings, state->context, state->asked.order != ROWFIT_MF_ORDER_GRID);
 }
 
 static double memory_needed(const trainer *state)

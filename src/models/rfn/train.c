@@ -34,9 +34,8 @@ static rowfit_status wait_for_device(const trainer *state, rowfit_error *error)
                    state->rfn->options.max_norm > 0 ? "" : ", or set --max-norm");
 }
 
-static uint64_t digest(void *argument, bool is_former)
+static uint64_t digest(void *argument)
 {
-    (void)is_former;
     const rf_rfn_data *data = &((const trainer *)argument)->data;
     return rowfit_matrix_digest((rowfit_context *)data->context, data->given) +
            rf_digest_term(DIGEST_STORAGE, data->rows.array.sparse, rf_list_hash(&data->given->column_names));

@@ -51,9 +51,8 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
     return ROWFIT_OK;
 }
 
-static uint64_t digest(void *argument, bool is_former)
+static uint64_t digest(void *argument)
 {
-    (void)is_former;
     const trainer *state = argument;
     const rowfit_matrix *matrix = state->data.given;
     uint64_t sum = rowfit_matrix_digest((rowfit_context *)rf_alone(state->data.context), matrix);

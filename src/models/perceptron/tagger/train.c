@@ -37,9 +37,8 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
     return ROWFIT_OK;
 }
 
-static uint64_t digest(void *argument, bool is_former)
+static uint64_t digest(void *argument)
 {
-    (void)is_former;
     const trainer *state = argument;
     const rowfit_sentences *given = state->data.given;
     const rf_templates *templates = &state->tagger->lexicon.templates;

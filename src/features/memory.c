@@ -1,0 +1,44 @@
+/* What features hold, and releasing it. */
+#include "features/features.h"
+
+double rf_features_learning_memory(const rf_features *features, const rowfit_matrix *matrix, bool densify)
+{
+    const rf_array *numbers = &matrix->numbers;
+    const rf_words *documents = &matrix->documents;
+    if (matrix->is_text) /* The terms and the vocabulary are tables like that of the words, and each word is a cell. */
+        return (double)(2 * rf_words_memory(documents) + documents->count * sizeof(float));
+    if (numbers->sparse)
+        return (densify ? (double)numbers->rows * (double)numbers->columns : (double)rf_array_cells(numbers)) *
+               sizeof(float);
+    size_t copy = numbers->embedded ? 0 : rf_array_cells(numbers) * sizeof(float);
+    return features->options.standardize ? (double)(copy + numbers->columns * 2 * (sizeof(float) + sizeof(double))) : 0;
+}
+
+size_t rf_features_memory(const rf_features *features)
+{
+    size_t per_feature = (features->columns ? sizeof(uint32_t) : 0) + (features->means ? 2 * sizeof(float) : 0) +
+                         (features->vocabulary.idf ? sizeof(float) : 0);
+    return features->count * per_feature + rf_list_memory(&features->names) +
+           rf_strings_memory(&features->vocabulary.terms) + rf_strings_memory(&features->table.terms.terms);
+}
+
+void rf_features_release(rf_features *features)
+{
+    rf_strings_release(&features->stop_tokens);
+    rf_list_release(&features->names);
+    rf_list_release(&features->unicode_version);
+    rf_vocabulary_release(&features->vocabulary);
+    free(features->columns);
+    rf_list_release(&features->input);
+    rf_vocabulary_release(&features->table.terms);
+    free(features->fills);
+    free(features->means);
+    free(features->deviations);
+}
+
+void rf_feature_rows_release(rf_feature_rows *rows)
+{
+    rf_array_release(&rows->array);
+    free(rows->outside);
+    rows->outside = NULL;
+}
