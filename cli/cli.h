@@ -45,7 +45,7 @@ typedef struct {
     bool has_parts; /* Its data may be a part-%d. */
 } training_plan;
 
-typedef struct tour tour;
+typedef struct command_visitor command_visitor;
 
 /* One run of a command. */
 typedef struct session {
@@ -62,10 +62,10 @@ typedef struct session {
     bool shows_notes;
     bool bar_is_open; /* A progress bar is on the terminal's last line. */
     rowfit_context *context;
-    rowfit_cluster *cluster; /* Only for a training. */
-    training_plan *plan;     /* If it is set, a training fills it in and does nothing else. */
-    const tour *tour;        /* If it is set, it takes the place of the help. */
-    rowfit_error error;      /* With no message, it has been reported. */
+    rowfit_cluster *cluster;        /* Only for a training. */
+    training_plan *plan;            /* If it is set, a training fills it in and does nothing else. */
+    const command_visitor *visitor; /* If it is set, it takes the place of the help. */
+    rowfit_error error;             /* With no message, it has been reported. */
 } session;
 
 /* Fills every group from its defaults and the command line, then creates the context.

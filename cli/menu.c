@@ -7,8 +7,8 @@
 void run_subcommand(session *run, const char *example, const char *placeholder, const subcommand *choices)
 {
     const char *word = run->argc > 1 ? run->argv[1] : NULL, *parent = run->command ? run->command : "";
-    if (run->tour) {
-        tour_menu(run->tour, &(const command_menu){parent, example, placeholder, choices});
+    if (run->visitor) {
+        visit_menu(run->visitor, &(const command_menu){parent, example, placeholder, choices});
         return;
     }
     char names[256] = "";

@@ -75,8 +75,8 @@ bool session_start(session *run, const command_spec *spec)
     if (!flags_parse(run, &whole))
         return false;
     if (common.help) {
-        if (run->tour)
-            run->tour->command(run->tour, &whole);
+        if (run->visitor)
+            run->visitor->command(run->visitor, &whole);
         else
             flags_print_help(&whole);
         return false;

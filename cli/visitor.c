@@ -3,26 +3,26 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const not_for_tours[] = {"threads", "max-memory", "json", "quiet", NULL};
+const char *const not_for_visitors[] = {"threads", "max-memory", "json", "quiet", NULL};
 
-static void visit_command(tour visit, const subcommand *command)
+static void visit_command(command_visitor visit, const subcommand *command)
 {
     visit.summary = command->about;
     char *words[] = {(char *)command->name, "--help", NULL};
-    session inner = {.argc = 2, .argv = words, .tour = &visit};
+    session inner = {.argc = 2, .argv = words, .visitor = &visit};
     command->run(&inner);
     if (inner.error.status != ROWFIT_OK)
         visit.host->error = inner.error;
     session_release(&inner);
 }
 
-void tour_commands(tour visit)
+void visit_commands(command_visitor visit)
 {
     visit_command(visit,
                   &(const subcommand){"rowfit", "", "train classical models on big sparse data", visit.host->program});
 }
 
-void tour_menu(const tour *visit, const command_menu *menu)
+void visit_menu(const command_visitor *visit, const command_menu *menu)
 {
     visit->menu(visit, menu);
     for (const subcommand *choice = menu->choices; choice->name && visit->host->error.status == ROWFIT_OK; choice++)

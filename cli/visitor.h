@@ -12,18 +12,18 @@ typedef struct {
 
 /* Each command is run as if with --help, and calls one of these where it would print. A menu comes before its choices.
  */
-struct tour {
-    void (*menu)(const tour *visit, const command_menu *menu);
-    void (*command)(const tour *visit, const command_spec *spec); /* Its groups include the general ones. */
-    session *host;                                                /* The run that asked, which takes any error. */
-    const char *summary;                                          /* Of the command at hand. */
+struct command_visitor {
+    void (*menu)(const command_visitor *visit, const command_menu *menu);
+    void (*command)(const command_visitor *visit, const command_spec *spec); /* Its groups include the general ones. */
+    session *host;       /* The run that asked, which takes any error. */
+    const char *summary; /* Of the command at hand. */
 };
 
-/* The general flags, which mean nothing to a command that only makes a tour. */
-extern const char *const not_for_tours[];
+/* The general flags, which mean nothing to a command that only visits the others. */
+extern const char *const not_for_visitors[];
 
-void tour_commands(tour visit);
-void tour_menu(const tour *visit, const command_menu *menu);
+void visit_commands(command_visitor visit);
+void visit_menu(const command_visitor *visit, const command_menu *menu);
 
 /* Room for a command's words, joined. */
 typedef struct {

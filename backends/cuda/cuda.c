@@ -157,13 +157,13 @@ static void map(rf_engine *engine, const rf_map *job, rowfit_buffer out)
 static void sum(rf_engine *engine, const rf_map *job, const rf_sums *sums)
 {
     gpu *own = enter(engine);
-    if (reserve(own, rf_cuda_sum_room(job, sums) * sizeof(double)))
+    if (reserve(own, rf_cuda_sum_scratch(job, sums) * sizeof(double)))
         runtime_did(own, rf_cuda_sum(own->stream, job, sums, own->workspace));
 }
 
-static cublasOperation_t operation(bool turns)
+static cublasOperation_t operation(bool transposes)
 {
-    return turns ? CUBLAS_OP_T : CUBLAS_OP_N;
+    return transposes ? CUBLAS_OP_T : CUBLAS_OP_N;
 }
 
 /* c' = b' a' */
@@ -171,17 +171,17 @@ static void multiply(rf_engine *engine, const rf_product *job)
 {
     gpu *own = enter(engine);
     const rowfit_buffer a = job->a, b = job->b, c = job->c;
-    blas_did(own, cublasSgemm(own->blas, operation(job->turns_b), operation(job->turns_a), (int)c.columns, (int)c.rows,
-                              (int)(job->turns_a ? a.rows : a.columns), &job->alpha, b.values, (int)b.stride, a.values,
-                              (int)a.stride, &job->beta, c.values, (int)c.stride));
+    blas_did(own, cublasSgemm(own->blas, operation(job->transpose_b), operation(job->transpose_a), (int)c.columns,
+                              (int)c.rows, (int)(job->transpose_a ? a.rows : a.columns), &job->alpha, b.values,
+                              (int)b.stride, a.values, (int)a.stride, &job->beta, c.values, (int)c.stride));
 }
 
 static void gram(rf_engine *engine, const rf_product *job)
 {
     gpu *own = enter(engine);
     const rowfit_buffer a = job->a, c = job->c;
-    if (blas_did(own, cublasSsyrk(own->blas, CUBLAS_FILL_MODE_UPPER, operation(!job->turns_a), (int)c.rows,
-                                  (int)(job->turns_a ? a.rows : a.columns), &job->alpha, a.values, (int)a.stride,
+    if (blas_did(own, cublasSsyrk(own->blas, CUBLAS_FILL_MODE_UPPER, operation(!job->transpose_a), (int)c.rows,
+                                  (int)(job->transpose_a ? a.rows : a.columns), &job->alpha, a.values, (int)a.stride,
                                   &job->beta, c.values, (int)c.stride)))
         runtime_did(own, rf_cuda_mirror(own->stream, c));
 }
@@ -193,11 +193,11 @@ static void triangular(rf_engine *engine, const rf_triangular *job)
     const rowfit_buffer a = job->factor, b = job->rows;
     const float one = 1;
     if (job->inverts)
-        blas_did(own, cublasStrsm(own->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, operation(job->turns),
+        blas_did(own, cublasStrsm(own->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, operation(job->transposes),
                                   CUBLAS_DIAG_NON_UNIT, (int)b.columns, (int)b.rows, &one, a.values, (int)a.stride,
                                   b.values, (int)b.stride));
     else
-        blas_did(own, cublasStrmm(own->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, operation(job->turns),
+        blas_did(own, cublasStrmm(own->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, operation(job->transposes),
                                   CUBLAS_DIAG_NON_UNIT, (int)b.columns, (int)b.rows, &one, a.values, (int)a.stride,
                                   b.values, (int)b.stride, b.values, (int)b.stride));
 }

@@ -91,7 +91,7 @@ static const char bash_end[] =
     "\n"
     "complete -F _rowfit rowfit\n";
 
-static void bash_menu(const tour *visit, const command_menu *menu)
+static void bash_menu(const command_visitor *visit, const command_menu *menu)
 {
     (void)visit;
     printf("    '%s')\n        flags='--help%s' commands='", join_name(menu->name, ' ').text,
@@ -123,7 +123,7 @@ static void bash_value(const command_spec *spec, const rowfit_option *option)
     printf(") value=%s words='%s' ;;\n", value.files ? "file" : value.programs ? "program" : "other", value.words);
 }
 
-static void bash_command(const tour *visit, const command_spec *spec)
+static void bash_command(const command_visitor *visit, const command_spec *spec)
 {
     (void)visit;
     shown inner = inner_command(spec);
@@ -172,7 +172,7 @@ static void zsh_text(const char *text, const char *special)
     }
 }
 
-static void zsh_menu(const tour *visit, const command_menu *menu)
+static void zsh_menu(const command_visitor *visit, const command_menu *menu)
 {
     (void)visit;
     printf("\n_%s() {\n    _rowfit_choose $0 '--help:print the help'%s", join_name(menu->name, '_').text,
@@ -215,7 +215,7 @@ static void zsh_flag(const command_spec *spec, const rowfit_option *option)
         printf(" '--no-%s[the opposite of --%s]'", option->name, option->name);
 }
 
-static void zsh_command(const tour *visit, const command_spec *spec)
+static void zsh_command(const command_visitor *visit, const command_spec *spec)
 {
     (void)visit;
     shown inner = inner_command(spec);
@@ -234,15 +234,15 @@ static void zsh_command(const tour *visit, const command_spec *spec)
     printf("\n}\n");
 }
 
-static void print_script(session *run, command_spec spec, const char *start, tour visit, const char *end)
+static void print_script(session *run, command_spec spec, const char *start, command_visitor visit, const char *end)
 {
     spec.usage = "[> FILE]";
-    spec.unlisted = not_for_tours;
+    spec.unlisted = not_for_visitors;
     if (!session_start(run, &spec))
         return;
     visit.host = run;
     fputs(start, stdout);
-    tour_commands(visit);
+    visit_commands(visit);
     fputs(end, stdout);
 }
 
@@ -253,7 +253,7 @@ static void complete_bash(session *run)
         .about = "Prints a script that completes commands, flags and their values in bash.",
         .example = "rowfit completion bash > ~/.local/share/bash-completion/completions/rowfit",
     };
-    print_script(run, spec, bash_start, (tour){.menu = bash_menu, .command = bash_command}, bash_end);
+    print_script(run, spec, bash_start, (command_visitor){.menu = bash_menu, .command = bash_command}, bash_end);
 }
 
 static void complete_zsh(session *run)
@@ -264,7 +264,7 @@ static void complete_zsh(session *run)
                  "folder of fpath, or source it after compinit.",
         .example = "rowfit completion zsh > ~/.zfunc/_rowfit",
     };
-    print_script(run, spec, zsh_start, (tour){.menu = zsh_menu, .command = zsh_command}, zsh_end);
+    print_script(run, spec, zsh_start, (command_visitor){.menu = zsh_menu, .command = zsh_command}, zsh_end);
 }
 
 void command_completion(session *run)

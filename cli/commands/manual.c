@@ -59,7 +59,7 @@ static void put_reference(FILE *page, const char *name, const char *choice)
 }
 
 /* Leaves the page after the command's name in its synopsis. */
-static FILE *open_page(const tour *visit, const char *name)
+static FILE *open_page(const command_visitor *visit, const char *name)
 {
     char path[PATH_MAX + sizeof(joined_name)];
     joined_name title = join_name(name, '-');
@@ -77,7 +77,7 @@ static FILE *open_page(const tour *visit, const char *name)
     return page;
 }
 
-static void close_page(const tour *visit, FILE *page, const char *name, const char *example)
+static void close_page(const command_visitor *visit, FILE *page, const char *name, const char *example)
 {
     put_line(page, ".SH EXAMPLE\n.EX\n", example, true);
     fputs(".EE\n.nh\n", page);
@@ -92,7 +92,7 @@ static void close_page(const tour *visit, FILE *page, const char *name, const ch
         fail(visit->host, ROWFIT_E_IO, "%s: cannot write: %s", show(visit->host->arguments[0]).text, strerror(errno));
 }
 
-static void write_menu(const tour *visit, const command_menu *menu)
+static void write_menu(const command_visitor *visit, const command_menu *menu)
 {
     FILE *page = open_page(visit, menu->name);
     if (!page)
@@ -132,7 +132,7 @@ static void put_option(FILE *page, const rowfit_option *option, const rowfit_opt
     }
 }
 
-static void write_command(const tour *visit, const command_spec *spec)
+static void write_command(const command_visitor *visit, const command_spec *spec)
 {
     FILE *page = open_page(visit, spec->name);
     if (!page)
@@ -162,12 +162,12 @@ void command_manual(session *run)
         .example = "rowfit manual ~/.local/share/man/man1",
         .fewest_arguments = 1,
         .most_arguments = 1,
-        .unlisted = not_for_tours,
+        .unlisted = not_for_visitors,
     };
     if (!session_start(run, &spec))
         return;
     if (mkdir(run->arguments[0], 0777) != 0 && errno != EEXIST)
         fail(run, ROWFIT_E_IO, "%s: cannot make this folder: %s", show(run->arguments[0]).text, strerror(errno));
     else
-        tour_commands((tour){.menu = write_menu, .command = write_command, .host = run});
+        visit_commands((command_visitor){.menu = write_menu, .command = write_command, .host = run});
 }

@@ -28,7 +28,7 @@ typedef struct matrix_training {
 /* The flags that only some kinds take. */
 enum { TAKES_LABELS = 1, TAKES_VALID_LABELS = 2, TAKES_DEVICE = 4 };
 
-static bool read_share(session *run, const rowfit_input_options *input, const char *const *paths, size_t count,
+static bool read_shard(session *run, const rowfit_input_options *input, const char *const *paths, size_t count,
                        rowfit_content content, const char *labels, rowfit_matrix **matrix)
 {
     return rowfit_matrix_read_share(run->cluster, paths, count, input, content, matrix, &run->error) == ROWFIT_OK &&
@@ -55,13 +55,13 @@ static bool read_data(session *run, matrix_training *own)
     rowfit_input_options input = job->input;
     input.model = input.format_version == 1 ? NULL : own->earlier;
     input.goes_on = true;
-    if (!read_share(run, &input, run->arguments, run->argument_count, ROWFIT_ANY_CONTENT, own->labels, &own->matrix) ||
+    if (!read_shard(run, &input, run->arguments, run->argument_count, ROWFIT_ANY_CONTENT, own->labels, &own->matrix) ||
         !name_columns(run, own->matrix, own->names))
         return false;
     rowfit_content content = rowfit_matrix_storage(own->matrix) == ROWFIT_TEXT ? ROWFIT_DOCUMENTS : ROWFIT_NUMBERS;
     input.model = NULL;
     input.training = own->matrix;
-    if (job->valid && !read_share(run, &input, &job->valid, 1, content, own->valid_labels, &own->valid))
+    if (job->valid && !read_shard(run, &input, &job->valid, 1, content, own->valid_labels, &own->valid))
         return false;
     announce_matrix(run, job, own->matrix);
     return true;

@@ -8,7 +8,7 @@ typedef struct {
     rowfit_mf_options options;
 } mf_training;
 
-static bool read_share(session *run, const training *job, const char *const *paths, size_t count,
+static bool read_shard(session *run, const training *job, const char *const *paths, size_t count,
                        rowfit_ratings **ratings)
 {
     bool as_counts = ((const mf_training *)job)->options.implicit;
@@ -20,8 +20,8 @@ static void read_and_train_mf(session *run, training *job)
 {
     const rowfit_mf_options *options = &((mf_training *)job)->options;
     rowfit_ratings *ratings = NULL, *valid = NULL;
-    if (read_share(run, job, run->arguments, run->argument_count, &ratings) &&
-        (!job->valid || read_share(run, job, &job->valid, 1, &valid))) {
+    if (read_shard(run, job, run->arguments, run->argument_count, &ratings) &&
+        (!job->valid || read_shard(run, job, &job->valid, 1, &valid))) {
         uint64_t counts[2] = {rowfit_ratings_count(ratings)};
         if (end_loading(run, job, counts))
             fprintf(stderr, "%s: %" PRIu64 ", users: %" PRIu64 ", items: %" PRIu64 " (%.2f s)\n",

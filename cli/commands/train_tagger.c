@@ -9,7 +9,7 @@ typedef struct {
     rowfit_template_options templates;
 } tagger_training;
 
-static bool read_share(session *run, const training *job, const char *const *paths, size_t count,
+static bool read_shard(session *run, const training *job, const char *const *paths, size_t count,
                        rowfit_sentences **sentences)
 {
     return rowfit_sentences_read_share(run->cluster, paths, count, &job->input, sentences, &run->error) == ROWFIT_OK;
@@ -19,8 +19,8 @@ static void read_and_train(session *run, training *job)
 {
     const tagger_training *own = (const tagger_training *)job;
     rowfit_sentences *sentences = NULL, *valid = NULL;
-    if (read_share(run, job, run->arguments, run->argument_count, &sentences) &&
-        (!job->valid || read_share(run, job, &job->valid, 1, &valid))) {
+    if (read_shard(run, job, run->arguments, run->argument_count, &sentences) &&
+        (!job->valid || read_shard(run, job, &job->valid, 1, &valid))) {
         uint64_t counts[2] = {rowfit_sentences_count(sentences), rowfit_sentences_tokens(sentences)};
         if (end_loading(run, job, counts))
             fprintf(stderr, "sentences: %" PRIu64 ", tokens: %" PRIu64 ", tags: %" PRIu64 " (%.2f s)\n", counts[0],

@@ -11,7 +11,7 @@ typedef struct training {
     const char *valid;
     const char *model_inputs[2], *data_inputs[4]; /* The files that the flags of a kind, and of its data, name. */
     const char *start;                            /* A model to start from, which the new one may replace. */
-    /* Reads this process's share, and trains. After a loss it is called again. */
+    /* Reads this process's shard, and trains. After a loss it is called again. */
     void (*train)(session *run, struct training *job);
     progress_view view;
     double began, load_seconds;

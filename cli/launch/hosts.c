@@ -80,10 +80,10 @@ int64_t hosts_deal(const host_list *list, int64_t processes)
 
 char *hosts_text(const host_list *list)
 {
-    const size_t room = sizeof list->hosts->name + sizeof ",:9223372036854775807";
-    char *text = calloc(list->count + 1, room), *end = text;
+    const size_t workspace = sizeof list->hosts->name + sizeof ",:9223372036854775807";
+    char *text = calloc(list->count + 1, workspace), *end = text;
     for (const host *each = list->hosts; text && each < list->hosts + list->count; each++)
         if (each->processes > 0)
-            end += snprintf(end, room, "%s%s:%" PRId64, end > text ? "," : "", each->name, each->processes);
+            end += snprintf(end, workspace, "%s%s:%" PRId64, end > text ? "," : "", each->name, each->processes);
     return text;
 }

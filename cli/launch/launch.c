@@ -155,10 +155,10 @@ static bool find_machines(session *run, launch *job)
         return fail(run, ROWFIT_E_OPTION, "say how many processes to start, with -n N");
     if (flags->hostfile && !hosts_read(run, flags->hostfile, &job->hosts))
         return false;
-    int64_t room = flags->hostfile ? hosts_deal(&job->hosts, flags->processes) : flags->processes;
-    if (room < flags->processes)
+    int64_t workspace = flags->hostfile ? hosts_deal(&job->hosts, flags->processes) : flags->processes;
+    if (workspace < flags->processes)
         return fail(run, ROWFIT_E_OPTION, "-n is %" PRId64 ", but the slots in %s add up to %" PRId64, flags->processes,
-                    show(flags->hostfile).text, room);
+                    show(flags->hostfile).text, workspace);
     job->launcher = (mpiexec){.program = flags->mpiexec,
                               .recovers = !flags->restart_only,
                               .flags = run->repeated,

@@ -24,7 +24,7 @@ struct rowfit_context {
     atomic_bool cancelled;
 
     /* A cluster sets these in its own copy of the caller's context. A function that is given that copy runs on every
-     * process at once, each with its share of the data. */
+     * process at once, each with its shard of the data. */
     const rowfit_context *original;
     struct rowfit_cluster *cluster;
     void (*record)(struct rowfit_cluster *cluster, const rf_message *message);

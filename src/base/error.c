@@ -35,10 +35,10 @@ void rf_error_locate(rowfit_error *error, const char *name, uint64_t line)
     error->line = line;
 }
 
-static rf_shown show_start(rowfit_text text, size_t room)
+static rf_shown show_start(rowfit_text text, size_t workspace)
 {
     rf_shown shown;
-    if (rowfit_text_escape(text, shown.text, room) < text.size)
+    if (rowfit_text_escape(text, shown.text, workspace) < text.size)
         memcpy(shown.text + strlen(shown.text), "...", sizeof "...");
     return shown;
 }

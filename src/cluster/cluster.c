@@ -139,22 +139,22 @@ void rowfit_cluster_log(const rowfit_cluster *cluster, const char *format, ...)
            safe);
 }
 
-rowfit_status rf_share_locate(const rowfit_context *context, size_t count, rf_share *share, rowfit_error *error)
+rowfit_status rf_shard_locate(const rowfit_context *context, size_t count, rf_shard *shard, rowfit_error *error)
 {
     uint64_t *starts = NULL;
     rowfit_status status = rf_starts(context, count, &starts, error);
     if (status == ROWFIT_OK)
-        *share = (rf_share){context->cluster, context->cluster ? context->cluster->recoveries : 0, rf_rank(context),
+        *shard = (rf_shard){context->cluster, context->cluster ? context->cluster->recoveries : 0, rf_rank(context),
                             starts[rf_rank(context)], starts[rf_processes(context)]};
     free(starts);
     return status;
 }
 
-rowfit_status rf_share_check(const rf_share *share, const rowfit_context *context, rowfit_error *error)
+rowfit_status rf_shard_check(const rf_shard *shard, const rowfit_context *context, rowfit_error *error)
 {
-    if (share->cluster != context->cluster)
+    if (shard->cluster != context->cluster)
         return rf_fail(error, ROWFIT_E_OPTION, "read both the training and the validation data as shares, or neither");
-    if (share->cluster && share->recoveries != share->cluster->recoveries)
+    if (shard->cluster && shard->recoveries != shard->cluster->recoveries)
         return rf_fail(error, ROWFIT_E_OPTION, "this share is from before the loss of a process; read it again");
     return ROWFIT_OK;
 }

@@ -12,7 +12,7 @@ typedef struct {
     double began;
     char *bytes;
     size_t capacity;
-} rf_memento;
+} rf_rollback_state;
 
 struct rowfit_cluster {
     const rf_mpi *mpi; /* NULL without a launcher. */
@@ -26,7 +26,7 @@ struct rowfit_cluster {
     uint64_t bytes_sent;
     _Atomic uint64_t activity;
     rf_journal journal;
-    rf_memento memento;
+    rf_rollback_state rollback;
     uint64_t trainings; /* Begun in this try of the task. Two may be alike but for their place in it. */
 };
 
@@ -53,20 +53,20 @@ typedef struct {
     int64_t recoveries; /* When it was read. */
     size_t rank;
     size_t first, all;
-} rf_share;
+} rf_shard;
 
 /* For `count` rows on this process. Collective. */
-rowfit_status rf_share_locate(const rowfit_context *context, size_t count, rf_share *share, rowfit_error *error);
+rowfit_status rf_shard_locate(const rowfit_context *context, size_t count, rf_shard *shard, rowfit_error *error);
 
-/* Refuses a share from before a loss, or one that is not of the context's cluster. */
-rowfit_status rf_share_check(const rf_share *share, const rowfit_context *context, rowfit_error *error);
+/* Refuses a shard from before a loss, or one that is not of the context's cluster. */
+rowfit_status rf_shard_check(const rf_shard *shard, const rowfit_context *context, rowfit_error *error);
 
 /* The same for the data of a training. `valid` may be NULL. */
-static inline rowfit_status rf_shares_check(const rf_share *share, const rf_share *valid, const rowfit_context *context,
+static inline rowfit_status rf_shards_check(const rf_shard *shard, const rf_shard *valid, const rowfit_context *context,
                                             rowfit_error *error)
 {
-    rowfit_status status = rf_share_check(share, context, error);
-    return status == ROWFIT_OK && valid ? rf_share_check(valid, context, error) : status;
+    rowfit_status status = rf_shard_check(shard, context, error);
+    return status == ROWFIT_OK && valid ? rf_shard_check(valid, context, error) : status;
 }
 
 #endif

@@ -84,8 +84,8 @@ rowfit_status rowfit_cluster_run(rowfit_cluster *cluster, rowfit_task_fn *task, 
     } while (retries && !is_over(cluster, &status, &own));
     if (retries) {
         cluster->may_retry = false;
-        free(cluster->memento.bytes);
-        cluster->memento = (rf_memento){0};
+        free(cluster->rollback.bytes);
+        cluster->rollback = (rf_rollback_state){0};
     }
     own.status = status;
     rf_error_copy(error, &own);

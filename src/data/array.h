@@ -25,8 +25,8 @@ typedef struct {
     float *values;    /* Dense: row after row, with no gaps. */
     unsigned borrows; /* What it may neither change nor free. */
     size_t start_capacity, index_capacity, value_capacity;
-    /* Or NULL. It stands in for dense `values`, and is read through rows.h. A view may have more or fewer columns than
-     * it has, and may borrow means and deviations, by which each row is standardized as it is read. */
+    /* Shared embeddings that replace dense `values`, or NULL. Read them through rows.h. A view may have more or fewer
+     * columns than it has, and may borrow means and deviations, by which each row is standardized as it is read. */
     rf_embedded *embedded;
     const float *means, *deviations;
 } rf_array;
@@ -101,7 +101,7 @@ typedef struct {
     rf_range range;
     const bool *marks;
     bool wanted;
-    const uint64_t *picks; /* Or NULL. If it is set, the range is of these, which number the rows. */
+    const uint64_t *picks; /* Row numbers that the range indexes, or NULL. */
 } rf_row_choice;
 
 /* A copy of some rows in the same storage. Embeddings stay shared. */

@@ -101,3 +101,20 @@ rowfit_status rf_column_names_known(const rowfit_list *trained, const rowfit_lis
     rf_strings_release(&known);
     return status;
 }
+
+rowfit_status rf_warn_of_respelt(const rowfit_context *context, const rf_strings *labels, const char *noun,
+                                 rowfit_error *error)
+{
+    const rowfit_list given = rf_list_view(labels);
+    rowfit_list folded = {0};
+    rf_strings seen = {0};
+    rowfit_status status = fold(&given, &folded, error);
+    for (uint32_t i = 0, first = 0; i < given.count && seen.count == i && status == ROWFIT_OK; i++)
+        if ((status = rf_strings_add(&seen, rf_list_at(&folded, i), &first, error)) == ROWFIT_OK && first < i)
+            rf_say(context, ROWFIT_WARNING,
+                   "the %s \"%s\" and \"%s\" differ only in case or Unicode form, and are learnt as two", noun,
+                   rf_show(rf_list_at(&given, first)).text, rf_show(rf_list_at(&given, i)).text);
+    rf_strings_release(&seen);
+    rf_list_release(&folded);
+    return status;
+}

@@ -134,7 +134,7 @@ rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const rowfit_context
         status = rf_words_select(&matrix->documents, marks, wanted, &part->documents, error);
     if (status == ROWFIT_OK)
         status = rf_words_select(&matrix->labels, marks, wanted, &part->labels, error);
-    return status == ROWFIT_OK ? rf_matrix_make_share(part, context, error) : status;
+    return status == ROWFIT_OK ? rf_matrix_make_shard(part, context, error) : status;
 }
 
 static void drop_last_words(rf_words *words)
@@ -175,11 +175,11 @@ rowfit_status rf_matrix_keep(rowfit_matrix *matrix, rf_range rows, rowfit_error 
     return status;
 }
 
-rowfit_status rf_matrix_make_share(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error)
+rowfit_status rf_matrix_make_shard(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error)
 {
-    rowfit_status status = rf_share_locate(context, rf_matrix_rows(matrix), &matrix->share, error);
+    rowfit_status status = rf_shard_locate(context, rf_matrix_rows(matrix), &matrix->shard, error);
     if (status == ROWFIT_OK)
-        status = rf_array_check(context, false, matrix->share.all, matrix->numbers.columns, 0, error);
+        status = rf_array_check(context, false, matrix->shard.all, matrix->numbers.columns, 0, error);
     uint64_t has_missing = matrix->has_missing;
     if (status == ROWFIT_OK)
         status = rf_add_up(context, &has_missing, 1, error);

@@ -42,8 +42,8 @@ struct rowfit_matrix {
     uint64_t *blanks;     /* For each blank line among documents, the rows above it. */
     size_t blank_count, blank_capacity;
     rf_embed_settings embed_settings;
-    rf_share share;    /* A share has the columns, their names and the table of words of the whole. */
-    rf_row_sink *sink; /* Or NULL. A reader whose rows come in order hands them over as it goes. */
+    rf_shard shard;    /* A shard has the columns, their names and the table of words of the whole. */
+    rf_row_sink *sink; /* Takes rows as they are read, if they come in order; or NULL. */
 };
 
 static inline size_t rf_first_number(rf_numbering numbering)
@@ -82,7 +82,7 @@ static inline size_t rf_matrix_rows(const rowfit_matrix *matrix)
 
 static inline size_t rf_matrix_all_rows(const rowfit_matrix *matrix)
 {
-    return matrix->share.cluster ? matrix->share.all : rf_matrix_rows(matrix);
+    return matrix->shard.cluster ? matrix->shard.all : rf_matrix_rows(matrix);
 }
 
 /* Notes a blank line below the first `rows` rows. */
@@ -130,8 +130,8 @@ void rf_matrix_drop_last_row(rowfit_matrix *matrix);
 /* Drops all but a range of the rows of a matrix of numbers. */
 rowfit_status rf_matrix_keep(rowfit_matrix *matrix, rf_range rows, rowfit_error *error);
 
-/* Makes the rows that each process holds into shares of one matrix. Collective. */
-rowfit_status rf_matrix_make_share(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error);
+/* Makes the rows that each process holds into shards of one matrix. Collective. */
+rowfit_status rf_matrix_make_shard(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error);
 
 /* Swaps rows and columns, and their names. Labels are dropped, and shared embeddings become dense. */
 rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error);

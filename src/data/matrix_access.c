@@ -20,7 +20,7 @@ uint64_t rowfit_matrix_rows(const rowfit_matrix *matrix)
 
 uint64_t rowfit_matrix_first_row(const rowfit_matrix *matrix)
 {
-    return matrix->share.first;
+    return matrix->shard.first;
 }
 
 uint64_t rowfit_matrix_columns(const rowfit_matrix *matrix)
@@ -75,7 +75,7 @@ void rowfit_matrix_summarize(const rowfit_matrix *matrix, uint64_t *nonzeros, do
 
 uint64_t rowfit_matrix_digest(rowfit_context *context, const rowfit_matrix *matrix)
 {
-    size_t first = matrix->share.first;
+    size_t first = matrix->shard.first;
     uint64_t rows = matrix->is_text ? rf_words_digest(&matrix->documents, first)
                                     : rf_array_digest(&matrix->numbers, rf_context(context), first);
     /* The odd factors keep equal words in the two parts from standing for each other. */
@@ -83,7 +83,7 @@ uint64_t rowfit_matrix_digest(rowfit_context *context, const rowfit_matrix *matr
         rows += 3 * rf_words_digest(&matrix->documents, first) + 5 * rf_words_digest(&matrix->categories, first);
     if (matrix->remainders.columns > 0)
         rows += 7 * rf_array_digest(&matrix->remainders, rf_context(context), first);
-    if (matrix->share.rank > 0)
+    if (matrix->shard.rank > 0)
         return rows;
     if (rf_matrix_is_mixed(matrix))
         rows += 3 * rf_words_table_digest(&matrix->documents) + 5 * rf_words_table_digest(&matrix->categories);

@@ -61,7 +61,7 @@ rowfit_status rowfit_matrix_measurements(rowfit_context *context, const rowfit_m
     *kind = rf_matrix_is_mixed(matrix) || matrix->remainders.columns > 0 ? ROWFIT_MANY_SCALES : ROWFIT_NO_MEASUREMENTS;
     if (*kind || !matrix->is_table || matrix->is_text || columns > WIDEST)
         return ROWFIT_OK;
-    const rowfit_context *together = rf_cluster_enter(matrix->share.cluster, context);
+    const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
     double extremes[EXTREMES];
     uint64_t zeros = 0;
     find_extremes(&matrix->numbers, extremes, &zeros);

@@ -168,7 +168,7 @@ static void digest_piece(void *argument, size_t piece, size_t worker)
     uint64_t sum = 0;
     size_t end = RF_MIN((piece + 1) * RF_RATINGS_PIECE, ratings->count);
     for (size_t i = piece * RF_RATINGS_PIECE; i < end; i++) {
-        uint64_t entry = 0, place = ratings->share.first + i;
+        uint64_t entry = 0, place = ratings->shard.first + i;
         memcpy(&entry, ratings->entries + i, sizeof entry);
         sum += rf_digest_term(DIGEST_ENTRY, place, entry);
         if (job->places && job->places[i] != i)
@@ -184,7 +184,7 @@ uint64_t rf_ratings_digest(const rowfit_ratings *ratings, const rowfit_context *
     digest_job job = {.ratings = ratings, .places = with_order ? ratings->places : NULL};
     rf_parallel(rf_threads_for(context, ratings->count, RF_RATINGS_PIECE), rf_ratings_pieces(ratings), digest_piece,
                 &job);
-    if (ratings->share.rank > 0)
+    if (ratings->shard.rank > 0)
         return job.sum;
     return job.sum + rf_strings_digest(&ratings->users, DIGEST_USER) + rf_strings_digest(&ratings->items, DIGEST_ITEM);
 }

@@ -24,8 +24,8 @@ struct rowfit_ratings {
     uint32_t *starts; /* User u has the entries from starts[u] up to starts[u + 1]. */
     uint32_t *places; /* Row r of the input is entry places[r]. NULL when that is always r. */
 
-    /* These are only for a share, as ratings_share.h describes. It counts entries, and keeps no places. */
-    rf_share share;
+    /* These are only for a shard, as ratings_shard.h describes. It counts entries, and keeps no places. */
+    rf_shard shard;
     uint32_t *all_starts; /* As if one process held all. */
     uint64_t *owners;     /* The first user of each process, and then the count of users. */
 };
@@ -34,13 +34,13 @@ struct rowfit_ratings {
 static inline rowfit_ratings rf_ratings_whole(const rowfit_ratings *ratings)
 {
     return (rowfit_ratings){.users.count = ratings->users.count,
-                            .count = ratings->owners ? ratings->share.all : ratings->count,
+                            .count = ratings->owners ? ratings->shard.all : ratings->count,
                             .starts = ratings->owners ? ratings->all_starts : ratings->starts};
 }
 
 static inline rf_range rf_ratings_own_users(const rowfit_ratings *ratings)
 {
-    size_t rank = ratings->share.rank;
+    size_t rank = ratings->shard.rank;
     return ratings->owners ? (rf_range){ratings->owners[rank], ratings->owners[rank + 1]}
                            : (rf_range){0, ratings->users.count};
 }
@@ -69,7 +69,7 @@ void rf_ratings_rows(const rowfit_ratings *ratings, size_t first, size_t count, 
 /* The most entries that one user has. */
 size_t rf_ratings_longest(const rowfit_ratings *ratings);
 
-/* Refuses NULL, and one of several processes' shares. */
+/* Refuses NULL, and one of several processes' shards. */
 rowfit_status rf_ratings_check_whole(const rowfit_ratings *ratings, rowfit_error *error);
 
 size_t rf_ratings_memory(const rowfit_ratings *ratings);

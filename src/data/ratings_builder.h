@@ -13,7 +13,7 @@ typedef struct {
     uint32_t *row_users;
     size_t entry_capacity, user_capacity;
     /* Set this at the start to do without `row_users` while each user's rows stand together. Every row must then pass
-     * through rf_builder_follow(). It is not for a share. */
+     * through rf_builder_follow(). It is not for a shard. */
     bool is_grouped;
     uint32_t *starts; /* Meanwhile: the first row of each user so far. */
     size_t start_count, start_capacity;

@@ -81,7 +81,8 @@ typedef struct {
     rf_ratings_builder builder;
 } generator;
 
-/* A skewed share of the ratings still to give, leaving the later users at least one each and no more than all items. */
+/* A skewed fraction of the ratings still to give, leaving the later users at least one each and no more than all items.
+ */
 static int64_t activity(const options_type *options, int64_t user, int64_t remaining)
 {
     int64_t later = options->users - user - 1;

@@ -4,23 +4,25 @@
 
 #include "data/dense.h"
 
-double rf_room_memory(const rf_array *array, size_t workers, size_t rows)
+double rf_row_buffer_memory(const rf_array *array, size_t workers, size_t rows)
 {
     return array->embedded ? (double)(workers * rows) * (double)(rf_dense_stride(array->columns) * sizeof(float)) : 0;
 }
 
-rowfit_status rf_room_create(rf_room *room, const rf_array *array, size_t workers, size_t rows, rowfit_error *error)
+rowfit_status rf_row_buffer_create(rf_row_buffer *workspace, const rf_array *array, size_t workers, size_t rows,
+                                   rowfit_error *error)
 {
-    *room = (rf_room){.rows = rows, .stride = rf_dense_stride(array->columns)};
-    if (array->embedded && !(room->values = rf_alloc_aligned(workers * rows, room->stride * sizeof *room->values)))
+    *workspace = (rf_row_buffer){.rows = rows, .stride = rf_dense_stride(array->columns)};
+    if (array->embedded &&
+        !(workspace->values = rf_alloc_aligned(workers * rows, workspace->stride * sizeof *workspace->values)))
         return rf_out_of_memory(error);
     return ROWFIT_OK;
 }
 
-void rf_room_release(rf_room *room)
+void rf_row_buffer_release(rf_row_buffer *workspace)
 {
-    free(room->values);
-    room->values = NULL;
+    free(workspace->values);
+    workspace->values = NULL;
 }
 
 void rf_array_copy(const rf_array *array, size_t row, rf_range columns, float *out)

@@ -1,17 +1,17 @@
 /* Reading the rows of an array of any storage as dense or sparse numbers. A model reads its rf_feature_rows so.
  *
  * Shared embeddings count as dense (`sparse` is false), but have no `values`, and rf_array_row() cannot show them. They
- * are expanded, a row at a time, into a room that the caller holds:
+ * are expanded, a row at a time, into a buffer that the caller holds:
  *
- *     rf_room room;
- *     status = rf_room_create(&room, array, threads, BLOCK_ROWS, error);
+ *     rf_row_buffer buffer;
+ *     status = rf_row_buffer_create(&buffer, array, threads, BLOCK_ROWS, error);
  *     ... on any thread, for each `at` below BLOCK_ROWS:
- *     block[at] = rf_array_read(array, rows[at], rf_room_at(&room, worker, at));
+ *     block[at] = rf_array_read(array, rows[at], rf_row_buffer_at(&buffer, worker, at));
  *     ...
- *     rf_room_release(&room);
+ *     rf_row_buffer_release(&buffer);
  *
- * For the other storages a room takes no memory, and reading copies nothing. Code that packs rows into tiles of its own
- * needs no room: it calls rf_array_copy(). Either way the numbers are, bit for bit, those of the dense matrix. */
+ * For the other storages a buffer takes no memory, and reading copies nothing. Code that packs rows into tiles of its
+ * own needs no buffer: it calls rf_array_copy(). Either way the numbers are, bit for bit, those of the dense matrix. */
 #ifndef RF_DATA_ROWS_H
 #define RF_DATA_ROWS_H
 
@@ -21,18 +21,19 @@
 typedef struct {
     float *values;
     size_t rows, stride;
-} rf_room;
+} rf_row_buffer;
 
 /* For `rows` rows on each of `workers` threads. Release it whether or not this succeeds. */
-rowfit_status rf_room_create(rf_room *room, const rf_array *array, size_t workers, size_t rows, rowfit_error *error);
-void rf_room_release(rf_room *room);
+rowfit_status rf_row_buffer_create(rf_row_buffer *workspace, const rf_array *array, size_t workers, size_t rows,
+                                   rowfit_error *error);
+void rf_row_buffer_release(rf_row_buffer *workspace);
 
-/* The bytes that such a room takes. */
-double rf_room_memory(const rf_array *array, size_t workers, size_t rows);
+/* The bytes that such a buffer takes. */
+double rf_row_buffer_memory(const rf_array *array, size_t workers, size_t rows);
 
-static inline float *rf_room_at(const rf_room *room, size_t worker, size_t at)
+static inline float *rf_row_buffer_at(const rf_row_buffer *workspace, size_t worker, size_t at)
 {
-    return room->values ? room->values + (worker * room->rows + at) * room->stride : NULL;
+    return workspace->values ? workspace->values + (worker * workspace->rows + at) * workspace->stride : NULL;
 }
 
 /* Writes some of a row's cells, zeros included. */
@@ -44,7 +45,8 @@ void rf_standardize(float *values, size_t count, const float *means, const float
 /* The work of the next two for shared embeddings. */
 rowfit_vector rf_array_expand(const rf_array *array, size_t row, bool with_padding, float *place);
 
-/* A row, which lasts until `place` is used again. That is from rf_room_at(), or is room for the array's columns. */
+/* A row, which lasts until `place` is used again. That is from rf_row_buffer_at(), or is room for the array's columns.
+ */
 static inline rowfit_vector rf_array_read(const rf_array *array, size_t row, float *place)
 {
     return array->embedded ? rf_array_expand(array, row, true, place) : rf_array_row(array, row);

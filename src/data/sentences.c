@@ -23,11 +23,11 @@ rowfit_status rf_sentences_append(rowfit_sentences *sentences, const rowfit_cont
     return status;
 }
 
-rowfit_status rf_sentences_make_share(rowfit_sentences *sentences, const rowfit_context *context, rowfit_error *error)
+rowfit_status rf_sentences_make_shard(rowfit_sentences *sentences, const rowfit_context *context, rowfit_error *error)
 {
-    rowfit_status status = rf_share_locate(context, rowfit_sentences_count(sentences), &sentences->share, error);
+    rowfit_status status = rf_shard_locate(context, rowfit_sentences_count(sentences), &sentences->shard, error);
     if (status == ROWFIT_OK)
-        status = rf_array_check(context, false, sentences->share.all, 0, 0, error);
+        status = rf_array_check(context, false, sentences->shard.all, 0, 0, error);
     for (size_t column = 0; column < sentences->shape.width && status == ROWFIT_OK; column++)
         status = rf_words_unite(context, sentences->columns + column, error);
     return status;
@@ -39,14 +39,14 @@ rowfit_status rf_sentences_select(const rowfit_sentences *sentences, const rowfi
     rowfit_status status = rf_sentences_start(part, sentences->shape, error);
     for (size_t column = 0; column < sentences->shape.width && status == ROWFIT_OK; column++)
         status = rf_words_select(sentences->columns + column, marks, wanted, part->columns + column, error);
-    return status == ROWFIT_OK ? rf_sentences_make_share(part, context, error) : status;
+    return status == ROWFIT_OK ? rf_sentences_make_shard(part, context, error) : status;
 }
 
 uint64_t rf_sentences_column_digest(const rowfit_sentences *sentences, size_t column, size_t place)
 {
     const rf_words *words = sentences->columns + column;
-    uint64_t own = rf_words_digest(words, sentences->share.first) +
-                   (sentences->share.rank == 0 ? rf_words_table_digest(words) : 0);
+    uint64_t own = rf_words_digest(words, sentences->shard.first) +
+                   (sentences->shard.rank == 0 ? rf_words_table_digest(words) : 0);
     return own * (rf_hash(&place, sizeof place, 0) | 1); /* A factor, so that the processes' terms still add up. */
 }
 
@@ -113,7 +113,7 @@ rowfit_status rowfit_sentences_create(const rowfit_text *fields, size_t width, c
     for (size_t i = 0; i < count && status == ROWFIT_OK; fields += lengths[i++] * width)
         status = copy_sentence(made, fields, lengths[i], error);
     if (status == ROWFIT_OK)
-        made->share.all = count;
+        made->shard.all = count;
     return rf_sentences_deliver(status, made, sentences);
 }
 

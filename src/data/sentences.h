@@ -23,7 +23,7 @@ struct rowfit_sentences {
     rf_words *columns; /* For prediction, one that the model does not need may have no words. */
     rowfit_list names; /* Of the columns, if they have any. */
     rowfit_list input; /* See input.h. */
-    rf_share share;
+    rf_shard shard;
 };
 
 static inline const rf_words *rf_sentence_words(const rowfit_sentences *sentences)
@@ -44,8 +44,8 @@ rowfit_status rf_sentences_start(rowfit_sentences *sentences, rf_sentence_shape 
 rowfit_status rf_sentences_append(rowfit_sentences *sentences, const rowfit_context *context,
                                   const rowfit_sentences *more, rowfit_error *error);
 
-/* Makes those that each process holds into shares of one whole. Collective. */
-rowfit_status rf_sentences_make_share(rowfit_sentences *sentences, const rowfit_context *context, rowfit_error *error);
+/* Makes those that each process holds into shards of one whole. Collective. */
+rowfit_status rf_sentences_make_shard(rowfit_sentences *sentences, const rowfit_context *context, rowfit_error *error);
 
 /* Fills zeroed sentences with those where `marks` equals `wanted`. Collective. */
 rowfit_status rf_sentences_select(const rowfit_sentences *sentences, const rowfit_context *context, const bool *marks,

@@ -105,7 +105,8 @@ static void count_lost(void *argument, size_t part, size_t worker)
     job->lost += lost;
 }
 
-/* Doubles the share while many documents have terms, but only ones that are too common: those are a large topic's. */
+/* Doubles the fraction while many documents have terms, but only ones that are too common: those are a large topic's.
+ */
 static rowfit_status spare_topics(census *job, rowfit_error *error)
 {
     for (rf_term_filter *filter = job->filter; filter->is_automatic && filter->max_share < 1;) {
@@ -262,16 +263,16 @@ static void weigh_piece(void *argument, size_t piece, size_t worker)
     (void)worker;
     weighing *job = argument;
     const uint64_t *starts = job->terms->starts;
-    uint64_t *room = NULL;
+    uint64_t *workspace = NULL;
     size_t capacity = 0, at = starts[piece * PIECE_ROWS];
     for (size_t row = piece * PIECE_ROWS; row < RF_MIN((piece + 1) * PIECE_ROWS, job->terms->rows); row++) {
-        if (!rf_reserve(&room, &capacity, 2 * (starts[row + 1] - starts[row]), sizeof *room)) {
+        if (!rf_reserve(&workspace, &capacity, 2 * (starts[row + 1] - starts[row]), sizeof *workspace)) {
             job->lacks_memory = true;
             break;
         }
-        at += job->rows->starts[row] = weigh_row(job, row, room, job->rows->indices + at, job->rows->values + at);
+        at += job->rows->starts[row] = weigh_row(job, row, workspace, job->rows->indices + at, job->rows->values + at);
     }
-    free(room);
+    free(workspace);
 }
 
 static void find_columns(void *argument, size_t piece, size_t worker)

@@ -58,13 +58,13 @@ static rowfit_status split(rowfit_text text, bool is_unicode, rf_words *tokens, 
 
 static rowfit_status split_bytes(rowfit_text text, rf_words *tokens, rowfit_error *error)
 {
-    char room[SHORT_WORD], *folded = text.size <= sizeof room ? room : rf_alloc(text.size, 1);
+    char workspace[SHORT_WORD], *folded = text.size <= sizeof workspace ? workspace : rf_alloc(text.size, 1);
     if (!folded)
         return rf_out_of_memory(error);
     for (size_t i = 0; i < text.size; i++)
         folded[i] = rf_lower(text.data[i]);
     rowfit_status status = split((rowfit_text){folded, text.size}, false, tokens, error);
-    if (folded != room)
+    if (folded != workspace)
         free(folded);
     return status;
 }

@@ -169,12 +169,12 @@ static rowfit_status take_numbers(const rowfit_matrix *table, const rowfit_conte
                                   rowfit_error *error)
 {
     *plain = (rowfit_matrix){
-        .numbers = rf_array_view(&table->numbers), .column_names = table->column_names, .share = table->share};
+        .numbers = rf_array_view(&table->numbers), .column_names = table->column_names, .shard = table->shard};
     const rf_features means = {.fills = rf_alloc(table->numbers.columns, sizeof(float))};
     rowfit_status status =
         means.fills ? rf_columns_measure(&table->numbers, context, means.fills, NULL, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
-        status = rf_numbers_scale(&means, context, &plain->numbers, NULL, table->share.first, error);
+        status = rf_numbers_scale(&means, context, &plain->numbers, NULL, table->shard.first, error);
     free(means.fills);
     return status;
 }

@@ -67,7 +67,7 @@ rowfit_status rf_features_learn(rf_features *features, const rowfit_context *con
     else if (features->storage == ROWFIT_SPARSE)
         status = rf_columns_compact(&matrix->numbers, context, &rows->array, &features->columns, error);
     else
-        status = learn_dense(features, context, &matrix->numbers, matrix->share.first, &rows->array, error);
+        status = learn_dense(features, context, &matrix->numbers, matrix->shard.first, &rows->array, error);
     features->count = rows->array.columns;
     return status;
 }
@@ -92,7 +92,7 @@ rowfit_status rf_features_apply(const rf_features *features, const rowfit_contex
     if (status == ROWFIT_OK)
         status = rf_features_match(features, context, matrix, rows, error);
     return status == ROWFIT_OK && (features->means || matrix->has_missing)
-               ? rf_numbers_scale(features, context, &rows->array, NULL, matrix->share.first, error)
+               ? rf_numbers_scale(features, context, &rows->array, NULL, matrix->shard.first, error)
                : status;
 }
 

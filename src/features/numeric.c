@@ -56,7 +56,7 @@ static rowfit_status learn(rf_features *features, const rowfit_context *context,
     }
     rf_array centred = rf_array_view(&matrix->numbers);
     if (status == ROWFIT_OK && standardizes)
-        status = rf_numbers_scale(features, context, &centred, matrix->remainders.values, matrix->share.first, error);
+        status = rf_numbers_scale(features, context, &centred, matrix->remainders.values, matrix->shard.first, error);
     if (status == ROWFIT_OK && standardizes)
         status = rf_columns_measure(&centred, context, rest, features->deviations, error);
     for (size_t i = 0; i < count && standardizes && status == ROWFIT_OK; i++)
@@ -87,7 +87,7 @@ static rowfit_status encode(const rf_features *features, const rowfit_context *c
         status = rf_fail(error, ROWFIT_E_INPUT, "the model was trained on a table, but this data is shared embeddings");
     if (status == ROWFIT_OK)
         status =
-            rf_numbers_scale(features, context, &numbers.array, remainders.array.values, matrix->share.first, error);
+            rf_numbers_scale(features, context, &numbers.array, remainders.array.values, matrix->shard.first, error);
     *cells = numbers.array;
     free(numbers.outside);
     rf_feature_rows_release(&remainders);

@@ -8,8 +8,8 @@
 /* With fewer documents, neither rare nor common words can be told from the rest. */
 enum { ENOUGH_DOCUMENTS = 100 };
 
-/* A word that far more documents have than a topic holds cannot mark one. By default a term may be in the share of so
- * many average topics, but always in `least_max_share`. */
+/* A word that far more documents have than a topic holds cannot mark one. By default a term may be in the fraction of
+ * so many average topics, but always in `least_max_share`. */
 static const double topics_per_term = 2, least_max_share = 0.05;
 
 #define ENGLISH "english"
@@ -56,9 +56,9 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_feature_options, max_share),
      .min = 0,
      .max = 1,
-     .value_name = "SHARE",
+     .value_name = "FRACTION",
      .automatic = "1; for k-means, by k",
-     .help = "text: drop terms in a greater share of documents"},
+     .help = "text: drop terms in a greater fraction of documents"},
     {.name = "stop-words",
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(rowfit_feature_options, stop_words),
@@ -161,9 +161,9 @@ rowfit_status rf_features_configure(rf_features *features, rowfit_context *conte
     if (options->min_count == ROWFIT_AUTO)
         options->min_count = prunes ? 2 : 1;
     if (options->max_share == ROWFIT_AUTO) {
-        double share = prunes && topics > 0 ? RF_MAX(topics_per_term / (double)topics, least_max_share) : 1;
-        options->max_share = RF_MIN(share, 1);
-        features->share_is_automatic = share < 1;
+        double fraction = prunes && topics > 0 ? RF_MAX(topics_per_term / (double)topics, least_max_share) : 1;
+        options->max_share = RF_MIN(fraction, 1);
+        features->max_share_is_automatic = fraction < 1;
         if (prunes && topics > 0 && !options->stop_words && !options->stop_word_list)
             options->stop_words = ENGLISH;
     }

@@ -28,7 +28,7 @@ static void add_table_scalars(const rf_features *features, rowfit_model *model)
 
 void rf_features_add_tensors(rf_features *features, rowfit_model *model)
 {
-    if (features->share_is_automatic)
+    if (features->max_share_is_automatic)
         features->options.max_share = features->max_share;
     const char *names = features->names.count > 0 ? "column_names" : NULL;
     add_scalars(features, model);

@@ -4,7 +4,7 @@
 #include "data/unite.h"
 #include "features/encoders.h"
 
-/* A share has the words of all processes, so they agree on this. */
+/* A shard has the words of all processes, so they agree on this. */
 static bool needs_unicode(const rf_features *features, const rf_words *documents)
 {
     const rf_strings *words = &documents->strings;
@@ -16,7 +16,7 @@ rowfit_status rf_words_learn(rf_features *features, const rowfit_context *contex
                              rf_words *terms, rf_vocabulary *vocabulary, rowfit_error *error)
 {
     const rowfit_feature_options *options = &features->options;
-    rf_term_filter filter = {(size_t)options->min_count, options->max_share, features->share_is_automatic,
+    rf_term_filter filter = {(size_t)options->min_count, options->max_share, features->max_share_is_automatic,
                              &features->stop_tokens};
     rowfit_status status = rf_terms_of(documents, context, (size_t)options->ngrams, terms, error);
     if (status == ROWFIT_OK && options->ngrams > 1) /* Single tokens follow from the words, which all processes have. */

@@ -40,17 +40,17 @@ static bool has_only_separators(rowfit_text line)
 /* The first line that can only be a token's or a header; failing that, the first that is no plain comment. */
 static rowfit_text find_first_row(rowfit_text rest, char ending, bool is_all)
 {
-    rowfit_text doubtful = {0};
+    rowfit_text fallback = {0};
     while (rest.size > 0) {
         rowfit_text line = rf_lines_take(&rest, ending);
         if (line.size == 0 || rf_text_starts(line, rf_text("-DOCSTART-")))
             continue;
         if (line.data[0] != '#' && !has_only_separators(line))
             return line;
-        if (!doubtful.data && (is_all || !rf_text_starts(line, rf_text("# "))))
-            doubtful = line;
+        if (!fallback.data && (is_all || !rf_text_starts(line, rf_text("# "))))
+            fallback = line;
     }
-    return doubtful;
+    return fallback;
 }
 
 static rowfit_status take_sample(rf_source *source, char ending, rowfit_text *sample, rowfit_text *first,

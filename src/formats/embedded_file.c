@@ -219,7 +219,7 @@ rowfit_status rowfit_embedded_load(rowfit_context *context, const char *path, ro
                      ? rf_embedded_read(rf_context(context), &source, &made, error)
                      : rf_fail_at(error, ROWFIT_E_INPUT, source.name.text, 0, "is not a matrix of shared embeddings");
     if (status == ROWFIT_OK)
-        status = rf_matrix_make_share(&made, rf_context(context), error);
+        status = rf_matrix_make_shard(&made, rf_context(context), error);
     rf_source_close(&source);
     return rf_matrix_deliver(status, &made, matrix, error);
 }

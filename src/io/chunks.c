@@ -53,28 +53,29 @@ static size_t wave_limit(const rowfit_context *context)
     return (size_t)context->options.max_memory / MEMORY_PER_BYTE;
 }
 
-static void release_long_record(const rowfit_context *context, buffer *room)
+static void release_long_record(const rowfit_context *context, buffer *workspace)
 {
-    if (room->text_capacity <= RF_MAX(KEPT_CHUNKS * context->chunk_bytes, wave_limit(context) / threads_of(context)))
+    if (workspace->text_capacity <=
+        RF_MAX(KEPT_CHUNKS * context->chunk_bytes, wave_limit(context) / threads_of(context)))
         return;
-    free(room->text);
-    free(room->marks);
-    *room = (buffer){0};
+    free(workspace->text);
+    free(workspace->marks);
+    *workspace = (buffer){0};
 }
 
-static bool make_room(buffer *room, size_t size)
+static bool make_room(buffer *workspace, size_t size)
 {
     size += RF_CHUNK_PADDING;
-    return rf_reserve(&room->text, &room->text_capacity, size, 1) &&
-           rf_reserve(&room->marks, &room->mark_capacity, size / 64, sizeof *room->marks);
+    return rf_reserve(&workspace->text, &workspace->text_capacity, size, 1) &&
+           rf_reserve(&workspace->marks, &workspace->mark_capacity, size / 64, sizeof *workspace->marks);
 }
 
-/* Shortens `whole`, the length of some records, to those that start in the first `room` bytes. */
-static size_t cut_at_stop(const wave *state, const char *text, size_t size, size_t whole, size_t room)
+/* Shortens `whole`, the length of some records, to those that start in the first `workspace` bytes. */
+static size_t cut_at_stop(const wave *state, const char *text, size_t size, size_t whole, size_t workspace)
 {
-    for (size_t low = room; low <= size;) {
+    for (size_t low = workspace; low <= size;) {
         size_t middle = low + (size - low) / 2, length = state->reader->cut(state->reader->reader, text, middle);
-        if (length >= room)
+        if (length >= workspace)
             whole = length, size = middle - 1;
         else
             low = middle + 1;
@@ -84,7 +85,7 @@ static size_t cut_at_stop(const wave *state, const char *text, size_t size, size
 
 /* Takes whole records from the source: about a chunk's worth, or one that is longer. Only the first slot of a wave
  * waits for a live source, or the records of those before it would wait too. */
-static slot_state read_chunk(wave *state, buffer *room, size_t *size, rowfit_error *error)
+static slot_state read_chunk(wave *state, buffer *workspace, size_t *size, rowfit_error *error)
 {
     const size_t most = RF_MAX_RECORD_BYTES + 2; /* With its CR and LF. */
     const uint64_t offset = rf_source_offset(state->source);
@@ -92,20 +93,20 @@ static slot_state read_chunk(wave *state, buffer *room, size_t *size, rowfit_err
         return IDLE;
     for (size_t wanted = state->context->chunk_bytes;; wanted = *size < wanted ? wanted : RF_MIN(2 * wanted, most)) {
         size_t got = 0;
-        rowfit_status status = make_room(room, wanted) ? ROWFIT_OK : rf_out_of_memory(error);
+        rowfit_status status = make_room(workspace, wanted) ? ROWFIT_OK : rf_out_of_memory(error);
         if (status == ROWFIT_OK)
-            status = rf_source_read(state->source, room->text + *size, wanted - *size, &got, error);
+            status = rf_source_read(state->source, workspace->text + *size, wanted - *size, &got, error);
         if (status != ROWFIT_OK)
             return READ_FAILED;
         size_t filled = *size += got;
         state->ended = filled < wanted && state->source->ended;
         state->paused = filled < wanted && !state->ended;
-        size_t whole = state->ended ? filled : state->reader->cut(state->reader->reader, room->text, filled);
+        size_t whole = state->ended ? filled : state->reader->cut(state->reader->reader, workspace->text, filled);
         if (whole > state->stop - offset)
-            whole = cut_at_stop(state, room->text, filled, whole, state->stop - offset);
+            whole = cut_at_stop(state, workspace->text, filled, whole, state->stop - offset);
         if (whole > 0 || (state->paused && state->reading > 0)) {
             *size = whole;
-            status = rf_source_unread(state->source, room->text + whole, filled - whole, error);
+            status = rf_source_unread(state->source, workspace->text + whole, filled - whole, error);
             return status != ROWFIT_OK ? READ_FAILED : whole > 0 ? PARSED : IDLE;
         }
         if (state->ended || filled == most)
@@ -168,13 +169,13 @@ static void fill_slot(void *argument, size_t index, size_t worker)
 {
     wave *state = argument;
     slot *own = state->slots + index;
-    buffer *room = state->buffers + worker;
+    buffer *workspace = state->buffers + worker;
     store_slot(state, index, worker);
 
     size_t size = 0;
     rf_turn_wait(&state->turns, &state->reading, index);
     if (!state->ended && !state->paused && state->bytes <= wave_limit(state->context)) {
-        own->state = read_chunk(state, room, &size, &own->error);
+        own->state = read_chunk(state, workspace, &size, &own->error);
         state->bytes += size;
         state->ended |= own->state != PARSED && !(own->state == IDLE && state->paused);
     }
@@ -182,12 +183,12 @@ static void fill_slot(void *argument, size_t index, size_t worker)
     if (own->state != PARSED)
         return;
 
-    rf_chunk chunk = {.text = room->text, .size = size, .marks = room->marks};
+    rf_chunk chunk = {.text = workspace->text, .size = size, .marks = workspace->marks};
     memset(chunk.text + size, '\n', RF_CHUNK_PADDING);
     if (state->reader->parse(state->reader->reader, index, &chunk, &own->error) != ROWFIT_OK)
         own->state = PARSE_FAILED;
     own->lines = chunk.lines;
-    release_long_record(state->context, room);
+    release_long_record(state->context, workspace);
 }
 
 static rowfit_status merge_slot(wave *state, size_t index, rowfit_error *error)

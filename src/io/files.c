@@ -5,7 +5,7 @@
 #include "cluster/collectives.h"
 #include "cluster/journal.h"
 
-enum { NEAR_ENOUGH = 16 }; /* A cut moves to the end of a file that lies within this part of a share. */
+enum { NEAR_ENOUGH = 16 }; /* A cut moves to the end of a file that lies within this part of a shard. */
 
 /* A place in the files, by their stored sizes. */
 typedef struct {
@@ -16,9 +16,9 @@ typedef struct {
 /* How a process's reading went. */
 typedef struct {
     uint64_t begin, end;   /* Of its records: in its first file, and in its last. */
-    uint64_t lines_before; /* As it assumed: of the shares before it in its first file. */
+    uint64_t lines_before; /* As it assumed: of the shards before it in its first file. */
     uint64_t lines;        /* Its own in its last file. */
-    bool starts_inside;    /* Its first file has a share before it. */
+    bool starts_inside;    /* Its first file has a shard before it. */
     bool stays_inside;     /* And that is its last file too. */
     bool failed, has_line;
 } outcome;
@@ -51,7 +51,7 @@ static rowfit_status read_file(reading *job, size_t file, rowfit_error *error)
     size_t rows = 0;
     rf_source source;
     rowfit_status status = rf_source_open(&source, job->paths->files[file].path, error);
-    source.size = RF_MAX(source.size, job->paths->files[file].size); /* The one that the shares were cut by. */
+    source.size = RF_MAX(source.size, job->paths->files[file].size); /* The one that the shards were cut by. */
     source.window = (rf_window){.from = starts_inside ? job->first.offset : 0,
                                 .to = file == job->last.file ? job->last.offset : job->paths->files[file].size,
                                 .of = job->paths->files[file].size,
@@ -79,7 +79,7 @@ static rowfit_status refuse_empty(const char *path, rowfit_error *error)
                       "the file has no data rows");
 }
 
-static rowfit_status read_share(reading *job, rowfit_error *error)
+static rowfit_status read_shard(reading *job, rowfit_error *error)
 {
     rowfit_status status = ROWFIT_OK;
     memset(job->rows, 0, job->paths->count * sizeof *job->rows);
@@ -93,7 +93,7 @@ static rowfit_status read_share(reading *job, rowfit_error *error)
     return status;
 }
 
-/* Whether every share up to the first true failure was read from the right place. `*reads_again` is set if this one
+/* Whether every shard up to the first true failure was read from the right place. `*reads_again` is set if this one
  * seems not to have been. A failure is repeated, too, once its line's number is known. */
 static bool review(reading *job, const outcome *all, bool *reads_again)
 {
@@ -129,7 +129,7 @@ static rowfit_status read_together(reading *job, rowfit_error *error)
             job->reader->reset(job->reader->reader);
             rf_journal_forget(job->context);
             failure = (rowfit_error){0};
-            job->own.failed = read_share(job, &failure) != ROWFIT_OK;
+            job->own.failed = read_shard(job, &failure) != ROWFIT_OK;
             job->own.has_line = failure.line > 0;
         }
         rf_gathered all = {0};
@@ -160,7 +160,7 @@ rowfit_status rf_files_read(const rowfit_context *context, const rf_paths *paths
     if (status == ROWFIT_OK && !is_alone)
         status = rf_paths_compare(context, paths, error);
     if (status == ROWFIT_OK)
-        status = is_alone || paths->are_local ? read_share(&job, error) : read_together(&job, error);
+        status = is_alone || paths->are_local ? read_shard(&job, error) : read_together(&job, error);
     uint64_t rows = 0;
     for (size_t file = 0; file < paths->count && status == ROWFIT_OK; file++)
         rows += job.rows[file];

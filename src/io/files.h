@@ -1,7 +1,7 @@
-/* Reading files one after another, or in a cluster this process's share of them.
+/* Reading files one after another, or in a cluster this process's shard of them.
  *
- * The files' bytes are laid end to end and cut into equal shares. A process guesses that its first record starts after
- * the first line end in its share, and reads on to the first record that starts in the next. If that is not where the
+ * The files' bytes are laid end to end and cut into equal shards. A process guesses that its first record starts after
+ * the first line end in its shard, and reads on to the first record that starts in the next. If that is not where the
  * next one guessed, as inside a quoted field, the next one reads again from the right place. */
 #ifndef RF_IO_FILES_H
 #define RF_IO_FILES_H

@@ -182,13 +182,13 @@ void rf_source_expect(rf_source *source, size_t size)
     size += source->pending_at;
     bool is_there =
         size > source->pending_capacity && fstat(source->file, &about) == 0 && size <= (size_t)about.st_size + 1;
-    char *room = is_there ? rf_alloc_aligned(size, 1) : NULL;
-    if (!room)
+    char *workspace = is_there ? rf_alloc_aligned(size, 1) : NULL;
+    if (!workspace)
         return;
     if (source->pending)
-        memcpy(room, source->pending, source->pending_end);
+        memcpy(workspace, source->pending, source->pending_end);
     free(source->pending);
-    source->pending = room;
+    source->pending = workspace;
     source->pending_capacity = size;
 }
 

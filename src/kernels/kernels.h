@@ -27,8 +27,8 @@ typedef struct {
     rf_sgd_row *user_rows, *item_rows;
     size_t stride;
     float offset, scale;
-    float bias_share;  /* bias_step / step. */
-    float error_limit; /* An update takes a greater error as this. */
+    float bias_fraction; /* bias_step / step. */
+    float error_limit;   /* An update takes a greater error as this. */
 } rf_sgd_block;
 
 /* A rating within a block. */
@@ -136,8 +136,8 @@ typedef struct {
                       float *out);
     /* The same for `count` lists of `terms` rows each, and weights whose sums fit in 16 bits. RF_LISTS_AHEAD more lists
      * follow, which are fetched meanwhile. */
-    void (*sum_wholes)(const int16_t *weights, size_t stride, const uint32_t *const *lists, size_t terms, size_t count,
-                       float *out);
+    void (*sum_int16)(const int16_t *weights, size_t stride, const uint32_t *const *lists, size_t terms, size_t count,
+                      float *out);
     /* The tags with the greatest sum of steps and `scores`, which have a row a token and are overwritten. Of equals,
      * the one with the lowest last tag wins, and so on backwards. `guesses`, unless NULL, only save time where they are
      * right. */
@@ -148,7 +148,7 @@ typedef struct {
     /* Improves x by up to `steps` steps of conjugate gradients, given room for three more rows. With the system as
      * A x = b, it returns x'Ax - 2 b'x plus the sum of the targets. */
     double (*solve_system)(const rf_system *system, const rf_term *terms, size_t count, size_t steps, float *x,
-                           float *room);
+                           float *workspace);
     /* out = the sum of `count` rows, each times its own element `column`: one row of their Gram matrix. */
     void (*gram_row)(const float *rows, size_t stride, size_t count, size_t column, float *out);
     /* Makes each of `count` rows, `width` wide and at most 32, row * scales[i] + biases[i]. Then lanes[i] has a bit

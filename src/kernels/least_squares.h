@@ -124,10 +124,10 @@ RF_INLINE double apply_system(const rf_system *system, const rf_term *terms, siz
 }
 
 static double solve_system(const rf_system *system, const rf_term *terms, size_t count, size_t steps, float *x,
-                           float *room)
+                           float *workspace)
 {
     size_t stride = system->stride;
-    float *gradient = room, *direction = room + stride, *product = room + 2 * stride;
+    float *gradient = workspace, *direction = workspace + stride, *product = workspace + 2 * stride;
     double objective = apply_system(system, terms, count, x, true, gradient);
     if (system->pull)
         mix(-1, system->pull, 1, gradient, stride);

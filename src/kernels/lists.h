@@ -128,8 +128,8 @@ RF_INLINE void sum_whole_band(const int16_t *weights, size_t stride, size_t vect
     }
 }
 
-static void sum_wholes(const int16_t *weights, size_t stride, const uint32_t *const *lists, size_t terms, size_t count,
-                       float *out)
+static void sum_int16(const int16_t *weights, size_t stride, const uint32_t *const *lists, size_t terms, size_t count,
+                      float *out)
 {
     size_t at = 0;
     for (; at + 2 * RF_LANES <= stride; at += 2 * RF_LANES)

@@ -13,8 +13,8 @@ RF_INLINE void sgd_update(const rf_sgd_block *block, size_t stride, size_t user,
     float *p = block->user_factors + user * stride, *q = block->item_factors + item * stride;
     float user_move = u->step * error, item_move = i->step * error;
     rf_vec user_decay = rf_splat(u->decay), item_decay = rf_splat(i->decay);
-    u->bias = fmaf(user_move, block->bias_share, u->bias_decay * u->bias);
-    i->bias = fmaf(item_move, block->bias_share, i->bias_decay * i->bias);
+    u->bias = fmaf(user_move, block->bias_fraction, u->bias_decay * u->bias);
+    i->bias = fmaf(item_move, block->bias_fraction, i->bias_decay * i->bias);
     for (size_t at = 0; at < stride; at += RF_LANES) {
         rf_vec old_p = rf_load(p + at), old_q = rf_load(q + at);
         rf_store(p + at, rf_fma(rf_splat(user_move), old_q, rf_mul(user_decay, old_p)));
@@ -57,7 +57,8 @@ RF_INLINE void sgd_update_quad(const rf_sgd_block *block, size_t stride, const r
     rf_four moves = errors * u->step;
     float decay = u->decay * u->decay, bias_decay = u->bias_decay * u->bias_decay;
     rf_vec user_decay = rf_splat(decay * decay), user_moves[4], item_moves[4], item_decays[4];
-    u->bias = fmaf((moves[0] + moves[2]) + (moves[1] + moves[3]), block->bias_share, bias_decay * bias_decay * u->bias);
+    u->bias =
+        fmaf((moves[0] + moves[2]) + (moves[1] + moves[3]), block->bias_fraction, bias_decay * bias_decay * u->bias);
 #pragma GCC unroll 4
     for (int j = 0; j < 4; j++) {
         rf_sgd_row *i = block->item_rows + c[j].item;
@@ -66,7 +67,7 @@ RF_INLINE void sgd_update_quad(const rf_sgd_block *block, size_t stride, const r
         user_moves[j] = rf_splat(moves[j]);
         item_moves[j] = rf_splat(move);
         item_decays[j] = rf_splat(i->decay);
-        i->bias = fmaf(move, block->bias_share, i->bias_decay * i->bias);
+        i->bias = fmaf(move, block->bias_fraction, i->bias_decay * i->bias);
     }
     for (size_t at = 0; at < stride; at += RF_LANES) {
         rf_vec old_p = rf_load(p + at), new_p = rf_mul(user_decay, old_p);

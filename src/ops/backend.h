@@ -57,7 +57,7 @@ RF_SHARED void rf_sums_put(const rf_sums *sums, size_t index, double sum)
 typedef struct {
     float alpha, beta;
     rowfit_buffer a, b, c;
-    bool turns_a, turns_b;
+    bool transpose_a, transpose_b;
     bool is_upper; /* A hint for gram: a is square, with zeros below its diagonal. */
 } rf_product;
 
@@ -65,7 +65,7 @@ typedef struct {
  * either. */
 typedef struct {
     rowfit_buffer factor, rows;
-    bool turns, inverts;
+    bool transposes, inverts;
     bool is_identity; /* A hint, with both of those: `rows` is the identity. */
 } rf_triangular;
 

@@ -67,12 +67,12 @@ static void start_dense(rowfit_batch *batch, rf_batch_mode mode)
 {
     rowfit_device *device = batch->device;
     const size_t rows = batch->array->rows, columns = batch->array->columns;
-    batch->room = rowfit_buffer_create(device, batch->most_rows, columns);
+    batch->workspace = rowfit_buffer_create(device, batch->most_rows, columns);
     if (is_remote(device) && rf_device_status(device) == ROWFIT_OK &&
         rf_memory_check(device->context, device->outside + 4.0 * (double)batch->most_rows * (double)columns, "a batch",
                         &device->engine->failure) == ROWFIT_OK)
         batch->staged = allocate_here(device, batch->most_rows, columns * sizeof(float));
-    double bytes = (double)rows * (double)(batch->room.stride * sizeof(float));
+    double bytes = (double)rows * (double)(batch->workspace.stride * sizeof(float));
     if (rows == batch->most_rows || rows > INT_MAX || mode & RF_BATCH_ONCE || rf_device_status(device) != ROWFIT_OK ||
         !(mode & RF_BATCH_KEPT ||
           (is_remote(device) && 2 * bytes <= (double)device->engine->backend->free_bytes(device->engine))))
@@ -139,12 +139,12 @@ rowfit_batch *rowfit_batch_create(rowfit_device *device, const rowfit_matrix *ma
 }
 
 /* One allocation on each side holds the starts, the indices and the values. */
-static void release_sparse(rowfit_device *device, rf_sparse_room *room)
+static void release_sparse(rowfit_device *device, rf_sparse_scratch *workspace)
 {
     if (is_remote(device))
-        free(room->staged.starts);
-    rf_device_release(device, room->buffer.starts);
-    *room = (rf_sparse_room){0};
+        free(workspace->staged.starts);
+    rf_device_release(device, workspace->buffer.starts);
+    *workspace = (rf_sparse_scratch){0};
 }
 
 void rowfit_batch_free(rowfit_batch *batch)
@@ -154,7 +154,7 @@ void rowfit_batch_free(rowfit_batch *batch)
     release_sparse(batch->device, &batch->by_row);
     release_sparse(batch->device, &batch->by_column);
     rowfit_buffer_free(batch->device, batch->centre_buffer);
-    rowfit_buffer_free(batch->device, batch->room);
+    rowfit_buffer_free(batch->device, batch->workspace);
     rowfit_buffer_free(batch->device, batch->whole);
     rf_device_release(batch->device, batch->picks);
     free(batch->centre);
@@ -180,29 +180,30 @@ static rf_sparse_buffer lay_out(uint32_t *words, size_t rows, size_t columns, si
     return (rf_sparse_buffer){rows, columns, cells, words, indices, (float *)(indices + padded(cells))};
 }
 
-static bool shape_sparse(rowfit_device *device, rf_sparse_room *room, size_t rows, size_t columns, size_t cells)
+static bool shape_sparse(rowfit_device *device, rf_sparse_scratch *workspace, size_t rows, size_t columns, size_t cells)
 {
     size_t words = words_of(rows, cells);
-    if (words > room->capacity) {
+    if (words > workspace->capacity) {
         size_t capacity = words + words / 8;
-        release_sparse(device, room);
-        room->buffer.starts = rf_device_allocate(device, capacity, sizeof(uint32_t));
-        room->staged.starts =
-            is_remote(device) ? allocate_here(device, capacity, sizeof(uint32_t)) : room->buffer.starts;
-        room->capacity = room->buffer.starts && room->staged.starts ? capacity : 0;
+        release_sparse(device, workspace);
+        workspace->buffer.starts = rf_device_allocate(device, capacity, sizeof(uint32_t));
+        workspace->staged.starts =
+            is_remote(device) ? allocate_here(device, capacity, sizeof(uint32_t)) : workspace->buffer.starts;
+        workspace->capacity = workspace->buffer.starts && workspace->staged.starts ? capacity : 0;
     }
-    if (room->capacity == 0)
+    if (workspace->capacity == 0)
         return false;
-    room->buffer = lay_out(room->buffer.starts, rows, columns, cells);
-    room->staged = lay_out(room->staged.starts, rows, columns, cells);
+    workspace->buffer = lay_out(workspace->buffer.starts, rows, columns, cells);
+    workspace->staged = lay_out(workspace->staged.starts, rows, columns, cells);
     return true;
 }
 
-static void send_sparse(rowfit_device *device, const rf_sparse_room *room)
+static void send_sparse(rowfit_device *device, const rf_sparse_scratch *workspace)
 {
     if (is_remote(device))
-        rf_device_send(device, room->staged.starts, words_of(room->staged.rows, room->staged.cells) * sizeof(uint32_t),
-                       room->buffer.starts);
+        rf_device_send(device, workspace->staged.starts,
+                       words_of(workspace->staged.rows, workspace->staged.cells) * sizeof(uint32_t),
+                       workspace->buffer.starts);
 }
 
 static void transpose(const rf_sparse_buffer *from, const rf_sparse_buffer *to)
@@ -262,7 +263,7 @@ void rf_batch_load_dropped(rowfit_batch *batch, const rowfit_batch *clean, const
 
 static void load_dense(rowfit_batch *batch, const uint32_t *order)
 {
-    batch->loaded = rf_top_rows(batch->room, batch->rows);
+    batch->loaded = rf_top_rows(batch->workspace, batch->rows);
     if (!batch->whole.values) {
         gather(batch, order, batch->first, batch->loaded);
     } else if (!order) {

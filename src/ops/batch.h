@@ -13,27 +13,27 @@ enum {
     RF_BATCH_ONCE = 4,   /* It keeps none of it, since each row is loaded only once. */
 };
 
-/* A sparse buffer with its room, and where it is put together. On the CPU they are the same memory. */
+/* A sparse buffer with its capacity, and where it is put together. On the CPU they are the same memory. */
 typedef struct {
     rf_sparse_buffer buffer, staged;
     size_t capacity;
-} rf_sparse_room;
+} rf_sparse_scratch;
 
 struct rowfit_batch {
     rowfit_device *device;
     const rf_array *array;
     bool is_sparse, is_run; /* The rows that are loaded follow one another, from `first` on. */
     size_t most_rows, first, rows;
-    float *centre; /* Or NULL. */
+    float *centre; /* Subtracted from each row, or NULL. */
     rowfit_buffer centre_buffer;
-    /* Or NULL. The centre of each sparse column that every row stores, which is taken off its cells as they are loaded
+    /* NULL, or the centre of each sparse column that every row stores, which is taken off its cells as they are loaded
      * and is 0 in `centre_buffer`. Only such a column's mean can be so far above its deviation that products lose it.
      */
     float *shifts;
-    rowfit_buffer room, whole, loaded; /* Dense. */
+    rowfit_buffer workspace, whole, loaded; /* Dense. */
     float *staged;
     uint32_t *picks;
-    rf_sparse_room by_row, by_column;
+    rf_sparse_scratch by_row, by_column;
 };
 
 rowfit_batch *rf_batch_create(rowfit_device *device, const rf_array *array, size_t most_rows, const float *centre,

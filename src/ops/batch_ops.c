@@ -7,11 +7,11 @@ static bool is_loaded(const rowfit_device *device, const rowfit_batch *batch)
 }
 
 /* Takes off c what the centre adds to a product with b: 1 (centre b), or when it is turned, centre' (1' b). */
-static void subtract_centre(const rowfit_batch *batch, bool turns, float alpha, rowfit_buffer b, rowfit_buffer c)
+static void subtract_centre(const rowfit_batch *batch, bool transposes, float alpha, rowfit_buffer b, rowfit_buffer c)
 {
     rowfit_device *device = batch->device;
     const rowfit_buffer sums = rf_device_scratch(device, b.columns);
-    if (turns) {
+    if (transposes) {
         rf_ops_sum(device, RF_RULE_COPY, b, RF_NO_OPERAND, (rf_sums){false, 1, 0, sums.values});
         rowfit_ops_multiply(device, -alpha, batch->centre_buffer, ROWFIT_TRANSPOSED, sums, ROWFIT_AS_IS, 1, c);
     } else {
@@ -27,8 +27,8 @@ rowfit_status rowfit_ops_multiply_batch(rowfit_device *device, float alpha, cons
         return rf_device_status(device);
     if (!a->is_sparse)
         return rowfit_ops_multiply(device, alpha, a->loaded, a_turn, b, ROWFIT_AS_IS, beta, c);
-    bool turns = a_turn == ROWFIT_TRANSPOSED;
-    const rf_sparse_buffer *left = turns ? &a->by_column.buffer : &a->by_row.buffer;
+    bool transposes = a_turn == ROWFIT_TRANSPOSED;
+    const rf_sparse_buffer *left = transposes ? &a->by_column.buffer : &a->by_row.buffer;
     if (!RF_ACCEPTS(device, left->columns == b.rows && left->rows == c.rows && b.columns == c.columns, b, c))
         return rf_device_status(device);
     if (left->cells > 0)
@@ -39,7 +39,7 @@ rowfit_status rowfit_ops_multiply_batch(rowfit_device *device, float alpha, cons
     else
         rowfit_ops_fill(device, 0, c);
     if (a->centre)
-        subtract_centre(a, turns, alpha, b, c);
+        subtract_centre(a, transposes, alpha, b, c);
     return rf_device_status(device);
 }
 

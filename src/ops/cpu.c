@@ -61,14 +61,14 @@ static size_t pieces_for(const rf_map *map, size_t most)
     return pieces;
 }
 
-static inline const float *run_of(rf_operand operand, size_t row, size_t column, size_t count, float *room)
+static inline const float *run_of(rf_operand operand, size_t row, size_t column, size_t count, float *workspace)
 {
     static const float zeros[RUN];
     if (!operand.values || operand.column_step)
         return operand.values ? operand.values + row * operand.row_step + column : zeros;
     for (size_t i = 0; i < count; i++)
-        room[i] = operand.values[row * operand.row_step];
-    return room;
+        workspace[i] = operand.values[row * operand.row_step];
+    return workspace;
 }
 
 /* Writes a row's values, or adds them to a sum for each column, or returns their sum. */
@@ -76,13 +76,13 @@ static double map_row(const mapping *job, size_t row, double *sums)
 {
     const rf_map *map = job->map;
     const rf_formula formula = rf_formula_of_row(map, row);
-    float rooms[3][RUN];
+    float buffers[3][RUN];
     double sum = 0;
     for (size_t column = 0; column < map->columns; column += RUN) {
         size_t count = RF_MIN(map->columns - column, RUN);
-        const float *x = run_of(map->x, map->x_rows ? map->x_rows[row] : row, column, count, rooms[0]);
-        const float *y = run_of(map->y, row, column, count, rooms[1]);
-        float *out = job->sums ? rooms[2] : job->out.values + row * job->out.stride + column;
+        const float *x = run_of(map->x, map->x_rows ? map->x_rows[row] : row, column, count, buffers[0]);
+        const float *y = run_of(map->y, row, column, count, buffers[1]);
+        float *out = job->sums ? buffers[2] : job->out.values + row * job->out.stride + column;
         if (job->sums && !sums && formula.rule == RF_RULE_PRODUCT) {
             sum += job->kernels->wide_dot(x, y, count);
             continue;
@@ -91,7 +91,7 @@ static double map_row(const mapping *job, size_t row, double *sums)
         if (sums)
             job->kernels->add_wide(out, 1, count, sums + column);
         else if (job->sums)
-            sum += job->kernels->wide_dot(out, run_of((rf_operand){&(const float){1}, 0, 0}, 0, 0, count, rooms[0]),
+            sum += job->kernels->wide_dot(out, run_of((rf_operand){&(const float){1}, 0, 0}, 0, 0, count, buffers[0]),
                                           count);
     }
     return sum;

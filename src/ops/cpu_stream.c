@@ -42,9 +42,9 @@ static void multiply_piece(void *argument, size_t piece, size_t worker)
 bool rf_cpu_stream(rf_cpu *cpu, const rf_product *product)
 {
     const rowfit_buffer b = product->b;
-    if (cpu->device->context->isa == RF_ISA_SCALAR || product->turns_a || product->turns_b || product->alpha != 1 ||
-        product->beta != 0 || product->a.rows < FEWEST_ROWS || b.rows > LONGEST_ROW || b.columns > MOST_COLUMNS ||
-        b.columns % RF_LANES != 0)
+    if (cpu->device->context->isa == RF_ISA_SCALAR || product->transpose_a || product->transpose_b ||
+        product->alpha != 1 || product->beta != 0 || product->a.rows < FEWEST_ROWS || b.rows > LONGEST_ROW ||
+        b.columns > MOST_COLUMNS || b.columns % RF_LANES != 0)
         return false;
     stream job = {cpu->kernels, product, rf_cpu_partial(cpu, b.rows * b.columns, sizeof(float)), b.columns / RF_LANES,
                   rf_divide_up(b.rows * b.columns, BAND_CELLS)};

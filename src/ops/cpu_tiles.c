@@ -65,20 +65,20 @@ typedef struct {
 
 static size_t inner_of(const rf_product *product)
 {
-    return product->turns_a ? product->a.rows : product->a.columns;
+    return product->transpose_a ? product->a.rows : product->a.columns;
 }
 
-static const float *corner(rowfit_buffer buffer, bool turns, size_t row, size_t column)
+static const float *corner(rowfit_buffer buffer, bool transposes, size_t row, size_t column)
 {
-    return buffer.values + (turns ? column * buffer.stride + row : row * buffer.stride + column);
+    return buffer.values + (transposes ? column * buffer.stride + row : row * buffer.stride + column);
 }
 
 static void multiply_tile(const rf_blas *blas, const rf_product *own, rf_range rows, rf_range columns, rf_range inner)
 {
-    blas->gemm(RF_ROW_MAJOR, own->turns_a ? RF_TRANS : RF_NO_TRANS, own->turns_b ? RF_TRANS : RF_NO_TRANS,
+    blas->gemm(RF_ROW_MAJOR, own->transpose_a ? RF_TRANS : RF_NO_TRANS, own->transpose_b ? RF_TRANS : RF_NO_TRANS,
                size_of(rows), size_of(columns), size_of(inner), own->alpha,
-               corner(own->a, own->turns_a, rows.begin, inner.begin), (int)own->a.stride,
-               corner(own->b, own->turns_b, inner.begin, columns.begin), (int)own->b.stride, own->beta,
+               corner(own->a, own->transpose_a, rows.begin, inner.begin), (int)own->a.stride,
+               corner(own->b, own->transpose_b, inner.begin, columns.begin), (int)own->b.stride, own->beta,
                own->c.values + rows.begin * own->c.stride + columns.begin, (int)own->c.stride);
 }
 
@@ -108,8 +108,8 @@ static void multiply_piece(void *argument, size_t piece, size_t worker)
 
 static void gram_tile(const rf_blas *blas, const rf_product *own, rf_range rows, rf_range inner)
 {
-    blas->syrk(RF_ROW_MAJOR, RF_LOWER_HALF, own->turns_a ? RF_TRANS : RF_NO_TRANS, size_of(rows), size_of(inner),
-               own->alpha, corner(own->a, own->turns_a, rows.begin, inner.begin), (int)own->a.stride, own->beta,
+    blas->syrk(RF_ROW_MAJOR, RF_LOWER_HALF, own->transpose_a ? RF_TRANS : RF_NO_TRANS, size_of(rows), size_of(inner),
+               own->alpha, corner(own->a, own->transpose_a, rows.begin, inner.begin), (int)own->a.stride, own->beta,
                own->c.values + rows.begin * (own->c.stride + 1), (int)own->c.stride);
 }
 
@@ -242,8 +242,8 @@ static void triangular_piece(void *argument, size_t piece, size_t worker)
     const rf_range rows = slice(all.rows, piece, job->pieces);
     const size_t zeros = job->own.is_identity ? rows.begin : 0;
     (job->own.inverts ? job->blas->trsm : job->blas->trmm)(
-        RF_ROW_MAJOR, RF_ON_RIGHT, RF_LOWER_HALF, job->own.turns ? RF_TRANS : RF_NO_TRANS, RF_NON_UNIT, size_of(rows),
-        (int)(all.columns - zeros), 1, factor.values + zeros * (factor.stride + 1), (int)factor.stride,
+        RF_ROW_MAJOR, RF_ON_RIGHT, RF_LOWER_HALF, job->own.transposes ? RF_TRANS : RF_NO_TRANS, RF_NON_UNIT,
+        size_of(rows), (int)(all.columns - zeros), 1, factor.values + zeros * (factor.stride + 1), (int)factor.stride,
         all.values + rows.begin * all.stride + zeros, (int)all.stride);
 }
 
@@ -290,7 +290,7 @@ bool rf_cpu_factor(rf_engine *engine, rowfit_buffer a)
             return top.info == 0;
         const rowfit_buffer panel = rowfit_buffer_part(a, width, rest, 0, width);
         a = rowfit_buffer_part(a, width, rest, width, rest);
-        rf_cpu_triangular(engine, &(const rf_triangular){top.a, panel, .turns = true, .inverts = true});
-        run_gram(cpu, &(const rf_product){-1, 1, panel, panel, a, .turns_b = true}, false);
+        rf_cpu_triangular(engine, &(const rf_triangular){top.a, panel, .transposes = true, .inverts = true});
+        run_gram(cpu, &(const rf_product){-1, 1, panel, panel, a, .transpose_b = true}, false);
     }
 }

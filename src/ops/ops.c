@@ -18,9 +18,9 @@ static bool is_vector(rowfit_buffer buffer, size_t count)
     return buffer.rows == 1 && buffer.columns == count;
 }
 
-static rowfit_buffer turned(rowfit_buffer buffer, bool turns)
+static rowfit_buffer transposed(rowfit_buffer buffer, bool transposes)
 {
-    return turns ? (rowfit_buffer){buffer.values, buffer.columns, buffer.rows, 0} : buffer;
+    return transposes ? (rowfit_buffer){buffer.values, buffer.columns, buffer.rows, 0} : buffer;
 }
 
 rowfit_status rf_ops_map(rowfit_device *device, rf_map map, rowfit_buffer out)
@@ -66,7 +66,7 @@ rowfit_status rowfit_ops_multiply(rowfit_device *device, float alpha, rowfit_buf
                                   rowfit_buffer b, rowfit_turn b_turn, float beta, rowfit_buffer c)
 {
     const rf_product product = {alpha, beta, a, b, c, a_turn == ROWFIT_TRANSPOSED, b_turn == ROWFIT_TRANSPOSED, false};
-    const rowfit_buffer left = turned(a, product.turns_a), right = turned(b, product.turns_b);
+    const rowfit_buffer left = transposed(a, product.transpose_a), right = transposed(b, product.transpose_b);
     if (RF_ACCEPTS(device, left.columns == right.rows && c.rows == left.rows && c.columns == right.columns, a, b, c))
         device->engine->backend->multiply(device->engine, &product);
     return rf_device_status(device);
@@ -76,7 +76,7 @@ rowfit_status rowfit_ops_gram(rowfit_device *device, float alpha, rowfit_buffer 
                               rowfit_buffer c)
 {
     const rf_product product = {alpha, beta, a, a, c, turn == ROWFIT_TRANSPOSED, turn != ROWFIT_TRANSPOSED, false};
-    if (RF_ACCEPTS(device, c.rows == c.columns && c.rows == turned(a, product.turns_a).rows, a, c))
+    if (RF_ACCEPTS(device, c.rows == c.columns && c.rows == transposed(a, product.transpose_a).rows, a, c))
         device->engine->backend->gram(device->engine, &product);
     return rf_device_status(device);
 }
@@ -130,14 +130,15 @@ rowfit_status rf_ops_triangular(rowfit_device *device, rf_triangular job)
 rowfit_status rowfit_ops_solve(rowfit_device *device, rowfit_buffer factor, rowfit_buffer rows)
 {
     RF_ACCEPTS(device, factor.rows == factor.columns && rows.columns == factor.rows, factor, rows);
-    rf_ops_triangular(device, (rf_triangular){factor, rows, .turns = true, .inverts = true});
+    rf_ops_triangular(device, (rf_triangular){factor, rows, .transposes = true, .inverts = true});
     return rf_ops_triangular(device, (rf_triangular){factor, rows, .inverts = true});
 }
 
 rowfit_status rf_ops_invert_factor(rowfit_device *device, rowfit_buffer factor, rowfit_buffer out)
 {
     rowfit_ops_identity(device, out);
-    return rf_ops_triangular(device, (rf_triangular){factor, out, .turns = true, .inverts = true, .is_identity = true});
+    return rf_ops_triangular(device,
+                             (rf_triangular){factor, out, .transposes = true, .inverts = true, .is_identity = true});
 }
 
 rowfit_status rowfit_ops_invert(rowfit_device *device, rowfit_buffer factor, rowfit_buffer spare)
@@ -154,10 +155,10 @@ rowfit_status rowfit_ops_variances(rowfit_device *device, rowfit_buffer from, ro
 {
     if (!RF_ACCEPTS(device, is_vector(means, from.columns) && is_alike(means, variances), from, means, variances))
         return rf_device_status(device);
-    float share = 1 / (float)from.rows;
-    rf_ops_sum(device, RF_RULE_COPY, from, RF_NO_OPERAND, (rf_sums){false, share, 0, means.values});
+    float fraction = 1 / (float)from.rows;
+    rf_ops_sum(device, RF_RULE_COPY, from, RF_NO_OPERAND, (rf_sums){false, fraction, 0, means.values});
     return rf_ops_sum(device, RF_RULE_SQUARED_DIFFERENCE, from, rf_by_column(means),
-                      (rf_sums){false, share, 0, variances.values});
+                      (rf_sums){false, fraction, 0, variances.values});
 }
 
 rowfit_status rowfit_ops_fill(rowfit_device *device, float value, rowfit_buffer to)

@@ -188,12 +188,12 @@ static rowfit_status read_labels(rowfit_context *context, rowfit_matrix *matrix,
 }
 
 /* Every process matches the file with all rows, and keeps the labels of its own. */
-static rowfit_status read_labels_of_share(rowfit_context *context, const rowfit_context *together,
+static rowfit_status read_labels_of_shard(rowfit_context *context, const rowfit_context *together,
                                           rowfit_matrix *matrix, const char *path, rowfit_error *error)
 {
-    rowfit_matrix whole = {.numbers.rows = matrix->share.all};
+    rowfit_matrix whole = {.numbers.rows = matrix->shard.all};
     rowfit_list own = {0};
-    rowfit_status status = rf_share_check(&matrix->share, together, error);
+    rowfit_status status = rf_shard_check(&matrix->shard, together, error);
     for (size_t root = 0; root < rf_processes(together) && status == ROWFIT_OK; root++)
         status = rf_list_broadcast(together, &matrix->row_names, root, &whole.row_names, error);
     if (status == ROWFIT_OK)
@@ -202,7 +202,7 @@ static rowfit_status read_labels_of_share(rowfit_context *context, const rowfit_
         status = rf_same(together, rf_words_table_digest(&whole.labels) + rf_words_digest(&whole.labels, 0),
                          "see different labels at one path", error);
     for (size_t row = 0; row < rf_matrix_rows(matrix) && status == ROWFIT_OK; row++)
-        status = rf_list_add(&own, rowfit_matrix_label(&whole, matrix->share.first + row, 0), error);
+        status = rf_list_add(&own, rowfit_matrix_label(&whole, matrix->shard.first + row, 0), error);
     if (status == ROWFIT_OK)
         status = rowfit_matrix_set_labels(matrix, &own, error);
     rf_matrix_release(&whole);
@@ -215,8 +215,8 @@ rowfit_status rowfit_matrix_read_labels(rowfit_context *context, rowfit_matrix *
 {
     if (!matrix)
         return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
-    if (!matrix->share.cluster)
+    if (!matrix->shard.cluster)
         return read_labels(context, matrix, path, error);
-    const rowfit_context *together = rf_cluster_enter(matrix->share.cluster, context);
-    return rf_cluster_leave(together, read_labels_of_share(context, together, matrix, path, error), error);
+    const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
+    return rf_cluster_leave(together, read_labels_of_shard(context, together, matrix, path, error), error);
 }

@@ -293,7 +293,7 @@ static rowfit_status follow_first(reader *state, rowfit_error *error)
     return status;
 }
 
-/* An index 0 in any share means that all count from 0. */
+/* An index 0 in any shard means that all count from 0. */
 static rowfit_status agree_on_width(reader *state, rowfit_error *error)
 {
     rowfit_matrix *matrix = &state->matrix;
@@ -402,7 +402,7 @@ static rowfit_status read_matrix(const rowfit_context *context, const char *cons
     if (status == ROWFIT_OK && state.files > 1 && state.matrix.numbers.embedded)
         status = rowfit_embedded_compact(&state.matrix, error);
     if (status == ROWFIT_OK)
-        status = rf_matrix_make_share(&state.matrix, context, error);
+        status = rf_matrix_make_shard(&state.matrix, context, error);
     rf_paths_release(&found);
     rf_list_release(&state.header);
     rf_list_release(&state.first.by_number);
@@ -448,7 +448,7 @@ rowfit_status rowfit_matrix_from_frame(rowfit_context *context, const rowfit_fra
     if (status == ROWFIT_OK && options.transpose)
         status = transpose(&made, own, error);
     if (status == ROWFIT_OK)
-        status = rf_matrix_make_share(&made, own, error);
+        status = rf_matrix_make_shard(&made, own, error);
     rf_table_close(&table);
     rf_fp_restore(mode);
     return rf_matrix_deliver(status, &made, matrix, error);

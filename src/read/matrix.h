@@ -1,4 +1,4 @@
-/* One matrix, or one process's share of it, from files of any format. */
+/* One matrix, or one process's shard of it, from files of any format. */
 #ifndef RF_READ_MATRIX_H
 #define RF_READ_MATRIX_H
 

@@ -1,7 +1,7 @@
 #include "read/ratings.h"
 
 #include "base/options.h"
-#include "data/ratings_share.h"
+#include "data/ratings_shard.h"
 #include "data/unite.h"
 #include "io/files.h"
 #include "read/detect.h"
@@ -121,7 +121,7 @@ static rowfit_status read_ratings(const rowfit_context *context, const char *con
     reader state = reader_into(&builder, context, content);
     rowfit_status status = read_files(&state, paths, path_count, options, error);
     if (status == ROWFIT_OK)
-        status = context->cluster ? rf_builder_finish_share(&builder, context, ratings, error)
+        status = context->cluster ? rf_builder_finish_shard(&builder, context, ratings, error)
                                   : rf_builder_finish(&builder, context, ratings, error);
     return deliver(&state, status, ratings, error);
 }

@@ -20,6 +20,7 @@ struct rf_ratings_slot {
     size_t first_row; /* In the builder. */
     run_ids ids[RF_VALUE];
     size_t unrated, anonymous;
+    bool has_odd_ids; /* Some have been missing or too long, so every batch is cleaned. */
 };
 
 static void begin(void *data, size_t slot)
@@ -38,6 +39,8 @@ static rowfit_status number_rows(const rf_ratings_reader *reader, rf_ratings_slo
                                  const float *values, size_t count, rowfit_error *error)
 {
     uint32_t numbers[RF_VALUE][RF_BATCH_ROWS];
+    if (count == 0)
+        return ROWFIT_OK;
     if (!rf_reserve(&own->rows, &own->capacity, own->count + count, sizeof *own->rows))
         return rf_out_of_memory(error);
     for (size_t role = 0; role < RF_VALUE; role++) {
@@ -51,16 +54,6 @@ static rowfit_status number_rows(const rf_ratings_reader *reader, rf_ratings_slo
         rows[i] = (rf_triple){numbers[RF_USER][i], numbers[RF_ITEM][i], values ? values[i] : 1};
     own->count += count;
     return ROWFIT_OK;
-}
-
-/* With no branch: false if an id may be empty, too long, NULL or \N. */
-static bool are_plain(const rowfit_text *ids, size_t count)
-{
-    static const bool may_start_null[256] = {['N'] = true, ['n'] = true, ['\\'] = true};
-    bool is_odd = false;
-    for (size_t i = 0; i < count; i++)
-        is_odd |= may_start_null[(unsigned char)ids[i].data[0]] | (ids[i].size - 1 >= RF_MAX_ID_BYTES);
-    return !is_odd;
 }
 
 static bool is_nobody(const rf_ratings_reader *reader, rowfit_text id)
@@ -96,19 +89,38 @@ static rowfit_status clean(const rf_ratings_reader *reader, rf_ratings_slot *own
     return ROWFIT_OK;
 }
 
+/* An id that is missing or too long is never a known one, so it is enough to look at those that were new. If there is
+ * such an id, this takes the rows back. */
+static bool keep_if_plain(const rf_ratings_reader *reader, rf_ratings_slot *own, const size_t *fresh_before,
+                          size_t rows)
+{
+    for (size_t role = 0; role < RF_VALUE; role++) {
+        for (size_t i = fresh_before[role]; i < own->ids[role].fresh.count; i++) {
+            const rowfit_text id = rf_strings_at(&own->ids[role].fresh, i);
+            own->has_odd_ids |= id.size > RF_MAX_ID_BYTES || (id.size <= strlen("null") && is_nobody(reader, id));
+        }
+    }
+    for (size_t role = 0; role < RF_VALUE && own->has_odd_ids; role++)
+        rf_strings_truncate(&own->ids[role].fresh, fresh_before[role]);
+    own->count -= own->has_odd_ids ? rows : 0;
+    return !own->has_odd_ids;
+}
+
 static rowfit_status add_rows(void *data, size_t slot, rf_records *records, rowfit_error *error)
 {
     const rf_ratings_reader *reader = data;
     const rf_ratings_columns *columns = reader->columns;
     rf_ratings_slot *own = reader->slots + slot;
     const bool has_values = columns->roles[RF_VALUE].column != RF_NO_COLUMN || columns->layout == ROWFIT_LAYOUT_WIDE;
-    const bool is_clean = records->missing == 0 && !columns->are_floats[RF_USER] && !columns->are_floats[RF_ITEM] &&
-                          are_plain(records->texts, records->rows) &&
-                          are_plain(records->texts + RF_BATCH_ROWS, records->rows);
-    rowfit_status status = is_clean ? ROWFIT_OK : clean(reader, own, records, has_values, error);
-    return status == ROWFIT_OK && records->rows > 0
-               ? number_rows(reader, own, records->texts, has_values ? records->numbers : NULL, records->rows, error)
-               : status;
+    const float *values = has_values ? records->numbers : NULL;
+    const size_t fresh_before[] = {own->ids[RF_USER].fresh.count, own->ids[RF_ITEM].fresh.count};
+    rowfit_status status = ROWFIT_OK;
+    if (records->missing == 0 && !own->has_odd_ids && !columns->are_floats[RF_USER] && !columns->are_floats[RF_ITEM] &&
+        ((status = number_rows(reader, own, records->texts, values, records->rows, error)) != ROWFIT_OK ||
+         keep_if_plain(reader, own, fresh_before, records->rows)))
+        return status;
+    status = clean(reader, own, records, has_values, error);
+    return status == ROWFIT_OK ? number_rows(reader, own, records->texts, values, records->rows, error) : status;
 }
 
 /* A cell that is missing is no pair, and neither is a count of 0. */

@@ -1,4 +1,4 @@
-/* Sentences, or one process's share of them, from files. */
+/* Sentences, or one process's shard of them, from files. */
 #include "data/unite.h"
 #include "formats/conll.h"
 #include "io/files.h"
@@ -83,7 +83,7 @@ static rowfit_status adopt_layout(const reader *state, const char *name, rowfit_
 
 /* A title or a header that is as wide as the rows reads as a token, with a tag that no other has. Only the sample is
  * looked at, which is the same for any number of processes. */
-static rowfit_status doubt_first_token(const reader *state, rowfit_text sample, const char *name, rowfit_error *error)
+static rowfit_status warn_of_first_token(const reader *state, rowfit_text sample, const char *name, rowfit_error *error)
 {
     const rf_sentence_shape *shape = &state->layout.shape;
     if (state->layout.has_header || state->options.header != ROWFIT_AUTO || shape->is_conllu || shape->width < 2 ||
@@ -122,7 +122,7 @@ static rowfit_status add_file(void *argument, rf_source *source, bool is_first, 
     if (status == ROWFIT_OK)
         status = adopt_layout(state, source->name.text, error);
     if (status == ROWFIT_OK)
-        status = doubt_first_token(state, sample, source->name.text, error);
+        status = warn_of_first_token(state, sample, source->name.text, error);
     if (status == ROWFIT_OK) {
         size_t above = rowfit_sentences_count(state->whole);
         status = rf_chunks_read(state->context, source, &steps, error);
@@ -179,7 +179,7 @@ static rowfit_status read_files(reader *state, const char *const *paths, size_t 
     rf_paths_release(&found);
     if (status == ROWFIT_OK && rf_processes(context) > 1)
         status = follow_first(context, state->whole, error);
-    return status == ROWFIT_OK ? rf_sentences_make_share(state->whole, context, error) : status;
+    return status == ROWFIT_OK ? rf_sentences_make_shard(state->whole, context, error) : status;
 }
 
 static rowfit_status read_sentences(const rowfit_context *context, const char *const *paths, size_t path_count,

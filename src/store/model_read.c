@@ -63,10 +63,10 @@ static rowfit_status read_header(rf_model_file *file, size_t *size, rowfit_error
         return refuse_as(file, "truncated", error);
     /* Jansson 2.14 overruns a token whose buffer it cannot grow, so see first that there is room. It reports other
      * failed allocations as bad syntax, and only errno tells. */
-    void *room = rf_alloc(*size, PARSED_BYTES);
-    if (!room)
+    void *workspace = rf_alloc(*size, PARSED_BYTES);
+    if (!workspace)
         return rf_out_of_memory(error);
-    free(room);
+    free(workspace);
     errno = 0;
     file->header = json_loadb(bytes.data + LENGTH_BYTES, *size - LENGTH_BYTES, JSON_REJECT_DUPLICATES, NULL);
     if (!file->header && errno == ENOMEM)

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "store/model_file.h"
 
-enum { DATA_ALIGNMENT = 64, MAX_STORED = 2 * RF_MAX_TENSORS + 1, HEADER_ROOM = 16 << 10 };
+enum { DATA_ALIGNMENT = 64, MAX_STORED = 2 * RF_MAX_TENSORS + 1, HEADER_CAPACITY = 16 << 10 };
 
 rf_key rf_key_join(const char *name, const char *suffix)
 {
@@ -79,7 +79,7 @@ static json_t *describe_model(const rowfit_model *model)
 }
 
 /* Returns its length, or 0 if memory runs out. json_dumps() would not do: it can lose a key when it cannot grow. */
-static size_t make_header(const rowfit_model *model, const stored *list, size_t count, char text[HEADER_ROOM])
+static size_t make_header(const rowfit_model *model, const stored *list, size_t count, char text[HEADER_CAPACITY])
 {
     json_t *header = json_object();
     bool made = json_object_set_new(header, "__metadata__", describe_model(model)) == 0;
@@ -93,9 +93,9 @@ static size_t make_header(const rowfit_model *model, const stored *list, size_t 
                                   begin, offset);
         made = json_object_set_new(header, list[i].name.text, entry) == 0;
     }
-    size_t size = made ? json_dumpb(header, text, HEADER_ROOM, JSON_COMPACT | JSON_SORT_KEYS) : 0;
+    size_t size = made ? json_dumpb(header, text, HEADER_CAPACITY, JSON_COMPACT | JSON_SORT_KEYS) : 0;
     json_decref(header);
-    return size <= HEADER_ROOM ? size : 0;
+    return size <= HEADER_CAPACITY ? size : 0;
 }
 
 typedef struct {
@@ -124,7 +124,7 @@ rowfit_status rowfit_model_save(const rowfit_model *model, const char *path, row
 {
     stored list[MAX_STORED];
     size_t count = arrange(model, list);
-    char header[HEADER_ROOM];
+    char header[HEADER_CAPACITY];
     size_t size = make_header(model, list, count, header);
     hashed_output to = {0};
     rowfit_status status = size > 0 ? rowfit_output_open(path, &to.output, error) : rf_out_of_memory(error);

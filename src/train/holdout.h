@@ -4,16 +4,16 @@
 
 #include "data/matrix.h"
 
-/* Whether a holdout of `share` takes the cell at (row, column). For whole rows, `column` is 0. */
-bool rf_holdout_takes(uint64_t seed, double share, uint64_t row, uint32_t column);
+/* Whether a holdout of `fraction` takes the cell at (row, column). For whole rows, `column` is 0. */
+bool rf_holdout_takes(uint64_t seed, double fraction, uint64_t row, uint32_t column);
 
 /* Marks which of `count` rows, from row `first` on, it takes. It refuses to take all or none of all processes' rows,
  * each of which is a `noun`. Free `*marks` whether or not this succeeds. */
-rowfit_status rf_holdout_mark(const rowfit_context *context, uint64_t seed, double share, size_t first, size_t count,
+rowfit_status rf_holdout_mark(const rowfit_context *context, uint64_t seed, double fraction, size_t first, size_t count,
                               const char *noun, bool **marks, rowfit_error *error);
 
 /* Fills two zeroed matrices. */
-rowfit_status rf_holdout_split(const rowfit_matrix *matrix, const rowfit_context *context, uint64_t seed, double share,
-                               rowfit_matrix *kept, rowfit_matrix *held, rowfit_error *error);
+rowfit_status rf_holdout_split(const rowfit_matrix *matrix, const rowfit_context *context, uint64_t seed,
+                               double fraction, rowfit_matrix *kept, rowfit_matrix *held, rowfit_error *error);
 
 #endif

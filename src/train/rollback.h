@@ -6,11 +6,11 @@
 #include "store/model.h"
 
 /* Where it is kept, or NULL if no loss can be survived. */
-rf_memento *rf_rollback_place(const rowfit_context *context);
+rf_rollback_state *rf_rollback_place(const rowfit_context *context);
 
 /* These copy the tensors that a trainer exposes. */
-rowfit_status rf_rollback_save(rf_memento *memento, const rowfit_model *state, rowfit_error *error);
-void rf_rollback_restore(const rf_memento *memento, const rowfit_model *state);
+rowfit_status rf_rollback_save(rf_rollback_state *rollback, const rowfit_model *state, rowfit_error *error);
+void rf_rollback_restore(const rf_rollback_state *rollback, const rowfit_model *state);
 
 /* Overwrites them with those of rank 0. Collective. */
 rowfit_status rf_state_broadcast(const rowfit_context *context, const rowfit_model *state, rowfit_error *error);

@@ -58,7 +58,7 @@ typedef struct {
     rowfit_train_options options;
     bool is_root;
     rf_checkpoint checkpoint;
-    rf_memento *memento;
+    rf_rollback_state *rollback;
     uint64_t identity;
     struct {
         uint64_t steps;        /* That are done. */
@@ -99,21 +99,21 @@ static rowfit_status open_checkpoint(loop *run, rowfit_error *error)
 
 static bool remembers(const loop *run)
 {
-    return run->memento && run->memento->steps > 0 && run->memento->identity == run->identity;
+    return run->rollback && run->rollback->steps > 0 && run->rollback->identity == run->identity;
 }
 
 /* Rank 0 decides where to go on from: its memory after a loss, or else the file. */
 static rowfit_status find_origin(loop *run, rowfit_error *error)
 {
-    if (!run->checkpoint.path && !run->memento)
+    if (!run->checkpoint.path && !run->rollback)
         return ROWFIT_OK;
     run->checkpoint.digest = run->trainer->digest(run->trainer->state);
     rowfit_status status = rf_add_up(run->context, &run->checkpoint.digest, 1, error);
     run->identity += run->checkpoint.digest;
     if (remembers(run)) {
-        run->origin.steps = run->memento->steps;
-        run->origin.resumed_from = run->memento->resumed_from;
-        run->began = run->memento->began;
+        run->origin.steps = run->rollback->steps;
+        run->origin.resumed_from = run->rollback->resumed_from;
+        run->began = run->rollback->began;
     } else if (status == ROWFIT_OK && run->checkpoint.path && run->is_root) {
         status = rf_checkpoint_verify(&run->checkpoint, run->context, run->trainer, error);
         run->origin.steps = run->origin.resumed_from = run->checkpoint.steps;
@@ -123,11 +123,11 @@ static rowfit_status find_origin(loop *run, rowfit_error *error)
 
 static rowfit_status remember(const loop *run, const rowfit_model *state, uint64_t steps, rowfit_error *error)
 {
-    rf_memento *memento = run->memento;
-    rowfit_status status = memento ? rf_rollback_save(memento, state, error) : ROWFIT_OK;
-    if (memento && status == ROWFIT_OK)
-        *memento =
-            (rf_memento){run->identity, steps, run->origin.resumed_from, run->began, memento->bytes, memento->capacity};
+    rf_rollback_state *rollback = run->rollback;
+    rowfit_status status = rollback ? rf_rollback_save(rollback, state, error) : ROWFIT_OK;
+    if (rollback && status == ROWFIT_OK)
+        *rollback = (rf_rollback_state){run->identity, steps,           run->origin.resumed_from,
+                                        run->began,    rollback->bytes, rollback->capacity};
     return status;
 }
 
@@ -138,7 +138,7 @@ static rowfit_status restore(loop *run, rowfit_error *error)
     rf_say(run->context, ROWFIT_NOTE, "resuming after step %" PRIu64, run->origin.steps);
     rowfit_status status = trainer->expose(trainer->state, &state, error);
     if (status == ROWFIT_OK && run->is_root && remembers(run))
-        rf_rollback_restore(run->memento, &state);
+        rf_rollback_restore(run->rollback, &state);
     else if (status == ROWFIT_OK && run->is_root)
         status = rf_model_file_copy_all(&run->checkpoint.file, &state, error);
     rf_checkpoint_close(&run->checkpoint);
@@ -195,7 +195,7 @@ static rowfit_status save_or_warn(loop *run, const rowfit_model *state, int64_t 
 static rowfit_status commit(loop *run, int64_t steps, bool is_due, bool stops, rowfit_error *error)
 {
     rowfit_model state = {0};
-    if (!is_due && !run->memento)
+    if (!is_due && !run->rollback)
         return ROWFIT_OK;
     rowfit_status status = run->trainer->expose(run->trainer->state, &state, error);
     if (status == ROWFIT_OK)
@@ -251,7 +251,7 @@ rowfit_status rf_train(const rowfit_context *context, const rf_trainer *trainer,
     loop run = {.context = context,
                 .trainer = trainer,
                 .is_root = rf_rank(context) == 0,
-                .memento = rf_rollback_place(context),
+                .rollback = rf_rollback_place(context),
                 .identity = context->cluster ? context->cluster->trainings++ : 0,
                 .began = rf_machine_seconds(),
                 .callers_mode = rf_fp_enter()};

@@ -49,7 +49,7 @@ static void check_wholes(const rf_kernels *kernels, size_t stride, size_t terms,
             indices[i][at] = i == 2 ? 0 : draw(&seed, ROWS);
     }
     sums[LISTS * stride] = 0.5F;
-    kernels->sum_wholes(weights, stride, lists, terms, LISTS, sums);
+    kernels->sum_int16(weights, stride, lists, terms, LISTS, sums);
     for (size_t cell = 0; cell < LISTS * stride; cell++) {
         int sum = 0;
         for (size_t at = 0; at < terms; at++)

@@ -52,7 +52,7 @@ typedef struct {
     double factors[2][ROWS * WIDEST], biases[2][ROWS], squares;
 } reference;
 
-static const float offset = 3, scale = 0.8F, share = 0.4F, limit = 2;
+static const float offset = 3, scale = 0.8F, fraction = 0.4F, limit = 2;
 
 static double error_of(reference *exact, rf_sgd_cell cell)
 {
@@ -77,8 +77,8 @@ static void update(reference *exact, const rf_sgd_cell *cells, const double *err
     for (size_t j = 0; j < count; j++) {
         rf_sgd_row item = exact->start->rows[ITEMS][cells[j].item];
         double *q = exact->factors[ITEMS] + cells[j].item * exact->stride, *bias = exact->biases[ITEMS] + cells[j].item;
-        exact->biases[USERS][cells->user] += errors[j] * share * user.step;
-        *bias = item.bias_decay * *bias + errors[j] * share * item.step;
+        exact->biases[USERS][cells->user] += errors[j] * fraction * user.step;
+        *bias = item.bias_decay * *bias + errors[j] * fraction * item.step;
         for (size_t i = 0; i < exact->stride; i++) {
             p[i] += user.step * errors[j] * q[i];
             q[i] = item.decay * q[i] + item.step * errors[j] * old_p[i];
@@ -110,7 +110,7 @@ static void run_kernel(state *got, rf_isa isa, size_t stride, const rf_sgd_cell 
                           stride,
                           offset,
                           scale,
-                          share,
+                          fraction,
                           limit};
     rf_triple triples[CELLS];
     for (size_t i = 0; i < count; i++)

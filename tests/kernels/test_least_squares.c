@@ -29,11 +29,11 @@ static void check_solution(const rf_kernels *kernels, size_t columns, size_t str
 {
     const rf_system system = {rows, gram, NULL, columns, stride, 5, {0.5F, 2}, {1, 3}};
     rf_term terms[ROWS] = {0};
-    float x[WIDEST] = {1}, room[3 * WIDEST];
+    float x[WIDEST] = {1}, workspace[3 * WIDEST];
     uint64_t seed = count;
     for (size_t i = 0; i < count; i++)
         terms[i] = (rf_term){draw(&seed, ROWS), 1 + draw_signed(&seed)};
-    double got = kernels->solve_system(&system, terms, count, 200, x, room), objective = 0, gradient[WIDEST] = {0};
+    double got = kernels->solve_system(&system, terms, count, 200, x, workspace), objective = 0, gradient[WIDEST] = {0};
     for (size_t a = 0; a < columns; a++) {
         gradient[a] = system.ridge * x[a];
         for (size_t b = 0; b < columns; b++)

@@ -38,9 +38,9 @@ static pair make(size_t rows, size_t columns)
     return made;
 }
 
-static double at(pair own, bool turned, size_t row, size_t column)
+static double at(pair own, bool transposed, size_t row, size_t column)
 {
-    return turned ? own.here[column * own.columns + row] : own.here[row * own.columns + column];
+    return transposed ? own.here[column * own.columns + row] : own.here[row * own.columns + column];
 }
 
 /* What the device has now, in a new copy. */
@@ -58,14 +58,15 @@ static void expect_near(double got, double wanted, double tolerance)
 }
 
 /* Of large results, every row and column is checked in some cells. */
-static void expect_product(pair got, double alpha, pair a, bool turns_a, pair b, bool turns_b, double beta, pair before)
+static void expect_product(pair got, double alpha, pair a, bool transpose_a, pair b, bool transpose_b, double beta,
+                           pair before)
 {
-    size_t inner = turns_a ? a.rows : a.columns;
+    size_t inner = transpose_a ? a.rows : a.columns;
     for (size_t row = 0; row < got.rows; row++) {
         for (size_t column = got.rows > 50 ? row % 13 : 0; column<got.columns; column += got.rows> 50 ? 13 : 1) {
             double sum = 0;
             for (size_t i = 0; i < inner; i++)
-                sum += at(a, turns_a, row, i) * at(b, turns_b, i, column);
+                sum += at(a, transpose_a, row, i) * at(b, transpose_b, i, column);
             expect_near(at(got, false, row, column),
                         alpha * sum + (beta != 0 ? beta * at(before, false, row, column) : 0), 2e-4);
         }
@@ -116,27 +117,28 @@ static void products(void **unused)
     need_device();
     for (size_t i = 0; i < 4 * RF_COUNT(shapes); i++) {
         const size_t rows = shapes[i / 4][0], inner = shapes[i / 4][1], columns = shapes[i / 4][2];
-        const bool turns_a = i & 1, turns_b = i & 2;
-        const float beta = turns_b ? 0 : -0.5F;
-        const pair a = turns_a ? make(inner, rows) : make(rows, inner),
-                   b = turns_b ? make(columns, inner) : make(inner, columns);
+        const bool transpose_a = i & 1, transpose_b = i & 2;
+        const float beta = transpose_b ? 0 : -0.5F;
+        const pair a = transpose_a ? make(inner, rows) : make(rows, inner),
+                   b = transpose_b ? make(columns, inner) : make(inner, columns);
         pair c = make(rows, columns), square = make(rows, rows);
         if (beta == 0) {
             rowfit_ops_fill(device, NAN, c.there);
             rowfit_ops_fill(device, NAN, square.there);
         }
-        rowfit_ops_multiply(device, 2, a.there, (rowfit_turn)turns_a, b.there, (rowfit_turn)turns_b, beta, c.there);
-        expect_product(fetch(c), 2, a, turns_a, b, turns_b, beta, c);
-        rowfit_ops_gram(device, 2, a.there, (rowfit_turn)turns_a, beta, square.there);
+        rowfit_ops_multiply(device, 2, a.there, (rowfit_turn)transpose_a, b.there, (rowfit_turn)transpose_b, beta,
+                            c.there);
+        expect_product(fetch(c), 2, a, transpose_a, b, transpose_b, beta, c);
+        rowfit_ops_gram(device, 2, a.there, (rowfit_turn)transpose_a, beta, square.there);
         for (size_t cell = 0; cell < rows * rows; cell++)
             square.here[cell] = (float)at(square, cell / rows < cell % rows, cell / rows, cell % rows);
-        expect_product(fetch(square), 2, a, turns_a, a, !turns_a, beta, square);
+        expect_product(fetch(square), 2, a, transpose_a, a, !transpose_a, beta, square);
     }
 }
 
 typedef struct {
     size_t rows, inner, columns; /* No columns for a Gram matrix. */
-    bool turns_a, turns_b;
+    bool transpose_a, transpose_b;
     float alpha, beta;
 } product_case;
 
@@ -145,19 +147,20 @@ static void check_framed(const product_case *own, float *result)
 {
     enum { FRAME = 8 };
     const size_t rows = own->rows, inner = own->inner, columns = own->columns ? own->columns : rows;
-    const bool is_gram = own->columns == 0, turns_b = is_gram ? !own->turns_a : own->turns_b;
-    const pair a = own->turns_a ? make(inner, rows) : make(rows, inner), frame = make(rows + FRAME, columns + FRAME);
-    const pair b = is_gram ? a : turns_b ? make(columns, inner) : make(inner, columns);
+    const bool is_gram = own->columns == 0, transpose_b = is_gram ? !own->transpose_a : own->transpose_b;
+    const pair a = own->transpose_a ? make(inner, rows) : make(rows, inner),
+               frame = make(rows + FRAME, columns + FRAME);
+    const pair b = is_gram ? a : transpose_b ? make(columns, inner) : make(inner, columns);
     pair c = make(rows, columns);
     c.there = rowfit_buffer_part(frame.there, 0, rows, 0, columns);
     for (size_t cell = 0; is_gram && cell < rows * rows; cell++)
         c.here[cell] = (float)at(c, cell / rows < cell % rows, cell / rows, cell % rows);
     require_ok(own->beta == 0 ? rowfit_ops_fill(device, NAN, c.there) : rowfit_ops_upload(device, c.here, c.there));
-    require_ok(is_gram ? rowfit_ops_gram(device, own->alpha, a.there, (rowfit_turn)own->turns_a, own->beta, c.there)
-                       : rowfit_ops_multiply(device, own->alpha, a.there, (rowfit_turn)own->turns_a, b.there,
-                                             (rowfit_turn)turns_b, own->beta, c.there));
+    require_ok(is_gram ? rowfit_ops_gram(device, own->alpha, a.there, (rowfit_turn)own->transpose_a, own->beta, c.there)
+                       : rowfit_ops_multiply(device, own->alpha, a.there, (rowfit_turn)own->transpose_a, b.there,
+                                             (rowfit_turn)transpose_b, own->beta, c.there));
     const pair got = fetch(c), after = fetch(frame);
-    expect_product(got, own->alpha, a, own->turns_a, b, turns_b, own->beta, c);
+    expect_product(got, own->alpha, a, own->transpose_a, b, transpose_b, own->beta, c);
     for (size_t cell = 0; cell < frame.rows * frame.columns; cell++)
         require((cell / frame.columns < rows && cell % frame.columns < columns) ||
                 after.here[cell] == frame.here[cell]);

@@ -27,7 +27,7 @@ static rowfit_status check_rows(const rf_kmeans_data *data, const rf_kmeans *kme
 {
     const rf_space *space = &data->train;
     const rowfit_feature_options *text = &kmeans->features.options;
-    size_t rows = space->share.all, clusters = (size_t)kmeans->options.clusters;
+    size_t rows = space->shard.all, clusters = (size_t)kmeans->options.clusters;
     uint64_t counted = 0;
     const char *blank = data->matrix->is_text ? "no term of the vocabulary" : "only zeros";
     double longest = 0;
@@ -40,7 +40,7 @@ static rowfit_status check_rows(const rf_kmeans_data *data, const rf_kmeans *kme
         status = rf_allreduce(data->context, &longest, 1, ROWFIT_DOUBLE, ROWFIT_MAX, error);
     if (status != ROWFIT_OK)
         return status;
-    char share[RF_NUMBER_SIZE];
+    char fraction[RF_NUMBER_SIZE];
     if (clusters > rows)
         return rf_fail(error, ROWFIT_E_OPTION, "more clusters than rows: --clusters is %zu, but the data has %s%s",
                        clusters, rf_show_count(rows, "row").text,
@@ -48,7 +48,7 @@ static rowfit_status check_rows(const rf_kmeans_data *data, const rf_kmeans *kme
     if (data->matrix->is_text && kmeans->features.count == 0)
         return rf_fail(error, ROWFIT_E_INPUT,
                        "the documents have no word that passes --min-count %zu and --max-share %s%s",
-                       (size_t)text->min_count, rf_format_double(text->max_share, share),
+                       (size_t)text->min_count, rf_format_double(text->max_share, fraction),
                        text->stop_words ? " and is no stop word" : "");
     if (kmeans->features.width == 0)
         return rf_fail(error, ROWFIT_E_INPUT, "the matrix has no columns");
@@ -82,7 +82,7 @@ static double matrices_memory(const rf_kmeans_data *data)
 /* Of the search among rows that are validated on, which runs beside that of training. */
 static double other_memory(const rf_space *space, size_t clusters, double cells)
 {
-    return space->share.all > 0 ? rf_search_memory(space, clusters, cells) : 0;
+    return space->shard.all > 0 ? rf_search_memory(space, clusters, cells) : 0;
 }
 
 /* The most that is held at once. */
@@ -101,7 +101,7 @@ static double memory_needed(const rf_kmeans_data *data, const rf_kmeans *kmeans)
     const double cell_bytes = array->sparse ? 8 : 4, labels = kmeans->options.restarts > 1 ? 2 : 1;
     const double held = matrices_memory(data) + (double)rf_features_memory(&kmeans->features) + rf_space_memory(space) +
                         rf_space_memory(&data->valid) + rf_space_memory(&data->holdout) +
-                        labels * (double)space->share.all * sizeof(uint32_t) + (double)clusters * CLUSTER_BYTES +
+                        labels * (double)space->shard.all * sizeof(uint32_t) + (double)clusters * CLUSTER_BYTES +
                         start_cells * cell_bytes + rf_sums_memory(space, clusters, 0);
     const double sums = rf_sums_memory(space, clusters, cells) - rf_sums_memory(space, clusters, 0);
     /* The model's copy of the centroids takes the place of the search, which is larger. */

@@ -8,10 +8,10 @@
 rowfit_status rf_lloyd_create(rf_lloyd *lloyd, const rf_space *space, size_t clusters, bool at_unit_length,
                               rowfit_error *error)
 {
-    *lloyd = (rf_lloyd){.space = space, .all_labels = rf_alloc(space->share.all, sizeof *lloyd->labels)};
+    *lloyd = (rf_lloyd){.space = space, .all_labels = rf_alloc(space->shard.all, sizeof *lloyd->labels)};
     if (!lloyd->all_labels)
         return rf_out_of_memory(error);
-    lloyd->labels = lloyd->all_labels + space->share.first;
+    lloyd->labels = lloyd->all_labels + space->shard.first;
     rowfit_status status = rf_centroids_create(&lloyd->centroids, clusters, error);
     return status == ROWFIT_OK ? rf_sums_create(&lloyd->sums, space, clusters, at_unit_length, error) : status;
 }
@@ -64,7 +64,7 @@ static uint64_t key_of_fit(const rf_lloyd *lloyd, size_t row)
     float distance = rf_distance_of(lloyd->space, fit);
     uint32_t bits = 0;
     memcpy(&bits, &distance, sizeof bits);
-    return (uint64_t)(INT32_MAX - (bits & INT32_MAX)) << 32 | (lloyd->space->share.first + row);
+    return (uint64_t)(INT32_MAX - (bits & INT32_MAX)) << 32 | (lloyd->space->shard.first + row);
 }
 
 /* Gathers the keys of the rows that fit worst, in order. Each that refilling looks at ends up alone in a cluster, so
@@ -96,7 +96,7 @@ static rowfit_status refill(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *erro
     rowfit_status status = labels ? find_worst(lloyd, &worst, error) : rf_out_of_memory(error);
     const uint64_t *keys = worst.items;
     for (size_t i = 0; i < clusters && status == ROWFIT_OK; i++)
-        if ((uint32_t)keys[i] - space->share.first < rows)
+        if ((uint32_t)keys[i] - space->shard.first < rows)
             labels[i] = lloyd->all_labels[(uint32_t)keys[i]];
     if (status == ROWFIT_OK)
         status = rf_allreduce(space->context, labels, clusters, ROWFIT_UINT32, ROWFIT_SUM, error);
@@ -107,7 +107,7 @@ static rowfit_status refill(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *erro
             next++;
         sizes[labels[next]]--;
         sizes[cluster]++;
-        size_t row = (uint32_t)keys[next++] - space->share.first;
+        size_t row = (uint32_t)keys[next++] - space->shard.first;
         if (row < rows) {
             lloyd->labels[row] = cluster;
             lloyd->search->forget(lloyd->search, row);

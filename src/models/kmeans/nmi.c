@@ -12,8 +12,8 @@ static double entropy(const uint64_t *keys, size_t count, unsigned shift)
     for (size_t at = 0, end = 0; at < count; at = end) {
         while (end < count && keys[end] >> shift == keys[at] >> shift)
             end++;
-        double share = (double)(end - at) / (double)count;
-        sum -= share * rf_log(share);
+        double fraction = (double)(end - at) / (double)count;
+        sum -= fraction * rf_log(fraction);
     }
     return sum;
 }

@@ -78,7 +78,7 @@ static rowfit_status adopt_start(rf_kmeans *kmeans, rowfit_context *context, con
 {
     rowfit_kmeans_options *options = &kmeans->options;
     int64_t count = (int64_t)rf_matrix_rows(start);
-    if (start->share.cluster)
+    if (start->shard.cluster)
         return rf_fail(error, ROWFIT_E_OPTION, "every process needs all of the centroids, not a share");
     if (options->restarts > 1)
         return rf_fail(error, ROWFIT_E_OPTION, "every run from given centroids is the same; leave out --restarts");

@@ -10,7 +10,7 @@ enum {
     WIDEST_FULL = 128,  /* Lanes. Up to here a row's sums fit the registers, and a list is slower than a full row. */
     FULL_PER_CELL = 32, /* Bytes of full rows that one cell of the data justifies, beyond the first SMALL_BYTES. */
     SMALL_BYTES = 16 << 20,
-    FULL_SHARE = 8,         /* A feature gets a full row if it has a weight in one lane of so many. */
+    FULL_FRACTION = 8,      /* A feature gets a full row if it has a weight in one lane of so many. */
     BAND_BYTES = 128 << 10, /* Of full rows to clear and fill while they are in the cache. */
     PIECES_PER_THREAD = 4,
 };
@@ -121,7 +121,7 @@ static rowfit_status lay_out_lists(filling *job, const rowfit_context *context, 
     uint32_t full_rows = 0;
     uint64_t *counts = weights->starts + 1;
     for (size_t feature = 0; feature < job->features; feature++) {
-        bool is_full = counts[feature] * FULL_SHARE >= weights->stride;
+        bool is_full = counts[feature] * FULL_FRACTION >= weights->stride;
         weights->places[feature] = is_full ? full_rows++ : RF_LISTED;
         counts[feature] *= !is_full;
     }
@@ -179,7 +179,7 @@ double rf_panel_memory(const rf_space *space, size_t clusters, double cells)
     if (suits_full(array, stride))
         return full;
     return features * (sizeof(uint32_t) + sizeof(uint64_t)) +
-           RF_MIN(cells * FULL_SHARE * sizeof(float), full + cells * sizeof(rf_listed));
+           RF_MIN(cells * FULL_FRACTION * sizeof(float), full + cells * sizeof(rf_listed));
 }
 
 rowfit_status rf_panel_fill(rf_panel *panel, const rf_space *space, const rf_centroids *centroids,

@@ -163,10 +163,10 @@ rowfit_status rowfit_kmeans_evaluate(rowfit_context *context, const rowfit_model
     comparison own;
     rowfit_kmeans_metrics found = {.size = metrics->size};
     uint32_t *labels = NULL;
-    const rowfit_context *together = rf_cluster_enter(matrix->share.cluster, context);
+    const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
     rowfit_status status = begin(&own, together, model, matrix, error);
     if (status == ROWFIT_OK)
-        status = rf_share_check(&matrix->share, together, error);
+        status = rf_shard_check(&matrix->shard, together, error);
     if (status == ROWFIT_OK) {
         found.rows = rf_matrix_all_rows(matrix);
         labels = rf_alloc(rf_matrix_rows(matrix), sizeof *labels);

@@ -1,6 +1,6 @@
-/* The search among dense rows, a block at a time. doubts.h has the idea. */
+/* The search among dense rows, a block at a time. recheck.h has the idea. */
 #include "base/threads.h"
-#include "models/kmeans/doubts.h"
+#include "models/kmeans/recheck.h"
 #include "models/kmeans/search.h"
 
 enum { FEWEST_BLOCK_ROWS = 24, BLOCK_BYTES = 512 << 10, PIECE_BLOCKS = 8 };
@@ -16,7 +16,7 @@ typedef struct {
     size_t block_rows;
     float *scores; /* A block of these, of tops and of rows for each worker. */
     rf_top *tops;
-    rf_room room;
+    rf_row_buffer workspace;
 } dense_search;
 
 static double offset_of(const rf_bounds *bounds, size_t row, rowfit_vector cells)
@@ -38,21 +38,21 @@ static bool stays(const dense_search *search, size_t row)
 
 static void assign_rows(const dense_search *search, size_t begin, size_t end, size_t worker)
 {
-    rf_doubts doubts; /* Too large to clear for every few rows. */
-    doubts.bounds = &search->bounds;
-    doubts.scores = search->scores + worker * search->block_rows * search->bounds.tiles.lanes;
-    doubts.tops = search->tops + worker * search->block_rows * search->bounds.tiles.groups;
+    rf_recheck recheck; /* Too large to clear for every few rows. */
+    recheck.bounds = &search->bounds;
+    recheck.scores = search->scores + worker * search->block_rows * search->bounds.tiles.lanes;
+    recheck.tops = search->tops + worker * search->block_rows * search->bounds.tiles.groups;
     for (size_t row = begin; row < end && !rf_space_abandons(search->base.space);) {
-        for (doubts.count = 0; row < end && doubts.count < search->block_rows; row++) {
+        for (recheck.count = 0; row < end && recheck.count < search->block_rows; row++) {
             if (search->is_warm && stays(search, row))
                 continue;
-            rowfit_vector cells =
-                rf_array_read(&search->base.space->rows.array, row, rf_room_at(&search->room, worker, doubts.count));
+            rowfit_vector cells = rf_array_read(&search->base.space->rows.array, row,
+                                                rf_row_buffer_at(&search->workspace, worker, recheck.count));
             if (!search->is_warm)
                 search->bounds.offsets[row] = offset_of(&search->bounds, row, cells);
-            rf_doubts_add(&doubts, row, cells.values);
+            rf_recheck_add(&recheck, row, cells.values);
         }
-        search->bounding->resolve(&doubts, !search->is_warm);
+        search->bounding->resolve(&recheck, !search->is_warm);
     }
 }
 
@@ -79,7 +79,7 @@ static void search_piece(void *argument, size_t piece, size_t worker)
 static size_t block_rows_for(size_t columns, size_t clusters)
 {
     size_t rows = BLOCK_BYTES / ((columns + clusters) * sizeof(float));
-    return RF_MIN(RF_MAX(rows, FEWEST_BLOCK_ROWS), RF_MOST_DOUBTS);
+    return RF_MIN(RF_MAX(rows, FEWEST_BLOCK_ROWS), RF_MOST_RECHECKS);
 }
 
 double rf_dense_search_memory(const rf_space *space, size_t clusters)
@@ -89,7 +89,7 @@ double rf_dense_search_memory(const rf_space *space, size_t clusters)
     const size_t block_rows = block_rows_for(array->columns, clusters);
     const size_t row_bytes = sizeof(double) + (1 + rf_tiles_bounds(clusters, array->columns)) * sizeof(float);
     return rf_tiles_memory(clusters, array->columns) + (double)array->rows * (double)row_bytes +
-           (double)(threads * block_rows * lanes * sizeof(float)) + rf_room_memory(array, threads, block_rows);
+           (double)(threads * block_rows * lanes * sizeof(float)) + rf_row_buffer_memory(array, threads, block_rows);
 }
 
 /* Returns the threads to use. */
@@ -134,10 +134,10 @@ static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint
     search->distances = NULL;
     search->scores = rf_alloc_aligned(threads * search->block_rows, tiles->lanes * sizeof *search->scores);
     search->tops = rf_alloc_aligned(threads * search->block_rows, tiles->groups * sizeof *search->tops);
-    status = rf_room_create(&search->room, &base->space->rows.array, threads, search->block_rows, error);
+    status = rf_row_buffer_create(&search->workspace, &base->space->rows.array, threads, search->block_rows, error);
     if (status == ROWFIT_OK)
         status = search->scores && search->tops ? run_pass(search, threads, error) : rf_out_of_memory(error);
-    rf_room_release(&search->room);
+    rf_row_buffer_release(&search->workspace);
     free(search->scores);
     free(search->tops);
     search->is_warm = true;

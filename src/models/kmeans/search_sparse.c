@@ -6,20 +6,20 @@
  * differences are lost to rounding; such a row is scored again in double precision. */
 #include "base/memory.h"
 #include "base/threads.h"
-#include "models/kmeans/narrow.h"
+#include "models/kmeans/local_columns.h"
 #include "models/kmeans/panel.h"
 
 enum { PIECE_ROWS = 1024, MOST_BLOCK_ROWS = 64, BLOCK_BYTES = 16 << 10 };
 
-static const double worth_splitting = 0.6; /* The greatest share of the lanes that may have moved. */
+static const double worth_splitting = 0.6; /* The greatest fraction of the lanes that may have moved. */
 
-static const double near = 0x1p-8; /* A squared distance, as a share of the squared length of the row. */
+static const double near = 0x1p-8; /* A squared distance, as a fraction of the squared length of the row. */
 
 typedef struct {
     rf_search base;
     rf_layout layout;
-    rf_narrow narrow;      /* What the panels are made of, and multiplied by. */
-    rf_panel first, still; /* `first` has all centroids, or those that moved. */
+    rf_local_columns local; /* What the panels are made of, and multiplied by. */
+    rf_panel first, still;  /* `first` has all centroids, or those that moved. */
     bool is_warm, is_split;
     float *scores; /* Of each row with its centroid. Infinity if the float scores did not choose that centroid. */
 
@@ -36,7 +36,7 @@ static void multiply(const sparse_search *search, const rf_panel *panel, const u
                      float *out)
 {
     const rf_space *space = search->base.space;
-    const rf_array *array = &search->narrow.space.rows.array;
+    const rf_array *array = &search->local.space.rows.array;
     const rf_sparse_rows rows = {array->starts, array->indices, array->values, rf_array_cells(array), picks, count};
     space->kernels->sparse_products(&rows, &panel->weights, out);
 }
@@ -79,7 +79,7 @@ static bool is_near(const rf_space *space, size_t row, double score)
 static void rescore(const sparse_search *search, const rf_panel *panel, size_t row, double *products, double *best)
 {
     const rf_space *space = search->base.space;
-    rf_panel_multiply_wide(panel, rf_array_row(&search->narrow.space.rows.array, row), products);
+    rf_panel_multiply_wide(panel, rf_array_row(&search->local.space.rows.array, row), products);
     for (size_t lane = 0; lane < panel->count; lane++) {
         uint32_t cluster = panel->clusters[lane];
         double score = space->cosine ? products[lane] * rf_centroid_scale(space, search->centroids, cluster)
@@ -168,16 +168,16 @@ static void search_piece(void *argument, size_t piece, size_t worker)
 
 static rowfit_status fill_panels(sparse_search *search, const rf_centroids *centroids, rowfit_error *error)
 {
-    rf_narrow *narrow = &search->narrow;
-    rowfit_status status = narrow->whole ? ROWFIT_OK : rf_narrow_create(narrow, search->base.space, error);
+    rf_local_columns *local = &search->local;
+    rowfit_status status = local->whole ? ROWFIT_OK : rf_local_columns_create(local, search->base.space, error);
     if (status == ROWFIT_OK)
-        status = rf_narrow_update(narrow, centroids, !search->is_split, error);
+        status = rf_local_columns_update(local, centroids, !search->is_split, error);
     if (status == ROWFIT_OK)
-        status = rf_panel_fill(&search->first, &narrow->space, &narrow->centroids,
+        status = rf_panel_fill(&search->first, &local->space, &local->centroids,
                                search->is_split ? RF_MOVED_CENTROIDS : RF_ALL_CENTROIDS, search->layout, error);
     if (status == ROWFIT_OK && search->is_split)
-        status = rf_panel_fill(&search->still, &narrow->space, &narrow->centroids, RF_STILL_CENTROIDS, search->layout,
-                               error);
+        status =
+            rf_panel_fill(&search->still, &local->space, &local->centroids, RF_STILL_CENTROIDS, search->layout, error);
     return status;
 }
 
@@ -238,7 +238,7 @@ static void forget(rf_search *base, size_t row)
 static void destroy(rf_search *base)
 {
     sparse_search *search = (sparse_search *)base;
-    rf_narrow_release(&search->narrow);
+    rf_local_columns_release(&search->local);
     rf_panel_release(&search->first);
     rf_panel_release(&search->still);
     free(search->scores);

@@ -12,10 +12,10 @@ enum { PIECE_ROWS = 4096, DENSE_BLOCK = 16, WEIGHT_BITS = 30, MOST_TRIALS = RF_L
 /* `*eligible` receives, for the rows of all processes, whether each counts. Free it whether or not this succeeds. */
 static rowfit_status list_eligible(const rf_space *space, bool **eligible, rowfit_error *error)
 {
-    if (!(*eligible = rf_alloc(space->share.all, sizeof **eligible)))
+    if (!(*eligible = rf_alloc(space->shard.all, sizeof **eligible)))
         return rf_out_of_memory(error);
     for (size_t row = 0; row < space->rows.array.rows; row++)
-        (*eligible)[space->share.first + row] = rf_space_counts(space, row);
+        (*eligible)[space->shard.first + row] = rf_space_counts(space, row);
     return rf_spread_own(space->context, *eligible, sizeof **eligible, space->rows.array.rows, error);
 }
 
@@ -23,7 +23,7 @@ static size_t draw_row(const rf_space *space, const rf_seeding *seeding, size_t 
 {
     const rf_stream stream = {seeding->seed, RF_DRAW_SEED_ROWS, (uint64_t)seeding->restart << 32 | step};
     for (uint32_t attempt = 0;; attempt++) {
-        size_t row = rf_random_below(stream, attempt, space->share.all);
+        size_t row = rf_random_below(stream, attempt, space->shard.all);
         if (eligible[row])
             return row;
     }
@@ -31,7 +31,7 @@ static size_t draw_row(const rf_space *space, const rf_seeding *seeding, size_t 
 
 static uint32_t own_number(const rf_space *space, size_t row)
 {
-    return row - space->share.first < space->rows.array.rows ? (uint32_t)(row - space->share.first) : RF_ABSENT;
+    return row - space->shard.first < space->rows.array.rows ? (uint32_t)(row - space->shard.first) : RF_ABSENT;
 }
 
 rowfit_status rf_seed_randomly(const rf_space *space, const rf_seeding *seeding, rowfit_error *error)
@@ -61,12 +61,12 @@ typedef struct {
     float *squares, *scales; /* Of the rows as they are compared. */
     rf_array by_column;      /* Sparse: the scaled rows, transposed. */
     float *tile;             /* Dense: the candidates. */
-    rf_room room;
+    rf_row_buffer workspace;
     float scale;
     size_t trials;
     uint32_t candidates[MOST_TRIALS]; /* RF_ABSENT if another process holds it. */
     rf_space drawn;                   /* Their rows. */
-    uint64_t *shares;                 /* The weight of each process's rows, laid end to end. */
+    uint64_t *shards;                 /* The weight of each process's rows, laid end to end. */
     outlook now, with[MOST_TRIALS];   /* As it is, and as it would be with each candidate. */
 } greedy;
 
@@ -82,7 +82,7 @@ double rf_seed_memory(const rf_space *space, size_t count)
     double cells = array->sparse ? 2 * (double)(rf_array_cells(array) + array->columns)
                                  : (double)array->columns * (double)(RF_LANES + trials_for(count));
     return (cells + (double)array->rows * (double)(trials_for(count) + 4)) * sizeof(float) +
-           rf_room_memory(array, rf_space_threads(space, RF_LANES), DENSE_BLOCK);
+           rf_row_buffer_memory(array, rf_space_threads(space, RF_LANES), DENSE_BLOCK);
 }
 
 static float square_of(const rf_space *space, size_t row)
@@ -117,7 +117,7 @@ static void measure_dense(const greedy *state, size_t begin, size_t end, size_t 
     for (size_t count = 0; begin < end; begin += count) {
         count = RF_MIN(end - begin, DENSE_BLOCK);
         for (size_t i = 0; i < count; i++) {
-            rows[i] = rf_array_read(array, begin + i, rf_room_at(&state->room, worker, i)).values;
+            rows[i] = rf_array_read(array, begin + i, rf_row_buffer_at(&state->workspace, worker, i)).values;
             out[i] = distances[i];
         }
         state->space->kernels->tile_distances(rows, state->scales + begin, count, array->columns, state->tile, out);
@@ -174,9 +174,9 @@ static rowfit_status rescale(greedy *state, rowfit_error *error)
     state->scale = scale;
     for (size_t piece = 0; piece < state->pieces && has_changed; piece++)
         weigh(state, &state->now, piece);
-    free(state->shares);
-    state->shares = NULL;
-    return status == ROWFIT_OK ? rf_starts(context, total_of(state, &state->now), &state->shares, error) : status;
+    free(state->shards);
+    state->shards = NULL;
+    return status == ROWFIT_OK ? rf_starts(context, total_of(state, &state->now), &state->shards, error) : status;
 }
 
 /* Takes the candidate that leaves the least weight; of equals, the first. */
@@ -211,7 +211,7 @@ static rowfit_status take_best(greedy *state, uint32_t *row, rowfit_error *error
 /* The row whose weight covers `target`, with the weights laid end to end; RF_ABSENT if another process holds it. */
 static uint32_t row_at(const greedy *state, uint64_t target)
 {
-    const uint64_t *own = state->shares + rf_rank(state->space->context);
+    const uint64_t *own = state->shards + rf_rank(state->space->context);
     if (target < own[0] || target >= own[1])
         return RF_ABSENT;
     size_t piece = 0;
@@ -260,7 +260,7 @@ static rowfit_status prepare(greedy *state, size_t trials, rowfit_error *error)
     }
     if (!array->sparse) {
         memset(state->tile, 0, array->columns * RF_LANES * sizeof *state->tile);
-        return rf_room_create(&state->room, array, state->threads, DENSE_BLOCK, error);
+        return rf_row_buffer_create(&state->workspace, array, state->threads, DENSE_BLOCK, error);
     }
     rowfit_status status = rf_array_transpose(array, space->context, &state->by_column, error);
     for (size_t i = 0, cells = rf_array_cells(array); status == ROWFIT_OK && space->cosine && i < cells; i++)
@@ -279,7 +279,7 @@ rowfit_status rf_seed_greedily(const rf_space *space, const rf_seeding *seeding,
     for (size_t step = 0; step < seeding->count && status == ROWFIT_OK; step++) {
         const rf_stream stream = {seeding->seed, RF_DRAW_SEED_TRIALS, (uint64_t)seeding->restart << 32 | step};
         /* It is 0 at first, and once every row equals a chosen one. */
-        uint64_t total = state.shares ? state.shares[rf_processes(space->context)] : 0;
+        uint64_t total = state.shards ? state.shards[rf_processes(space->context)] : 0;
         state.trials = total > 0 ? trials : 1;
         for (uint32_t trial = 0; trial < state.trials; trial++)
             state.candidates[trial] = total > 0 ? row_at(&state, rf_random_below(stream, trial, total))
@@ -293,9 +293,9 @@ rowfit_status rf_seed_greedily(const rf_space *space, const rf_seeding *seeding,
         release_outlook(state.with + trial);
     rf_space_release(&state.drawn);
     rf_array_release(&state.by_column);
-    rf_room_release(&state.room);
+    rf_row_buffer_release(&state.workspace);
     free(eligible);
-    free(state.shares);
+    free(state.shards);
     free(state.squares);
     free(state.scales);
     free(state.tile);

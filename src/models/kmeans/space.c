@@ -50,9 +50,9 @@ rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *e
         (double)held + (double)array->rows * ROW_BYTES + (with_peaks ? (double)(threads * stride * sizeof(float)) : 0);
     rowfit_status status = rf_memory_check(space->context, bytes, "comparing the rows", error);
     if (status == ROWFIT_OK)
-        status = rf_share_locate(space->context, array->rows, &space->share, error);
+        status = rf_shard_locate(space->context, array->rows, &space->shard, error);
     if (status == ROWFIT_OK)
-        status = rf_room_create(&space->room, array, (size_t)space->context->options.threads, 1, error);
+        status = rf_row_buffer_create(&space->workspace, array, (size_t)space->context->options.threads, 1, error);
     if (status != ROWFIT_OK)
         return status;
     space->squares = rf_alloc(array->rows, sizeof *space->squares);
@@ -68,7 +68,7 @@ rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *e
         if (space->squares[row] > RF_LONGEST_SQUARE)
             return rf_fail(error, ROWFIT_E_LIMIT,
                            "row %zu is longer than 1e18, too long for k-means; scale the data down",
-                           space->share.first + row + 1);
+                           space->shard.first + row + 1);
     return with_peaks ? rf_allreduce(space->context, space->peaks, array->columns, ROWFIT_FLOAT, ROWFIT_MAX, error)
                       : ROWFIT_OK;
 }
@@ -80,7 +80,7 @@ double rf_space_memory(const rf_space *space)
         return 0;
     return (double)rf_array_memory(array) + (double)array->rows * sizeof(double) * (space->rows.outside ? 2 : 1) +
            (space->peaks ? (double)array->columns * sizeof *space->peaks : 0) +
-           rf_room_memory(array, (size_t)space->context->options.threads, 1);
+           rf_row_buffer_memory(array, (size_t)space->context->options.threads, 1);
 }
 
 /* Only one process has anything but zeros at any place, so adding up copies it. */
@@ -126,7 +126,7 @@ rowfit_status rf_space_collect(const rf_space *space, const uint32_t *rows, size
 void rf_space_release(rf_space *space)
 {
     rf_feature_rows_release(&space->rows);
-    rf_room_release(&space->room);
+    rf_row_buffer_release(&space->workspace);
     free(space->squares);
     free(space->peaks);
 }

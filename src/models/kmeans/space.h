@@ -18,8 +18,8 @@ typedef struct {
     const rowfit_context *context;
     const rf_kernels *kernels;
     rf_feature_rows rows;
-    rf_room room;   /* A row for each thread. */
-    rf_share share; /* Where they stand among the rows of all processes. */
+    rf_row_buffer workspace; /* A row for each thread. */
+    rf_shard shard;          /* Where they stand among the rows of all processes. */
     bool cosine;
     bool skips_empty; /* Rows of zeros are left out under any metric, as documents with no known term are. */
     bool may_abandon; /* Whether a pass may skip its remaining rows once the context is cancelled. */
@@ -42,7 +42,7 @@ rowfit_status rf_space_collect(const rf_space *space, const uint32_t *rows, size
 /* It lasts until the same worker reads another. The calling thread is worker 0. */
 static inline rowfit_vector rf_space_row(const rf_space *space, size_t row, size_t worker)
 {
-    return rf_array_read(&space->rows.array, row, rf_room_at(&space->room, worker, 0));
+    return rf_array_read(&space->rows.array, row, rf_row_buffer_at(&space->workspace, worker, 0));
 }
 
 /* Under cosine a row of zeros has no direction, and takes no part in training. */

@@ -41,7 +41,7 @@ static rowfit_status choose_scales(rf_sums *sums, rowfit_error *error)
                                : rf_relay(space->context, job.totals, sizeof job.totals, add_lengths, &job, error);
     double lengths = job.totals[1];
     sums->squares = job.totals[0];
-    double rows = (double)space->share.all, common = scale_for(sums->at_unit_length ? rows : lengths);
+    double rows = (double)space->shard.all, common = scale_for(sums->at_unit_length ? rows : lengths);
     for (size_t feature = 0; feature < array->columns; feature++) {
         double peak = sums->at_unit_length ? 1 : space->peaks[feature];
         bool is_small = peak * common < 0x1p32 && rows * peak < lengths;

@@ -44,18 +44,18 @@ static uint64_t digest(void *argument)
     const trainer *state = argument;
     const rowfit_matrix *matrix = state->data.matrix;
     return rowfit_matrix_digest(state->given_context, matrix) +
-           (matrix->share.rank == 0 ? rf_digest_term(DIGEST_STORAGE, 0, rf_matrix_form(matrix)) : 0);
+           (matrix->shard.rank == 0 ? rf_digest_term(DIGEST_STORAGE, 0, rf_matrix_form(matrix)) : 0);
 }
 
 static size_t rows_of(const trainer *state)
 {
-    return state->data.train.share.all;
+    return state->data.train.shard.all;
 }
 
 static void copy_own_labels(const trainer *state, uint32_t *to, const uint32_t *from)
 {
     const rf_space *space = &state->data.train;
-    memcpy(to + space->share.first, from + space->share.first, space->rows.array.rows * sizeof *to);
+    memcpy(to + space->shard.first, from + space->shard.first, space->rows.array.rows * sizeof *to);
 }
 
 static rowfit_status prepare(void *argument, int64_t format_version, rowfit_error *error)
@@ -109,7 +109,7 @@ static rowfit_status validate(const trainer *state, rf_space *space, const char 
                               rowfit_error *error)
 {
     double objective = 0;
-    if (space->share.all == 0)
+    if (space->shard.all == 0)
         return ROWFIT_OK;
     space->may_abandon = step->may_abandon;
     rowfit_status status = rf_kmeans_assign(space, &state->lloyd.centroids, NULL, NULL, &objective, error);
@@ -235,7 +235,7 @@ rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *
     *model = NULL;
     if (!matrix)
         return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
-    const rowfit_context *together = rf_cluster_enter(matrix->share.cluster, context);
+    const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
     rf_kmeans *kmeans = rf_kmeans_create();
     if (!kmeans)
         return rf_cluster_leave(together, rf_out_of_memory(error), error);
@@ -244,7 +244,7 @@ rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *
                      .data = {.context = together, .matrix = matrix, .valid_matrix = valid}};
     rowfit_matrix *read = NULL;
     rf_fp_mode mode = rf_fp_enter();
-    rowfit_status status = rf_shares_check(&matrix->share, valid ? &valid->share : NULL, together, error);
+    rowfit_status status = rf_shards_check(&matrix->shard, valid ? &valid->shard : NULL, together, error);
     if (status == ROWFIT_OK)
         status = rf_kmeans_configure(kmeans, context, options, &state.data.start_matrix, &read, error);
     if (status == ROWFIT_OK)

@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 #include "base/threads.h"
-#include "data/ratings_share.h"
+#include "data/ratings_shard.h"
 
 enum {
     SOLVER_STEPS = 3,
@@ -15,10 +15,10 @@ enum {
 
 static const double first_length = 0.5; /* Of an item's factors. */
 static const float least_factor = 1e-4F;
-static const double l2_share = 0.55;
+static const double l2_fraction = 0.55;
 
 /* A factor survives only if its singular value passes the penalty, so no one penalty suits all data. Random pairs
- * would give singular values up to weight * (sqrt(pairs / users) + sqrt(pairs / items)); this is a share of that. */
+ * would give singular values up to weight * (sqrt(pairs / users) + sqrt(pairs / items)); this is a fraction of that. */
 rowfit_status rf_als_usual_l2(const rowfit_context *context, const rf_training_set *set, const rf_mf *mf, double *l2,
                               rowfit_error *error)
 {
@@ -35,7 +35,7 @@ rowfit_status rf_als_usual_l2(const rowfit_context *context, const rf_training_s
     rowfit_status status = rf_add_up(context, &logs, 1, error);
     double pairs = (double)set->count, weight = 1 + mf->options.alpha * (double)logs / fixed_one / pairs;
     *l2 = rf_mf_round(
-        RF_MIN(l2_share * weight * (sqrt(pairs / (double)users) + sqrt(pairs / (double)items)), RF_MF_MAX_L2));
+        RF_MIN(l2_fraction * weight * (sqrt(pairs / (double)users) + sqrt(pairs / (double)items)), RF_MF_MAX_L2));
     return status;
 }
 
@@ -61,7 +61,7 @@ rowfit_status rf_als_start(rf_als *als, rowfit_error *error)
     if (!als->terms || !als->losses)
         return rf_out_of_memory(error);
     rf_als_restart(als);
-    rowfit_status status = rf_dense_create(&als->room, 0, als->threads * (SOLVER_ROWS + 1), factors, error);
+    rowfit_status status = rf_dense_create(&als->workspace, 0, als->threads * (SOLVER_ROWS + 1), factors, error);
     if (status == ROWFIT_OK)
         status = rf_gram_create(&als->gram, factors, error);
     return status == ROWFIT_OK ? rf_by_item_build(&als->by_item, als->context, als->set, mf, error) : status;
@@ -71,7 +71,7 @@ void rf_als_release(rf_als *als)
 {
     rf_by_item_release(&als->by_item);
     rf_gram_release(&als->gram);
-    rf_dense_release(&als->room);
+    rf_dense_release(&als->workspace);
     free(als->terms);
     free(als->losses);
 }
@@ -102,7 +102,7 @@ static void solve_rows(void *argument, size_t piece, size_t worker)
     const half_epoch *job = argument;
     const rf_als *als = job->als;
     const rf_dense *factors = job->of_users ? &als->mf->users.factors : &als->mf->items.factors;
-    float *room = rf_dense_row(&als->room, worker * (SOLVER_ROWS + 1));
+    float *workspace = rf_dense_row(&als->workspace, worker * (SOLVER_ROWS + 1));
     size_t first = job->rows.begin + piece * ROWS_A_PIECE;
     if (rf_abandons(als->context, job->may_abandon))
         return;
@@ -113,7 +113,7 @@ static void solve_rows(void *argument, size_t piece, size_t worker)
         if (count == 0)
             continue;
         double loss =
-            job->kernels->solve_system(&job->system, terms, count, SOLVER_STEPS, rf_dense_row(factors, row), room);
+            job->kernels->solve_system(&job->system, terms, count, SOLVER_STEPS, rf_dense_row(factors, row), workspace);
         if (!job->of_users)
             als->losses[row] = loss;
     }

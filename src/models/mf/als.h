@@ -14,7 +14,7 @@ typedef struct {
     rf_gram gram;
     size_t threads, longest; /* The most pairs that a user has. */
     rf_term *terms;          /* `longest` for each thread. */
-    rf_dense room;           /* The solver's, for each thread. */
+    rf_dense workspace;      /* The solver's, for each thread. */
     double *losses;          /* Of each item. */
 } rf_als;
 

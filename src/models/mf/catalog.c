@@ -93,44 +93,46 @@ typedef struct {
     uint64_t *keys; /* And as many to spare. */
 } workspace;
 
-static void choose_items(rf_catalog *catalog, const rf_kernels *kernels, rf_catalog_use use, workspace room)
+static void choose_items(rf_catalog *catalog, const rf_kernels *kernels, rf_catalog_use use, workspace scratch)
 {
     const rf_mf_side *side = &catalog->mf->items;
-    size_t least = least_count(catalog, use, room.marks);
+    size_t least = least_count(catalog, use, scratch.marks);
     for (size_t item = 0; item < side->ids.count; item++) {
         const float *row = rf_dense_row(&side->factors, item);
-        if (side->counts[item] < least || (use.options->items && !room.marks[item]))
+        if (side->counts[item] < least || (use.options->items && !scratch.marks[item]))
             continue;
-        room.lengths[item] = (float)sqrt(kernels->wide_dot(row, row, side->factors.stride));
+        scratch.lengths[item] = (float)sqrt(kernels->wide_dot(row, row, side->factors.stride));
         uint32_t bits = 0; /* They order as the length does. */
-        memcpy(&bits, room.lengths + item, sizeof bits);
-        if (!use.by_cosine || room.lengths[item] > 0x1p-60F)
-            room.keys[catalog->count++] = key_of(bits, item);
+        memcpy(&bits, scratch.lengths + item, sizeof bits);
+        if (!use.by_cosine || scratch.lengths[item] > 0x1p-60F)
+            scratch.keys[catalog->count++] = key_of(bits, item);
     }
     catalog->top = RF_MIN((size_t)use.options->top, catalog->count);
 }
 
 /* Long rows come first. They hold most of the best scores, so a search can often stop after a few panels. */
-static void arrange(rf_catalog *catalog, rf_catalog_use use, workspace room)
+static void arrange(rf_catalog *catalog, rf_catalog_use use, workspace scratch)
 {
     const rf_mf_side *side = &catalog->mf->items;
     if (use.queries >= SORTED_QUERIES && !use.by_cosine)
-        rf_sort(room.keys, room.keys + catalog->count, catalog->count);
+        rf_sort(scratch.keys, scratch.keys + catalog->count, catalog->count);
     rf_reach reach = {0, -INFINITY};
     for (size_t at = catalog->count; at-- > 0;) {
-        uint32_t item = catalog->items[at] = (uint32_t)room.keys[at];
+        uint32_t item = catalog->items[at] = (uint32_t)scratch.keys[at];
         float bias = catalog->biases[at] = use.by_cosine ? 0 : bias_of(catalog, item);
         catalog->rows[at] = rf_dense_row(&side->factors, item);
-        catalog->scales[at] = use.by_cosine ? 1 / room.lengths[item] : catalog->blends ? 1 / catalog->mf->deviation : 1;
-        reach.length = RF_MAX(reach.length, room.lengths[item] * catalog->scales[at] * rounding);
+        catalog->scales[at] = use.by_cosine     ? 1 / scratch.lengths[item]
+                              : catalog->blends ? 1 / catalog->mf->deviation
+                                                : 1;
+        reach.length = RF_MAX(reach.length, scratch.lengths[item] * catalog->scales[at] * rounding);
         reach.bias = RF_MAX(reach.bias, bias + fabsf(bias) * (rounding - 1));
         catalog->reaches[at / RF_PANEL] = reach;
-        room.keys[at] = key_of(side->counts[item], item);
+        scratch.keys[at] = key_of(side->counts[item], item);
     }
     if (catalog->popular) {
-        rf_sort(room.keys, room.keys + catalog->count, catalog->count);
+        rf_sort(scratch.keys, scratch.keys + catalog->count, catalog->count);
         for (size_t at = 0; at < catalog->count; at++)
-            catalog->popular[at] = (uint32_t)room.keys[at];
+            catalog->popular[at] = (uint32_t)scratch.keys[at];
     }
 }
 
@@ -148,27 +150,27 @@ rowfit_status rf_catalog_create(rf_catalog *catalog, const rowfit_context *conte
                             .reaches = rf_alloc(rf_divide_up(items, RF_PANEL), sizeof *catalog->reaches),
                             .common = rf_alloc(rf_divide_up(items, 64), sizeof *catalog->common),
                             .popular = use.by_popularity ? rf_alloc(items, sizeof *catalog->popular) : NULL};
-    workspace room = {rf_alloc(items, sizeof *room.marks), rf_alloc(items, sizeof *room.lengths),
-                      rf_alloc(items, 2 * sizeof *room.keys)};
+    workspace scratch = {rf_alloc(items, sizeof *scratch.marks), rf_alloc(items, sizeof *scratch.lengths),
+                         rf_alloc(items, 2 * sizeof *scratch.keys)};
     bool allocated = catalog->items && catalog->rows && catalog->scales && catalog->biases && catalog->reaches &&
-                     catalog->common && (catalog->popular || !use.by_popularity) && room.marks && room.lengths &&
-                     room.keys;
+                     catalog->common && (catalog->popular || !use.by_popularity) && scratch.marks && scratch.lengths &&
+                     scratch.keys;
     rowfit_status status = allocated ? ROWFIT_OK : rf_out_of_memory(error);
     if (status == ROWFIT_OK && by_rating && (mf->options.implicit || use.by_cosine))
         status = rf_fail(error, ROWFIT_E_OPTION, "--rank-by rating is for users' lists from a model of ratings");
     if (status == ROWFIT_OK && use.options->items)
-        status = mark_wanted(context, &mf->items, use.options->items, room.marks, error);
+        status = mark_wanted(context, &mf->items, use.options->items, scratch.marks, error);
     if (status == ROWFIT_OK) {
         rf_fp_mode mode = rf_fp_enter();
-        choose_items(catalog, rf_kernels_for(context->isa), use, room);
-        arrange(catalog, use, room);
+        choose_items(catalog, rf_kernels_for(context->isa), use, scratch);
+        arrange(catalog, use, scratch);
         rf_fp_restore(mode);
     }
     if (status == ROWFIT_OK && catalog->count == 0 && use.options->min_count > 1)
         rf_say(context, ROWFIT_WARNING, "--min-count leaves no item");
-    free(room.marks);
-    free(room.lengths);
-    free(room.keys);
+    free(scratch.marks);
+    free(scratch.lengths);
+    free(scratch.keys);
     return status;
 }
 

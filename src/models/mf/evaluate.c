@@ -89,14 +89,14 @@ rowfit_status rowfit_mf_evaluate(rowfit_context *context, const rowfit_model *mo
 {
     const rf_mf *mf = NULL;
     rf_mf_cases cases = {0};
-    const rowfit_context *together = rf_cluster_enter(ratings ? ratings->share.cluster : NULL, context);
+    const rowfit_context *together = rf_cluster_enter(ratings ? ratings->shard.cluster : NULL, context);
     rowfit_status status = rf_mf_of(model, &mf, error);
     if (status == ROWFIT_OK && (!ratings || !metrics || metrics->size < sizeof metrics->size))
         status = rf_fail(error, ROWFIT_E_OPTION, "give ratings, and set the size of the metrics");
     if (status == ROWFIT_OK && mf->options.implicit)
         status = rf_fail(error, ROWFIT_E_OPTION, "an implicit model predicts no ratings; measure its ranking");
     if (status == ROWFIT_OK)
-        status = rf_share_check(&ratings->share, together, error);
+        status = rf_shard_check(&ratings->shard, together, error);
     if (status == ROWFIT_OK)
         status = rf_mf_cases_create(&cases, together, mf, ratings, NULL, error);
     rf_mf_errors errors = {0};

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/sort.h"
 #include "base/threads.h"
-#include "data/ratings_share.h"
+#include "data/ratings_shard.h"
 
 _Static_assert(sizeof(rf_sgd_cell) == sizeof(rf_entry), "cells take the place of entries");
 
@@ -32,7 +32,7 @@ static size_t choose_stripes(const rowfit_ratings *all, size_t factors)
     return RF_MAX(stripes, rf_divide_up(items, SPAN));
 }
 
-/* Cuts between users, at equal shares of the ratings. */
+/* Cuts between users, at equal fractions of the ratings. */
 static size_t first_user_of(const rowfit_ratings *ratings, size_t stripe, size_t stripes)
 {
     const rowfit_ratings whole = rf_ratings_whole(ratings);

@@ -5,12 +5,12 @@
 
 enum {
     MOST_STEPS = 200, /* The solver stops sooner, once it has settled. */
-    ROOM_ROWS = 6,    /* The solver's three, two for the bias, and the prior's pull. */
+    BUFFER_ROWS = 6,  /* The solver's three, two for the bias, and the prior's pull. */
 };
 
 /* Of --l2. Training also moves the items towards each user. A new user gets no such help, and with the whole penalty
  * would stay too close to what everyone likes. */
-static const float l2_share = 0.5F;
+static const float l2_fraction = 0.5F;
 static const float wildest = 1e6F; /* In units of the scale. A rating beyond it would overflow the solver. */
 
 rf_person rf_histories_find(const rf_histories *histories, rowfit_text id)
@@ -47,7 +47,8 @@ rowfit_status rf_histories_prepare_fits(rf_histories *histories, const rowfit_co
     histories->longest = rf_ratings_longest(histories->seen);
     if (!(histories->terms = rf_alloc(threads * histories->longest, sizeof *histories->terms)))
         return rf_out_of_memory(error);
-    rowfit_status status = rf_dense_create(&histories->room, 0, threads * ROOM_ROWS, items->factors.columns, error);
+    rowfit_status status =
+        rf_dense_create(&histories->workspace, 0, threads * BUFFER_ROWS, items->factors.columns, error);
     if (status == ROWFIT_OK && histories->mf->options.implicit)
         status = rf_gram_create(&histories->gram, items->factors.columns, error);
     rf_fp_mode mode = rf_fp_enter();
@@ -62,7 +63,7 @@ void rf_histories_release(rf_histories *histories)
 {
     free(histories->items);
     free(histories->terms);
-    rf_dense_release(&histories->room);
+    rf_dense_release(&histories->workspace);
     rf_gram_release(&histories->gram);
 }
 
@@ -126,7 +127,7 @@ typedef struct {
     double missing, missing_fraction; /* Those rows, and their fraction of all the trained ones. */
     const float *trained_factors;     /* NULL if none is missing. */
     float trained_bias;
-    float *room;
+    float *workspace;
 } problem;
 
 static size_t gather(const rf_histories *histories, uint32_t rater, rf_term *terms)
@@ -153,10 +154,10 @@ static void fit_ratings(const rf_histories *histories, const problem *own, float
     const rf_mf *mf = histories->mf;
     const rf_dense *items = &mf->items.factors;
     const rf_kernels *kernels = histories->kernels;
-    const double l2 = l2_share * mf->options.l2, stiffness = own->missing * (l2 + histories->mean_square);
+    const double l2 = l2_fraction * mf->options.l2, stiffness = own->missing * (l2 + histories->mean_square);
     const double missing_prior = own->missing_fraction * RF_MF_PRIOR_RATINGS;
-    float *y = memset(own->room, 0, 2 * items->stride * sizeof *y), *sum = y + items->stride;
-    float *pull = sum + items->stride, *room = pull + items->stride;
+    float *y = memset(own->workspace, 0, 2 * items->stride * sizeof *y), *sum = y + items->stride;
+    float *pull = sum + items->stride, *workspace = pull + items->stride;
     for (size_t column = 0; own->trained_factors && column < items->stride; column++)
         pull[column] = (float)((stiffness + missing_prior) * own->trained_factors[column]);
     rf_system system = {.rows = items->values,
@@ -166,11 +167,11 @@ static void fit_ratings(const rf_histories *histories, const problem *own, float
                         .ridge = (float)(l2 * (double)own->count + RF_MF_PRIOR_RATINGS + stiffness),
                         .weight = {1, 0},
                         .target = {0, 1}};
-    kernels->solve_system(&system, own->terms, own->count, MOST_STEPS, factors, room);
+    kernels->solve_system(&system, own->terms, own->count, MOST_STEPS, factors, workspace);
     if (!rf_mf_has_biases(mf))
         return;
     system.target[0] = 1, system.target[1] = 0, system.pull = NULL;
-    kernels->solve_system(&system, own->terms, own->count, MOST_STEPS, y, room);
+    kernels->solve_system(&system, own->terms, own->count, MOST_STEPS, y, workspace);
     double values = (own->missing + missing_prior) * own->trained_bias;
     for (const rf_term *term = own->terms; term < own->terms + own->count; term++) {
         values += term->value;
@@ -189,8 +190,8 @@ static void fit_counts(const rf_histories *histories, const problem *own, float 
 {
     const rf_mf *mf = histories->mf;
     rf_system system = rf_mf_implicit_system(mf, &mf->items.factors, &histories->gram);
-    float *pull = own->room;
-    system.ridge *= l2_share;
+    float *pull = own->workspace;
+    system.ridge *= l2_fraction;
     if (own->trained_factors) {
         double logs = 0;
         for (size_t i = 0; i < own->count; i++)
@@ -217,7 +218,7 @@ static bool fit(const rf_histories *histories, rf_person person, size_t missing,
     problem own = {.terms = terms,
                    .count = gather(histories, person.rater, terms),
                    .missing = (double)missing,
-                   .room = rf_dense_row(&histories->room, worker * ROOM_ROWS)};
+                   .workspace = rf_dense_row(&histories->workspace, worker * BUFFER_ROWS)};
     if (missing > 0) {
         own.missing_fraction = own.missing / mf->users.counts[person.user];
         own.trained_factors = rf_dense_row(&mf->users.factors, person.user);

@@ -17,7 +17,7 @@ typedef struct {
     uint32_t *items; /* The model's number for each item of `seen`, or RF_ABSENT. */
     size_t longest;
     rf_term *terms; /* `longest` for each thread; NULL if nobody is fitted. */
-    rf_dense room;
+    rf_dense workspace;
     rf_gram gram;
     float mean_square; /* Of a factor, over the items of all training rows. */
 } rf_histories;

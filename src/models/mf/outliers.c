@@ -20,7 +20,7 @@ static rowfit_status draw_sample(const rf_training_set *set, const rowfit_contex
                                  size_t *count, rowfit_error *error)
 {
     const rowfit_ratings *ratings = set->ratings;
-    const size_t all = rf_ratings_whole(ratings).count, size = RF_MIN(all, SAMPLE_SIZE), first = ratings->share.first;
+    const size_t all = rf_ratings_whole(ratings).count, size = RF_MIN(all, SAMPLE_SIZE), first = ratings->shard.first;
     for (size_t i = 0; i < size; i++) {
         const size_t place = rf_portion(all, i, size) - first; /* It wraps for those of earlier processes. */
         sample[i] = place >= ratings->count ? 0 : rf_is_held(set->held, place) ? NAN : ratings->entries[place].value;

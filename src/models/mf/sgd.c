@@ -7,12 +7,12 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/threads.h"
-#include "data/ratings_share.h"
+#include "data/ratings_shard.h"
 #include "models/mf/stripes.h"
 
 enum { ROWS_A_PIECE = 1 << 11, FILE_BATCH = 1 << 10, THREAD_RATINGS = 1 << 15 };
 
-static const double bias_share = 0.4;    /* Of the step. */
+static const double bias_fraction = 0.4; /* Of the step. */
 static const float error_limit = 4;      /* In standard deviations, so that one wild rating cannot blow training up. */
 static const double slowing = 0.001;     /* A row's step is divided by sqrt(1 + slowing * its ratings). */
 static const double first_length = 0.05; /* Of a row of factors, under the default rule. */
@@ -177,7 +177,7 @@ static void set_step(const epoch_job *job, rf_sgd_row *row, uint32_t count)
     double step = job->rate / sqrt(1 + slowing * count), prior = (double)RF_MF_PRIOR_RATINGS / count;
     row->step = (float)step;
     row->decay = (float)(1 / (1 + step * (job->sgd->mf->options.l2 + prior)));
-    row->bias_decay = (float)(1 / (1 + bias_share * step * prior));
+    row->bias_decay = (float)(1 / (1 + bias_fraction * step * prior));
 }
 
 static void set_steps(void *argument, size_t piece, size_t worker)
@@ -290,7 +290,7 @@ rowfit_status rf_sgd_epoch(rf_sgd *sgd, int64_t epoch, bool may_abandon, double 
                   .stride = sgd->slot_factors.stride,
                   .scale = 1 / mf->scale,
                   .offset = mf->offset,
-                  .bias_share = is_plain(sgd) ? 0 : (float)bias_share,
+                  .bias_fraction = is_plain(sgd) ? 0 : (float)bias_fraction,
                   .error_limit = is_plain(sgd) ? FLT_MAX : error_limit},
         .rate = mf->options.learning_rate * left,
         .may_abandon = may_abandon,

@@ -145,7 +145,7 @@ static rowfit_status take_trial(trainer *state, rf_step *step, rowfit_error *err
 static rowfit_status end_trials(trainer *state, bool is_resumed, rowfit_error *error)
 {
     rowfit_model parameters = {0};
-    rf_memento kept = {0};
+    rf_rollback_state kept = {0};
     rf_mf_add_parameters(state->mf, &parameters);
     rowfit_status status = is_resumed ? rf_rollback_save(&kept, &parameters, error) : ROWFIT_OK;
     if (status != ROWFIT_OK)
@@ -237,7 +237,7 @@ static rowfit_status configure(trainer *state, const rowfit_mf_options *given, r
 {
     rowfit_mf_options *asked = &state->asked;
     rowfit_status status =
-        rf_shares_check(&state->ratings->share, state->valid ? &state->valid->share : NULL, state->context, error);
+        rf_shards_check(&state->ratings->shard, state->valid ? &state->valid->shard : NULL, state->context, error);
     if (status == ROWFIT_OK)
         status = rf_options_adopt(rowfit_mf_option_table(), given, asked, error);
     if (status != ROWFIT_OK)
@@ -260,7 +260,7 @@ rowfit_status rowfit_mf_train(rowfit_context *context, rowfit_ratings *ratings, 
     *model = NULL;
     if (!ratings)
         return rf_fail(error, ROWFIT_E_OPTION, "the ratings are NULL");
-    trainer state = {.context = rf_cluster_enter(ratings->share.cluster, context),
+    trainer state = {.context = rf_cluster_enter(ratings->shard.cluster, context),
                      .mf = rf_mf_create(),
                      .ratings = ratings,
                      .valid = valid};

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "data/ratings_share.h"
+#include "data/ratings_shard.h"
 #include "models/mf/outliers.h"
 #include "train/holdout.h"
 
@@ -61,7 +61,7 @@ static void draw_holdout(void *argument, size_t piece, size_t worker)
 static rf_range users_of(const survey *job, size_t piece)
 {
     const rowfit_ratings *ratings = job->set->ratings;
-    size_t begin = (job->first_piece + piece) * RF_RATINGS_PIECE, first = ratings->share.first;
+    size_t begin = (job->first_piece + piece) * RF_RATINGS_PIECE, first = ratings->shard.first;
     return (rf_range){rf_ratings_user_from(ratings, begin - RF_MIN(begin, first)),
                       rf_ratings_user_from(ratings, begin + RF_RATINGS_PIECE - first)};
 }
@@ -267,7 +267,7 @@ static rowfit_status count_all(survey *job, size_t threads, rowfit_error *error)
     set_scale(set, mf, all);
     size_t ratings = rf_ratings_whole(set->ratings).count;
     if (mf->options.holdout > 0 && (set->count == 0 || set->count + set->outliers == ratings))
-        return rf_fail(error, ROWFIT_E_OPTION, "--holdout takes %s of the %s; give another share, or %s",
+        return rf_fail(error, ROWFIT_E_OPTION, "--holdout takes %s of the %s; give another fraction, or %s",
                        set->count == 0 ? "all" : "none", rf_show_count(ratings, "rating").text,
                        set->is_for_trials ? "leave out --tune" : "none");
     status = collect(job, threads, error);
@@ -299,8 +299,8 @@ rowfit_status rf_training_set_survey(rf_training_set *set, const rowfit_context 
                                      rowfit_error *error)
 {
     const rowfit_ratings *ratings = set->ratings;
-    size_t threads = rf_ratings_threads(ratings, context), first = ratings->share.first / RF_RATINGS_PIECE;
-    size_t pieces = rf_divide_up(ratings->share.first + ratings->count, RF_RATINGS_PIECE) - first;
+    size_t threads = rf_ratings_threads(ratings, context), first = ratings->shard.first / RF_RATINGS_PIECE;
+    size_t pieces = rf_divide_up(ratings->shard.first + ratings->count, RF_RATINGS_PIECE) - first;
     survey job = {.context = context,
                   .set = set,
                   .mf = mf,

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     double l2_ratio, step_ratio;
-    double margin; /* A smaller gain on the first setting, as a share of its score, is taken for noise. */
+    double margin; /* A smaller gain on the first setting, as a fraction of its score, is taken for noise. */
     rungs leap;    /* The second trial. */
     rungs moves[10];
 } terrain;

@@ -14,7 +14,7 @@ enum {
     MOST_THREADS = 64,
     RUN = 128,
     SPARE_ONE_IN = 16,
-    ROWS_TOGETHER = 8, /* So many rows have one owner, since narrow ones share cache lines. */
+    ROWS_TOGETHER = 8, /* So many rows have one owner, since narrow ones fraction cache lines. */
 };
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
 } owned;
 
 struct rf_batch_piece {
-    alignas(RF_CACHE_LINE) rf_lesson lesson;
+    alignas(RF_CACHE_LINE) rf_minibatch_slice slice;
     rf_updates sorted;
     owned owned[MOST_THREADS];
     bool lacks_memory;
@@ -41,18 +41,18 @@ bool rf_updates_reserve(rf_updates *updates, rf_budget *budget, size_t count)
 
 static size_t batches_of(const rf_learning *learning)
 {
-    return rf_divide_up(learning->share.all, (size_t)learning->options->batch);
+    return rf_divide_up(learning->shard.all, (size_t)learning->options->batch);
 }
 
 rowfit_status rf_learning_start(rf_learning *learning, size_t rows, size_t labels, double held, rowfit_error *error)
 {
     const rowfit_context *context = learning->context;
-    rowfit_status status = rf_share_locate(context, learning->examples, &learning->share, error);
+    rowfit_status status = rf_shard_locate(context, learning->examples, &learning->shard, error);
     if (status != ROWFIT_OK)
         return status;
     /* The table; then the weights again, for validation or for the model. */
     held += rf_parameters_memory(rows, labels) + (double)rows * (double)(rf_label_stride(labels) * sizeof(float));
-    const int limit = rf_wholes_limit(labels, learning->whole_terms, learning->options->clip);
+    const int limit = rf_int16_weights_limit(labels, learning->whole_terms, learning->options->clip);
     held += limit > 0 ? (double)rows * (double)(rf_label_stride(labels) * sizeof(int16_t)) : 0;
     held += learning->damping->rows ? (double)rows * sizeof(float) : 0;
     const size_t batches = batches_of(learning), cells = learning->cells / batches;
@@ -68,7 +68,7 @@ rowfit_status rf_learning_start(rf_learning *learning, size_t rows, size_t label
         status = rf_parameters_create(context, rows, labels, limit == 0, &learning->table, error);
     if (status != ROWFIT_OK)
         return status;
-    if (limit > 0 && !rf_wholes_start(&learning->wholes, learning->table, context, limit))
+    if (limit > 0 && !rf_int16_weights_start(&learning->int16_weights, learning->table, context, limit))
         return rf_out_of_memory(error);
     size_t worthwhile = rf_threads_for(context, cells, CELLS_PER_THREAD);
     learning->threads = RF_MIN(worthwhile, MOST_THREADS);
@@ -109,7 +109,7 @@ static void deal_piece(void *argument, size_t piece, size_t worker)
     const rf_range own = part_of(learning->examples, piece, learning->most_pieces);
     const uint32_t batch = (uint32_t)learning->options->batch;
     for (size_t example = own.begin; example < own.end; example++)
-        learning->batch_of[example] = rf_shuffle_place(&shuffle, (uint32_t)(learning->share.first + example)) / batch;
+        learning->batch_of[example] = rf_shuffle_place(&shuffle, (uint32_t)(learning->shard.first + example)) / batch;
 }
 
 /* Lists this process's examples batch by batch. */
@@ -119,7 +119,7 @@ static void deal(pass *job)
     size_t batches = batches_of(learning);
     uint64_t *ends = learning->batch_starts + 1;
     rf_stream stream = {learning->options->seed, RF_DRAW_EXAMPLE_ORDER, job->epoch};
-    job->shuffle = rf_shuffle_of(stream, learning->share.all);
+    job->shuffle = rf_shuffle_of(stream, learning->shard.all);
     rf_team_run(job->team, learning->most_pieces, deal_piece, job);
     memset(ends, 0, batches * sizeof *ends);
     for (size_t example = 0; example < learning->examples; example++)
@@ -135,15 +135,15 @@ static inline size_t owner_of(uint32_t row, size_t owners)
 }
 
 /* Each owner's updates keep their order. Counting them first would take as long again, so an owner has room for its
- * share and more, and in the rare batch where that is too little, the sorting starts again. */
-static bool deal_updates(rf_batch_piece *piece, const rf_update *updates, size_t count, size_t owners, size_t room)
+ * fraction and more, and in the rare batch where that is too little, the sorting starts again. */
+static bool deal_updates(rf_batch_piece *piece, const rf_update *updates, size_t count, size_t owners, size_t workspace)
 {
     rf_update *ends[MOST_THREADS];
     for (size_t owner = 0; owner < owners; owner++)
-        ends[owner] = piece->sorted.items + owner * room;
+        ends[owner] = piece->sorted.items + owner * workspace;
     for (size_t first = 0; first < count; first += RUN) {
         for (size_t owner = 0; owner < owners; owner++)
-            if (ends[owner] + RUN > piece->sorted.items + (owner + 1) * room)
+            if (ends[owner] + RUN > piece->sorted.items + (owner + 1) * workspace)
                 return false;
         const rf_update *end = updates + RF_MIN(first + RUN, count), *own = updates + first;
         if (owners == 2) { /* Both ends stay in registers. */
@@ -163,8 +163,8 @@ static bool deal_updates(rf_batch_piece *piece, const rf_update *updates, size_t
             *ends[owner_of(own->row, owners)]++ = *own;
     }
     for (size_t owner = 0; owner < owners; owner++)
-        piece->owned[owner] =
-            (owned){piece->sorted.items + owner * room, (size_t)(ends[owner] - piece->sorted.items) - owner * room};
+        piece->owned[owner] = (owned){piece->sorted.items + owner * workspace,
+                                      (size_t)(ends[owner] - piece->sorted.items) - owner * workspace};
     return true;
 }
 
@@ -172,10 +172,10 @@ static void sort_by_owner(rf_learning *learning, rf_batch_piece *piece, const rf
 {
     const size_t owners = learning->threads;
     piece->owned[0] = (owned){updates, count};
-    for (size_t room = 2 * count / owners + RUN; owners > 1 && !piece->lacks_memory; room *= 2) {
-        if (!rf_updates_reserve(&piece->sorted, &learning->budget, owners * room))
+    for (size_t workspace = 2 * count / owners + RUN; owners > 1 && !piece->lacks_memory; workspace *= 2) {
+        if (!rf_updates_reserve(&piece->sorted, &learning->budget, owners * workspace))
             piece->lacks_memory = true;
-        else if (deal_updates(piece, updates, count, owners, room))
+        else if (deal_updates(piece, updates, count, owners, workspace))
             return;
     }
 }
@@ -185,23 +185,23 @@ static void decode_piece(void *argument, size_t index, size_t worker)
     const pass *job = argument;
     const rf_learning *learning = job->learning;
     rf_batch_piece *piece = learning->pieces + index;
-    rf_lesson *lesson = &piece->lesson;
+    rf_minibatch_slice *slice = &piece->slice;
     rf_range own = part_of(job->batch.end - job->batch.begin, index, learning->most_pieces);
-    lesson->examples = learning->order + job->batch.begin + own.begin;
-    lesson->count = own.end - own.begin;
+    slice->examples = learning->order + job->batch.begin + own.begin;
+    slice->count = own.end - own.begin;
     /* A thread has a range of each batch's pieces. */
     const size_t batch = job->batch.end - job->batch.begin, per_thread = learning->most_pieces / learning->threads;
     const size_t later = (index + 1) % per_thread != 0
                              ? job->batch.begin + own.end
                              : job->batch.end + part_of(batch, index + 1 - per_thread, learning->most_pieces).begin;
-    lesson->later = learning->order + RF_MIN(later, learning->examples);
-    lesson->later_count = learning->examples - RF_MIN(later, learning->examples);
-    lesson->epoch = job->epoch;
-    lesson->scratch = learning->scratch + worker;
-    lesson->updates.count = 0;
-    piece->lacks_memory = !rf_lesson_add(lesson, 0) || !learning->decode(learning->learner, lesson);
+    slice->later = learning->order + RF_MIN(later, learning->examples);
+    slice->later_count = learning->examples - RF_MIN(later, learning->examples);
+    slice->epoch = job->epoch;
+    slice->scratch = learning->scratch + worker;
+    slice->updates.count = 0;
+    piece->lacks_memory = !rf_minibatch_slice_add(slice, 0) || !learning->decode(learning->learner, slice);
     if (rf_processes(learning->context) == 1)
-        sort_by_owner(job->learning, piece, lesson->updates.items, lesson->updates.count);
+        sort_by_owner(job->learning, piece, slice->updates.items, slice->updates.count);
 }
 
 static void sort_joined_piece(void *argument, size_t index, size_t worker)
@@ -223,8 +223,8 @@ static void update_rows(void *argument, size_t owner, size_t worker)
         rf_parameters_gather(learning->table, piece->owned[owner].items, piece->owned[owner].count);
     for (const rf_batch_piece *piece = learning->pieces; piece < end; piece++) {
         const owned own = piece->owned[owner];
-        if (learning->wholes.values)
-            rf_wholes_apply(&learning->wholes, learning->table, own.items, own.count, clip);
+        if (learning->int16_weights.values)
+            rf_int16_weights_apply(&learning->int16_weights, learning->table, own.items, own.count, clip);
         else if (learning->damping->rows)
             rf_parameters_apply_damped(learning->table, learning->damping, own.items, own.count, clip);
         else
@@ -234,8 +234,8 @@ static void update_rows(void *argument, size_t owner, size_t worker)
 
 static void widen_all(const rf_learning *learning)
 {
-    rf_wholes_widen(&learning->wholes, learning->table, learning->context,
-                    (rf_range){0, learning->table->weights.rows});
+    rf_int16_weights_widen(&learning->int16_weights, learning->table, learning->context,
+                           (rf_range){0, learning->table->weights.rows});
 }
 
 static rowfit_status run_pieces(pass *job, rf_task *task, rowfit_error *error)
@@ -251,13 +251,13 @@ static rowfit_status run_pieces(pass *job, rf_task *task, rowfit_error *error)
 static rowfit_status join_processes(pass *job, rowfit_error *error)
 {
     rf_learning *learning = job->learning;
-    rf_lesson *all = &learning->pieces->lesson;
+    rf_minibatch_slice *all = &learning->pieces->slice;
     for (size_t i = 1; i < learning->most_pieces; i++) {
-        const rf_updates *more = &learning->pieces[i].lesson.updates;
-        rf_update *room = rf_lesson_add(all, more->count);
-        if (!room)
+        const rf_updates *more = &learning->pieces[i].slice.updates;
+        rf_update *workspace = rf_minibatch_slice_add(all, more->count);
+        if (!workspace)
             return rf_budget_failure(&learning->budget, error);
-        memcpy(room, more->items, more->count * sizeof *room);
+        memcpy(workspace, more->items, more->count * sizeof *workspace);
     }
     rowfit_status status =
         rf_gather(learning->context, all->updates.items, all->updates.count, sizeof(rf_update), &job->joined, error);
@@ -278,9 +278,9 @@ static rowfit_status take_batch(pass *job, rowfit_error *error)
         rf_team_run(job->team, learning->threads, update_rows, job);
         learning->table->steps++;
     }
-    if (learning->wholes.is_outgrown) {
+    if (learning->int16_weights.is_outgrown) {
         widen_all(learning);
-        rf_wholes_end(&learning->wholes);
+        rf_int16_weights_end(&learning->int16_weights);
     }
     rf_gathered_release(&job->joined);
     return status;
@@ -300,8 +300,8 @@ rowfit_status rf_learning_epoch(rf_learning *learning, rf_step *step, rowfit_err
     rf_team_end(job.team);
     uint64_t mistakes = 0;
     for (size_t i = 0; i < learning->most_pieces; i++) {
-        mistakes += learning->pieces[i].lesson.mistakes;
-        learning->pieces[i].lesson.mistakes = 0;
+        mistakes += learning->pieces[i].slice.mistakes;
+        learning->pieces[i].slice.mistakes = 0;
     }
     if (status == ROWFIT_OK)
         status = rf_add_up(learning->context, &mistakes, 1, error);
@@ -318,7 +318,7 @@ rowfit_status rf_learning_average(rf_learning *learning, rowfit_error *error)
             return rf_out_of_memory(error);
         memset(means->values, 0, means->rows * means->stride * sizeof(float));
     }
-    rf_parameters_average(learning->table, learning->context, learning->wholes.values, means);
+    rf_parameters_average(learning->table, learning->context, learning->int16_weights.values, means);
     return ROWFIT_OK;
 }
 
@@ -334,13 +334,13 @@ rowfit_status rf_learning_expose(void *state, rowfit_model *snapshot, rowfit_err
 void rf_learning_resume(void *state)
 {
     rf_learning *learning = state;
-    rf_wholes_narrow(&learning->wholes, learning->table);
+    rf_int16_weights_narrow(&learning->int16_weights, learning->table);
 }
 
 static void release_buffers(rf_learning *learning)
 {
     for (size_t i = 0; i < learning->most_pieces; i++) {
-        free(learning->pieces[i].lesson.updates.items);
+        free(learning->pieces[i].slice.updates.items);
         free(learning->pieces[i].sorted.items);
     }
     rf_scratch_free(learning->scratch, learning->threads);
@@ -354,8 +354,8 @@ rf_dense rf_learning_finish(rf_learning *learning)
     means.values = (float *)learning->table->history;
     means.stride = 2 * means.columns;
     rf_dense_release(&learning->means);
-    rf_parameters_average(learning->table, learning->context, learning->wholes.values, &means);
-    rf_wholes_end(&learning->wholes);
+    rf_parameters_average(learning->table, learning->context, learning->int16_weights.values, &means);
+    rf_int16_weights_end(&learning->int16_weights);
     rf_dense_release(&learning->table->weights);
     release_buffers(learning);
     return means;
@@ -365,7 +365,7 @@ void rf_learning_release(rf_learning *learning)
 {
     release_buffers(learning);
     rowfit_parameters_free(learning->table);
-    rf_wholes_end(&learning->wholes);
+    rf_int16_weights_end(&learning->int16_weights);
     rf_dense_release(&learning->means);
     free(learning->pieces);
     free(learning->order);

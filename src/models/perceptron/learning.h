@@ -9,8 +9,8 @@
 #include <rowfit/perceptron.h>
 
 #include "cluster/cluster.h"
+#include "models/perceptron/int16_weights.h"
 #include "models/perceptron/scratch.h"
-#include "models/perceptron/wholes.h"
 #include "train/train.h"
 
 typedef struct {
@@ -32,14 +32,14 @@ typedef struct {
     rf_scratch *scratch;
     rf_updates updates;
     uint64_t mistakes;
-} rf_lesson;
+} rf_minibatch_slice;
 
 /* Room for `count` more updates, which the caller fills; NULL if memory runs out. */
-static inline rf_update *rf_lesson_add(rf_lesson *lesson, size_t count)
+static inline rf_update *rf_minibatch_slice_add(rf_minibatch_slice *slice, size_t count)
 {
-    rf_updates *updates = &lesson->updates;
+    rf_updates *updates = &slice->updates;
     if ((updates->count + count) * sizeof *updates->items >= updates->charged &&
-        !rf_updates_reserve(updates, lesson->scratch->budget, updates->count + count + 1))
+        !rf_updates_reserve(updates, slice->scratch->budget, updates->count + count + 1))
         return NULL;
     updates->count += count;
     return updates->items + updates->count - count;
@@ -60,13 +60,13 @@ typedef struct {
     const char *what;    /* As for rf_memory_check(). */
     const rf_damping *damping;
     void *learner;
-    void (*refresh)(void *learner);                   /* Before each batch, on the calling thread. */
-    bool (*decode)(void *learner, rf_lesson *lesson); /* On any thread. False if memory runs out. */
+    void (*refresh)(void *learner);                           /* Before each batch, on the calling thread. */
+    bool (*decode)(void *learner, rf_minibatch_slice *slice); /* On any thread. False if memory runs out. */
 
     rowfit_parameters *table;
-    rf_wholes wholes; /* While they are in use, `decode` reads them. */
-    rf_dense means;   /* For validation. */
-    rf_share share;
+    rf_int16_weights int16_weights; /* While they are in use, `decode` reads them. */
+    rf_dense means;                 /* For validation. */
+    rf_shard shard;
     rf_budget budget;
     size_t joined_charged;
     size_t threads, most_pieces;
@@ -79,7 +79,7 @@ typedef struct {
 /* Makes the table, given the bytes that the trainer holds. Release the learning whether or not this succeeds. */
 rowfit_status rf_learning_start(rf_learning *learning, size_t rows, size_t labels, double held, rowfit_error *error);
 
-/* Reports `mistakes`: the share of the decisions that were wrong, or right by less than the margin. */
+/* Reports `mistakes`: the fraction of the decisions that were wrong, or right by less than the margin. */
 rowfit_status rf_learning_epoch(rf_learning *learning, rf_step *step, rowfit_error *error);
 
 /* Brings `means` up to date. */

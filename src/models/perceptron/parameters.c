@@ -159,7 +159,7 @@ uint64_t rowfit_parameters_steps(const rowfit_parameters *table)
 }
 
 typedef struct {
-    const int16_t *wholes;
+    const int16_t *int16_weights;
     const rf_dense *means;
 } averaging;
 
@@ -176,15 +176,17 @@ static void average_rows(const rowfit_parameters *table, rf_range rows, const vo
             for (size_t i = 0; i < count; i++)
                 lags[i] = history[i].lag / steps;
             for (size_t i = 0; i < count; i++)
-                means[i] = (job.wholes ? (float)job.wholes[cell + i] : weights.values[cell + i]) - lags[i];
+                means[i] =
+                    (job.int16_weights ? (float)job.int16_weights[cell + i] : weights.values[cell + i]) - lags[i];
         }
     }
 }
 
-void rf_parameters_average(const rowfit_parameters *table, const rowfit_context *context, const int16_t *wholes,
+void rf_parameters_average(const rowfit_parameters *table, const rowfit_context *context, const int16_t *int16_weights,
                            const rf_dense *means)
 {
-    rf_parameters_sweep(table, context, (rf_range){0, table->weights.rows}, average_rows, &(averaging){wholes, means});
+    rf_parameters_sweep(table, context, (rf_range){0, table->weights.rows}, average_rows,
+                        &(averaging){int16_weights, means});
 }
 
 rowfit_status rf_parameters_check(const rowfit_parameters *table, rowfit_vector features, rowfit_error *error)

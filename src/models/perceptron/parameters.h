@@ -67,9 +67,9 @@ typedef void rf_sweep_task(const rowfit_parameters *table, rf_range rows, const 
 void rf_parameters_sweep(const rowfit_parameters *table, const rowfit_context *context, rf_range rows,
                          rf_sweep_task *task, const void *argument);
 
-/* Writes the mean weights to a matrix whose rows may be those of the history. `wholes`, unless it is NULL, stands for
- * the weights. */
-void rf_parameters_average(const rowfit_parameters *table, const rowfit_context *context, const int16_t *wholes,
+/* Writes the mean weights to a matrix whose rows may be those of the history. `int16_weights`, unless it is NULL,
+ * stands for the weights. */
+void rf_parameters_average(const rowfit_parameters *table, const rowfit_context *context, const int16_t *int16_weights,
                            const rf_dense *means);
 
 /* Adds views of all but the list of touched rows. */

@@ -16,14 +16,14 @@ typedef struct {
     uint32_t *features; /* These two are for the caller to grow. */
     const uint32_t **lists;
     size_t feature_capacity, list_capacity;
-    rf_budget *budget;                   /* Or NULL. */
+    rf_budget *budget;                   /* Charged for what it grows by, or NULL. */
     size_t scores_charged, list_charged; /* To the budget. */
 } rf_scratch;
 
 /* For `rows` labels, and as many rows of `width` scores. `width` is the same in every call. */
 bool rf_scratch_reserve(rf_scratch *scratch, size_t rows, size_t width);
 
-/* The bytes that such room takes. */
+/* The bytes that such scratch space takes. */
 static inline size_t rf_scratch_memory(size_t rows, size_t width)
 {
     return rows * (width * sizeof(float) + sizeof(uint32_t));

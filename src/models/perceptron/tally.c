@@ -14,7 +14,7 @@ rowfit_status rf_tally_start(rf_tally *tally, rowfit_error *error)
     return tally->counts ? ROWFIT_OK : rf_out_of_memory(error);
 }
 
-static double share(uint64_t part, uint64_t whole)
+static double fraction(uint64_t part, uint64_t whole)
 {
     return whole > 0 ? (double)part / (double)whole : 0;
 }
@@ -25,9 +25,9 @@ static rowfit_label_score score_of(rowfit_text name, rf_label_counts own)
                                 own.support,
                                 own.predicted,
                                 own.correct,
-                                share(own.correct, own.predicted),
-                                share(own.correct, own.support),
-                                share(2 * own.correct, own.support + own.predicted)};
+                                fraction(own.correct, own.predicted),
+                                fraction(own.correct, own.support),
+                                fraction(2 * own.correct, own.support + own.predicted)};
 }
 
 static void sum_up(report *made, const rf_label_counts *counts)
@@ -67,7 +67,7 @@ static rowfit_status make_report(const rf_tally *tally, const rowfit_context *co
         status = rf_add_up(context, totals, RF_COUNT(totals), error);
     made->totals = (rowfit_evaluation){.count = totals[0],
                                        .unknown = totals[2],
-                                       .accuracy = share(totals[1], totals[0]),
+                                       .accuracy = fraction(totals[1], totals[0]),
                                        .is_of_spans = tally->is_of_spans};
     if (status == ROWFIT_OK)
         sum_up(made, counts);

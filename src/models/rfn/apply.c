@@ -50,12 +50,12 @@ rowfit_status rf_application_visit(const rf_application *own, bool reconstructs,
     if (own->rows.array.rows == 0)
         return ROWFIT_OK;
     rf_coding pass = rf_coding_start(coder, &own->rows.array, reconstructs);
-    const rowfit_buffer room =
-        reconstructs ? rowfit_buffer_create(device, pass.room.rows, coder->weights.rows) : pass.room;
-    float *values = rf_alloc(room.rows, room.columns * sizeof *values);
+    const rowfit_buffer workspace =
+        reconstructs ? rowfit_buffer_create(device, pass.workspace.rows, coder->weights.rows) : pass.workspace;
+    float *values = rf_alloc(workspace.rows, workspace.columns * sizeof *values);
     rowfit_status status = values ? ROWFIT_OK : rf_out_of_memory(error);
     while (status == ROWFIT_OK && rf_coding_next(&pass)) {
-        const rowfit_buffer result = rf_top_rows(room, pass.codes.rows);
+        const rowfit_buffer result = rf_top_rows(workspace, pass.codes.rows);
         if (reconstructs)
             rowfit_ops_multiply(device, 1, pass.codes, ROWFIT_AS_IS, coder->weights, ROWFIT_TRANSPOSED, 0, result);
         if (rowfit_ops_download(device, result, values) == ROWFIT_OK)

@@ -16,8 +16,8 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_bicluster_options, column_threshold),
      .min = 0,
      .max = 1,
-     .value_name = "SHARE",
-     .help = "its columns have a weight of at least this share of its greatest"},
+     .value_name = "FRACTION",
+     .help = "its columns have a weight of at least this fraction of its greatest"},
     {0},
 };
 
@@ -53,7 +53,7 @@ static rowfit_status keep_members(void *argument, const rf_application *own, flo
                : status;
 }
 
-static rowfit_status find_columns(const rf_rfn *rfn, const rowfit_context *context, double share,
+static rowfit_status find_columns(const rf_rfn *rfn, const rowfit_context *context, double fraction,
                                   rowfit_matrix **columns, rowfit_error *error)
 {
     const size_t features = rfn->weights.columns;
@@ -66,7 +66,7 @@ static rowfit_status find_columns(const rf_rfn *rfn, const rowfit_context *conte
         for (size_t i = 0; i < features; i++)
             greatest = fmaxf(greatest, fabsf(weights[i]));
         for (size_t i = 0; i < features; i++)
-            values[i] = fabsf(weights[i]) >= share * greatest ? weights[i] : 0;
+            values[i] = fabsf(weights[i]) >= fraction * greatest ? weights[i] : 0;
         status = rf_array_add_row(&kept, (rowfit_vector){NULL, values, features}, error);
     }
     if (status == ROWFIT_OK)

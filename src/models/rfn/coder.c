@@ -8,7 +8,7 @@ rf_coding rf_coding_start(const rf_coder *coder, const rf_array *array, bool fil
     const size_t rows = RF_MIN(array->rows, RF_MAX(BLOCK_CELLS / RF_MAX(cells, 1), FEWEST_ROWS));
     return (rf_coding){
         coder, rf_batch_create(coder->device, array, rows, coder->means, RF_BATCH_ONCE | (fills ? RF_BATCH_FILLED : 0)),
-        .room = rowfit_buffer_create(coder->device, rows, units)};
+        .workspace = rowfit_buffer_create(coder->device, rows, units)};
 }
 
 bool rf_coding_next(rf_coding *coding)
@@ -21,7 +21,7 @@ bool rf_coding_next(rf_coding *coding)
     if (rf_device_status(device) != ROWFIT_OK || coding->first == coding->batch->array->rows)
         return false;
     const rowfit_buffer codes = coding->codes =
-        rf_top_rows(coding->room, RF_MIN(coding->batch->array->rows - coding->first, coding->room.rows));
+        rf_top_rows(coding->workspace, RF_MIN(coding->batch->array->rows - coding->first, coding->workspace.rows));
     rowfit_batch_load(device, coding->batch, NULL, coding->first, codes.rows);
     rowfit_ops_multiply_batch(device, 1, coding->batch, ROWFIT_AS_IS, coder->encoder, 0, codes);
     rowfit_ops_apply(device, (rowfit_function)coder->options->activation, (float)coder->options->threshold, codes,
@@ -34,7 +34,7 @@ bool rf_coding_next(rf_coding *coding)
 void rf_coding_end(const rf_coding *coding)
 {
     rowfit_batch_free(coding->batch);
-    rowfit_buffer_free(coding->coder->device, coding->room);
+    rowfit_buffer_free(coding->coder->device, coding->workspace);
 }
 
 rowfit_status rf_units_upload(rowfit_device *device, const rf_array *from, rowfit_buffer to, rowfit_error *error)

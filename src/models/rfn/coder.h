@@ -18,8 +18,8 @@ typedef struct {
 typedef struct {
     const rf_coder *coder;
     rowfit_batch *batch;
-    rowfit_buffer room, codes; /* The second is the codes of the rows that are loaded. */
-    size_t first;              /* Of those rows. */
+    rowfit_buffer workspace, codes; /* The second is the codes of the rows that are loaded. */
+    size_t first;                   /* Of those rows. */
 } rf_coding;
 
 /* With `fills`, sparse rows become dense. */

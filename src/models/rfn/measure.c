@@ -23,10 +23,10 @@ static void sum_errors(measuring *job)
     rowfit_device *device = coder->device;
     const size_t features = coder->weights.rows, units = coder->weights.columns;
     rf_coding pass = rf_coding_start(coder, job->array, job->fills);
-    const rowfit_buffer room = rowfit_buffer_create(device, pass.room.rows, job->fills ? features : units);
+    const rowfit_buffer workspace = rowfit_buffer_create(device, pass.workspace.rows, job->fills ? features : units);
     const rowfit_buffer squares = rowfit_buffer_create(device, 1, features);
     while (rf_coding_next(&pass)) {
-        const rowfit_buffer spare = rf_top_rows(room, pass.codes.rows);
+        const rowfit_buffer spare = rf_top_rows(workspace, pass.codes.rows);
         job->zeros += rf_ops_total(device, RF_RULE_IS_ZERO, pass.codes, RF_NO_OPERAND);
         rowfit_ops_gram(device, 1 / (float)job->array->rows, pass.codes, T, 1, job->moments);
         if (job->fills) {
@@ -45,13 +45,13 @@ static void sum_errors(measuring *job)
             (double)job->array->rows * rf_ops_total(device, RF_RULE_PRODUCT, job->loaded, rf_cells_of(coder->weights));
     }
     rf_coding_end(&pass);
-    rowfit_buffer_free(device, room);
+    rowfit_buffer_free(device, workspace);
     rowfit_buffer_free(device, squares);
 }
 
 /* Adds to `band` the columns of X' X / n from `first` on. Sparse rows give theirs by a product with `picker`. */
 static void add_covariance(const measuring *job, rowfit_batch *batch, size_t first, rowfit_buffer picker,
-                           rowfit_buffer room, rowfit_buffer band)
+                           rowfit_buffer workspace, rowfit_buffer band)
 {
     rowfit_device *device = job->coder->device;
     const size_t all = job->array->rows;
@@ -63,7 +63,7 @@ static void add_covariance(const measuring *job, rowfit_batch *batch, size_t fir
         size_t rows = RF_MIN(all - row, batch->most_rows);
         rowfit_batch_load(device, batch, NULL, row, rows);
         const rowfit_buffer picked =
-            rowfit_buffer_part(job->fills ? batch->loaded : room, 0, rows, job->fills ? first : 0, band.columns);
+            rowfit_buffer_part(job->fills ? batch->loaded : workspace, 0, rows, job->fills ? first : 0, band.columns);
         if (!job->fills)
             rowfit_ops_multiply_batch(device, 1, batch, N, picker, 0, picked);
         rowfit_ops_multiply_batch(device, 1 / (float)all, batch, T, picked, 1, band);
@@ -86,7 +86,7 @@ static double sum_covariance_errors(const measuring *job)
         rf_batch_create(device, job->array, rows, coder->means, job->fills ? RF_BATCH_FILLED : RF_BATCH_AS_FITS);
     const rowfit_buffer all = rowfit_buffer_create(device, features, width);
     const rowfit_buffer picker = rowfit_buffer_create(device, job->fills ? 1 : features, width);
-    const rowfit_buffer room = rowfit_buffer_create(device, job->fills ? 1 : rows, width);
+    const rowfit_buffer workspace = rowfit_buffer_create(device, job->fills ? 1 : rows, width);
     double squares = 0;
     for (size_t first = 0; first < features && rf_device_status(device) == ROWFIT_OK; first += width) {
         const size_t count = RF_MIN(features - first, width);
@@ -96,13 +96,13 @@ static double sum_covariance_errors(const measuring *job)
                             rowfit_buffer_part(coder->weights, first, count, 0, coder->weights.columns), T, 0, band);
         rf_ops_combine(device, (rf_formula){RF_RULE_AFFINE, 1, .b = -1}, diagonal,
                        rf_by_row(rowfit_buffer_part(coder->psi, 0, 1, first, count)), diagonal);
-        add_covariance(job, batch, first, rowfit_buffer_part(picker, 0, picker.rows, 0, count), room, band);
+        add_covariance(job, batch, first, rowfit_buffer_part(picker, 0, picker.rows, 0, count), workspace, band);
         squares += rf_ops_total(device, RF_RULE_SQUARED_DIFFERENCE, band, RF_NO_OPERAND);
     }
     rowfit_batch_free(batch);
     rowfit_buffer_free(device, all);
     rowfit_buffer_free(device, picker);
-    rowfit_buffer_free(device, room);
+    rowfit_buffer_free(device, workspace);
     return squares;
 }
 

@@ -125,12 +125,12 @@ typedef struct {
     const rowfit_batch *batch, *noisy;
     rowfit_draw draw;
     size_t rows;
-    float share; /* Of one row. */
+    float fraction; /* Of one row. */
     rowfit_buffer codes, spare_codes, spare_rows;
-} lesson;
+} slice;
 
 /* Writes dense rows to `spare_rows`, with the noise that the options ask for. */
-static void add_noise(const rf_network *network, const lesson *own)
+static void add_noise(const rf_network *network, const slice *own)
 {
     const rowfit_rfn_options *options = network->options;
     const rf_map noise = {{(rf_rule)(RF_RULE_DROPOUT + options->noise), .a = (float)options->noise_rate},
@@ -141,7 +141,7 @@ static void add_noise(const rf_network *network, const lesson *own)
     rf_ops_map(network->device, noise, own->spare_rows);
 }
 
-static void multiply_input(const rf_network *network, const lesson *own, rowfit_buffer out)
+static void multiply_input(const rf_network *network, const slice *own, rowfit_buffer out)
 {
     if (own->noisy || network->options->noise_rate == 0) {
         rowfit_ops_multiply_batch(network->device, 1, own->noisy ? own->noisy : own->batch, N, network->target, 0, out);
@@ -152,7 +152,7 @@ static void multiply_input(const rf_network *network, const lesson *own, rowfit_
 }
 
 /* Z = X A. With few rows it is cheaper not to form A. */
-static void project(const rf_network *network, const lesson *own)
+static void project(const rf_network *network, const slice *own)
 {
     rowfit_device *device = network->device;
     if (network->is_low_rank) {
@@ -173,7 +173,7 @@ static void project(const rf_network *network, const lesson *own)
     }
 }
 
-static void rectify(const rf_network *network, const lesson *own)
+static void rectify(const rf_network *network, const slice *own)
 {
     rowfit_device *device = network->device;
     const rowfit_rfn_options *options = network->options;
@@ -190,12 +190,12 @@ static void rectify(const rf_network *network, const lesson *own)
 
 /* With U = X' H / b and S = H' H / b + Sigma, the errors are the mean squares - 2 diag(W U') + diag(W S W'), and the
  * target is U S^-1, or the gradient U - W S. */
-static void aim(const rf_network *network, const lesson *own)
+static void aim(const rf_network *network, const slice *own)
 {
     rowfit_device *device = network->device;
     const rowfit_buffer errors = network->errors, spare = network->whitened;
-    rowfit_ops_gram(device, own->share, own->codes, T, 1, network->moments);
-    rowfit_ops_multiply_batch(device, own->share, own->batch, T, own->codes, 0, network->target);
+    rowfit_ops_gram(device, own->fraction, own->codes, T, 1, network->moments);
+    rowfit_ops_multiply_batch(device, own->fraction, own->batch, T, own->codes, 0, network->target);
     rf_batch_squares(own->batch, errors);
     add_row_dots(device, -2, network->weights, network->target, 1, errors);
     if (!is_newton(network)) {
@@ -212,7 +212,7 @@ static void aim(const rf_network *network, const lesson *own)
     size_t cells = own->batch->is_sparse ? own->batch->by_row.buffer.cells : own->rows * network->features;
     if (cells + own->rows * network->units < network->features * network->units) {
         rowfit_ops_solve(device, network->moments, own->codes);
-        rowfit_ops_multiply_batch(device, own->share, own->batch, T, own->codes, 0, network->target);
+        rowfit_ops_multiply_batch(device, own->fraction, own->batch, T, own->codes, 0, network->target);
     } else {
         rowfit_ops_solve(device, network->moments, network->target);
     }
@@ -220,7 +220,7 @@ static void aim(const rf_network *network, const lesson *own)
 
 /* The same by Woodbury's identity. With R = H W' and G = H + R Psi^-1 W, the target is X' (b I + G H')^-1 G, and the
  * errors are the mean of (X - R)^2, plus psi - psi^2 diag(C^-1). */
-static void aim_low_rank(const rf_network *network, const lesson *own)
+static void aim_low_rank(const rf_network *network, const slice *own)
 {
     rowfit_device *device = network->device;
     const rowfit_buffer x = own->batch->loaded, r = own->spare_rows,
@@ -233,7 +233,8 @@ static void aim_low_rank(const rf_network *network, const lesson *own)
     rowfit_ops_scale_columns(device, errors, network->psi, errors);
 
     rowfit_ops_multiply(device, 1, own->codes, N, network->weights, T, 0, r);
-    rf_ops_sum(device, RF_RULE_SQUARED_DIFFERENCE, x, rf_cells_of(r), (rf_sums){false, own->share, 1, errors.values});
+    rf_ops_sum(device, RF_RULE_SQUARED_DIFFERENCE, x, rf_cells_of(r),
+               (rf_sums){false, own->fraction, 1, errors.values});
     rowfit_ops_scale_columns(device, r, network->roots, r);
     rowfit_ops_gram(device, 1, r, N, 0, kernel);
     rowfit_ops_gram(device, 1, own->codes, N, 1, kernel);
@@ -282,14 +283,14 @@ void rf_network_update(const rf_network *network, const rowfit_batch *batch, con
                        rowfit_draw draw, double pace)
 {
     const size_t rows = batch->rows;
-    const lesson own = {batch,
-                        noisy,
-                        draw,
-                        rows,
-                        1 / (float)rows,
-                        rf_top_rows(network->codes, rows),
-                        rf_top_rows(network->spare_codes, rows),
-                        rf_top_rows(network->spare_rows, rows)};
+    const slice own = {batch,
+                       noisy,
+                       draw,
+                       rows,
+                       1 / (float)rows,
+                       rf_top_rows(network->codes, rows),
+                       rf_top_rows(network->spare_codes, rows),
+                       rf_top_rows(network->spare_rows, rows)};
     project(network, &own);
     rectify(network, &own);
     (network->is_low_rank ? aim_low_rank : aim)(network, &own);

@@ -56,9 +56,9 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_rfn_options, cooling),
      .min = 0,
      .max = 1,
-     .value_name = "SHARE",
+     .value_name = "FRACTION",
      .automatic = "0.5; with --learning-rate, 0",
-     .help = "shrink the steps to 0 over this last share of the updates"},
+     .help = "shrink the steps to 0 over this last fraction of the updates"},
     {.name = "psi-rate",
      .type = ROWFIT_OPTION_REAL,
      .offset = offsetof(rowfit_rfn_options, psi_rate),
@@ -105,8 +105,8 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_rfn_options, dropout),
      .min = 0,
      .max = 0.99,
-     .value_name = "SHARE",
-     .help = "set this share of the codes to 0 in each update"},
+     .value_name = "FRACTION",
+     .help = "set this fraction of the codes to 0 in each update"},
     {.name = "noise",
      .type = ROWFIT_OPTION_CHOICE,
      .offset = offsetof(rowfit_rfn_options, noise),
@@ -117,13 +117,13 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_rfn_options, noise_rate),
      .min = 0,
      .max = 1e15,
-     .help = "the share of its cells, or for gaussian the deviation"},
+     .help = "the fraction of its cells, or for gaussian the deviation"},
     {.name = "momentum",
      .type = ROWFIT_OPTION_REAL,
      .offset = offsetof(rowfit_rfn_options, momentum),
      .min = 0,
      .max = 0.999,
-     .help = "the share of a step that carries on"},
+     .help = "the fraction of a step that carries on"},
     {.name = "l1",
      .type = ROWFIT_OPTION_REAL,
      .offset = offsetof(rowfit_rfn_options, l1),
@@ -182,7 +182,7 @@ rowfit_status rf_rfn_options_resolve(rowfit_rfn_options *options, const rowfit_m
         return rf_fail(error, ROWFIT_E_OPTION, "--init has %s; it needs one for each of --units, up to %d",
                        rf_show_count(units, "row").text, RF_MAX_UNITS);
     if (options->noise != ROWFIT_GAUSSIAN && options->noise_rate > 1)
-        return rf_fail(error, ROWFIT_E_OPTION, "--noise-rate is a share, up to 1, unless --noise is gaussian");
+        return rf_fail(error, ROWFIT_E_OPTION, "--noise-rate is a fraction, up to 1, unless --noise is gaussian");
     if (options->direction == ROWFIT_RFN_NEWTON && options->learning_rate >= 2)
         return rf_fail(error, ROWFIT_E_OPTION,
                        "a Newton step of 1 goes all the way, so --learning-rate must be below 2");

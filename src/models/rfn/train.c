@@ -19,7 +19,7 @@ typedef struct {
     rf_network network;
     size_t updates; /* In an epoch. */
     rowfit_batch *batch, *noisy;
-    uint32_t *order;            /* Or NULL. */
+    uint32_t *order;            /* Of the rows in this epoch, or NULL. */
     rf_array weights, velocity; /* Copies for a checkpoint. That of psi is the model's. */
 } trainer;
 
@@ -118,13 +118,13 @@ static rf_coder make_coder(const trainer *state, bool may_abandon)
     rowfit_ops_fill(device, 0, network->scales);
     rf_coding pass = rf_coding_start(&coder, &state->data.rows.array, false);
     while (network->options->normalize != ROWFIT_RFN_UNNORMALIZED && rf_coding_next(&pass)) {
-        float share = (float)pass.codes.rows / (float)(pass.first + pass.codes.rows);
+        float fraction = (float)pass.codes.rows / (float)(pass.first + pass.codes.rows);
         rowfit_ops_variances(device, pass.codes, means, variances);
-        rowfit_ops_axpy(device, share, variances, 1 - share, network->scales);
+        rowfit_ops_axpy(device, fraction, variances, 1 - fraction, network->scales);
         rf_ops_combine(device, (rf_formula){.rule = RF_RULE_SQUARED_DIFFERENCE}, means, rf_cells_of(network->means),
                        variances);
-        rowfit_ops_axpy(device, share * (1 - share), variances, 1, network->scales);
-        rowfit_ops_axpy(device, share, means, 1 - share, network->means);
+        rowfit_ops_axpy(device, fraction * (1 - fraction), variances, 1, network->scales);
+        rowfit_ops_axpy(device, fraction, means, 1 - fraction, network->means);
     }
     rf_coding_end(&pass);
     rowfit_buffer_free(device, means);
@@ -223,7 +223,7 @@ static rowfit_status configure(trainer *state, rowfit_context *context, const ch
 {
     const rowfit_matrix *matrices[] = {state->data.given, state->data.valid};
     for (size_t i = 0; i < RF_COUNT(matrices); i++)
-        if (matrices[i] && matrices[i]->share.cluster && rowfit_cluster_size(matrices[i]->share.cluster) > 1)
+        if (matrices[i] && matrices[i]->shard.cluster && rowfit_cluster_size(matrices[i]->shard.cluster) > 1)
             return rf_fail(error, ROWFIT_E_OPTION, "an RFN trains in one process, not on a share of a cluster");
     rf_fp_mode mode = rf_fp_enter();
     rowfit_status status = rf_options_adopt(rowfit_rfn_option_table(), options, &state->rfn->options, error);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "data/column_names.h"
 #include "data/unite.h"
 #include "models/perceptron/classifier/inherit.h"
 #include "models/perceptron/classifier/labels.h"
@@ -63,13 +64,13 @@ static rowfit_status learn_labels(rf_classifier_data *data, rf_strings *labels, 
         return rf_fail(error, ROWFIT_E_LIMIT, "the data has %zu different labels, but the limit is %d", labels->count,
                        RF_MAX_LABELS);
     warn_of_twins(data, labels);
-    return ROWFIT_OK;
+    return rf_warn_of_respelt(data->context, labels, "labels", error);
 }
 
 typedef struct {
     const rf_array *rows;
     const rf_kernels *kernels;
-    rf_room room;
+    rf_row_buffer workspace;
     struct {
         double sum, greatest;
     } squares;
@@ -79,7 +80,7 @@ static void measure_rows(void *argument)
 {
     measuring *job = argument;
     for (size_t row = 0; row < job->rows->rows; row++) {
-        rowfit_vector own = rf_array_read(job->rows, row, job->room.values);
+        rowfit_vector own = rf_array_read(job->rows, row, job->workspace.values);
         double square = job->kernels->wide_dot(own.values, own.values, own.count);
         job->squares.sum += square;
         job->squares.greatest = RF_MAX(job->squares.greatest, square);
@@ -89,10 +90,10 @@ static void measure_rows(void *argument)
 static rowfit_status measure(rf_classifier_data *data, const rf_features *features, rowfit_error *error)
 {
     measuring job = {.rows = &data->rows.array, .kernels = rf_kernels_for(data->context->isa)};
-    rowfit_status status = rf_room_create(&job.room, job.rows, 1, 1, error);
+    rowfit_status status = rf_row_buffer_create(&job.workspace, job.rows, 1, 1, error);
     if (status == ROWFIT_OK)
         status = rf_relay(data->context, &job.squares, sizeof job.squares, measure_rows, &job, error);
-    rf_room_release(&job.room);
+    rf_row_buffer_release(&job.workspace);
     data->mean_square = job.squares.sum / (double)rf_matrix_all_rows(data->matrix);
     if (status != ROWFIT_OK)
         return status;
@@ -111,7 +112,7 @@ static rowfit_status measure(rf_classifier_data *data, const rf_features *featur
 typedef struct {
     const rf_array *rows;
     size_t first, every; /* The number of this process's first row, and the step between the rows that are sampled. */
-    rf_room room;
+    rf_row_buffer workspace;
     double *moments; /* For each feature, the sum of its values, of their absolute values and of their squares. */
 } summing;
 
@@ -119,7 +120,7 @@ static void sum_features(void *argument)
 {
     const summing *job = argument;
     for (size_t row = (job->every - job->first % job->every) % job->every; row < job->rows->rows; row += job->every) {
-        const rowfit_vector own = rf_array_read_unpadded(job->rows, row, job->room.values);
+        const rowfit_vector own = rf_array_read_unpadded(job->rows, row, job->workspace.values);
         for (size_t i = 0; i < own.count; i++) {
             double *moments = job->moments + MOMENTS * rf_vector_index(own, i);
             moments[0] += own.values[i];
@@ -135,13 +136,13 @@ static rowfit_status gather_statistics(const rf_classifier_data *data, rf_percep
     const rf_array *rows = &data->rows.array;
     const size_t all = rf_matrix_all_rows(data->matrix), bytes = MOMENTS * rows->columns * sizeof(double);
     rf_statistics *statistics = &model->statistics;
-    summing job = {rows, data->matrix->share.first, .every = rows->sparse ? 1 : rf_divide_up(all, DENSE_SAMPLE_ROWS)};
+    summing job = {rows, data->matrix->shard.first, .every = rows->sparse ? 1 : rf_divide_up(all, DENSE_SAMPLE_ROWS)};
     rowfit_status status =
         rf_memory_check(data->context, rf_classifier_data_memory(data) + 2.0 * (double)bytes, "training", error);
     if (status == ROWFIT_OK)
         status = rf_statistics_create(statistics, rows->columns, model->labels.count, true, error);
     if (status == ROWFIT_OK)
-        status = rf_room_create(&job.room, rows, 1, 1, error);
+        status = rf_row_buffer_create(&job.workspace, rows, 1, 1, error);
     if (status == ROWFIT_OK)
         status = (job.moments = rf_alloc(bytes, 1))
                      ? rf_relay(data->context, job.moments, bytes, sum_features, &job, error)
@@ -154,7 +155,7 @@ static rowfit_status gather_statistics(const rf_classifier_data *data, rf_percep
     }
     for (size_t row = 0; row < rows->rows && status == ROWFIT_OK; row++)
         statistics->label_counts[rf_classifier_gold(data, row, 0)]++;
-    rf_room_release(&job.room);
+    rf_row_buffer_release(&job.workspace);
     free(job.moments);
     return status == ROWFIT_OK ? rf_add_up(data->context, statistics->label_counts, statistics->labels, error) : status;
 }

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     const rowfit_context *context;
-    const rf_classifier *from; /* Or NULL. */
+    const rf_classifier *from; /* The model to go on from, or NULL. */
     bool min_count_is_automatic, max_share_is_automatic;
     bool is_version_1; /* It resumes a checkpoint of that format version, whose --from only starts the weights. */
     const rowfit_matrix *given, *matrix; /* The second is without unlabelled rows and the holdout. */
@@ -33,7 +33,7 @@ static inline uint32_t rf_classifier_gold(const rf_classifier_data *data, size_t
 {
     const rf_words *labels = &data->matrix->labels;
     size_t at = labels->starts[row], count = labels->starts[row + 1] - at;
-    at += count > 1 ? (data->matrix->share.first + row + epoch) % count : 0;
+    at += count > 1 ? (data->matrix->shard.first + row + epoch) % count : 0;
     return data->label_numbers[labels->numbers[at]];
 }
 

@@ -84,11 +84,11 @@ rowfit_status rowfit_classifier_evaluate(rowfit_context *context, const rowfit_m
     *evaluation = NULL;
     if (!matrix)
         return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
-    const rowfit_context *together = rf_cluster_enter(matrix->share.cluster, context);
+    const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
     rf_fp_mode mode = rf_fp_enter();
     rowfit_status status = rf_model_expect(model, RF_CLASSIFIER_KIND, error);
     if (status == ROWFIT_OK)
-        status = rf_share_check(&matrix->share, together, error);
+        status = rf_shard_check(&matrix->shard, together, error);
     if (status == ROWFIT_OK)
         status = evaluate(together, model, matrix, evaluation, error);
     rf_fp_restore(mode);

@@ -24,7 +24,7 @@ typedef struct {
     uint32_t *labels;
     float *scores, *biases;
     rf_scratch *scratch;
-    rf_room room;
+    rf_row_buffer workspace;
     atomic_bool lacks_memory, overflows;
 } ranking;
 
@@ -57,7 +57,7 @@ static void rank_piece(void *argument, size_t piece, size_t worker)
         rowfit_vector lists[BLOCK_ROWS];
         size_t count = RF_MIN(end - first, BLOCK_ROWS);
         for (size_t i = 0; i < count; i++)
-            lists[i] = rf_array_read_unpadded(job->rows, first + i, rf_room_at(&job->room, worker, i));
+            lists[i] = rf_array_read_unpadded(job->rows, first + i, rf_row_buffer_at(&job->workspace, worker, i));
         kernels->sum_lists(table->values, table->stride, width, lists, count, scratch->scores);
         for (size_t i = 0; i < count; i++)
             rank_row(job, kernels, first + i, scratch->scores + i * width, width);
@@ -69,7 +69,7 @@ rowfit_status rf_classifier_rank(const rf_label_scorer *scorer, const rf_array *
 {
     size_t threads = rf_threads_for(scorer->context, rf_array_cells(rows), CELLS_PER_THREAD);
     const double each = (double)rf_scratch_memory(BLOCK_ROWS, rf_dense_stride(scorer->table->columns)) +
-                        rf_room_memory(rows, 1, BLOCK_ROWS);
+                        rf_row_buffer_memory(rows, 1, BLOCK_ROWS);
     const double held = scorer->held + (double)rf_array_memory(rows) + 8.0 * (double)rows->rows * (double)top;
     rowfit_status status = rf_threads_within(scorer->context, held, each, "classifying", &threads, error);
     if (status != ROWFIT_OK)
@@ -78,14 +78,14 @@ rowfit_status rf_classifier_rank(const rf_label_scorer *scorer, const rf_array *
     job.labels = labels;
     job.scores = scores;
     job.biases = rf_alloc(rf_dense_stride(scorer->table->columns), sizeof *job.biases);
-    job.lacks_memory =
-        rf_room_create(&job.room, rows, threads, BLOCK_ROWS, NULL) != ROWFIT_OK || !job.biases || !job.scratch;
+    job.lacks_memory = rf_row_buffer_create(&job.workspace, rows, threads, BLOCK_ROWS, NULL) != ROWFIT_OK ||
+                       !job.biases || !job.scratch;
     if (job.biases && job.scratch && !job.lacks_memory) {
         rf_classifier_biases(scorer->table, scorer->bias_scale, job.biases);
         rf_parallel(threads, rf_divide_up(rows->rows, PIECE_ROWS), rank_piece, &job);
     }
     rf_scratch_free(job.scratch, threads);
-    rf_room_release(&job.room);
+    rf_row_buffer_release(&job.workspace);
     free(job.biases);
     if (job.overflows)
         return rf_fail(error, ROWFIT_E_LIMIT,

@@ -19,8 +19,8 @@ typedef struct {
     float bias_scale; /* The value of the bias feature: a row's usual length. */
     rf_inheritance inheritance;
     float *biases;
-    rf_room room;    /* A block for each thread. */
-    uint16_t *golds; /* Each row's label in this epoch. */
+    rf_row_buffer workspace; /* A block for each thread. */
+    uint16_t *golds;         /* Each row's label in this epoch. */
 } trainer;
 
 static rowfit_status prepare(void *argument, int64_t format_version, rowfit_error *error)
@@ -56,13 +56,13 @@ static uint64_t digest(void *argument)
     const trainer *state = argument;
     const rowfit_matrix *matrix = state->data.given;
     uint64_t sum = rowfit_matrix_digest((rowfit_context *)rf_alone(state->data.context), matrix);
-    if (matrix->share.rank == 0)
+    if (matrix->shard.rank == 0)
         sum += rf_digest_term(DIGEST_STORAGE, rf_matrix_form(matrix), rf_list_hash(&matrix->column_names)) +
                state->classifier->perceptron.declared;
     for (size_t row = 0; row < matrix->labels.rows; row++) {
         rowfit_text label;
         for (size_t i = 0; (label = rowfit_matrix_label(matrix, row, i)).data; i++)
-            sum += rf_digest_term(DIGEST_LABEL, matrix->share.first + row, rf_hash(label.data, label.size, i));
+            sum += rf_digest_term(DIGEST_LABEL, matrix->shard.first + row, rf_hash(label.data, label.size, i));
     }
     return sum;
 }
@@ -74,33 +74,33 @@ static void refresh(void *argument)
 }
 
 /* The row that a thread comes to after `index` others, or any if there is none. */
-static inline size_t row_at(const rf_lesson *lesson, size_t index)
+static inline size_t row_at(const rf_minibatch_slice *slice, size_t index)
 {
-    return index < lesson->count                         ? lesson->examples[index]
-           : index - lesson->count < lesson->later_count ? lesson->later[index - lesson->count]
-                                                         : lesson->examples[0];
+    return index < slice->count                        ? slice->examples[index]
+           : index - slice->count < slice->later_count ? slice->later[index - slice->count]
+                                                       : slice->examples[0];
 }
 
 /* Fetches the cells of the row a block ahead, and where those of the row two blocks ahead are. Unless it is inlined,
  * gcc drops a function that only fetches. */
-static inline __attribute__((always_inline)) void fetch_ahead(const trainer *state, const rf_lesson *lesson,
+static inline __attribute__((always_inline)) void fetch_ahead(const trainer *state, const rf_minibatch_slice *slice,
                                                               size_t index)
 {
     const rf_array *rows = &state->data.rows.array;
-    const size_t row = row_at(lesson, index + BLOCK_ROWS);
+    const size_t row = row_at(slice, index + BLOCK_ROWS);
     __builtin_prefetch(state->golds + row);
     if (!rows->sparse)
         return;
-    __builtin_prefetch(rows->starts + row_at(lesson, index + 2 * BLOCK_ROWS));
+    __builtin_prefetch(rows->starts + row_at(slice, index + 2 * BLOCK_ROWS));
     for (size_t edge = row; edge <= row + 1; edge++) {
         __builtin_prefetch(rows->values + rows->starts[edge]);
         __builtin_prefetch(rows->indices + rows->starts[edge]);
     }
 }
 
-static bool correct(const trainer *state, rf_lesson *lesson, rowfit_vector row, uint16_t gold, uint16_t answer)
+static bool correct(const trainer *state, rf_minibatch_slice *slice, rowfit_vector row, uint16_t gold, uint16_t answer)
 {
-    rf_update *updates = rf_lesson_add(lesson, row.count + 1), *end = updates;
+    rf_update *updates = rf_minibatch_slice_add(slice, row.count + 1), *end = updates;
     if (!updates)
         return false;
     *end++ = (rf_update){(uint32_t)state->learning.table->weights.rows - 1, gold, answer, state->bias_scale};
@@ -108,8 +108,8 @@ static bool correct(const trainer *state, rf_lesson *lesson, rowfit_vector row, 
         *end = (rf_update){(uint32_t)rf_vector_index(row, i), gold, answer, row.values[i]};
         end += row.values[i] != 0;
     }
-    lesson->updates.count = (size_t)(end - lesson->updates.items);
-    lesson->mistakes++;
+    slice->updates.count = (size_t)(end - slice->updates.items);
+    slice->mistakes++;
     return true;
 }
 
@@ -127,25 +127,25 @@ static void rule_out_others(const trainer *state, size_t row, float *scores)
             scores[state->data.label_numbers[labels->numbers[at]]] = -INFINITY;
 }
 
-static bool decode(void *argument, rf_lesson *lesson)
+static bool decode(void *argument, rf_minibatch_slice *slice)
 {
     const trainer *state = argument;
     const rowfit_parameters *table = state->learning.table;
     const size_t labels = table->weights.columns, width = rf_dense_stride(labels);
     const float margin = (float)state->learning.options->margin;
     const bool has_several = has_several_labels(state);
-    if (!rf_scratch_reserve(lesson->scratch, BLOCK_ROWS, width))
+    if (!rf_scratch_reserve(slice->scratch, BLOCK_ROWS, width))
         return false;
-    float *scores = lesson->scratch->scores;
-    const size_t worker = (size_t)(lesson->scratch - state->learning.scratch);
-    for (size_t first = 0; first < lesson->count; first += BLOCK_ROWS) {
-        const uint32_t *examples = lesson->examples + first;
-        const size_t count = RF_MIN(lesson->count - first, BLOCK_ROWS);
+    float *scores = slice->scratch->scores;
+    const size_t worker = (size_t)(slice->scratch - state->learning.scratch);
+    for (size_t first = 0; first < slice->count; first += BLOCK_ROWS) {
+        const uint32_t *examples = slice->examples + first;
+        const size_t count = RF_MIN(slice->count - first, BLOCK_ROWS);
         rowfit_vector lists[BLOCK_ROWS];
         rf_top tops[BLOCK_ROWS];
         for (size_t i = 0; i < count; i++)
-            lists[i] =
-                rf_array_read_unpadded(&state->data.rows.array, examples[i], rf_room_at(&state->room, worker, i));
+            lists[i] = rf_array_read_unpadded(&state->data.rows.array, examples[i],
+                                              rf_row_buffer_at(&state->workspace, worker, i));
         table->kernels->sum_lists(table->weights.values, table->weights.stride, width, lists, count, scores);
         for (size_t i = 0; i < count; i++)
             scores[i * width + state->golds[examples[i]]] -= margin;
@@ -154,9 +154,9 @@ static bool decode(void *argument, rf_lesson *lesson)
         table->kernels->best_of_rows(scores, count, width, state->biases, tops);
         for (size_t i = 0; i < count; i++) {
             uint16_t gold = state->golds[examples[i]];
-            fetch_ahead(state, lesson, first + i);
+            fetch_ahead(state, slice, first + i);
             if (tops[i].place != gold && tops[i].place < labels &&
-                !correct(state, lesson, lists[i], gold, (uint16_t)tops[i].place))
+                !correct(state, slice, lists[i], gold, (uint16_t)tops[i].place))
                 return false;
         }
     }
@@ -203,11 +203,11 @@ static rowfit_status start(void *argument, rowfit_error *error)
     const double held = rf_classifier_data_memory(&state->data) + rf_classifier_memory(state->classifier) +
                         (double)rf_statistics_memory(&state->inheritance.statistics);
     rowfit_status status = rf_learning_start(&state->learning, rows->columns + 2, model->labels.count, held, error);
-    const size_t room = (size_t)rf_room_memory(rows, state->learning.threads, BLOCK_ROWS);
-    if (status == ROWFIT_OK && !rf_budget_charge(&state->learning.budget, &(size_t){0}, room))
+    const size_t workspace = (size_t)rf_row_buffer_memory(rows, state->learning.threads, BLOCK_ROWS);
+    if (status == ROWFIT_OK && !rf_budget_charge(&state->learning.budget, &(size_t){0}, workspace))
         status = rf_budget_failure(&state->learning.budget, error);
     if (status == ROWFIT_OK)
-        status = rf_room_create(&state->room, rows, state->learning.threads, BLOCK_ROWS, error);
+        status = rf_row_buffer_create(&state->workspace, rows, state->learning.threads, BLOCK_ROWS, error);
     if (status == ROWFIT_OK && state->data.from)
         adopt_weights(state);
     if (status == ROWFIT_OK && state->inheritance.damping.rows)
@@ -269,7 +269,7 @@ static rowfit_status configure(trainer *state, rowfit_context *context, const ro
 {
     rf_classifier_data *data = &state->data;
     const rf_perceptron *from = NULL;
-    rowfit_status status = rf_shares_check(&data->given->share, data->valid.matrix ? &data->valid.matrix->share : NULL,
+    rowfit_status status = rf_shards_check(&data->given->shard, data->valid.matrix ? &data->valid.matrix->shard : NULL,
                                            data->context, error);
     if (status == ROWFIT_OK)
         status = rf_perceptron_configure(&state->classifier->perceptron, data->context, options, rf_classifier_load,
@@ -292,7 +292,7 @@ rowfit_status rowfit_classifier_train(rowfit_context *context, const rowfit_matr
     *model = NULL;
     if (!matrix)
         return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
-    const rowfit_context *together = rf_cluster_enter(matrix->share.cluster, context);
+    const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
     trainer state = {.classifier = rf_classifier_create(),
                      .data = {.context = together, .given = matrix, .valid.matrix = valid}};
     rowfit_model *read = NULL, *made = (rowfit_model *)state.classifier;
@@ -316,7 +316,7 @@ rowfit_status rowfit_classifier_train(rowfit_context *context, const rowfit_matr
     rf_learning_release(&state.learning);
     rf_classifier_data_release(&state.data);
     rowfit_model_free(read);
-    rf_room_release(&state.room);
+    rf_row_buffer_release(&state.workspace);
     rf_inheritance_release(&state.inheritance);
     free(state.biases);
     free(state.golds);

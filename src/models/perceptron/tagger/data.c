@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/threads.h"
+#include "data/column_names.h"
 #include "data/tokens.h"
 #include "train/holdout.h"
 
@@ -47,7 +48,7 @@ static rowfit_status hold_out(rf_tagger_data *data, const rowfit_perceptron_opti
 {
     const rowfit_sentences *given = data->given;
     bool *marks = NULL;
-    rowfit_status status = rf_holdout_mark(data->context, options->seed, options->holdout, given->share.first,
+    rowfit_status status = rf_holdout_mark(data->context, options->seed, options->holdout, given->shard.first,
                                            rowfit_sentences_count(given), "sentence", &marks, error);
     if (status == ROWFIT_OK)
         status = rf_memory_check(data->context, 2.0 * (double)rf_sentences_memory(given), "the holdout", error);
@@ -87,7 +88,8 @@ static rowfit_status learn_tags(rf_tagger_data *data, rf_tagger *tagger, rowfit_
                number);
     if (data->from && tags->count >= known + column->strings.count)
         rf_say(data->context, ROWFIT_WARNING, "the model of --from has none of the tags in column %zu", number);
-    return rf_tagger_read_tags(tagger, error);
+    status = rf_warn_of_respelt(data->context, tags, "tags", error);
+    return status == ROWFIT_OK ? rf_tagger_read_tags(tagger, error) : status;
 }
 
 static void list_piece(void *argument, size_t piece, size_t worker)
@@ -197,7 +199,7 @@ static void estimate(const rf_tagger_data *data, const rf_statistics *fresh, rf_
 {
     const rf_perceptron *from = &data->from->perceptron;
     const double templates = (double)data->from->lexicon.templates.texts.count;
-    const double length = (double)data->tokens / (double)data->training.sentences->share.all;
+    const double length = (double)data->tokens / (double)data->training.sentences->shard.all;
     const rf_trained_weights model = {&from->weights, data->old_features,
                                       rf_perceptron_guess_examples(from, templates, RF_TAGGER_FEWEST_BATCHES * length)};
     rf_statistics_estimate_labels(old, model);

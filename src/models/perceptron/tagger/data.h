@@ -6,7 +6,7 @@
 
 typedef struct {
     const rowfit_context *context;
-    const rf_tagger *from; /* Or NULL. */
+    const rf_tagger *from; /* The model to go on from, or NULL. */
     const rowfit_sentences *given, *valid;
     rowfit_sentences kept, held;
     rf_lookup training, validation, holdout; /* The last two may have no sentences. */

@@ -98,12 +98,12 @@ rowfit_status rowfit_tagger_evaluate(rowfit_context *context, const rowfit_model
     *evaluation = NULL;
     if (!sentences)
         return rf_fail(error, ROWFIT_E_OPTION, "the sentences are NULL");
-    const rowfit_context *together = rf_cluster_enter(sentences->share.cluster, context);
+    const rowfit_context *together = rf_cluster_enter(sentences->shard.cluster, context);
     const rf_tagger *tagger = (const rf_tagger *)model;
     rf_lookup lookup = {0};
     rowfit_status status = rf_model_expect(model, RF_TAGGER_KIND, error);
     if (status == ROWFIT_OK)
-        status = rf_share_check(&sentences->share, together, error);
+        status = rf_shard_check(&sentences->shard, together, error);
     const double held = status == ROWFIT_OK ? rf_tagger_memory(tagger) + (double)rf_sentences_memory(sentences) : 0;
     if (status == ROWFIT_OK)
         status = rf_tagger_look_up(tagger, together, sentences, true, held, &lookup, error);

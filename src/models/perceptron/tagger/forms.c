@@ -54,18 +54,18 @@ static rowfit_text take_class(rowfit_text *rest)
     return own;
 }
 
-static rowfit_text shape_of(rowfit_text word, char *room)
+static rowfit_text shape_of(rowfit_text word, char *workspace)
 {
     size_t size = 0;
     for (rowfit_text last = {0}; word.size > 0;) {
         rowfit_text own = take_class(&word);
         if (own.size == 0 || (own.size == 1 ? last.size == 1 && *own.data == *last.data : rf_text_equals(own, last)))
             continue;
-        memcpy(room + size, own.data, own.size);
+        memcpy(workspace + size, own.data, own.size);
         size += own.size;
         last = own;
     }
-    return (rowfit_text){room, size};
+    return (rowfit_text){workspace, size};
 }
 
 static bool starts_character(char byte)

@@ -33,7 +33,7 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
     if (format_version == 1) /* Its --from only started the weights. */
         rf_damping_release(&state->damping);
     rf_perceptron_resolve(options, (double)state->tagger->lexicon.templates.texts.count, 1,
-                          RF_MIN(state->data.training.sentences->share.all / RF_TAGGER_FEWEST_BATCHES, LARGEST_BATCH));
+                          RF_MIN(state->data.training.sentences->shard.all / RF_TAGGER_FEWEST_BATCHES, LARGEST_BATCH));
     return ROWFIT_OK;
 }
 
@@ -43,7 +43,7 @@ static uint64_t digest(void *argument)
     const rowfit_sentences *given = state->data.given;
     const rf_templates *templates = &state->tagger->lexicon.templates;
     uint64_t sum = 0;
-    if (given->share.rank == 0)
+    if (given->shard.rank == 0)
         sum = rf_digest_term(DIGEST_LAYOUT, given->shape.word + RF_MAX_WIDTH * given->shape.id, given->shape.tag) +
               rf_strings_digest(&templates->texts, DIGEST_TEMPLATES) + state->tagger->perceptron.declared;
     for (size_t column = 0; column < given->shape.width; column++)
@@ -58,16 +58,16 @@ static void refresh(void *argument)
     const rf_learning *learning = &state->learning;
     const rf_dense *weights = &learning->table->weights;
     const rf_range steps = {weights->rows - RF_EDGE_ROWS - weights->columns, weights->rows};
-    rf_wholes_widen(&learning->wholes, learning->table, learning->context, steps);
+    rf_int16_weights_widen(&learning->int16_weights, learning->table, learning->context, steps);
     rf_tagger_link(state->tagger, weights);
 }
 
 /* Moves weight from the answer's features and steps to the gold ones', wherever they differ. */
-static bool correct(const trainer *state, rf_lesson *lesson, const uint32_t *features, const uint32_t *golds,
+static bool correct(const trainer *state, rf_minibatch_slice *slice, const uint32_t *features, const uint32_t *golds,
                     size_t length)
 {
     const size_t templates = state->tagger->lexicon.templates.texts.count;
-    const uint32_t *answers = lesson->scratch->labels;
+    const uint32_t *answers = slice->scratch->labels;
     const uint32_t tags = (uint32_t)state->tagger->chain.tags;
     const uint32_t steps = (uint32_t)state->learning.table->weights.rows - RF_EDGE_ROWS - tags;
     for (size_t at = 0; at < length; at++, features += templates) {
@@ -77,7 +77,7 @@ static bool correct(const trainer *state, rf_lesson *lesson, const uint32_t *fea
         if (gold == answer && gold_before == before)
             continue;
         bool is_wrong = gold != answer, ends_wrong = is_wrong && at + 1 == length;
-        rf_update *updates = rf_lesson_add(lesson, 2 + (is_wrong ? templates : 0) + ends_wrong);
+        rf_update *updates = rf_minibatch_slice_add(slice, 2 + (is_wrong ? templates : 0) + ends_wrong);
         if (!updates)
             return false;
         *updates++ = (rf_update){steps + gold_before, gold, RF_NO_LABEL, 1};
@@ -86,7 +86,7 @@ static bool correct(const trainer *state, rf_lesson *lesson, const uint32_t *fea
             *updates++ = (rf_update){steps + tags + RF_END_ROW, gold, answer, 1};
         for (size_t i = 0; is_wrong && i < templates; i++)
             updates[i] = (rf_update){features[i], gold, answer, 1};
-        lesson->mistakes += is_wrong;
+        slice->mistakes += is_wrong;
     }
     return true;
 }
@@ -103,14 +103,14 @@ static void handicap(const trainer *state, const uint32_t *golds, size_t length,
     }
 }
 
-/* Lists the features of all of a lesson's tokens, so that fetching can run on from one sentence into the next. */
-static bool list_tokens(const trainer *state, const rf_lesson *lesson)
+/* Lists the features of all of a slice's tokens, so that fetching can run on from one sentence into the next. */
+static bool list_tokens(const trainer *state, const rf_minibatch_slice *slice)
 {
     const size_t templates = state->tagger->lexicon.templates.texts.count;
-    rf_scratch *scratch = lesson->scratch;
+    rf_scratch *scratch = slice->scratch;
     size_t count = 0;
-    for (size_t i = 0; i < lesson->count; i++) {
-        const rf_range tokens = rf_sentence_tokens(state->data.training.sentences, lesson->examples[i]);
+    for (size_t i = 0; i < slice->count; i++) {
+        const rf_range tokens = rf_sentence_tokens(state->data.training.sentences, slice->examples[i]);
         const size_t needed = count + tokens.end - tokens.begin + RF_LISTS_AHEAD;
         if (!rf_budget_charge(scratch->budget, &scratch->list_charged, needed * sizeof *scratch->lists) ||
             !rf_reserve(&scratch->lists, &scratch->list_capacity, needed, sizeof *scratch->lists))
@@ -120,7 +120,7 @@ static bool list_tokens(const trainer *state, const rf_lesson *lesson)
         for (size_t token = tokens.begin; token < tokens.end; token++)
             scratch->lists[count++] = state->data.features + token * templates;
     }
-    for (size_t i = 0; lesson->count > 0 && i < RF_LISTS_AHEAD; i++)
+    for (size_t i = 0; slice->count > 0 && i < RF_LISTS_AHEAD; i++)
         scratch->lists[count + i] = state->data.features;
     return true;
 }
@@ -128,25 +128,25 @@ static bool list_tokens(const trainer *state, const rf_lesson *lesson)
 static bool score(const trainer *state, rf_scratch *scratch, const uint32_t *const *lists, size_t length)
 {
     const rowfit_parameters *table = state->learning.table;
-    const int16_t *wholes = state->learning.wholes.values;
+    const int16_t *int16_weights = state->learning.int16_weights.values;
     const size_t templates = state->tagger->lexicon.templates.texts.count, width = state->tagger->chain.width;
-    if (!wholes)
+    if (!int16_weights)
         return rf_tagger_score(table->kernels, &table->weights, *lists, templates, length, scratch);
     if (!rf_scratch_reserve(scratch, length, width))
         return false;
-    table->kernels->sum_wholes(wholes, width, lists, templates, length, scratch->scores);
+    table->kernels->sum_int16(int16_weights, width, lists, templates, length, scratch->scores);
     return true;
 }
 
-static bool decode(void *argument, rf_lesson *lesson)
+static bool decode(void *argument, rf_minibatch_slice *slice)
 {
     const trainer *state = argument;
-    rf_scratch *scratch = lesson->scratch;
-    if (!list_tokens(state, lesson))
+    rf_scratch *scratch = slice->scratch;
+    if (!list_tokens(state, slice))
         return false;
     const uint32_t *const *lists = scratch->lists;
-    for (size_t i = 0; i < lesson->count; i++) {
-        const rf_range tokens = rf_sentence_tokens(state->data.training.sentences, lesson->examples[i]);
+    for (size_t i = 0; i < slice->count; i++) {
+        const rf_range tokens = rf_sentence_tokens(state->data.training.sentences, slice->examples[i]);
         const size_t length = tokens.end - tokens.begin;
         const uint32_t *golds = state->data.golds + tokens.begin;
         if (!score(state, scratch, lists, length))
@@ -154,7 +154,7 @@ static bool decode(void *argument, rf_lesson *lesson)
         handicap(state, golds, length, scratch->scores);
         state->learning.table->kernels->best_path(&state->tagger->chain, scratch->scores, length, golds,
                                                   scratch->labels);
-        if (!correct(state, lesson, *lists, golds, length))
+        if (!correct(state, slice, *lists, golds, length))
             return false;
         lists += length;
     }
@@ -263,7 +263,7 @@ static rowfit_status configure(trainer *state, const rowfit_perceptron_options *
     rf_tagger_data *data = &state->data;
     const rf_perceptron *from = NULL;
     rowfit_status status =
-        rf_shares_check(&data->given->share, data->valid ? &data->valid->share : NULL, data->context, error);
+        rf_shards_check(&data->given->shard, data->valid ? &data->valid->shard : NULL, data->context, error);
     if (status == ROWFIT_OK)
         status = rf_perceptron_configure(&state->tagger->perceptron, data->context, options, rf_tagger_load, &from,
                                          read, error);
@@ -279,7 +279,7 @@ rowfit_status rowfit_tagger_train(rowfit_context *context, const rowfit_sentence
     *model = NULL;
     if (!sentences)
         return rf_fail(error, ROWFIT_E_OPTION, "the sentences are NULL");
-    const rowfit_context *together = rf_cluster_enter(sentences->share.cluster, context);
+    const rowfit_context *together = rf_cluster_enter(sentences->shard.cluster, context);
     trainer state = {.tagger = rf_tagger_create(), .data = {.context = together, .given = sentences, .valid = valid}};
     rowfit_model *read = NULL, *made = (rowfit_model *)state.tagger;
     rowfit_status status = made ? configure(&state, options, templates, &read, error) : rf_out_of_memory(error);

@@ -1,11 +1,11 @@
-#include "models/perceptron/wholes.h"
+#include "models/perceptron/int16_weights.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { LEAST_LIMIT = 64 }; /* A lower one would be outgrown too soon to pay. */
 
-int rf_wholes_limit(size_t labels, size_t terms, double clip)
+int rf_int16_weights_limit(size_t labels, size_t terms, double clip)
 {
     const bool fills_vectors = rf_label_stride(labels) >= RF_LANES, stays_whole = clip >= 1 && clip == floor(clip);
     if (terms == 0 || !fills_vectors || !stays_whole)
@@ -16,18 +16,21 @@ int rf_wholes_limit(size_t labels, size_t terms, double clip)
 
 static void clear_rows(const rowfit_parameters *table, rf_range rows, const void *argument)
 {
-    const rf_wholes *wholes = argument;
+    const rf_int16_weights *int16_weights = argument;
     const size_t stride = table->weights.stride;
-    memset(wholes->values + rows.begin * stride, 0, (rows.end - rows.begin) * stride * sizeof *wholes->values);
+    memset(int16_weights->values + rows.begin * stride, 0,
+           (rows.end - rows.begin) * stride * sizeof *int16_weights->values);
 }
 
-bool rf_wholes_start(rf_wholes *wholes, const rowfit_parameters *table, const rowfit_context *context, int limit)
+bool rf_int16_weights_start(rf_int16_weights *int16_weights, const rowfit_parameters *table,
+                            const rowfit_context *context, int limit)
 {
-    wholes->limit = limit;
-    wholes->values = rf_alloc_aligned(table->weights.rows, table->weights.stride * sizeof *wholes->values);
-    if (wholes->values)
-        rf_parameters_sweep(table, context, (rf_range){0, table->weights.rows}, clear_rows, wholes);
-    return wholes->values != NULL;
+    int16_weights->limit = limit;
+    int16_weights->values =
+        rf_alloc_aligned(table->weights.rows, table->weights.stride * sizeof *int16_weights->values);
+    if (int16_weights->values)
+        rf_parameters_sweep(table, context, (rf_range){0, table->weights.rows}, clear_rows, int16_weights);
+    return int16_weights->values != NULL;
 }
 
 /* Returns the size of the new weight. */
@@ -38,12 +41,12 @@ static inline int apply_cell(int16_t *weight, rf_history *history, float clip, f
     return abs(changed);
 }
 
-void rf_wholes_apply(rf_wholes *wholes, const rowfit_parameters *shared, const rf_update *updates, size_t count,
-                     float clip)
+void rf_int16_weights_apply(rf_int16_weights *int16_weights, const rowfit_parameters *shared, const rf_update *updates,
+                            size_t count, float clip)
 {
     const rowfit_parameters table = *shared;
     const float steps = (float)table.steps;
-    int16_t *values = wholes->values;
+    int16_t *values = int16_weights->values;
     int peak = 0;
     for (size_t i = 0; i < count; i++) {
         const rf_update own = updates[i], later = updates[RF_MIN(i + RF_UPDATES_AHEAD, count - 1)];
@@ -55,44 +58,44 @@ void rf_wholes_apply(rf_wholes *wholes, const rowfit_parameters *shared, const r
         int down = own.lowered != RF_NO_LABEL ? apply_cell(weights + own.lowered, cells + own.lowered, clip, steps) : 0;
         peak = RF_MAX(peak, RF_MAX(up, down));
     }
-    if (peak > wholes->limit)
-        wholes->is_outgrown = true;
+    if (peak > int16_weights->limit)
+        int16_weights->is_outgrown = true;
 }
 
 static void widen_rows(const rowfit_parameters *table, rf_range rows, const void *argument)
 {
-    const rf_wholes *wholes = argument;
+    const rf_int16_weights *int16_weights = argument;
     const rf_dense weights = table->weights;
     for (size_t cell = rows.begin * weights.stride; cell < rows.end * weights.stride; cell++)
-        weights.values[cell] = wholes->values[cell];
+        weights.values[cell] = int16_weights->values[cell];
 }
 
-void rf_wholes_widen(const rf_wholes *wholes, const rowfit_parameters *table, const rowfit_context *context,
-                     rf_range rows)
+void rf_int16_weights_widen(const rf_int16_weights *int16_weights, const rowfit_parameters *table,
+                            const rowfit_context *context, rf_range rows)
 {
-    if (wholes->values)
-        rf_parameters_sweep(table, context, rows, widen_rows, wholes);
+    if (int16_weights->values)
+        rf_parameters_sweep(table, context, rows, widen_rows, int16_weights);
 }
 
-void rf_wholes_narrow(rf_wholes *wholes, const rowfit_parameters *table)
+void rf_int16_weights_narrow(rf_int16_weights *int16_weights, const rowfit_parameters *table)
 {
     const rf_dense weights = table->weights;
-    bool fits = wholes->values != NULL;
+    bool fits = int16_weights->values != NULL;
     for (size_t row = 0; fits && row < weights.rows; row++) {
         for (size_t column = 0, cell = row * weights.stride; fits && column < weights.columns; column++, cell++) {
             float weight = weights.values[cell];
-            fits = fabsf(weight) <= (float)wholes->limit && weight == (float)(int16_t)weight &&
+            fits = fabsf(weight) <= (float)int16_weights->limit && weight == (float)(int16_t)weight &&
                    rf_parameters_history(table, row)[column].gradient == 0;
-            wholes->values[cell] = (int16_t)(fits ? weight : 0);
+            int16_weights->values[cell] = (int16_t)(fits ? weight : 0);
         }
     }
     if (!fits)
-        rf_wholes_end(wholes);
+        rf_int16_weights_end(int16_weights);
 }
 
-void rf_wholes_end(rf_wholes *wholes)
+void rf_int16_weights_end(rf_int16_weights *int16_weights)
 {
-    free(wholes->values);
-    wholes->values = NULL;
-    wholes->is_outgrown = false;
+    free(int16_weights->values);
+    int16_weights->values = NULL;
+    int16_weights->is_outgrown = false;
 }

@@ -1,4 +1,4 @@
-#include "data/ratings_share.h"
+#include "data/ratings_shard.h"
 
 #include <string.h>
 
@@ -146,23 +146,23 @@ static void take_starts(rowfit_ratings *ratings, size_t rank)
     size_t first = ratings->all_starts[ratings->owners[rank]], end = ratings->all_starts[ratings->owners[rank + 1]];
     for (size_t user = 0; user <= ratings->users.count; user++)
         ratings->starts[user] = (uint32_t)(RF_MIN(RF_MAX(ratings->all_starts[user], first), end) - first);
-    ratings->share.first = first;
+    ratings->shard.first = first;
     ratings->count = end - first;
 }
 
-/* Turns ratings that number this process's users from 0 into a share. */
+/* Turns ratings that number this process's users from 0 into a shard. */
 static rowfit_status widen(rowfit_ratings *ratings, const rowfit_context *context, rowfit_error *error)
 {
     size_t users = ratings->users.count;
     rf_range own = {ratings->owners[rf_rank(context)], ratings->owners[rf_rank(context) + 1]};
-    rowfit_status status = rf_share_locate(context, ratings->count, &ratings->share, error);
+    rowfit_status status = rf_shard_locate(context, ratings->count, &ratings->shard, error);
     if (status == ROWFIT_OK && !(ratings->all_starts = rf_alloc(users + 1, sizeof *ratings->all_starts)))
         status = rf_out_of_memory(error);
     if (status != ROWFIT_OK)
         return status;
     for (size_t user = own.begin; user < own.end; user++)
-        ratings->all_starts[user] = (uint32_t)ratings->share.first + ratings->starts[user - own.begin];
-    ratings->all_starts[users] = (uint32_t)ratings->share.all;
+        ratings->all_starts[user] = (uint32_t)ratings->shard.first + ratings->starts[user - own.begin];
+    ratings->all_starts[users] = (uint32_t)ratings->shard.all;
     status = rf_ratings_spread(ratings, context, ratings->all_starts, sizeof *ratings->all_starts, error);
     if (status == ROWFIT_OK)
         take_starts(ratings, rf_rank(context));
@@ -194,7 +194,7 @@ static rowfit_status assemble(delivery *job, rowfit_ratings *made, rowfit_error 
     return status == ROWFIT_OK ? rf_ratings_check_left(made, error) : status;
 }
 
-rowfit_status rf_builder_finish_share(rf_ratings_builder *builder, const rowfit_context *context,
+rowfit_status rf_builder_finish_shard(rf_ratings_builder *builder, const rowfit_context *context,
                                       rowfit_ratings **ratings, rowfit_error *error)
 {
     size_t processes = rf_processes(context), batch = RF_MIN(builder->count, BATCH_ROWS);

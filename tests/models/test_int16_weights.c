@@ -2,8 +2,8 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "models/perceptron/int16_weights.h"
 #include "models/perceptron/model.h"
-#include "models/perceptron/wholes.h"
 #include "testing.h"
 
 enum { ROWS = 6, UPDATES = 40, CLIP = 3, LIMIT = 64 };
@@ -11,18 +11,20 @@ enum { ROWS = 6, UPDATES = 40, CLIP = 3, LIMIT = 64 };
 static void the_limit_leaves_room_for_a_step(void **unused)
 {
     (void)unused;
-    assert_int_equal(rf_wholes_limit(9, 1, 1), INT16_MAX - 1);
-    assert_int_equal(rf_wholes_limit(300, 20, 1574), 64);
-    require(!rf_wholes_limit(9, 20, 1575) && !rf_wholes_limit(9, 20, 1.5) && !rf_wholes_limit(9, 20, 0));
-    require(!rf_wholes_limit(8, 20, 1) && !rf_wholes_limit(9, 0, 1) && !rf_wholes_limit(9, 505, 1));
+    assert_int_equal(rf_int16_weights_limit(9, 1, 1), INT16_MAX - 1);
+    assert_int_equal(rf_int16_weights_limit(300, 20, 1574), 64);
+    require(!rf_int16_weights_limit(9, 20, 1575) && !rf_int16_weights_limit(9, 20, 1.5) &&
+            !rf_int16_weights_limit(9, 20, 0));
+    require(!rf_int16_weights_limit(8, 20, 1) && !rf_int16_weights_limit(9, 0, 1) &&
+            !rf_int16_weights_limit(9, 505, 1));
 }
 
 /* Over the history, as at the end of a training. */
-static void expect_means(rowfit_parameters *table, const int16_t *wholes, const double *sums)
+static void expect_means(rowfit_parameters *table, const int16_t *int16_weights, const double *sums)
 {
     const size_t labels = table->weights.columns;
     const rf_dense means = {.values = (float *)table->history, .rows = ROWS, .columns = labels, .stride = 2 * labels};
-    rf_parameters_average(table, rf_context(NULL), wholes, &means);
+    rf_parameters_average(table, rf_context(NULL), int16_weights, &means);
     for (size_t cell = 0; cell < ROWS * labels; cell++)
         assert_float_equal(rf_dense_row(&means, cell / labels)[cell % labels], sums[cell] / (double)table->steps, 1e-4);
 }
@@ -54,29 +56,29 @@ static void check_steps(size_t labels, bool ends_as_floats)
 {
     const rowfit_context *context = rf_context(NULL);
     rowfit_parameters *table = NULL;
-    rf_wholes wholes = {0};
+    rf_int16_weights int16_weights = {0};
     int *weights = rf_alloc(ROWS * labels, sizeof *weights);
     double *sums = rf_alloc(ROWS * labels, sizeof *sums);
     require_ok(rf_parameters_create(context, ROWS, labels, false, &table, NULL));
-    require(weights && sums && rf_wholes_start(&wholes, table, context, LIMIT));
-    for (uint64_t seed = labels; !wholes.is_outgrown; table->steps++) {
-        rf_wholes_widen(&wholes, table, context, (rf_range){0, ROWS});
-        memset(wholes.values, 0, ROWS * table->weights.stride * sizeof *wholes.values);
-        rf_wholes_narrow(&wholes, table);
-        require(wholes.values);
+    require(weights && sums && rf_int16_weights_start(&int16_weights, table, context, LIMIT));
+    for (uint64_t seed = labels; !int16_weights.is_outgrown; table->steps++) {
+        rf_int16_weights_widen(&int16_weights, table, context, (rf_range){0, ROWS});
+        memset(int16_weights.values, 0, ROWS * table->weights.stride * sizeof *int16_weights.values);
+        rf_int16_weights_narrow(&int16_weights, table);
+        require(int16_weights.values);
         rf_update updates[UPDATES];
         const int peak = take_plain_step(updates, labels, weights, sums, &seed);
         rf_parameters_gather(table, updates, UPDATES);
-        rf_wholes_apply(&wholes, table, updates, UPDATES, CLIP);
-        require(wholes.is_outgrown == (peak > LIMIT));
+        rf_int16_weights_apply(&int16_weights, table, updates, UPDATES, CLIP);
+        require(int16_weights.is_outgrown == (peak > LIMIT));
     }
     if (ends_as_floats) {
-        rf_wholes_widen(&wholes, table, context, (rf_range){0, ROWS});
-        rf_wholes_narrow(&wholes, table);
-        require(!wholes.values);
+        rf_int16_weights_widen(&int16_weights, table, context, (rf_range){0, ROWS});
+        rf_int16_weights_narrow(&int16_weights, table);
+        require(!int16_weights.values);
     }
-    expect_means(table, wholes.values, sums);
-    rf_wholes_end(&wholes);
+    expect_means(table, int16_weights.values, sums);
+    rf_int16_weights_end(&int16_weights);
     rowfit_parameters_free(table);
     free(weights);
     free(sums);
@@ -150,7 +152,7 @@ static void a_tagger_resumes_before_and_after_outgrowing(void **unused)
         stops[has_outgrown(path)]++;
     require(resumed && stops[false] > 1 && stops[true] > 1);
     const rf_dense got = ((const rf_perceptron *)resumed)->table, wanted = ((const rf_perceptron *)floats)->table;
-    require(got.rows == wanted.rows && rf_wholes_limit(got.columns, 1, options.clip) == LIMIT);
+    require(got.rows == wanted.rows && rf_int16_weights_limit(got.columns, 1, options.clip) == LIMIT);
     assert_memory_equal(got.values, wanted.values, got.rows * got.stride * sizeof(float));
     rowfit_model_free(floats);
     rowfit_model_free(resumed);

@@ -1,7 +1,7 @@
 /* A table's weights as 16-bit integers, while they are small whole numbers, as a tagger's usually are. Floats add such
  * numbers exactly, so every score is the same, from half as many cache lines. */
-#ifndef RF_PERCEPTRON_WHOLES_H
-#define RF_PERCEPTRON_WHOLES_H
+#ifndef RF_PERCEPTRON_INT16_WEIGHTS_H
+#define RF_PERCEPTRON_INT16_WEIGHTS_H
 
 #include <stdatomic.h>
 
@@ -13,25 +13,26 @@ typedef struct {
     int16_t *values;         /* With the table's stride. */
     int limit;               /* While no weight is beyond it, no step and no sum overflows. */
     atomic_bool is_outgrown; /* A step has passed the limit: widen all rows and end before the next. */
-} rf_wholes;
+} rf_int16_weights;
 
 /* The limit for sums of `terms` weights, each changed by whole numbers up to `clip`; 0 if floats would be better. */
-int rf_wholes_limit(size_t labels, size_t terms, double clip);
+int rf_int16_weights_limit(size_t labels, size_t terms, double clip);
 
 /* Starts with weights of 0. False if memory runs out. */
-bool rf_wholes_start(rf_wholes *wholes, const rowfit_parameters *table, const rowfit_context *context, int limit);
+bool rf_int16_weights_start(rf_int16_weights *int16_weights, const rowfit_parameters *table,
+                            const rowfit_context *context, int limit);
 
 /* As rf_parameters_apply(). */
-void rf_wholes_apply(rf_wholes *wholes, const rowfit_parameters *table, const rf_update *updates, size_t count,
-                     float clip);
+void rf_int16_weights_apply(rf_int16_weights *int16_weights, const rowfit_parameters *table, const rf_update *updates,
+                            size_t count, float clip);
 
 /* Brings some of the table's own weights up to date. */
-void rf_wholes_widen(const rf_wholes *wholes, const rowfit_parameters *table, const rowfit_context *context,
-                     rf_range rows);
+void rf_int16_weights_widen(const rf_int16_weights *int16_weights, const rowfit_parameters *table,
+                            const rowfit_context *context, rf_range rows);
 
 /* Takes the table's own weights. If they do not fit, it ends. */
-void rf_wholes_narrow(rf_wholes *wholes, const rowfit_parameters *table);
+void rf_int16_weights_narrow(rf_int16_weights *int16_weights, const rowfit_parameters *table);
 
-void rf_wholes_end(rf_wholes *wholes);
+void rf_int16_weights_end(rf_int16_weights *int16_weights);
 
 #endif
