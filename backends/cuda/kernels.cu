@@ -92,7 +92,7 @@ static __global__ void add_bands(const double *partial, size_t bands, size_t col
     rf_sums_put(&sums, column, sum);
 }
 
-size_t rf_cuda_sum_room(const rf_map *map, const rf_sums *sums)
+size_t rf_cuda_sum_scratch(const rf_map *map, const rf_sums *sums)
 {
     return sums->of_rows ? 0 : blocks_for(map->rows, BAND_ROWS, MOST_BANDS) * map->columns;
 }

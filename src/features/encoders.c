@@ -70,7 +70,7 @@ rowfit_status rf_encoders_apply(const rf_features *features, const rowfit_contex
     for (size_t i = 0; i < RF_COUNT(encoders) && status == ROWFIT_OK; i++) {
         status = encoders[i]->encode(features, context, matrix, parts + i, error);
         cells += status == ROWFIT_OK ? rf_array_cells(parts + i) : 0;
-        bytes += rf_array_memory(parts + i);
+        bytes += status == ROWFIT_OK ? rf_array_memory(parts + i) : 0;
     }
     const double floats = is_sparse ? 2 * (double)cells : (double)count * (double)features->count;
     if (status == ROWFIT_OK)

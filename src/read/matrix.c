@@ -392,9 +392,10 @@ static rowfit_status read_matrix(const rowfit_context *context, const char *cons
     rf_paths found = {0};
     rf_fp_mode mode = rf_fp_enter_gradual();
     rowfit_status status = rf_matrix_options_adopt(given, &state.options, error);
+    rowfit_input_options asked = *options; /* As a process that reads other data would have it. */
+    asked.transpose = asked.transpose ? 1 : ROWFIT_AUTO;
     if (status == ROWFIT_OK)
-        status = rf_same_options(context, rowfit_input_option_table(), options, error);
-
+        status = rf_same_options(context, rowfit_input_option_table(), &asked, error);
     if (status == ROWFIT_OK)
         status = rf_paths_find(context, paths, path_count, &found, error);
     if (status == ROWFIT_OK)

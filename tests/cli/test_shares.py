@@ -53,6 +53,23 @@ def test_quoted_line_ends_across_shares(mpich, tmp_path, model, ending):
     assert any("ratings: 9," in line for line in plain["said"])
 
 
+@pytest.mark.parametrize("kind", [("kmeans", *KMEANS), ("classifier", "--epochs", 2, "--holdout", 0.2)])
+def test_a_mixed_table_in_two_files(mpich, tmp_path, model, kind):
+    """Only the last share has a gap, a new category and the totals. The second file has no header."""
+    rows = [f"r{at},{text} a b,c{at % 3},{at % 9},{1_700_000_000 + at},{at % 2}" for at, text in enumerate(DOCUMENTS)]
+    first = write(tmp_path / "a.csv", ["id,body,plan,x,time,label", *rows[:120]])
+    second = write(tmp_path / "b.csv", [*rows[120:], "r,a b,c7,,1700000000,1", "Total,,,793,,"])
+    plain = assert_as_plain(mpich, [3], model, kind[0], first, second, *kind[1:])
+    assert any("rows: 201," in line for line in plain["said"])
+
+
+def test_numbered_sentences_across_shares(mpich, tmp_path, model):
+    rows = [f"{at // 7 if at % 7 == 0 else ''},w{at % 11},{'AB'[at % 11 % 2]}" for at in range(700)]
+    data = write(tmp_path / "tokens.csv", ["sentence,word,tag", *rows])
+    plain = assert_as_plain(mpich, [4], model, "tagger", data, "--epochs", 2)
+    assert any("sentences: 100," in line for line in plain["said"])
+
+
 def test_quoted_documents_across_shares(mpich, tmp_path, model):
     rows = [f'{at},"' + '\n7,""said"" '.join(DOCUMENTS[at::7]) + '"' for at in range(7)]
     data = write(tmp_path / "tickets.csv", ["id,text", *rows])

@@ -1,4 +1,5 @@
 /* Every reader, and the writers of matrices. */
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -148,6 +149,48 @@ rowfit_status read_matrix(work *job)
     absorb_matrix(job, matrix);
     absorb_matrix(job, part);
     rowfit_matrix_free(part);
+    rowfit_matrix_free(matrix);
+    return status;
+}
+
+/* The lines of the file are a column of text, beside columns of numbers. */
+rowfit_status read_frames(work *job)
+{
+    static const double reals[] = {1.5, NAN};
+    static const int64_t time = 1700000001;
+    rowfit_text texts[MOST_ROWS];
+    rowfit_list *lines = NULL;
+    rowfit_matrix *matrix = NULL;
+    rowfit_ratings *ratings = NULL;
+    rowfit_status status = rowfit_list_read(job->context, job->path, &lines, &job->error);
+    const uint64_t rows = RF_MIN(rowfit_list_count(lines), MOST_ROWS);
+    for (size_t row = 0; row < rows; row++)
+        texts[row] = rowfit_list_at(lines, row);
+    const rowfit_column columns[] = {{{"user", 4}, ROWFIT_COLUMN_TEXT, texts, rows, sizeof *texts},
+                                     {{"item", 4}, ROWFIT_COLUMN_INT64, &time, rows, 0},
+                                     {{"rating", 6}, ROWFIT_COLUMN_FLOAT64, reals, rows, 0},
+                                     {{"gap", 3}, ROWFIT_COLUMN_FLOAT64, reals + 1, rows, 0}};
+    const rowfit_frame frame = {sizeof frame, rows, RF_COUNT(columns), columns, 1};
+    THEN(rowfit_matrix_from_frame(job->context, &frame, NULL, &matrix, &job->error));
+    THEN(rowfit_ratings_from_frame(job->context, &frame, NULL, ROWFIT_READ_RATINGS, &ratings, &job->error));
+    THEN(rowfit_ratings_visit(job->context, ratings, absorb_ratings, job, &job->error));
+    absorb_matrix(job, matrix);
+    rowfit_ratings_free(ratings);
+    rowfit_matrix_free(matrix);
+    rowfit_list_free(lines);
+    return status;
+}
+
+rowfit_status make_features(work *job)
+{
+    rowfit_matrix *matrix = NULL, *made = NULL;
+    rowfit_measurements kind = ROWFIT_NO_MEASUREMENTS;
+    rowfit_status status = open_matrix(job, job->path, ROWFIT_ANY_CONTENT, &matrix);
+    THEN(rowfit_matrix_measurements(job->context, matrix, &kind, &job->error));
+    if (kind || (status == ROWFIT_OK && rowfit_matrix_missing(matrix) > 0))
+        THEN(rowfit_features_make(job->context, matrix, NULL, &made, &job->error));
+    absorb_matrix(job, made);
+    rowfit_matrix_free(made);
     rowfit_matrix_free(matrix);
     return status;
 }

@@ -37,6 +37,16 @@ static const struct {
     {"tables/npy", BYTES(NPY("<U1", "3,  ") "a\0\0\0\xe9\0\0\0a\0\0\0")},
     {"tables/flags", BYTES("--separator |\n--header true\n--decimal-comma true\n--quoting false\n--user-column b\n"
                            "--item-column 1\n--rating-column 3\n--name-column 2\na|b|c\n1|2|3,5\n")},
+    {"tables/wide",
+     BYTES("--layout wide\n--skip-lines 1\n--comment !\nnote\nuser;tea;pie\n!a \"b\n1.0;4;\nNULL;2;3\n")},
+    {"tables/lists", BYTES("--layout lists\nann tea pie jam\nbob pie\n")},
+    {"tables/pivot", BYTES("userId,10,11,12\n1.0,5,,2\n2.0,,3,1\n")},
+    {"tables/unusual", BYTES("p,q,stars\nann,tea,5\nNULL,tea,3\nbob,pie,1\nbob,tea,2\n")},
+    {"matrices/mixed",
+     BYTES("id,body,plan,x,time,label\n1,green tea in a pot,a,1,1700000001,t\n2,an apple pie,b,,1700000009,p\n"
+           "3,black tea for two,,2,1700000002,t\n4,a pie of plums,b,7,1700000008,p\n"
+           "5,tea with milk,a,1,1700000003,t\n6,cold pork pie,c,9,1700000007,p\n")},
+    {"matrices/totals", BYTES("name,kind,x,y\nr1,a,1,2\nr2,b,2,\nr3,a,4,1\nr4,b,1,1\nTotal,c,8,4\n")},
     {"matrices/libsvm", BYTES("1 1:1 3:2\n2 2:1.5\n1,2 qid:3 1:-1 2:1e-1 # note\n2 2:2 3:1\n1 1:4\n2 2:3 1:1\n"
                               "1 1:2 3:5\n2 3:7\n")},
     {"matrices/dense", BYTES("1,0,2\n0,1.5,0\n-1,3,0\n0,2,1\n4,0,0\n1,3,0\n2,0,5\n0,0,7\n")},
@@ -56,6 +66,10 @@ static const struct {
                          "In P O\nRome N B-LOC\n\n42 D O\n")},
     {"text/conllu", BYTES("# text = Don't\n1-2\tDon't\t_\t_\t_\t_\t_\t_\t_\t_\n1\tDo\tdo\tAUX\tV\t_\t0\troot\t_\t_\n"
                           "2\tn't\tnot\tPART\tR\t_\t1\tneg\t_\t_\n\n")},
+    {"text/conll-table",
+     BYTES(",sentence_id,word,pos,tag\n0,1,Ann,N,B-PER\n1,,ran,V,O\n2,2,Rome,N,B-LOC\n3,2,fell,V,O\n")},
+    {"text/conllu-plus",
+     BYTES("# global.columns = ID FORM NER MISC\n1-2\tAnn's\t_\t_\n1\tAnn\tB-PER\t_\n2\t's\tO\t_\n\n")},
     {"text/plain", BYTES("Ann runs in Rome\nZoe ran\n")},
     {"text/templates", BYTES("# note\nword[0]\nsuffix3(word[0]) lower(word[-1])\nshape(word[1])\n")},
     {"text/crf-templates", BYTES("U05:%x[-1,0]/%x[0,1]\nB\n")},
@@ -86,6 +100,12 @@ const recipe recipes[] = {
     {train_classifier, "matrices/libsvm", HOLDOUT "--epochs 2\n--seed 1", "models/classifier"},
     {train_classifier, "text/documents", "--epochs 2\n--batch 2", "models/classifier-text"},
     {train_classifier, "text/documents", "--epochs 2\n--from models/classifier-text", "models/classifier-from"},
+    {train_mf, "tables/unusual", "--factors 2\n--epochs 2", "models/mf-named"},
+    {train_kmeans, "matrices/mixed", CLUSTERS "--metric euclidean\n--drop-columns body", "models/kmeans-mixed"},
+    {train_classifier, "matrices/mixed", "--epochs 2", "models/classifier-mixed"},
+    {train_classifier, "matrices/mixed", "--epochs 2\n--from models/classifier-mixed", "models/classifier-mixed-from"},
+    {train_rfn, "matrices/mixed", "--units 2\n--epochs 2", "models/rfn-mixed"},
+    {train_tagger, "text/conll-table", "--epochs 2\n--tag-column pos\n--feature-columns none", "models/tagger-named"},
     {train_tagger, "text/conll", HOLDOUT "--epochs 2\n--feature-columns 2", "models/tagger"},
     {train_tagger, "text/conll", "--epochs 2\n--features text/templates", "models/tagger-own"},
     {train_tagger, "text/conll", "--epochs 2\n--from models/tagger-own", "models/tagger-from"},

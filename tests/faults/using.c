@@ -121,7 +121,10 @@ rowfit_status use_model(work *job)
     absorb_tensors(job, model);
     const char *kind = rowfit_model_kind(model);
     rowfit_content content = rowfit_model_content(model);
-    if (content != ROWFIT_ANY_CONTENT)
+    if (content != ROWFIT_ANY_CONTENT && rowfit_model_tensor(model, "numbers"))
+        THEN(rowfit_matrix_read_for_model(job->context, model, &(const char *){"matrices/mixed"}, 1, NULL, &rows,
+                                          &job->error));
+    else if (content != ROWFIT_ANY_CONTENT)
         THEN(open_matrix(job, content == ROWFIT_DOCUMENTS ? "text/documents" : "matrices/libsvm", content, &rows));
     THEN(strcmp(kind, "mf") == 0       ? use_mf(job, model)
          : strcmp(kind, "kmeans") == 0 ? use_kmeans(job, model, rows, made)

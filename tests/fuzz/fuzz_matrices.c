@@ -4,7 +4,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static work_fn *const readers[] = {read_matrix, stream_matrix};
+    static work_fn *const readers[] = {read_matrix, stream_matrix, make_features, read_frames};
     attempt_readers(data, size, readers, RF_COUNT(readers));
     return 0;
 }
