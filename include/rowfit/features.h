@@ -14,9 +14,9 @@ extern "C" {
 
 typedef struct {
     size_t size;
-    int64_t
-        standardize; /**< 1 to give each column of dense numbers mean 0 and deviation 1. The rest are for documents. */
-    int64_t ngrams;  /**< The most tokens in a term. Default 1. */
+    int64_t standardize;    /**< 1 to give each column of dense numbers mean 0 and deviation 1. By default only beside
+                               categories or text. The rest are for documents. */
+    int64_t ngrams;         /**< The most tokens in a term. Default 1. */
     int64_t min_count;      /**< Terms in fewer documents are dropped. Default 2; with under 100 documents, 1. */
     double max_share;       /**< So are terms in a greater share of them. Default 1, or what the model chooses. */
     const char *stop_words; /**< A file of words to drop, "english", or NULL. A model keeps a file's digest here. */

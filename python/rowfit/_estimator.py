@@ -144,9 +144,11 @@ class MatrixEstimator(Estimator):
             validate_data(BaseEstimator(), X, skip_check_array=True)
         names, name = names_of_frame(X), getattr(y, "name", None)
         if is_table(X) and names and isinstance(name, str) and name not in ("", *names) and len(y) == len(X):
-            options = input_options({"label_column": len(names) + 1})
+            options = input_options({"label_column": len(names) + 1}, checkpoint=self.checkpoint)
             return read_table(X, ANY_CONTENT, self._limits, options, y)
-        options = input_options({"label_column": "none"} if y is not None and is_frame(X) else {})
+        options = input_options(
+            {"label_column": "none"} if y is not None and is_frame(X) else {}, checkpoint=self.checkpoint
+        )
         return as_matrix(X, self._limits, ANY_CONTENT, least_rows, options)
 
     def _note_columns(self, X: Any, matrix: Matrix) -> None:

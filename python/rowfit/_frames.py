@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rowfit._options import Options
+from rowfit._library import c
+from rowfit._options import Options, c_string
 from rowfit._structs import TEXT, Frame
 from rowfit._texts import Texts, is_missing, spell
 
@@ -37,11 +38,14 @@ def as_array(column: Any) -> NDArray[Any]:
     return np.asarray(column.to_numpy() if hasattr(column, "to_numpy") else column)
 
 
-def input_options(options: dict[str, Any], model: Any = None, training: Any = None, goes_on: bool = False) -> Options:
+def input_options(
+    options: dict[str, Any], model: Any = None, training: Any = None, goes_on: bool = False, checkpoint: Any = None
+) -> Options:
     """A list is several columns. The rest is as in rowfit_input_options."""
     joined = {name: ",".join(map(str, own)) if isinstance(own, list | tuple) else own for name, own in options.items()}
     made = Options("input", **joined)
-    for skip, target in enumerate((model, training, ctypes.c_void_p(goes_on))):
+    version = c.path_format_version(c_string(checkpoint)) if checkpoint else 0
+    for skip, target in enumerate((model, training, ctypes.c_void_p(goes_on), ctypes.c_void_p(version))):
         made.point("layout", target, skip)
     return made
 

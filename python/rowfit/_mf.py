@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rowfit._call import Call
 from rowfit._estimator import Estimator
+from rowfit._frames import input_options
 from rowfit._library import c
 from rowfit._matrix import Floats
 from rowfit._model import Model
@@ -76,7 +77,8 @@ class MatrixFactorization(Estimator):
     tune: bool = False
 
     def _ratings(self, X: Any, y: ArrayLike | None = None, model: Model | None = None) -> Ratings:
-        return as_ratings(X, y, COUNTS if self.implicit else RATINGS, self._limits, model)
+        options = input_options({}, model, checkpoint=None if model else self.checkpoint)
+        return as_ratings(X, y, COUNTS if self.implicit else RATINGS, self._limits, options)
 
     def fit(self, X: Any, y: ArrayLike | None = None, *, valid: Any = None) -> "MatrixFactorization":
         """`valid` is other ratings, whose error or ndcg goes into `history_`."""
@@ -151,7 +153,9 @@ class MatrixFactorization(Estimator):
 
     def _history(self, seen: Any, include_seen: bool) -> Ratings | None:
         if seen is not None:
-            return as_ratings(seen, None, COUNTS if self.implicit else HISTORY, self._limits, self._model)
+            return as_ratings(
+                seen, None, COUNTS if self.implicit else HISTORY, self._limits, input_options({}, self._model)
+            )
         if self._seen is None and not include_seen:
             raise ValueError(
                 "a loaded model does not know what its users already have; give their ratings as seen, "

@@ -207,15 +207,12 @@ def from_columns(
     return Ratings(made, are_counts, (sides[0].are_integers, sides[1].are_integers))
 
 
-def as_ratings(
-    X: Any, y: ArrayLike | None, content: int, limits: Limits | None, model: Handle | None = None
-) -> Ratings:
-    """Data for a `model` is read as its training data was."""
+def as_ratings(X: Any, y: ArrayLike | None, content: int, limits: Limits | None, options: Options) -> Ratings:
     if isinstance(X, Ratings) or is_path(X):
         if y is not None:
             raise ValueError("a file has its own ratings; leave y out")
-        return X if isinstance(X, Ratings) else _read(X, content, limits, input_options({}, model))
+        return X if isinstance(X, Ratings) else _read(X, content, limits, options)
     if scipy.sparse.issparse(X):
         users, items, values = _cells(X)
         return from_columns(users, items, values if y is None else y, content == COUNTS, limits)
-    return _from_table(X, content, limits, input_options({}, model), y)
+    return _from_table(X, content, limits, options, y)

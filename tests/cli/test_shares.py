@@ -157,7 +157,7 @@ def test_matrix_formats(mpich, tmp_path, model, words):
 def test_a_row_of_totals_alone_in_its_share(mpich, tmp_path, model):
     data = write(tmp_path / "sums.csv", ["id,a,b", "x,1,2", "y,3,1", "Total,4,3"])
     plain = assert_as_plain(mpich, [2], model, "kmeans", data, "-k", 2)
-    assert any("if it holds totals" in line for line in plain["said"])
+    assert any("the totals of the others" in line for line in plain["said"])
 
 
 def assert_same_refusal(mpich, model, *words):

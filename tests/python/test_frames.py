@@ -2,10 +2,9 @@
 
 import pandas as pd
 import pytest
+import rowfit
 from helpers import train_kind
 from test_table_columns import tickets
-
-import rowfit
 
 
 def saved(estimator, tmp_path):
