@@ -41,7 +41,10 @@ static void announce_matrix(session *run, training *job, const rowfit_matrix *ma
     uint64_t counts[2] = {rowfit_matrix_rows(matrix), rowfit_matrix_words(matrix)};
     if (end_loading(run, job, counts))
         fprintf(stderr, "%s: %" PRIu64 ", %s: %" PRIu64 " (%.2f s)\n", is_text ? "documents" : "rows", counts[0],
-                is_text ? "words" : "columns", is_text ? counts[1] : rowfit_matrix_columns(matrix), job->load_seconds);
+                is_text                                         ? "words"
+                : rowfit_matrix_storage(matrix) == ROWFIT_MIXED ? "columns of numbers"
+                                                                : "columns",
+                is_text ? counts[1] : rowfit_matrix_columns(matrix), job->load_seconds);
 }
 
 static bool read_data(session *run, matrix_training *own)
@@ -131,6 +134,23 @@ static bool starts_from_file(const char *init)
     return strcasecmp(init, "kmeans++") != 0 && strcasecmp(init, "k-means++") != 0 && strcasecmp(init, "random") != 0;
 }
 
+/* Whether centroids can be in standard deviations, as `export` writes those of a table of measurements. */
+static bool may_be_standardized(session *run, const char *path)
+{
+    enum { MOST_DEVIATIONS = 10 };
+    rowfit_matrix *start = NULL;
+    bool may_be = !is_pipe(path);
+    if (!may_be || rowfit_matrix_read(run->context, &path, 1, NULL, ROWFIT_NUMBERS, &start, NULL) != ROWFIT_OK)
+        return may_be; /* Training says what is wrong with the file. */
+    for (uint64_t row = 0; row < rowfit_matrix_rows(start); row++) {
+        const rowfit_vector cells = rowfit_matrix_row(start, row);
+        for (size_t i = 0; i < cells.count; i++)
+            may_be &= cells.values[i] >= -MOST_DEVIATIONS && cells.values[i] <= MOST_DEVIATIONS;
+    }
+    rowfit_matrix_free(start);
+    return may_be;
+}
+
 static void fit_kmeans(session *run, matrix_training *data)
 {
     kmeans_training *own = (kmeans_training *)data;
@@ -138,10 +158,18 @@ static void fit_kmeans(session *run, matrix_training *data)
     rowfit_kmeans_options options = own->options;
     rowfit_feature_options features = data->features;
     rowfit_measurements kind;
+    const bool has_start = starts_from_file(options.init);
     const bool asks_for_cosine =
         options.metric == ROWFIT_KMEANS_COSINE || options.weight == ROWFIT_KMEANS_WEIGHT_LENGTH;
-    if (!judge_columns(run, data, asks_for_cosine || starts_from_file(options.init), &kind))
+    if (!judge_columns(run, data, asks_for_cosine || (has_start && options.metric != ROWFIT_AUTO), &kind))
         return;
+    if (has_start && kind == ROWFIT_MANY_SCALES && features.standardize == ROWFIT_AUTO &&
+        !may_be_standardized(run, options.init)) {
+        fail(run, ROWFIT_E_OPTION,
+             "for a table of measurements, say what scale the centroids of --init are on: --standardize for standard "
+             "deviations, as export writes them by default, or --no-standardize");
+        return;
+    }
     const bool is_euclidean = kind && options.metric == ROWFIT_AUTO && rowfit_matrix_words(data->matrix) == 0;
     const bool standardizes = kind == ROWFIT_MANY_SCALES && features.standardize == ROWFIT_AUTO;
     options.metric = is_euclidean ? ROWFIT_KMEANS_EUCLIDEAN : options.metric;

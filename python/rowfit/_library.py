@@ -26,6 +26,7 @@ ARGUMENTS = {
     "i": ctypes.c_int,
     "u": ctypes.c_uint32,
     "U": ctypes.c_uint64,
+    "q": ctypes.c_int64,
     "f": ctypes.c_float,
     "V": _structs.Vector,
 }
@@ -37,7 +38,7 @@ SIGNATURES = """
     context_create i:ppp context_free v:p context_cancel v:p
     list_create i:pUpp list_count U:p list_at T:pU list_free v:p
     model_load i:pppp model_save i:ppp model_free v:p model_kind s:p model_options p:pp model_feature_options p:p
-    model_set_value_type i:ppip path_format_version U:p
+    model_set_value_type i:ppip path_format_version q:p
     model_tensor p:pp model_content i:p model_columns U:p model_column_name T:pU
     matrix_read i:ppUpipp matrix_from_dense i:ppUUpp matrix_from_csr i:pppp matrix_from_documents i:ppUpp
     matrix_free v:p matrix_storage i:p matrix_rows U:p matrix_columns U:p matrix_summarize v:ppp matrix_get_block i:pppp

@@ -124,6 +124,10 @@ def _table_of(X: Any) -> tuple[list[str] | None, list[Any]]:
     """The names and the columns. Numbers name a data frame's items, unless they only count its columns."""
     if is_frame(X):
         is_counted = list(X.columns) == list(range(len(X.columns)))
+        keys = list(getattr(getattr(X, "index", None), "names", [None]))
+        is_pivot = not is_counted and all(isinstance(name, int | np.integer) for name in X.columns)
+        if is_pivot or (getattr(X.columns, "name", None) is not None and None not in keys):
+            return [str(name or "") for name in keys[:1]] + [*map(str, X.columns)], [X.index, *columns_of_frame(X)]
         return None if is_counted else [str(name) for name in X.columns], columns_of_frame(X)
     refuse_masked(X)
     table = np.asarray(X, dtype=None if isinstance(X, np.ndarray) else object)

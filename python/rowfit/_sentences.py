@@ -1,6 +1,8 @@
 """Sentences: from CoNLL files, and from lists of tokens or of feature dictionaries."""
 
 import itertools
+import os
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from rowfit._call import Guarded, Handle, Limits, call, warn
 from rowfit._errors import check
-from rowfit._frames import input_options
+from rowfit._frames import input_options, is_frame
 from rowfit._library import c
 from rowfit._options import Options
 from rowfit._texts import Paths, Texts, c_paths, spell
@@ -41,13 +43,19 @@ class Sentences(Guarded):
 
 
 def read_sentences(
-    paths: Paths, *, n_jobs: int | None = None, max_memory: int | str | None = None, **options: Any
+    paths: Paths | Any, *, n_jobs: int | None = None, max_memory: int | str | None = None, **options: Any
 ) -> Sentences:
-    """Reads CoNLL columns or CoNLL-U. The options are the command's, as `tag_column="XPOS"`."""
+    """Reads CoNLL columns, CoNLL-U or a data frame. The options are the command's, as `tag_column="XPOS"`."""
     return read_with(paths, input_options(options), Limits(n_jobs, max_memory))
 
 
-def read_with(paths: Paths, options: Options, limits: Limits) -> Sentences:
+def read_with(paths: Any, options: Options, limits: Limits) -> Sentences:
+    """Sentences have their own rules of quoting and of breaks, so a data frame is read as the file that it makes."""
+    if is_frame(paths):
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.path.join(folder, "frame")
+            paths.to_csv(path, index=False) if hasattr(paths, "to_csv") else paths.write_csv(path)
+            return read_with(path, options, limits)
     made = Handle("sentences")
     call(c.sentences_read, *c_paths(paths), options, made.out, limits=limits)
     return Sentences(made)

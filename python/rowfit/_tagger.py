@@ -11,7 +11,7 @@ import numpy as np
 from rowfit._call import warn
 from rowfit._errors import advising
 from rowfit._estimator import TopFeatures, top_features
-from rowfit._frames import input_options
+from rowfit._frames import input_options, is_frame
 from rowfit._library import c
 from rowfit._options import Options, c_string
 from rowfit._perceptron import Perceptron
@@ -59,7 +59,7 @@ class Tagger(Perceptron):
     def _convert(
         self, X: Any, y: Tags | None, keys: Sequence[str | None] | None = None, model: Any = None
     ) -> Sentences:
-        if isinstance(X, Sentences) or is_path(X):
+        if _is_whole(X):
             if y is not None:
                 raise ValueError("a file has its own tags; leave y out")
             with advising(X, "one sentence as [text.split()]"):
@@ -74,7 +74,7 @@ class Tagger(Perceptron):
 
     def _choose_keys(self, X: Any) -> list[str | None] | None:
         """None unless the tokens are dictionaries."""
-        tokens = [] if isinstance(X, Sentences) or is_path(X) else tokens_of(X)
+        tokens = [] if _is_whole(X) else tokens_of(X)
         if not tokens or not isinstance(tokens[0], Mapping):
             return None
         if self.features is not None or self.feature_columns is not None:
@@ -95,7 +95,7 @@ class Tagger(Perceptron):
 
     def fit(self, X: Any, y: Tags | None = None, *, valid: Any = None) -> "Tagger":
         """`valid` is a path, `Sentences` or a pair of X and y, whose accuracy and F1 go into `history_`."""
-        if y is None and not (isinstance(X, Sentences) or is_path(X)):
+        if y is None and not _is_whole(X):
             raise ValueError("Tagger requires y to be passed, but the target y is None")
         X = _kept(X)
         keys, columns = self._choose_keys(X), self.feature_columns
@@ -117,7 +117,7 @@ class Tagger(Perceptron):
         if len(numbers):
             self._call(c.tagger_predict, self._model, sentences, numbers)
         tags = (names[number] for number in numbers.tolist())
-        shapes = sentences._ranges() if isinstance(X, Sentences) or is_path(X) else X
+        shapes = sentences._ranges() if _is_whole(X) else X
         return [list(itertools.islice(tags, len(sentence))) for sentence in shapes]
 
     def evaluate(self, X: Any, y: Tags | None = None) -> dict[str, Any]:
@@ -140,6 +140,11 @@ class Tagger(Perceptron):
     @property
     def templates_(self) -> list[str]:
         return self._fitted.strings("templates")
+
+
+def _is_whole(X: Any) -> bool:
+    """Whether it has its own sentences and tags."""
+    return isinstance(X, Sentences) or is_path(X) or is_frame(X)
 
 
 def _kept(sentences: Any) -> Any:

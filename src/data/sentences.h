@@ -16,6 +16,7 @@ typedef struct {
     uint64_t is_conllu, width, word, tag;
     uint64_t id;                          /* The column that numbers the tokens, or RF_NO_COLUMN. */
     uint64_t tag_is_given, word_is_given; /* By a flag. */
+    uint64_t ignores_rest; /* The columns after tags of spans are notes on them, and no features by default. */
 } rf_sentence_shape;
 
 struct rowfit_sentences {

@@ -18,11 +18,12 @@ typedef struct {
 
 extern const rf_encoder rf_numeric_encoder, rf_categorical_encoder, rf_words_encoder;
 
-/* What each of `count` columns of one kind is multiplied by. Beside text, whose length is 1, they share half of that.
- */
+/* What each of `count` columns of one kind is multiplied by, so that beside text, whose length is 1, they have a length
+ * together. Documents on one topic have a cosine of only about 0.1, so clustering needs a shorter one. */
 static inline double rf_encoder_weight(const rf_features *features, size_t count)
 {
-    return features->table.has_text ? 0.5 / sqrt((double)RF_MAX(count, 1)) : 1;
+    const double length = features->finds_topics ? 0.15 : 0.5;
+    return features->table.has_text ? length / sqrt((double)RF_MAX(count, 1)) : 1;
 }
 
 rowfit_status rf_encoders_learn(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,

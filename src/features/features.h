@@ -15,7 +15,7 @@ struct rf_features {
     rf_digest_text stop_digest;
     rf_strings stop_tokens; /* This and the next four are only for training. */
     bool stop_words_need_unicode;
-    bool max_share_is_automatic, scaling_is_automatic;
+    bool max_share_is_automatic, scaling_is_automatic, finds_topics;
     double max_share; /* As it was learnt. It enters the options with the tensors, so that it is in no checkpoint. */
 
     uint32_t storage;   /* An rf_matrix_form(). Features are dense under ROWFIT_DENSE, and otherwise sparse. */

@@ -157,6 +157,7 @@ rowfit_status rf_features_configure(rf_features *features, rowfit_context *conte
         status = rf_list_append(&features->input, &matrix->input, error);
     if ((features->scaling_is_automatic = options->standardize == ROWFIT_AUTO))
         options->standardize = rf_matrix_is_mixed(matrix);
+    features->finds_topics = topics > 0;
     bool prunes = rf_matrix_has_words(matrix) && rf_matrix_all_rows(matrix) >= ENOUGH_DOCUMENTS;
     if (options->min_count == ROWFIT_AUTO)
         options->min_count = prunes ? 2 : 1;

@@ -12,6 +12,7 @@ typedef struct {
     char separator; /* A space stands for any run of white space. */
     bool is_plain;  /* Each line is a sentence of words. */
     bool has_header;
+    bool is_plus;     /* A comment names the columns, as in CoNLL-U Plus. */
     bool quotes_text; /* Every field of text is in quotes, as R writes them. */
     rf_sentence_shape shape;
     rowfit_list names, input;

@@ -183,13 +183,15 @@ rowfit_status rf_conll_columns_bind(rf_conll_layout *layout, const rowfit_input_
                asks = is_new && !may_append && !options->model && !roles[TAG].evidence;
     if (status == ROWFIT_OK && asks && shape->width > 1)
         status = check_no_rival(&table, found, shape->tag, error);
+    shape->ignores_rest = status == ROWFIT_OK && is_new && shape->word < shape->tag && shape->tag < shape->width &&
+                          has_spans(found, shape->tag);
     free(found);
     if (status == ROWFIT_OK && shape->word == shape->tag && shape->width > 1 && (!may_append || shape->tag_is_given))
         return rf_fail(error, ROWFIT_E_OPTION, "the words and the tags are both in column %zu; give --tag-column",
                        (size_t)shape->tag + 1);
     /* A model has the places of its words and tags in any case, and those are all that standard CoNLL-U needs. */
-    const bool is_plus = shape->is_conllu && rf_text_starts(rf_text_trim(sample), rf_text("# global"));
-    if (status == ROWFIT_OK && is_plus)
+
+    if (status == ROWFIT_OK && layout->is_plus)
         status = rf_column_record(&table, shape->tag, RF_ROLE_TAG, false, &layout->input, error);
     else if (status == ROWFIT_OK && layout->has_header)
         status = rf_roles_record(&table, roles, ID, &layout->input, error);

@@ -224,14 +224,16 @@ static rowfit_status examine(rf_conll_layout *layout, const rowfit_input_options
     if (may_append && !has_names(&first))
         first.count = all;
     rowfit_text top = sample, names = rf_lines_take(&top, layout->ending);
-    const bool is_plus = rf_text_starts(names, rf_text(PLUS_NAMES));
+    const bool is_plus = layout->is_plus = rf_text_starts(names, rf_text(PLUS_NAMES)) && rf_input_version(options) > 1;
     names = is_plus ? rf_text_from(names, strlen(PLUS_NAMES)) : rf_text(CONLLU_NAMES);
-    layout->shape.is_conllu = is_plus || options->format == ROWFIT_FORMAT_CONLLU ||
-                              (first.count == CONLLU_WIDTH && is_conllu_id(first.fields[0]));
+    layout->shape.is_conllu =
+        (is_plus && is_conllu_id(first.fields[0]) && rf_text_starts(rf_text_trim(names), rf_text("ID"))) ||
+        options->format == ROWFIT_FORMAT_CONLLU || (first.count == CONLLU_WIDTH && is_conllu_id(first.fields[0]));
     layout->shape.width = layout->shape.is_conllu && !is_plus ? CONLLU_WIDTH : RF_MIN(first.count, RF_MAX_WIDTH);
-    layout->has_header = first.count == layout->shape.width && names_columns(options, &first);
+    layout->has_header = !is_plus && first.count == layout->shape.width && names_columns(options, &first);
     for (size_t i = 0;
-         (layout->has_header || layout->shape.is_conllu) && i < layout->shape.width && status == ROWFIT_OK; i++)
+         (layout->has_header || layout->shape.is_conllu || is_plus) && i < layout->shape.width && status == ROWFIT_OK;
+         i++)
         status = rf_list_add(&layout->names, layout->has_header ? first.fields[i] : rf_text_take_word(&names), error);
     return status;
 }

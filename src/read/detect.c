@@ -311,9 +311,10 @@ static rowfit_status detect_table(const rf_table *table, const rf_table_hints *h
     const bool is_even = table->evenness >= most_rows && table->width > 1;
     const bool is_tight_table = is_even && is_tight(table->sample) && is_tight(table->sample + table->sample_rows - 1);
     const bool is_by_number = rf_input_count(hints->input, RF_INPUT_WIDTH) > 0;
-    size_t numeric = 0;
+    size_t evidence = 0; /* A column of numbers is enough, or two of categories. */
     for (size_t column = 0; is_even && column < RF_MIN(table->width, RF_SAMPLE_COLUMNS); column++)
-        numeric += rf_holds_numbers(rf_profile_of(table, column));
+        evidence +=
+            rf_holds_numbers(rf_profile_of(table, column)) ? 2 : is_tight_table && rf_holds_categories(table, column);
     *is_table = (has_short_names(table) &&
                  (is_even ||
                   (table->width == 1 && rf_name_claim(rf_list_at(&table->names, 0), RF_ROLE_TEXT) > RF_STRONG_CLAIM &&
@@ -321,11 +322,11 @@ static rowfit_status detect_table(const rf_table *table, const rf_table_hints *h
                 (stored.data && (is_tight_table || !is_by_number) &&
                  rf_column_recall(table, hints->input, RF_ROLE_TEXT, stored) != RF_NO_COLUMN) ||
                 (content == ROWFIT_ANY_CONTENT && !is_labelled &&
-                 (holds_numbers(table) || (numeric > 0 && table->width > 2 && table->separator != ' ')));
+                 (holds_numbers(table) || (evidence > 1 && table->width > 2 && table->separator != ' ')));
     const bool reads_fields =
         table->separator == '\t' || (is_even && rf_is_label(table->sample[table->sample_rows - 1].fields[0]));
     if (*is_table || !is_tight_table || table->sample_rows < 3 || table->separator == ' ' ||
-        (is_labelled && reads_fields))
+        (is_labelled && reads_fields) || (hints->input && !stored.data))
         return ROWFIT_OK;
     return rf_fail_at(error, ROWFIT_E_INPUT, table->name, table->line,
                       "this looks like a table; name the documents with --text-column, or give --format text if each "

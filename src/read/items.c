@@ -50,12 +50,12 @@ static void tidy_ids(rowfit_list *items, bool keeps_floats)
 {
     bool are_floats = !keeps_floats;
     for (size_t i = 0; i < items->count && are_floats; i++)
-        are_floats =
-            rf_list_at(items, i).size == 0 || rf_id_of_float(rf_list_at(items, i)).size < rf_list_at(items, i).size;
+        are_floats = rf_list_at(items, i).size == 0 || rf_id_is_float(rf_list_at(items, i));
     size_t kept = 0;
     for (size_t i = 0, begin = 0, end = 0; i < items->count; i++, begin = end) {
         end = items->offsets[i + 1];
-        const size_t size = are_floats && end > begin ? end - begin - 2 : end - begin;
+        const size_t size =
+            are_floats ? rf_id_of_float((rowfit_text){items->bytes + begin, end - begin}).size : end - begin;
         if (size == 0)
             continue;
         memmove(items->bytes + items->offsets[kept], items->bytes + begin, size);

@@ -86,7 +86,9 @@ static rowfit_status assign_as_before(const binder *state, rf_role role, rowfit_
         if (column != RF_NO_COLUMN) {
             state->is_feature[column] = role != RF_ROLE_IGNORED;
             assign(state, column, role);
-        } else if (role == RF_ROLE_CATEGORY || (role == RF_ROLE_TEXT && !state->earlier->is_text)) {
+        } else if (role == RF_ROLE_CATEGORY ||
+                   (role == RF_ROLE_TEXT &&
+                    (!state->earlier->is_text || rf_input_count(input, rf_role_name(role)) > 1))) {
             return rf_input_count(input, RF_INPUT_WIDTH) > 0
                        ? rf_fail(error, ROWFIT_E_INPUT, "the data has %s, but training had %s",
                                  rf_show_count(state->table->width, "column").text,

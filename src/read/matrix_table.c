@@ -63,8 +63,7 @@ static rowfit_status add_texts(const rf_matrix_columns *columns, const rowfit_te
         status = rf_words_end_row(&part->documents, error);
     for (size_t i = 0; i < columns->categories && status == ROWFIT_OK; i++, texts += RF_BATCH_ROWS)
         if ((status = rf_check_id(*texts, "category", error)) == ROWFIT_OK)
-            status =
-                rf_words_add(&part->categories, rf_cell_is_missing(*texts) ? rf_text("") : rf_text_trim(*texts), error);
+            status = rf_words_add(&part->categories, rf_cell_is_missing(*texts) ? rf_text("") : *texts, error);
     if (status == ROWFIT_OK && columns->categories > 0)
         status = rf_words_end_row(&part->categories, error);
     texts += columns->large * RF_BATCH_ROWS;
@@ -126,13 +125,14 @@ rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_table *tabl
     if (status == ROWFIT_OK)
         status = rf_matrix_parts_create(&own.parts, context, matrix, error);
     if (status == ROWFIT_OK) {
-        const rf_column_choice choice = {columns.texts,
-                                         columns.numbers,
-                                         columns.text_count,
-                                         columns.number_count,
-                                         .is_matrix = true,
-                                         .advice = "; to leave a column out give --drop-columns, for a header "
-                                                   "--header, and for lines of text --format text"};
+        const rf_column_choice choice = {
+            columns.texts,
+            columns.numbers,
+            columns.text_count,
+            columns.number_count,
+            .is_matrix = true,
+            .advice = "; a missing one is empty or NA. To leave a column out give --drop-columns, for a header "
+                      "--header, and for lines of text --format text"};
         const rf_record_sink sink = {&own,
                                      rf_matrix_parts_begin,
                                      add,

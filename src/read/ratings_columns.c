@@ -8,7 +8,11 @@
 
 #define NO_RATINGS "; if there are no ratings, train with --implicit"
 
-enum { WIDEST_PLAIN_TABLE = 4 }; /* With a time, as in MovieLens. */
+enum {
+    WIDEST_PLAIN_TABLE = 4,   /* With a time, as in MovieLens. */
+    WIDEST_UNKNOWN_TABLE = 6, /* With a header that names no user and no item. */
+    RATING_LEVELS = 11,
+};
 
 rf_table_hints rf_ratings_hints(const rowfit_input_options *options, rowfit_ratings_content content)
 {
@@ -43,7 +47,9 @@ static bool may_be_wide(const rf_table *table, size_t origin)
             return false;
     }
     return width > WIDEST_PLAIN_TABLE ||
-           (width == WIDEST_PLAIN_TABLE && table->names.count > 0 && table->sample_rows > 2 &&
+           (width == WIDEST_PLAIN_TABLE && table->sample_rows > 2 &&
+            (table->names.count > 0 ||
+             (table->sample_rows > RATING_LEVELS && rf_count_different(table, origin + 1, false) <= RATING_LEVELS)) &&
             rf_count_different(table, origin, false) == table->sample_rows);
 }
 
@@ -52,7 +58,8 @@ static rowfit_status place_in_order(rf_ratings_columns *columns, const rf_table 
                                     rowfit_error *error)
 {
     rf_binding *roles = columns->roles;
-    bool in_order = true;
+    bool in_order = table->names.count <= WIDEST_UNKNOWN_TABLE || roles[RF_USER].evidence || roles[RF_ITEM].evidence ||
+                    has_numbers_for_names(table, 1);
     for (size_t i = 0; i < RF_RATINGS_ROLES; i++)
         in_order &= roles[i].evidence != RF_BY_NAME || roles[i].column == roles[i].usual;
     for (rf_binding *own = roles; own < roles + needed; own++) {
@@ -109,11 +116,30 @@ static rowfit_status bind_rows(rf_ratings_columns *columns, const rf_table *tabl
             "--layout lists for a user and their items, or else --layout rows",
             table->width);
     rowfit_status status = place_in_order(columns, table, needed, error);
+    if (status == ROWFIT_OK && !is_asked && 2 * rf_profile_of(table, roles[RF_ITEM].column).lists > table->sample_rows)
+        return rf_fail(error, ROWFIT_E_INPUT,
+                       "the items look like lists; give --layout lists, or --layout rows if each is one id");
     if (columns->content == ROWFIT_READ_COUNTS)
         place_count(roles, table);
     if (columns->content == ROWFIT_READ_PAIRS)
         roles[RF_VALUE].column = RF_NO_COLUMN;
     return status;
+}
+
+/* A table whose gaps were filled in has no missing cells, and mostly zeros. */
+static void bind_wide(rf_ratings_columns *columns, const rf_table *table)
+{
+    const size_t key = columns->roles[RF_USER].column;
+    size_t zeros = 0, numbers = 0, missing = 0;
+    for (size_t column = 0; column < RF_MIN(table->width, RF_SAMPLE_COLUMNS); column++) {
+        const rf_profile profile = column != key ? rf_profile_of(table, column) : (rf_profile){0};
+        zeros += profile.zeros, numbers += profile.numbers, missing += profile.missing;
+    }
+    columns->skips_zeros = columns->content == ROWFIT_READ_COUNTS || (missing == 0 && 2 * zeros >= numbers);
+    columns->has_rows_of_items =
+        !columns->roles[RF_USER].evidence && rf_name_claim(rf_table_column_name(table, key), RF_ROLE_ITEM) > 0;
+    columns->has_float_keys = columns->are_floats[RF_USER];
+    columns->are_floats[RF_USER] = false;
 }
 
 rowfit_status rf_ratings_columns_bind(rf_ratings_columns *columns, const rf_table *table,
@@ -157,6 +183,8 @@ rowfit_status rf_ratings_columns_bind(rf_ratings_columns *columns, const rf_tabl
     }
     for (size_t i = 0; i < RF_VALUE; i++)
         columns->are_floats[i] = !columns->keeps_every_id && rf_holds_float_ids(rf_profile_of(table, roles[i].column));
+    if (columns->layout == ROWFIT_LAYOUT_WIDE && status == ROWFIT_OK)
+        bind_wide(columns, table);
     const rf_profile values = rf_profile_of(table, roles[RF_VALUE].column);
     columns->advice = is_rows && values.numbers == 0 && columns->content == ROWFIT_READ_RATINGS ? NO_RATINGS : NULL;
     return rf_table_locate(table, status, error);
@@ -172,18 +200,22 @@ void rf_ratings_columns_report(const rf_ratings_columns *columns, const rowfit_c
         rf_say(context, ROWFIT_WARNING,
                "%s: column %zu does not look like counts, so each row counts 1; give --rating-column %zu, or none",
                table->name, value->usual + 1, value->usual + 1);
+    if (columns->skips_zeros && columns->content != ROWFIT_READ_COUNTS)
+        rf_say(context, ROWFIT_WARNING, "%s: skipped the zeros, which are most of its cells, as not rated",
+               table->name);
     char chosen[384] = "";
     for (const rf_binding *own = roles; own <= value && own->column != RF_NO_COLUMN; own++) {
         size_t used = strlen(chosen);
         snprintf(chosen + used, sizeof chosen - used, "%s%s = column %zu", own > roles ? ", " : "",
-                 rf_role_name(own->role), own->column + 1);
+                 rf_role_name(columns->has_rows_of_items ? RF_ROLE_ITEM : own->role), own->column + 1);
         used = strlen(chosen);
         if (table->names.count > 0)
             snprintf(chosen + used, sizeof chosen - used, " (%s)",
                      rf_show(rf_list_at(&table->names, own->column)).text);
     }
     rf_say(context, ROWFIT_NOTE, "%s: %s%s", table->name, chosen,
-           columns->layout == ROWFIT_LAYOUT_WIDE    ? ", and each other column is an item"
+           columns->layout == ROWFIT_LAYOUT_WIDE
+               ? columns->has_rows_of_items ? ", and each other column is a user" : ", and each other column is an item"
            : columns->layout == ROWFIT_LAYOUT_LISTS ? ", followed by their items"
            : counts_rows                            ? ", and each row counts 1"
                                                     : "");

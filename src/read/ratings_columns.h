@@ -12,7 +12,9 @@ typedef struct {
     rf_binding roles[RF_RATINGS_ROLES];
     bool are_floats[RF_VALUE]; /* The ids of that role end in ".0". */
     bool keeps_every_id;       /* As format version 1 did: NULL is an id, and 7.0 is not 7. */
-    const char *advice;        /* For a value that is no number. */
+    /* These three are for a wide table. Its keys are the ids that start its rows. */
+    bool has_rows_of_items, has_float_keys, skips_zeros;
+    const char *advice; /* For a value that is no number. */
 } rf_ratings_columns;
 
 rf_table_hints rf_ratings_hints(const rowfit_input_options *options, rowfit_ratings_content content);

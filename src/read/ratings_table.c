@@ -123,24 +123,28 @@ static rowfit_status add_rows(void *data, size_t slot, rf_records *records, rowf
     return status == ROWFIT_OK ? number_rows(reader, own, records->texts, values, records->rows, error) : status;
 }
 
-/* A cell that is missing is no pair, and neither is a count of 0. */
+/* A cell that is missing is no pair. */
 static rowfit_status add_wide_rows(void *data, size_t slot, rf_records *records, rowfit_error *error)
 {
     const rf_ratings_reader *reader = data;
+    const rf_ratings_columns *columns = reader->columns;
     const size_t width = reader->items.count - 1;
     rowfit_text ids[RF_VALUE * RF_BATCH_ROWS];
+    rowfit_text *keys = ids + (columns->has_rows_of_items ? RF_BATCH_ROWS : 0),
+                *names = ids + (columns->has_rows_of_items ? 0 : RF_BATCH_ROWS);
     float values[RF_BATCH_ROWS];
     rowfit_status status = ROWFIT_OK;
     for (size_t row = 0; row < records->rows && status == ROWFIT_OK; row++) {
+        const rowfit_text key = columns->has_float_keys ? rf_id_of_float(records->texts[row]) : records->texts[row];
         records->faulty_row = row;
         for (size_t column = 0; column < width && status == ROWFIT_OK;) {
             rf_records pairs = {.texts = ids, .numbers = values};
             for (; column < width && pairs.rows < RF_BATCH_ROWS; column++) {
                 const float value = records->numbers[row * width + column];
-                ids[pairs.rows] = records->texts[row];
-                ids[RF_BATCH_ROWS + pairs.rows] = rf_list_at(&reader->items, column);
-                values[pairs.rows] = reader->columns->content == ROWFIT_READ_PAIRS ? 1 : value;
-                pairs.rows += !isnan(value) && (value != 0 || reader->columns->content != ROWFIT_READ_COUNTS);
+                keys[pairs.rows] = key;
+                names[pairs.rows] = rf_list_at(&reader->items, column);
+                values[pairs.rows] = columns->content == ROWFIT_READ_PAIRS ? 1 : value;
+                pairs.rows += !isnan(value) && (value != 0 || !columns->skips_zeros);
             }
             status = add_rows(data, slot, &pairs, error);
         }

@@ -64,8 +64,8 @@ static rowfit_text respell(rowfit_text cell, char *plain)
     return rf_text_trim((rowfit_text){plain, size});
 }
 
-static const char *const missing[] = {"nan", "-nan", "?", "", "na", "null", "n/a", "#n/a", "\\n", NULL};
-enum { MISSING_IN_MATRICES = 3 }; /* So many of the first are only for those. */
+static const char *const missing[] = {"nan", "-nan", "?", "none", "<na>", "", "na", "null", "n/a", "#n/a", "\\n", NULL};
+enum { MISSING_IN_MATRICES = 5 }; /* So many of the first are only for those. */
 
 bool rf_cell_is_missing(rowfit_text cell)
 {
@@ -142,6 +142,24 @@ rowfit_status rf_cell_take(rowfit_text cell, size_t column, rf_cell_rules rules,
         return rf_fail(error, ROWFIT_E_INPUT, "\"%s\" in column %zu is not a number%s", rf_show(cell).text, column + 1,
                        advice);
     return rf_cell_refuse(kind, cell, column, error);
+}
+
+static bool is_among(char c, const char *signs)
+{
+    return c && strchr(signs, c);
+}
+
+rowfit_text rf_cell_take_item(rowfit_text *list)
+{
+    while (list->size > 0 && is_among(list->data[0], "[]{},;| "))
+        *list = rf_text_from(*list, 1);
+    const bool is_quoted = list->size > 0 && is_among(list->data[0], "'\"");
+    size_t end = is_quoted;
+    while (end < list->size && (is_quoted ? list->data[end] != list->data[0] : !is_among(list->data[end], "]},;| ")))
+        end++;
+    const rowfit_text item = {list->data + is_quoted, end - is_quoted};
+    *list = rf_text_from(*list, end + (end < list->size));
+    return item;
 }
 
 rowfit_status rf_check_id(rowfit_text id, const char *what, rowfit_error *error)

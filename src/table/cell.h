@@ -25,6 +25,9 @@ rf_cell_kind rf_cell_read(rowfit_text cell, rf_cell_rules rules, float *value);
 rowfit_status rf_cell_take(rowfit_text cell, size_t column, rf_cell_rules rules, const char *advice, float *value,
                            rowfit_error *error);
 
+/* Takes the next item off a cell that holds a list, such as "10 11", "a|b" or Python's ['a b', 'c']. */
+rowfit_text rf_cell_take_item(rowfit_text *list);
+
 /* Of a matrix. */
 bool rf_cell_is_missing(rowfit_text cell);
 

@@ -27,7 +27,7 @@ static const struct {
      "username reviewer reader visitor member listener client buyer shopper viewer rater"},
     {RF_ROLE_USER, 1, AS_NAME_OR_ID, "session account player"},
     {RF_ROLE_USER, 2, AS_NAME, "uid steamid"},
-    {RF_ROLE_ITEM, 4, AS_NAME_OR_ID, "item movie product"},
+    {RF_ROLE_ITEM, 4, AS_NAME_OR_ID, "item items movie product"},
     {RF_ROLE_ITEM, 3, AS_NAME, "asin isbn isbn13 sku stockcode iid"},
     {RF_ROLE_ITEM, 2, AS_NAME_OR_ID, "book song track film game article video anime joke recipe business"},
     {RF_ROLE_ITEM, 1, AS_NAME_OR_ID, "artist page url title"},

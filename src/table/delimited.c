@@ -95,6 +95,7 @@ static void take_sample(rf_table *table, rf_delimited *own, rf_table_shape shape
     const rf_head *head = &own->head;
     const rf_row *first = head->rows + own->start.titles;
     size_t even = 0;
+    own->has_only_pairs = true;
     own->row_width =
         own->start.has_header || shape == RF_ANY_COLUMNS || first->count + 1 < head->width ? head->width : first->count;
     for (const rf_row *row = first + own->start.has_header; row < head->rows + head->count; row++) {
@@ -104,6 +105,7 @@ static void take_sample(rf_table *table, rf_delimited *own, rf_table_shape shape
             continue;
         own->sample[table->sample_rows++] = *row;
         even += row->count == own->row_width;
+        own->has_only_pairs &= row->count <= 2;
         if (row->count == own->row_width)
             table->width = RF_MAX(table->width, filled_width(row));
     }
@@ -150,7 +152,7 @@ static rowfit_status open_delimited(rf_table *table, rf_source *source, const ro
         table->is_ambiguous = (status = detect_single_column(own, options, error)) != ROWFIT_OK;
     if (status != ROWFIT_OK)
         return status;
-    own->start = rf_detect_start(&own->head, options->header, hints);
+    own->start = rf_detect_start(&own->head, options, hints);
     take_sample(table, own, hints->shape);
     table->line = source->lines + own->head.rows[own->start.titles].line;
     table->separator = own->head.dialect.byte;

@@ -11,6 +11,7 @@ typedef struct {
     rf_row sample[RF_SAMPLE_ROWS];
     size_t unnamed;      /* 1 below a header as R writes it, which has nothing above the row names; else 0. */
     size_t row_width;    /* Of most rows, with their empty fields at the end. */
+    bool has_only_pairs; /* No row of the sample has more than two fields. */
     bool header_is_text; /* So that no row of data can be taken for a copy of it. */
 } rf_delimited;
 

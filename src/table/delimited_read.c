@@ -265,11 +265,15 @@ static rowfit_status add_list(parser *state, const rf_row *row, rowfit_error *er
 {
     rf_records *records = &state->records;
     rowfit_status status = ROWFIT_OK;
-    for (size_t column = 1; column < row->count && status == ROWFIT_OK; column++) {
-        if (row->fields[column].size == 0)
+    /* If no row has more than two fields, the second is the list. */
+    const bool is_in_cell = row->count == PAIR && state->shared->file->has_only_pairs;
+    rowfit_text list = is_in_cell ? row->fields[1] : (rowfit_text){0};
+    for (size_t column = 1; (is_in_cell ? list.size > 0 : column < row->count) && status == ROWFIT_OK; column++) {
+        const rowfit_text item = is_in_cell ? rf_cell_take_item(&list) : row->fields[column];
+        if (item.size == 0)
             continue;
         records->texts[records->rows] = row->fields[0];
-        records->texts[RF_BATCH_ROWS + records->rows] = row->fields[column];
+        records->texts[RF_BATCH_ROWS + records->rows] = item;
         state->lines[records->rows++] = row->line;
         if (records->rows == state->capacity)
             status = flush(state, error);

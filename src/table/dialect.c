@@ -203,7 +203,7 @@ static double score_split(const sample *start, rf_table_shape shape)
     const size_t width = usual_width(head);
     const bool cuts_decimal =
         head->dialect.byte == ',' && (memchr(lead.data, ';', lead.size) || memchr(lead.data, '\t', lead.size));
-    const double numbers = shape == RF_TEXT_COLUMNS || cuts_decimal ? 0 : rf_number_fraction(head->rows, head->count);
+    const double numbers = shape != RF_ANY_COLUMNS || cuts_decimal ? 0 : rf_number_fraction(head->rows, head->count);
     if (numbers > 0.5 ||
         (numbers == 0.5 && head->dialect.byte != ' ')) /* Row names are no numbers, so they only break ties. */
         return 1 + numbers + 1e-6 * (double)rf_profile_rows(last, 1, 0).numbers;

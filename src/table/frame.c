@@ -87,7 +87,9 @@ static rowfit_status read_batch(reader *own, const rf_column_choice *choice, con
     rowfit_status status = spell(own, choice->texts, choice->text_count, rows, error);
     for (size_t i = 0; i < choice->text_count && status == ROWFIT_OK; i++)
         for (size_t row = 0; row < records->rows; row++)
-            records->texts[i * RF_BATCH_ROWS + row] = rf_list_at(&own->cells, i * records->rows + row);
+            records->texts[i * RF_BATCH_ROWS + row] =
+                choice->is_matrix ? rf_text_trim(rf_list_at(&own->cells, i * records->rows + row))
+                                  : rf_list_at(&own->cells, i * records->rows + row);
     if (sink->begin)
         sink->begin(sink->data, 0);
     for (size_t i = 0; i < choice->number_count && status == ROWFIT_OK; i++)
@@ -183,6 +185,6 @@ rowfit_status rf_table_open_frame(rf_table *table, const rowfit_frame *frame, ro
     table->sample = own->rows;
     table->sample_rows = RF_MIN(frame->rows, RF_SAMPLE_ROWS);
     for (size_t column = 0; frame->has_names && column < frame->width && status == ROWFIT_OK; column++)
-        status = rf_list_add(&table->names, frame->columns[column].name, error);
+        status = rf_list_add(&table->names, rf_text_trim(frame->columns[column].name), error);
     return status == ROWFIT_OK ? take_sample(own, table->sample_rows, error) : status;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "table/cell.h"
 
@@ -17,6 +18,15 @@ static rf_cell_kind kind_of(rowfit_text cell, float *value)
     return kind == RF_CELL_TEXT && rf_cell_is_formatted(cell) ? RF_CELL_AMBIGUOUS : kind;
 }
 
+static bool is_list(rowfit_text cell)
+{
+    size_t count = 0;
+    for (rowfit_text item; (item = rf_cell_take_item(&cell)).size > 0; count++)
+        if (!rf_parse_unsigned(item, &(uint64_t){0}))
+            return false;
+    return count > 1;
+}
+
 rf_profile rf_profile_rows(const rf_row *rows, size_t count, size_t column)
 {
     rf_profile profile = {0};
@@ -25,12 +35,14 @@ rf_profile rf_profile_rows(const rf_row *rows, size_t count, size_t column)
         float value = 0;
         const rf_cell_kind kind = kind_of(cell, &value);
         ++*(kind == RF_CELL_MISSING ? &profile.missing : kind == RF_CELL_TEXT ? &profile.texts : &profile.numbers);
+        profile.lists += (kind != RF_CELL_NUMBER || value != floorf(value)) && is_list(cell);
         while (kind == RF_CELL_TEXT && rf_text_take_word(&cell).size > 0)
             profile.words++;
         if (kind != RF_CELL_NUMBER)
             continue;
         profile.fractions += value != floorf(value);
-        profile.whole_floats += rf_id_of_float(cell).size < cell.size;
+        profile.whole_floats += rf_id_is_float(cell);
+        profile.zeros += value == 0;
         profile.times += is_time(value);
         profile.large += fabsf(value) > 0x1p24F && fabsf(value) < 0x1p63F;
     }

@@ -2,6 +2,7 @@
 #ifndef RF_TABLE_PROFILE_H
 #define RF_TABLE_PROFILE_H
 
+#include "data/ids.h"
 #include "table/table.h"
 
 typedef struct {
@@ -10,7 +11,9 @@ typedef struct {
     size_t whole_floats;            /* Whole numbers that end in ".0". */
     size_t times;                   /* Unix times in seconds or milliseconds, and dates such as 20240131. */
     size_t large;                   /* Numbers past the whole ones that a float holds exactly. */
-    size_t words;                   /* In the texts. */
+    size_t zeros;
+    size_t lists; /* Texts that are several whole numbers, such as [10, 11]. */
+    size_t words; /* In the texts. */
 } rf_profile;
 
 rf_profile rf_profile_rows(const rf_row *rows, size_t count, size_t column);
@@ -36,14 +39,13 @@ static inline bool rf_holds_float_ids(rf_profile profile)
     return profile.whole_floats > 0 && profile.whole_floats == profile.numbers + profile.texts;
 }
 
-/* An id of such a column, without its ".0". */
-static inline rowfit_text rf_id_of_float(rowfit_text id)
-{
-    id.size -= id.size > 2 && memcmp(id.data + id.size - 2, ".0", 2) == 0 ? 2 : 0;
-    return id;
-}
-
 /* How many different values a column has in the sample, leaving out empty ones and, with `texts_only`, numbers. */
 size_t rf_count_different(const rf_table *table, size_t column, bool texts_only);
+
+/* Whether each value comes four times, on average. */
+static inline bool rf_holds_categories(const rf_table *table, size_t column)
+{
+    return table->sample_rows >= 8 && 4 * rf_count_different(table, column, false) <= table->sample_rows;
+}
 
 #endif

@@ -14,6 +14,7 @@ typedef struct {
     size_t count, width;                /* The rows and columns that are looked at. */
     bool is_numeric[RF_SAMPLE_COLUMNS]; /* By the later rows, since the earlier ones may be titles. */
     size_t numeric_columns;
+    size_t fewest_numbers; /* That can show a header by themselves. */
 } sniffer;
 
 /* What a row has in the columns of numbers. */
@@ -91,20 +92,23 @@ static size_t count_known_names(const rf_row *row, int least_claim)
     return known;
 }
 
-/* Whether a text of a row is also a value of its column, in a row that is no copy of it. */
+/* Whether half of a row's texts are also values of their columns, in rows that are no copies of it. */
 static bool recurs(const sniffer *state, const rf_row *row)
 {
-    for (const rf_row *below = row + 1; below < state->head->rows + state->head->count; below++) {
-        size_t same = 0, same_texts = 0;
-        for (size_t column = 0; column < RF_MIN(state->width, row->count); column++) {
-            const bool is_same = rf_text_equals(row->fields[column], rf_row_field(below, column));
-            same += is_same;
-            same_texts += is_same && row->fields[column].size > 0 && !state->is_numeric[column];
-        }
-        if (same_texts > 0 && same < RF_MIN(state->width, row->count))
-            return true;
+    const size_t width = RF_MIN(state->width, row->count);
+    size_t recurring = 0, texts = 0;
+    for (size_t column = 0; column < width; column++) {
+        bool is_value = false;
+        if (row->fields[column].size == 0 || state->is_numeric[column])
+            continue;
+        for (const rf_row *below = row + 1; below < state->head->rows + state->head->count && !is_value; below++)
+            is_value = rf_text_equals(row->fields[column], rf_row_field(below, column)) &&
+                       (!rf_text_equals(row->fields[0], below->fields[0]) ||
+                        !rf_text_equals(row->fields[width - 1], rf_row_field(below, width - 1)));
+        recurring += is_value;
+        texts++;
     }
-    return false;
+    return recurring > 0 && 2 * recurring >= texts;
 }
 
 /* A title or a comment may mention users and items too, but is not as wide as the table. */
@@ -207,17 +211,33 @@ static bool is_numbering(const sniffer *state, const rf_row *row)
         over_years |= below == 0 || (rf_parse_unsigned(rf_row_field(row + 1, column), &next) && next >= FIRST_YEAR &&
                                      next <= LAST_YEAR);
     }
-    if (width < corner + 2 || types_of(state, row).numbers > width - corner ||
+    if (width < (corner > 0 ? corner + 2 : state->fewest_numbers) || types_of(state, row).numbers > width - corner ||
         (below > 0 && rf_text_equals(row->fields[width - 1], rf_row_field(row + 1, width - 1)) &&
          rf_text_equals(row->fields[0], row[1].fields[0])))
         return false;
-    if (corner > 0 && (rf_name_best_claim(row->fields[0]) > 0 || types_of(state, row).words > 0))
+    const bool may_be_rating = state->hints->shape != RF_ANY_COLUMNS && width <= 4; /* Such as ann,1,5. */
+    if (corner > 0 && (rf_name_best_claim(row->fields[0]) > 0 || (types_of(state, row).words > 0 && !may_be_rating)))
         return !recurs(state, row) &&
                (rises || (width > corner + 2 && rf_name_best_claim(row->fields[0]) >= RF_STRONG_CLAIM));
     if (corner > 0 && ((is_serial && row->fields[0].size == 0) || (are_years && rises && !over_years)))
         return true;
     return rises && (is_serial || are_years || (corner > 0 && row->fields[0].size == 0)) &&
            over_fractions == width - corner;
+}
+
+/* In a row of data, the values of columns that have few would come again. */
+static bool is_above_categories(const sniffer *state, const rf_row *row)
+{
+    const rf_table below = {.sample = row + 1,
+                            .sample_rows = (size_t)(state->head->rows + state->head->count - row) - 1};
+    const rf_table all = {.sample = row, .sample_rows = below.sample_rows + 1};
+    size_t categories = 0, strangers = 0;
+    for (size_t column = 0; column < state->width && state->numeric_columns == 0; column++) {
+        const bool is_category = rf_holds_categories(&below, column);
+        categories += is_category;
+        strangers += is_category && rf_count_different(&all, column, false) > rf_count_different(&below, column, false);
+    }
+    return strangers > 1 && 4 * strangers >= 3 * categories;
 }
 
 /* Text above numbers is a header, unless the row shows itself to be data with a typo in it. */
@@ -231,7 +251,7 @@ static bool is_header(const sniffer *state, const rf_row *row)
         return true; /* Above numbered rows, as pandas writes them. */
     if (types.numbers > 0)
         return types.words > types.numbers || (types.words > 0 && count_known_names(row, RF_STRONG_CLAIM) > 0);
-    if (types.words + types.typos > 1)
+    if (types.words + types.typos > 1 || is_above_categories(state, row))
         return true;
     return (types.words > 0 || count_known_names(row, RF_STRONG_CLAIM) > 0 ||
             (row->fields[0].size == 0 && state->is_numeric[0] && row->filled > 0)) &&
@@ -252,10 +272,15 @@ static void detect_types(sniffer *state)
     }
 }
 
-rf_table_start rf_detect_start(const rf_head *head, int64_t header_option, const rf_table_hints *hints)
+rf_table_start rf_detect_start(const rf_head *head, const rowfit_input_options *options, const rf_table_hints *hints)
 {
-    sniffer state = {head, hints, RF_MIN(head->count, RF_VOTING_ROWS), RF_MIN(head->width, RF_SAMPLE_COLUMNS), {0}, 0};
+    const int64_t header_option = options->header;
+    sniffer state = {head, hints, RF_MIN(head->count, RF_VOTING_ROWS), RF_MIN(head->width, RF_SAMPLE_COLUMNS), {0},
+                     0,    2};
     const rf_row *rows = head->rows;
+    /* A model with names knows them, and one without must answer every row. */
+    if (hints->input || rf_input_version(options) == 1)
+        state.fewest_numbers = rf_input_version(options) == 1 ? SIZE_MAX : 4;
     detect_types(&state);
     for (size_t i = 0; i < state.count && header_option != 0; i++) {
         const bool next_is_better =

@@ -9,7 +9,7 @@ typedef struct {
     bool has_header;
 } rf_table_start;
 
-rf_table_start rf_detect_start(const rf_head *head, int64_t header_option, const rf_table_hints *hints);
+rf_table_start rf_detect_start(const rf_head *head, const rowfit_input_options *options, const rf_table_hints *hints);
 
 /* The bytes of the sign of a comment that a field starts with, and of the spaces after it. */
 size_t rf_comment_sign_size(rowfit_text field);

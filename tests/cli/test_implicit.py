@@ -65,9 +65,10 @@ def test_the_count_column_can_be_chosen_or_ignored():
 
 
 def test_a_doubtful_third_column_is_named(model):
-    times = with_column("", "1700000000").encode()
-    assert "column 3 does not look" in run("inspect", "--implicit", "-", "-q", stdin=times).err
-    assert not run("inspect", "--implicit", "-", "-q", "--rating-column", "none", stdin=times).err
+    times, words = with_column("", "1700000000").encode(), with_column("", "click").encode()
+    assert "each row counts 1" in run("inspect", "--implicit", "-", stdin=times).err
+    assert "column 3 does not look" in run("inspect", "--implicit", "-", "-q", stdin=words).err
+    assert not run("inspect", "--implicit", "-", "-q", "--rating-column", "none", stdin=words).err
     assert "--implicit" in run("train", "mf", "-", "-o", model, stdin=times, status=3).err
 
 

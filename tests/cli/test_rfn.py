@@ -268,7 +268,7 @@ def test_generated_matrices_are_what_the_truth_says(tmp_path):
         ("1,2\n1,2\n", "", 3, "all of the rows are the same"),
         ("1,2e20\n3,1\n", "", 3, "--standardize"),
         ("1,2\n3,1\n", "--batch 1", 2, "--normalize none"),
-        ("1,2\n3,1\n", "--noise-rate 2", 2, "is a share"),
+        ("1,2\n3,1\n", "--noise-rate 2", 2, "is a fraction"),
         ("1,2\n3,1\n", "--device tpu", 2, "cpu, cuda or cuda:N"),
         ("1,2\n3,1\n", "-k 65536 --batch 0 --direction gradient --max-memory 1G", 3, "needs"),
         ("1,2\n3,1\n4,4\n", "--learning-rate 2", 2, "must be below 2"),

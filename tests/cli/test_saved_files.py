@@ -62,7 +62,8 @@ def test_a_refusal_says_what_the_file_looks_like(command, text, looks, wanted, m
 def test_a_wrong_file_that_would_give_nonsense_is_refused(command, text, looks):
     message = run(*command.split(), "-", stdin=text.encode(), status=3).err
     assert f"<stdin>: looks like {looks}, but" in message
-    run(*command.split(), "-", *message.split()[-2:], stdin=text.encode())
+    insisting = (*message.split()[-2:], *("--layout", "rows") * (text == GLOVE))
+    run(*command.split(), "-", *insisting, stdin=text.encode())
 
 
 @pytest.mark.parametrize("text", [PAGE, '{"text": "green tea"}\n{"text": "apple pie"}\n'])

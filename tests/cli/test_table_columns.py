@@ -147,6 +147,8 @@ PAIRS = "ann,1,5\nann,3,2\nbob,2,4\n"
     [
         ("user,1,2,3\nann,5,,2\nbob,,4,\n", ()),
         ("ann,5,,2\nbob,NA,4,\n", ("--layout", "wide", "--no-header")),
+        ("user,1,2,3\nann,5,0,2\nbob,0,4,0\n", ()),
+        ("ann 1.0000e+00 5\nann 3.0000e+00 2\nbob 2.0000e+00 4\n", ()),
         ("ISBN;Reader;Book-Rating\n1;ann;5\n3;ann;2\n2;bob;4\n", ()),
         ("item_id:token\tuser_id:token\trating:float\n1\tann\t5\n3\tann\t2\n2\tbob\t4\n", ()),
         ("ann,1.0,5\nann,3.0,2\n\\N,1.0,1\nbob,,1\nbob,2.0,4\n", ()),
@@ -162,6 +164,56 @@ def test_lists_are_read_on_request():
     words = ("inspect", "--implicit", "-")
     assert "--layout lists" in run(*words, stdin=lists, status=3).err
     assert report(*words, "--layout", "lists", stdin=lists) == report(*words, stdin=pairs.encode())
+
+
+@pytest.mark.parametrize(
+    "text", ["a\t10,11\nb\t11,12\n", "user,items\na,10 11\nb,11 12\n", 'a,"[10, 11]"\nb,"[11, 12]"\n']
+)
+def test_a_list_may_be_in_one_cell(text):
+    words = ("inspect", "--implicit", "-")
+    assert "--layout lists" in run(*words, stdin=text.encode(), status=3).err
+    assert report(*words, "--layout", "lists", stdin=text.encode()) == report(*words, stdin=b"a 10\na 11\nb 11\nb 12\n")
+
+
+def test_a_wide_table_may_have_items_for_rows():
+    found = report("inspect", "-", stdin=b"movieId,1,2,3\n10,5,,3\n20,,4,1\n")
+    assert (found["users"], found["items"]) == (3, 2)
+
+
+def test_an_id_answers_to_its_spelling_as_a_float(tmp_path, model):
+    data = write(tmp_path / "r", "1.0,1.2e+01,5\n1.0,1.3e+01,3\n2.0,1.2e+01,4\n2.0,1.4e+01,2\n")
+    train_kind("mf", data, model)
+    for user in ("1", "1.0"):
+        assert [row[1] for row in table("recommend", model, data, "--user", user)] == ["14"]
+
+
+def test_a_model_answers_a_first_row_that_resembles_a_header(tmp_path, model):
+    train_kind("kmeans", write(tmp_path / "t", "0.1,0.9\n0.2,0.8\n0.3,0.5\n"), model, "-k", 2)
+    assert len(table("predict", model, "-", stdin=b"0,1\n0.1,0.9\n0.2,0.8\n")) == 3
+
+
+def test_every_column_of_text_is_needed(tmp_path, model):
+    train_kind("classifier", write(tmp_path / "t", "title,body,label\nred tea,hot pot,a\nold pie,cold tin,b\n"), model)
+    assert 'lacks the column "body"' in run("predict", model, "-", stdin=b"title\nred tea\n", status=3).err
+
+
+@pytest.mark.parametrize("header", ["", "outlook,wind,spam\n"])
+def test_a_table_of_categories_alone(header):
+    rows = "".join(f"{'ab'[i % 2]},{'cde'[i % 3]},{('ham', 'eggs')[i % 5 == 0]}\n" for i in range(20))
+    found = report("inspect", "-", "--standardize", stdin=(header + rows).encode())
+    assert (found["rows"], found["cols"]) == (20, 7)
+
+
+def test_notes_on_spans_are_no_features(tmp_path, model):
+    train_kind(
+        "tagger", write(tmp_path / "t", "1\tAnn\tB-PER\tme\n2\tran\tO\t-\n3\toff\tO\t-\n"), model, "--tag-column", 3
+    )
+    assert "column" not in run("export", model, "templates").out
+
+
+def test_only_an_id_column_marks_ranges():
+    text = b"# global.columns = FORM NER\nrose\tO\n3.5\tB-NUM\n1990-91\tB-DATE\n"
+    assert report("inspect", "--as", "conll", "-", stdin=text)["tokens"] == 3
 
 
 def test_missing_ids_are_skipped_anywhere_in_a_large_file(tmp_path):
@@ -213,3 +265,10 @@ def test_a_tagger_remembers_its_column(tmp_path, model):
         train_kind("tagger", data, model, "--tag-column", column)
         found = report("eval", model, data)
         assert found["accuracy"] == 1 and {own["label"] for own in found["labels"]} == tags
+
+
+def test_a_start_on_the_scale_of_the_data_is_not_taken_for_deviations(tmp_path, model):
+    data, start = write(tmp_path / "t", "1,100\n2,900\n1,800\n"), write(tmp_path / "start", "1,100\n2,900\n")
+    assert "--no-standardize" in run("train", "kmeans", data, "--init", start, "-o", model, status=2).err
+    train_kind("kmeans", data, model, "--init", start, "--no-standardize")
+    assert run("predict", model, data).out == "0\n1\n1\n"

@@ -13,6 +13,7 @@ LETTERS = {
     "uint32_t": "u",
     "uint64_t": "U",
     "size_t": "U",
+    "int64_t": "q",
     "float": "f",
     "double": "d",
     "rowfit_text": "T",

@@ -64,3 +64,16 @@ def test_ratings(text, tmp_path, model):
     (path := tmp_path / "r.csv").write_text(text)
     fitted = rowfit.MatrixFactorization(2).fit(pd.read_csv(path))
     assert saved(fitted, tmp_path) == train_kind("mf", path, model, "-k", 2)
+
+
+def test_a_pivot_has_its_users_in_its_index():
+    rows = pd.DataFrame({"userId": [7, 7, 8, 9], "movieId": [10, 11, 11, 12], "rating": [5, 1, 3, 4]})
+    fitted = rowfit.MatrixFactorization(2).fit(rows.pivot(index="userId", columns="movieId", values="rating"))
+    assert (fitted.users_.tolist(), fitted.items_.tolist()) == ([7, 8, 9], [10, 11, 12])
+
+
+def test_sentences(tmp_path, model):
+    (path := tmp_path / "s.csv").write_text('Sentence #,Word,Tag\nS1,Ann,B-PER\n,",",O\nS2,We,O\n,ran,O\n')
+    tagger = rowfit.Tagger().fit(frame := pd.read_csv(path))
+    assert saved(tagger, tmp_path) == train_kind("tagger", path, model)
+    assert tagger.predict(frame) == [["B-PER", "O"], ["O", "O"]]

@@ -15,8 +15,8 @@ static const float wildest = 1e6F; /* In units of the scale. A rating beyond it 
 
 rf_person rf_histories_find(const rf_histories *histories, rowfit_text id)
 {
-    return (rf_person){rf_strings_find(&histories->mf->users.ids, id),
-                       histories->seen ? rf_strings_find(&histories->seen->users, id) : RF_ABSENT};
+    return (rf_person){rf_mf_find(histories->mf, &histories->mf->users.ids, id),
+                       histories->seen ? rf_mf_find(histories->mf, &histories->seen->users, id) : RF_ABSENT};
 }
 
 rowfit_status rf_histories_start(rf_histories *histories, const rowfit_context *context, rowfit_error *error)

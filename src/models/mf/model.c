@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/ids.h"
 
 static const float greatest_parameter = 1e15F; /* 4,096 products of two of them fit a float. */
 
@@ -40,6 +41,14 @@ rf_mf *rf_mf_create(void)
             .base = {.kind = RF_MF_KIND, .options = {{rowfit_mf_option_table(), &mf->options}}, .destroy = destroy},
             .deviation = 1};
     return mf;
+}
+
+uint32_t rf_mf_find(const rf_mf *mf, const rf_strings *ids, rowfit_text id)
+{
+    const uint32_t number = rf_strings_find(ids, id);
+    return number == RF_ABSENT && mf->base.format_version != 1 && rf_id_is_float(id) && !memchr(id.data, 'e', id.size)
+               ? rf_strings_find(ids, rf_id_of_float(id))
+               : number;
 }
 
 rowfit_status rf_mf_of(const rowfit_model *model, const rf_mf **mf, rowfit_error *error)

@@ -50,6 +50,10 @@ double rf_mf_round(double value);
 /* An empty model, or NULL. Release it with rowfit_model_free(&mf->base). */
 rf_mf *rf_mf_create(void);
 
+/* The number of an id that a caller gave, or RF_ABSENT. Reading a column of floats drops their ".0", so this may too.
+ */
+uint32_t rf_mf_find(const rf_mf *mf, const rf_strings *ids, rowfit_text id);
+
 /* Allocates zeros for each id that the two sides have, and lists the tensors. */
 rowfit_status rf_mf_allocate(rf_mf *mf, rowfit_error *error);
 

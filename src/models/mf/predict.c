@@ -89,8 +89,8 @@ rowfit_status rowfit_mf_predict(rowfit_context *context, const rowfit_model *mod
         return rf_out_of_memory(error);
     for (size_t i = 0; i < count; i++) {
         char buffer[RF_NUMBER_SIZE];
-        rows[i].user = rf_strings_find(&job.mf->users.ids, rf_ids_at(users, i, buffer));
-        rows[i].item = rf_strings_find(&job.mf->items.ids, rf_ids_at(items, i, buffer));
+        rows[i].user = rf_mf_find(job.mf, &job.mf->users.ids, rf_ids_at(users, i, buffer));
+        rows[i].item = rf_mf_find(job.mf, &job.mf->items.ids, rf_ids_at(items, i, buffer));
     }
     predict_rows(&job, rows, count);
     for (size_t i = 0; i < count; i++)

@@ -7,6 +7,7 @@
 #include "models/mf/best.h"
 
 typedef struct {
+    const rf_mf *mf;
     const rf_mf_side *side;
     const rf_kernels *kernels;
     uint32_t *asked;
@@ -46,7 +47,7 @@ static rowfit_status find_items(comparing *job, const rowfit_ids *items, size_t 
         return rf_out_of_memory(error);
     for (size_t index = 0; index < count; index++) {
         char buffer[RF_NUMBER_SIZE];
-        uint32_t item = items ? rf_strings_find(&job->side->ids, rf_ids_at(items, index, buffer)) : (uint32_t)index;
+        uint32_t item = items ? rf_mf_find(job->mf, &job->side->ids, rf_ids_at(items, index, buffer)) : (uint32_t)index;
         if (rf_mf_knows(job->side, item))
             job->asked[job->count++] = item;
         else if (items)
@@ -74,7 +75,7 @@ rowfit_status rowfit_mf_similar(rowfit_context *context, const rowfit_model *mod
         return rf_fail(error, ROWFIT_E_OPTION, "%s is for users, not for similar items",
                        adopted.include_seen ? "--include-seen" : "--filter-only");
 
-    comparing job = {.side = &mf->items, .kernels = rf_kernels_for(own->isa), .receive = receive, .data = data};
+    comparing job = {mf, .side = &mf->items, .kernels = rf_kernels_for(own->isa), .receive = receive, .data = data};
     rf_catalog catalog = {0};
     status = find_items(&job, items, items ? item_count : mf->items.ids.count, error);
     if (status == ROWFIT_OK)

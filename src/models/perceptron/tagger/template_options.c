@@ -125,8 +125,9 @@ static rowfit_status add_built_in(rf_templates *templates, const char *list, con
     if (status == ROWFIT_OK)
         status = add_text(templates, rf_text(word_templates), sentences, error);
     for (size_t column = 0; column < shape->width && status == ROWFIT_OK; column++)
-        if (column != shape->word &&
-            (list ? marks[column] : !shape->is_conllu && column != shape->tag && column != shape->id))
+        if (column != shape->word && (list ? marks[column]
+                                           : !shape->is_conllu && column != shape->tag && column != shape->id &&
+                                                 !(shape->ignores_rest && column > shape->tag)))
             status = add_column(templates, column, sentences, error);
     return status;
 }
