@@ -130,8 +130,7 @@ static void place_the_rest(rf_conll_layout *layout, const rf_table *table, const
     const bool has_numbers = shape->width + may_append > 2;
     if (!roles[SENTENCE].evidence && has_numbers && !rf_roles_take(roles, ROLES, 0) && counts_sentences(found, 0))
         roles[SENTENCE].column = 0;
-    if (found->breaks == 0 || roles[SENTENCE].evidence == RF_BY_FLAG || roles[SENTENCE].evidence == RF_BY_MODEL)
-        layout->sentence = roles[SENTENCE].column + 1;
+    layout->sentence = roles[SENTENCE].column + 1;
     const size_t lead = roles[SENTENCE].column == 0;
     shape->id = roles[ID].evidence                                             ? roles[ID].column
                 : roles[SENTENCE].column != RF_NO_COLUMN && layout->has_header ? roles[SENTENCE].column

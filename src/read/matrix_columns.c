@@ -145,6 +145,9 @@ static rf_role role_by_content(const binder *state, size_t column)
         return !is_plain && filled > 0 && profile.large == filled && table->width <= WIDEST_MEASUREMENTS
                    ? RF_ROLE_LARGE_NUMBER
                    : RF_ROLE_NUMBER;
+    if (profile.quantities == profile.texts && table->sample_rows >= TELLING_ROWS &&
+        !rf_holds_categories(table, column))
+        return RF_ROLE_NUMBER; /* So that its units are refused. */
     const size_t different = rf_count_different(table, column, false);
     const bool is_named = rf_name_claim(rf_table_column_name(table, column), RF_ROLE_TEXT) > 0;
     if (profile.words >= PROSE_WORDS * profile.texts ||
@@ -268,6 +271,19 @@ static void list_columns(rf_matrix_columns *columns, const rf_table *table)
             columns->numbers[columns->number_count++] = column;
 }
 
+static rowfit_status check_points(const rf_matrix_columns *columns, const rf_table *table, rowfit_error *error)
+{
+    for (size_t i = 0; i < columns->number_count && table->shows_decimal_comma; i++) {
+        const rf_profile profile = rf_profile_of(table, columns->numbers[i]);
+        if (profile.grouped > 0 && profile.grouped == profile.pointed)
+            return rf_fail(
+                error, ROWFIT_E_INPUT,
+                "the table has decimal commas, so the points in \"%s\" may set off thousands; save it without them",
+                rf_column_show(table, columns->numbers[i]).text);
+    }
+    return ROWFIT_OK;
+}
+
 rowfit_status rf_matrix_columns_bind(rf_matrix_columns *columns, const rf_table *table,
                                      const rowfit_input_options *options, const rf_earlier_columns *earlier,
                                      rowfit_error *error)
@@ -294,6 +310,8 @@ rowfit_status rf_matrix_columns_bind(rf_matrix_columns *columns, const rf_table 
     free(state.is_feature);
     if (status == ROWFIT_OK)
         list_columns(columns, table);
+    if (status == ROWFIT_OK && rf_input_version(options) > 1)
+        status = check_points(columns, table, error);
     if (status == ROWFIT_OK && columns->documents + columns->categories + columns->number_count == 0)
         status = rf_fail(error, ROWFIT_E_INPUT,
                          earlier->is_text

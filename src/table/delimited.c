@@ -160,7 +160,8 @@ static rowfit_status open_delimited(rf_table *table, rf_source *source, const ro
         fit_width_to_names(table);
     else if (table->width == 0 || hints->shape == RF_TEXT_COLUMNS || hints->shape == RF_THREE_COLUMNS)
         table->width = own->row_width;
-    table->decimal_comma = options->decimal_comma || table->separator == ';' || shows_decimal_comma(table);
+    table->shows_decimal_comma = shows_decimal_comma(table);
+    table->decimal_comma = options->decimal_comma || table->separator == ';' || table->shows_decimal_comma;
     return status;
 }
 

@@ -27,6 +27,12 @@ static bool is_list(rowfit_text cell)
     return count > 1;
 }
 
+static bool is_quantity(rowfit_text cell)
+{
+    enum { LONGEST_UNIT = 4 };
+    return kind_of(rf_text_take_word(&cell), &(float){0}) == RF_CELL_NUMBER && rf_text_trim(cell).size <= LONGEST_UNIT;
+}
+
 rf_profile rf_profile_rows(const rf_row *rows, size_t count, size_t column)
 {
     rf_profile profile = {0};
@@ -36,12 +42,16 @@ rf_profile rf_profile_rows(const rf_row *rows, size_t count, size_t column)
         const rf_cell_kind kind = kind_of(cell, &value);
         ++*(kind == RF_CELL_MISSING ? &profile.missing : kind == RF_CELL_TEXT ? &profile.texts : &profile.numbers);
         profile.lists += (kind != RF_CELL_NUMBER || value != floorf(value)) && is_list(cell);
+        profile.quantities += kind == RF_CELL_TEXT && is_quantity(cell);
         while (kind == RF_CELL_TEXT && rf_text_take_word(&cell).size > 0)
             profile.words++;
         if (kind != RF_CELL_NUMBER)
             continue;
         profile.fractions += value != floorf(value);
         profile.whole_floats += rf_id_is_float(cell);
+        const char *point = memchr(cell.data, '.', cell.size);
+        profile.pointed += point != NULL;
+        profile.grouped += point && point + 4 == cell.data + cell.size && fabsf(value) >= 1 && fabsf(value) < 1000;
         profile.zeros += value == 0;
         profile.times += is_time(value);
         profile.large += fabsf(value) > 0x1p24F && fabsf(value) < 0x1p63F;

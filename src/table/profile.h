@@ -12,8 +12,10 @@ typedef struct {
     size_t times;                   /* Unix times in seconds or milliseconds, and dates such as 20240131. */
     size_t large;                   /* Numbers past the whole ones that a float holds exactly. */
     size_t zeros;
-    size_t lists; /* Texts that are several whole numbers, such as [10, 11]. */
-    size_t words; /* In the texts. */
+    size_t pointed, grouped; /* Numbers with a point; and those where it may set off thousands, as in 3.750. */
+    size_t quantities;       /* Texts that are a number and a unit, such as 39.1 mm. */
+    size_t lists;            /* Texts that are several whole numbers, such as [10, 11]. */
+    size_t words;            /* In the texts. */
 } rf_profile;
 
 rf_profile rf_profile_rows(const rf_row *rows, size_t count, size_t column);

@@ -215,7 +215,8 @@ static bool is_numbering(const sniffer *state, const rf_row *row)
         (below > 0 && rf_text_equals(row->fields[width - 1], rf_row_field(row + 1, width - 1)) &&
          rf_text_equals(row->fields[0], row[1].fields[0])))
         return false;
-    const bool may_be_rating = state->hints->shape != RF_ANY_COLUMNS && width <= 4; /* Such as ann,1,5. */
+    const bool may_be_rating = state->hints->shape != RF_ANY_COLUMNS &&
+                               (width < 4 || (width == 4 && rf_profile_rows(row, 1, 3).times)); /* Such as ann,1,5. */
     if (corner > 0 && (rf_name_best_claim(row->fields[0]) > 0 || (types_of(state, row).words > 0 && !may_be_rating)))
         return !recurs(state, row) &&
                (rises || (width > corner + 2 && rf_name_best_claim(row->fields[0]) >= RF_STRONG_CLAIM));

@@ -81,8 +81,8 @@ typedef struct {
     size_t spare_columns; /* Unnamed ones after the last, into which text with a separator in it has spilt. */
     double evenness;      /* The fraction of the sample that has the table's width. */
     char separator;       /* 0 if the format has none. */
-    bool decimal_comma;
-    bool is_ambiguous; /* Opening failed, though it is plainly a table. */
+    bool decimal_comma, shows_decimal_comma; /* The second if a value has one. */
+    bool is_ambiguous;                       /* Opening failed, though it is plainly a table. */
 } rf_table;
 
 struct rf_table_format {

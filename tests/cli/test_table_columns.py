@@ -272,3 +272,19 @@ def test_a_start_on_the_scale_of_the_data_is_not_taken_for_deviations(tmp_path, 
     assert "--no-standardize" in run("train", "kmeans", data, "--init", start, "-o", model, status=2).err
     train_kind("kmeans", data, model, "--init", start, "--no-standardize")
     assert run("predict", model, data).out == "0\n1\n1\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a;b\n1,5;3.750\n2,5;950\n", "thousands"),
+        ("a,b\n" + "".join(f"1,{i}.5 mm\n" for i in range(9)), "not a number"),
+    ],
+)
+def test_numbers_that_would_be_misread_are_refused(text, cause):
+    assert cause in run("inspect", "--as", "matrix", "-", stdin=text.encode(), status=3).err
+
+
+def test_a_stray_blank_row_leaves_numbered_sentences_apart():
+    text = b"sent_id,word,tag\n1,Ann,A\n,,\n2,We,B\n3,ran,A\n"
+    assert report("inspect", "--as", "conll", "-", stdin=text)["sentences"] == 3
