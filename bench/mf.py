@@ -69,7 +69,7 @@ def comparisons(bench: Bench) -> Iterator[Comparison]:
         partial(ours, OUR_QUICKEST, is_shuffled=True),
         partial(theirs, quickest, "shuffled"),
     )
-    yield compare("File to model, defaults", "LIBMF, defaults", partial(ours, ""), partial(theirs, ""))
+    yield compare("File to model, defaults", "LIBMF, defaults", partial(ours, ""), partial(theirs, ""), target=10)
     yield compare(
         "File to model, `--tune`", f"One run of LIBMF `{LIBMF_BEST}`", partial(ours, "--tune"), best, turns=0.5
     )
