@@ -94,7 +94,8 @@ ROWFIT_API rowfit_status rowfit_kmeans_centroids(rowfit_context *context, const 
                                                  rowfit_matrix **centroids, rowfit_error *error);
 
 /**
- * Lists the columns where a centroid is greatest, greatest first, leaving out those where it is zero.
+ * Lists the columns where a centroid is greatest, greatest first, leaving out those where it is zero. For dense
+ * data they are those where it lies farthest above the mean of all rows.
  *
  * @param columns,values  Receive up to `count` each.
  * @return How many there are.

@@ -14,7 +14,8 @@ typedef struct {
 static const format formats[] = {
     {"", "%d %d:0.5 9:1 # note\r\n\n", NULL, "1 2:x\n"},
     {"%%MatrixMarket matrix coordinate pattern general\n60 7 60\n", " %d  %d\r\n", NULL, "61 1\n"},
-    {"name,a,b\n", "\"row\n%d\",%d,2.5\r", NULL, "last,1,\n"},
+    {"name,a,b\n", "\"row\n%d\",%d,2.5\r", NULL, "last,1,x\n"},
+    {"x,kind,body,label\n", "%d,k%d,a b c d,y\n", NULL, "1,2\n"},
     {"", "__label__%d a word%d\n\n", NULL, "a,__label__b\n"},
     {"id\ttext\n", "%d\t\"a \"\"long\"\"\nword%d\"\n", "text", "1\t2\t3\n"},
 };

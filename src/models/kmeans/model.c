@@ -123,7 +123,8 @@ static size_t most_distinctive(rowfit_vector centroid, const double *centre, siz
     size_t found = 0;
     for (uint32_t column = 0; column < centroid.count && count > 0; column++) {
         const double excess = centroid.values[column] - centre[column];
-        if (found == count && excess <= values[count - 1] - centre[columns[count - 1]])
+        if (centroid.values[column] == 0 ||
+            (found == count && excess <= values[count - 1] - centre[columns[count - 1]]))
             continue;
         found += found < count;
         size_t at = found - 1;
