@@ -172,7 +172,7 @@ rowfit_status rf_source_copy(rf_source *source, rf_source *copy, size_t most, ro
     *copy = (rf_source){.name = source->name, .ended = true};
     rowfit_status status = rf_source_peek(source, most, &all, error);
     if (status == ROWFIT_OK && all.size == most)
-        return rf_fail_at(error, ROWFIT_E_MEMORY, source->name.text, 0, "is too large for --max-memory");
+        return rf_fail_at(error, ROWFIT_E_LIMIT, source->name.text, 0, "is too large for --max-memory");
     return status == ROWFIT_OK && all.size > 0 ? rf_source_unread(copy, all.data, all.size, error) : status;
 }
 

@@ -100,21 +100,26 @@ static rowfit_status open_table(rf_table *table, rf_source *source, const rowfit
 
 /* Leaves the labels empty if the file is no table. Keys never repeat: that tells them from labels with a comma in them.
  */
-static rowfit_status read_table(const rowfit_context *context, rf_source *copy, const rowfit_matrix *matrix,
+static rowfit_status read_table(const rowfit_context *context, rf_source *source, const rowfit_matrix *matrix,
                                 rowfit_list *labels, rowfit_error *error)
 {
     rf_table table;
+    rf_source copy = {0};
     rf_binding label = {0};
     rf_strings keys = {0};
     rowfit_list lists[2] = {{0}};
     size_t columns[2] = {0};
     rowfit_error cause = {0};
-    rowfit_status status = open_table(&table, copy, &matrix->row_names, &cause);
+    rowfit_status status = open_table(&table, source, &matrix->row_names, &cause);
     if (status == ROWFIT_OK && choose_columns(&table, &matrix->row_names, columns + 1, &label)) {
         columns[0] = label.column;
         const rf_column_choice choice = {.texts = columns, .text_count = 1 + (columns[1] != RF_NO_COLUMN)};
-        status = rf_table_read_lists(&table, context, &choice, lists, &cause);
+        rf_table_close(&table); /* It is read from a copy, so that the source can still be read as lines. */
+        status = rf_source_copy(source, &copy, (size_t)context->options.max_memory / 2, &cause);
+        if (status == ROWFIT_OK && (status = open_table(&table, &copy, &matrix->row_names, &cause)) == ROWFIT_OK)
+            status = rf_table_read_lists(&table, context, &choice, lists, &cause);
     }
+    rf_source_close(&copy);
     rf_table_close(&table);
     const bool is_table = status == ROWFIT_OK;
     status = status == ROWFIT_E_INPUT && !label.evidence ? ROWFIT_OK : rf_error_copy(error, &cause);
@@ -122,7 +127,7 @@ static rowfit_status read_table(const rowfit_context *context, rf_source *copy, 
         status = rf_list_number(lists + 1, &keys, error);
     const bool has_keys = is_table && keys.count > 1 && keys.count == lists[1].count;
     if (status == ROWFIT_OK && has_keys && (status = follow_keys(&keys, lists, matrix, error)) != ROWFIT_OK)
-        rf_error_locate(error, copy->name.text, 0);
+        rf_error_locate(error, source->name.text, 0);
     if (status == ROWFIT_OK && (has_keys || label.evidence))
         status = rf_list_append(labels, lists, error);
     rf_strings_release(&keys);
@@ -134,13 +139,10 @@ static rowfit_status read_table(const rowfit_context *context, rf_source *copy, 
 static rowfit_status read_lines(const rowfit_context *context, const char *path, const rowfit_matrix *matrix,
                                 rowfit_list *labels, rowfit_error *error)
 {
-    rf_source source, copy = {0};
+    rf_source source;
     rowfit_status status = rf_source_open(&source, path, error);
     if (status == ROWFIT_OK)
-        status = rf_source_copy(&source, &copy, (size_t)context->options.max_memory / 2, error);
-    if (status == ROWFIT_OK)
-        status = read_table(context, &copy, matrix, labels, error);
-    rf_source_close(&copy);
+        status = read_table(context, &source, matrix, labels, error);
     if (status == ROWFIT_OK && labels->count == 0)
         status = rf_list_read(context, &source, labels, error);
     rf_source_close(&source);

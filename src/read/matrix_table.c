@@ -121,7 +121,10 @@ rowfit_status rf_matrix_table_read(const rowfit_context *context, rf_table *tabl
 {
     rf_matrix_columns columns = {0};
     builder own = {.columns = &columns};
-    rowfit_status status = rf_matrix_table_start(table, options, earlier, &columns, matrix, by_number, error);
+    rowfit_status status = rf_memory_check(context, (double)table->width * (sizeof(rowfit_text) + 2 * sizeof(size_t)),
+                                           "splitting a row", error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_table_start(table, options, earlier, &columns, matrix, by_number, error);
     if (status == ROWFIT_OK)
         status = rf_matrix_parts_create(&own.parts, context, matrix, error);
     if (status == ROWFIT_OK) {

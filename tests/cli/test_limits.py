@@ -104,7 +104,7 @@ def test_blank_lines_and_comments_without_end(capped, command, start, unit):
         ("inspect --as matrix FILE", npy((2**29, 1)), b"\0"),
         ("inspect --as matrix FILE", b"PK\3\4", b"\0"),
         ("inspect --as text FILE", b"", b"a b\n"),
-        ("inspect --as text FILE", b"a b\n" * 60, b"\n"),
+        ("inspect --as text FILE", b"a b\nc\n" * 30, b"\n"),
         ("inspect --as conll FILE", b"", b"a X\n\n"),
         (ITEMS, b"", b"a\n"),
         (ITEMS, b"item,n\n", b"a,1\n"),
@@ -212,7 +212,7 @@ def test_a_model_file_that_claims_a_huge_size(capped, name, command):
 
 
 def test_a_classifier_that_claims_countless_columns(capped, tmp_path):
-    capped(LABELS, "a\nb\n", status=0)
+    capped(LABELS + " --no-standardize", "a\nb\n", status=0)
     assert "nearly all empty" in capped("inspect FILE", rewritten(tmp_path / "out", poke("width", "<Q", 2**30))).err
 
 
