@@ -27,8 +27,8 @@ struct rowfit_matrix {
     rf_words documents;
 
     /* These are for a table. With any but the first two, only an encoder can make finite numbers of it. */
+    rowfit_list input; /* See input.h. */
     bool is_table;
-    rowfit_list input;       /* See input.h. */
     bool has_missing;        /* Some numbers are NaN. */
     bool has_text;           /* It has documents beside its numbers or categories. */
     size_t category_columns; /* They are named in `input`. */

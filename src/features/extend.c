@@ -106,7 +106,7 @@ static rowfit_status merge_values(float **all, size_t count, const float *old, s
         return ROWFIT_OK;
     if (!(*all = rf_alloc(count, sizeof **all)))
         return rf_out_of_memory(error);
-    for (size_t i = 0; fresh && i < fresh_count; i++)
+    for (size_t i = 0; fresh && places && i < fresh_count; i++)
         (*all)[places[i]] = fresh[i];
     memcpy(*all, old, old_count * sizeof *old);
     return ROWFIT_OK;

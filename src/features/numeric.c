@@ -17,7 +17,7 @@ rowfit_status rf_numbers_scale(const rf_features *features, const rowfit_context
     }
     for (size_t row = 0, cell = 0; row < numbers->rows && !numbers->embedded; row++) {
         for (size_t column = 0; column < numbers->columns; column++, cell++) {
-            double value = isnan(numbers->values[cell]) ? fills[column] : numbers->values[cell];
+            double value = fills && isnan(numbers->values[cell]) ? fills[column] : numbers->values[cell];
             if (means)
                 value = (remainders ? value - means[column] + remainders[cell] : value - means[column]) /
                         features->deviations[column];

@@ -162,10 +162,12 @@ rowfit_status rf_conll_columns_bind(rf_conll_layout *layout, const rowfit_input_
     rf_sentence_shape *shape = &layout->shape;
     rf_table table = {.width = shape->width, .names = layout->names};
     rf_binding roles[ROLES] = {
-        {RF_ROLE_WORD, "text-column", options->text_column, .usual = RF_NO_COLUMN},
-        {RF_ROLE_TAG, "tag-column", options->tag_column, .usual = shape->width - 1},
-        {RF_ROLE_ID, "id-column", options->id_column, true, RF_NO_COLUMN, .suits = is_token_id},
-        {RF_ROLE_SENTENCE, "sentence-column", options->sentence_column, true, .usual = RF_NO_COLUMN}};
+        {RF_ROLE_WORD, .flag = "text-column", .given = options->text_column, .usual = RF_NO_COLUMN},
+        {RF_ROLE_TAG, .flag = "tag-column", .given = options->tag_column, .usual = shape->width - 1},
+        {RF_ROLE_ID, .is_optional = true, .flag = "id-column", .given = options->id_column, .usual = RF_NO_COLUMN,
+         .suits = is_token_id},
+        {RF_ROLE_SENTENCE, .is_optional = true, .flag = "sentence-column", .given = options->sentence_column,
+         .usual = RF_NO_COLUMN}};
     uint64_t tag = 0;
     const bool appends = may_append && !shape->is_conllu && options->tag_column &&
                          rf_parse_unsigned(rf_text(options->tag_column), &tag) && tag == shape->width + 1;

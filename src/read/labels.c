@@ -21,7 +21,7 @@ static bool has_item(const rowfit_list *list, rowfit_text text)
  * if they have none, in the other of two or in one called id. False if the file is no such table. */
 static bool choose_columns(const rf_table *table, const rowfit_list *row_names, size_t *key, rf_binding *label)
 {
-    *label = (rf_binding){RF_ROLE_LABEL, "labels", .usual = RF_NO_COLUMN};
+    *label = (rf_binding){RF_ROLE_LABEL, .flag = "labels", .usual = RF_NO_COLUMN};
     if (table->width < 2 || table->evenness <= 0.5 || rf_roles_bind(table, NULL, NULL, label, 1, NULL) != ROWFIT_OK ||
         (!label->evidence && table->width > 2))
         return false;

@@ -189,9 +189,10 @@ static rowfit_status bind_labels_and_ids(const binder *state, rowfit_error *erro
     rf_matrix_columns *columns = state->columns;
     const rowfit_input_options *options = state->options;
     const rf_table *table = state->table;
-    rf_binding roles[] = {
-        {RF_ROLE_LABEL, "label-column", options->label_column, .is_optional = true, .usual = RF_NO_COLUMN},
-        {RF_ROLE_ID, "id-column", options->id_column, .is_optional = true, .usual = RF_NO_COLUMN, .suits = all_differ}};
+    rf_binding roles[] = {{RF_ROLE_LABEL, .flag = "label-column", .given = options->label_column, .is_optional = true,
+                           .usual = RF_NO_COLUMN},
+                          {RF_ROLE_ID, .flag = "id-column", .given = options->id_column, .is_optional = true,
+                           .usual = RF_NO_COLUMN, .suits = all_differ}};
     bool *is_taken = rf_alloc(table->width, sizeof *is_taken);
     for (size_t column = 0; is_taken && column < table->width; column++)
         is_taken[column] =

@@ -64,7 +64,7 @@ static rowfit_status choose_columns(const rf_table *table, const rowfit_names_op
     rowfit_status status = options->id_column ? rf_column_find(&table->names, table->width, rows[1].name,
                                                                rf_text(options->id_column), &id, error)
                                               : ROWFIT_OK;
-    rf_binding name = {RF_ROLE_NAME, rows[2].name, options->name_column, .usual = RF_NO_COLUMN};
+    rf_binding name = {RF_ROLE_NAME, .flag = rows[2].name, .given = options->name_column, .usual = RF_NO_COLUMN};
     if (id < RF_SAMPLE_COLUMNS)
         is_taken[id] = true;
     if (status == ROWFIT_OK)

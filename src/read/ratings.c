@@ -109,7 +109,7 @@ static rowfit_status deliver(reader *state, rowfit_status status, rowfit_ratings
 static reader reader_into(rf_ratings_builder *builder, const rowfit_context *context, rowfit_ratings_content content)
 {
     *builder = (rf_ratings_builder){.are_counts = content == ROWFIT_READ_COUNTS, .is_grouped = !context->cluster};
-    return (reader){.rows = {context, {&builder->users, &builder->items}, builder}, .content = content};
+    return (reader){.rows = {context, {&builder->users, &builder->items}, .builder = builder}, .content = content};
 }
 
 static rowfit_status read_ratings(const rowfit_context *context, const char *const *paths, size_t path_count,
@@ -166,7 +166,7 @@ rowfit_status rf_pairs_read(const rowfit_context *context, const char *const *pa
                             const rowfit_input_options *options, rf_strings *users, rf_strings *items,
                             rf_pairs_fn *receive, void *data, rowfit_error *error)
 {
-    reader state = {.rows = {context, {users, items}, NULL, receive, data}, .content = ROWFIT_READ_PAIRS};
+    reader state = {.rows = {context, {users, items}, .receive = receive, .data = data}, .content = ROWFIT_READ_PAIRS};
     rowfit_status status = read_files(&state, paths, path_count, options, error);
     rf_list_release(&state.input);
     return status;

@@ -150,17 +150,17 @@ rowfit_status rf_ratings_columns_bind(rf_ratings_columns *columns, const rf_tabl
     const bool is_pandas = origin == 1 && rf_text_equals(rf_table_column_name(table, 1), rf_text("0"));
     const bool names_items = table->width > 2 && has_numbers_for_names(table, 1) && !is_pandas &&
                              !options->item_column && !has_numbers_for_names(table, 0);
-    *columns =
-        (rf_ratings_columns){.content = content,
-                             .layout = options->layout != ROWFIT_AUTO ? options->layout
-                                       : names_items                  ? ROWFIT_LAYOUT_WIDE
-                                                                      : ROWFIT_LAYOUT_ROWS,
-                             .roles = {{RF_ROLE_USER, "user-column", options->user_column, .usual = origin + RF_USER},
-                                       {RF_ROLE_ITEM, "item-column", options->item_column, .usual = origin + RF_ITEM},
-                                       {content == ROWFIT_READ_COUNTS ? RF_ROLE_COUNT : RF_ROLE_RATING, "rating-column",
-                                        content == ROWFIT_READ_PAIRS ? "none" : options->rating_column,
-                                        content != ROWFIT_READ_RATINGS, origin + RF_VALUE}},
-                             .keeps_every_id = rf_input_version(options) == 1};
+    *columns = (rf_ratings_columns){
+        .content = content,
+        .layout = options->layout != ROWFIT_AUTO ? options->layout
+                  : names_items                  ? ROWFIT_LAYOUT_WIDE
+                                                 : ROWFIT_LAYOUT_ROWS,
+        .roles = {{RF_ROLE_USER, .flag = "user-column", .given = options->user_column, .usual = origin + RF_USER},
+                  {RF_ROLE_ITEM, .flag = "item-column", .given = options->item_column, .usual = origin + RF_ITEM},
+                  {content == ROWFIT_READ_COUNTS ? RF_ROLE_COUNT : RF_ROLE_RATING, .flag = "rating-column",
+                   .given = content == ROWFIT_READ_PAIRS ? "none" : options->rating_column,
+                   .is_optional = content != ROWFIT_READ_RATINGS, .usual = origin + RF_VALUE}},
+        .keeps_every_id = rf_input_version(options) == 1};
     rf_binding *roles = columns->roles;
     const bool is_rows = columns->layout == ROWFIT_LAYOUT_ROWS;
     if (!is_rows && (options->item_column || (options->rating_column && strcmp(options->rating_column, "none") != 0) ||

@@ -12,8 +12,8 @@ typedef enum { RF_UNBOUND, RF_BY_FLAG, RF_BY_MODEL, RF_BY_NAME, RF_BY_POSITION }
 /* Set the first fields; rf_roles_bind() sets the others. */
 typedef struct {
     rf_role role;
-    const char *flag, *given; /* Its flag without the dashes, and the flag's value or NULL. */
     bool is_optional;         /* Then "none" chooses no column. */
+    const char *flag, *given; /* Its flag without the dashes, and the flag's value or NULL. */
     size_t usual;             /* Of several columns with equal claims, this one wins. */
     /* Whether a column that is only named for the role can have it. May be NULL. */
     bool (*suits)(const rf_table *table, size_t column);
