@@ -19,6 +19,18 @@ rowfit_status rf_table_locate(const rf_table *table, rowfit_status status, rowfi
     return status;
 }
 
+rowfit_status rf_table_read(rf_table *table, const rowfit_context *context, const rf_column_choice *choice,
+                            const rf_record_sink *sink, rowfit_error *error)
+{
+    for (size_t i = 0; i < choice->number_count; i++) /* Rows of the sample may be wider than the table. */
+        if (choice->numbers[i] >= table->width)
+            return rf_table_locate(
+                table,
+                rf_fail(error, ROWFIT_E_INPUT, "only some rows have a value in column %zu", choice->numbers[i] + 1),
+                error);
+    return table->format->read(table, context, choice, sink, error);
+}
+
 rowfit_status rf_records_create(rf_records *records, const rf_column_choice *choice, size_t *capacity,
                                 rowfit_error *error)
 {

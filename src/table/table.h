@@ -104,12 +104,8 @@ rowfit_status rf_table_open_frame(rf_table *table, const rowfit_frame *frame, ro
 void rf_table_close(rf_table *table);
 
 /* Reads the rest of the source's window. Call it once. */
-static inline rowfit_status rf_table_read(rf_table *table, const rowfit_context *context,
-                                          const rf_column_choice *choice, const rf_record_sink *sink,
-                                          rowfit_error *error)
-{
-    return table->format->read(table, context, choice, sink, error);
-}
+rowfit_status rf_table_read(rf_table *table, const rowfit_context *context, const rf_column_choice *choice,
+                            const rf_record_sink *sink, rowfit_error *error);
 
 /* Reads the chosen texts of a small table into a list each. */
 rowfit_status rf_table_read_lists(rf_table *table, const rowfit_context *context, const rf_column_choice *choice,

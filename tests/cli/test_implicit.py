@@ -64,6 +64,11 @@ def test_the_count_column_can_be_chosen_or_ignored():
     assert ":4: " in run("inspect", "--implicit", "-", stdin=(COUNTS + "bob,tea,many\n").encode(), status=3).err
 
 
+def test_a_count_that_few_rows_have_is_refused():
+    text = b"a,x\nb,y\nc,x,3\nd,y\n"
+    assert "only some rows have a value in column 3" in run("inspect", "--implicit", "-", stdin=text, status=3).err
+
+
 def test_a_doubtful_third_column_is_named(model):
     times, words = with_column("", "1700000000").encode(), with_column("", "click").encode()
     assert "each row counts 1" in run("inspect", "--implicit", "-", stdin=times).err
