@@ -19,8 +19,10 @@ void rf_error_set(rowfit_error *error, rowfit_status status, const char *format,
     error->line = 0;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
+    char text[sizeof error->message];
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    rowfit_text_escape(rf_text(text), error->message, sizeof error->message); /* It may end within a character. */
 }
 
 void rf_error_locate(rowfit_error *error, const char *name, uint64_t line)

@@ -288,3 +288,11 @@ def test_numbers_that_would_be_misread_are_refused(text, cause):
 def test_a_stray_blank_row_leaves_numbered_sentences_apart():
     text = b"sent_id,word,tag\n1,Ann,A\n,,\n2,We,B\n3,ran,A\n"
     assert report("inspect", "--as", "conll", "-", stdin=text)["sentences"] == 3
+
+
+@pytest.mark.parametrize("padding", range(3))
+def test_long_names_are_not_cut_within_a_character(model, padding):
+    header = ",".join("x" * padding + letter * 30 for letter in "温度湿気圧風速量")
+    rows = "".join(",".join(str(row * column % 7 + 0.5) for column in range(1, 9)) + "\n" for row in range(9))
+    said = run("train", "kmeans", "-", "-k", 2, "-o", model, stdin=f"{header}\n{rows}".encode()).err
+    assert "温" * 12 in said and "\\x" not in said and "\ufffd" not in said
