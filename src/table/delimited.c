@@ -116,12 +116,13 @@ static void take_sample(rf_table *table, rf_delimited *own, rf_table_shape shape
 /* Named columns count even if they are empty. Values in unnamed ones after them have spilt, unless most rows do so. */
 static void fit_width_to_names(rf_table *table)
 {
+    const size_t filled = RF_MIN(table->width, table->names.count);
     size_t named = table->names.count, spilling = 0;
     while (named > 1 && rf_list_at(&table->names, named - 1).size == 0)
         named--;
     for (size_t row = 0; row < table->sample_rows; row++)
         spilling += filled_width(table->sample + row) > named;
-    table->width = 2 * spilling > table->sample_rows ? RF_MIN(table->width, table->names.count) : named;
+    table->width = 2 * spilling > table->sample_rows ? RF_MAX(filled, named) : named;
     table->spare_columns = table->names.count - table->width;
     table->names.count = table->width;
 }

@@ -296,3 +296,9 @@ def test_long_names_are_not_cut_within_a_character(model, padding):
     rows = "".join(",".join(str(row * column % 7 + 0.5) for column in range(1, 9)) + "\n" for row in range(9))
     said = run("train", "kmeans", "-", "-k", 2, "-o", model, stdin=f"{header}\n{rows}".encode()).err
     assert "温" * 12 in said and "\\x" not in said and "\ufffd" not in said
+
+
+def test_rows_that_are_all_wider_than_their_header_are_refused(model):
+    text = b"a,b,c\nx,y,z\n1,2,3,4\n"
+    said = run("train", "kmeans", "-", "-k", 1, "--header", "-o", model, stdin=text, status=3).err
+    assert ":3: this row has 4 fields, but the table has 3" in said
