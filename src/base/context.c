@@ -176,11 +176,11 @@ void rf_message_deliver(const rowfit_context *context, const rf_message *message
     if (context->record) {
         context->record(context->cluster, message);
     } else if (context->options.on_message) {
-        char text[sizeof *message + sizeof(rf_shown)], safe[sizeof text];
+        char text[sizeof *message + sizeof(rf_shown)];
         snprintf(text, sizeof text, "%s%s%s", message->before,
                  message->count ? rf_show_count(message->count, message->noun).text : "", message->after);
-        rowfit_text_escape(rf_text(text), safe, sizeof safe); /* A part may end within a character. */
-        context->options.on_message(context->options.message_data, message->level, safe);
+        rf_message_mend(text);
+        context->options.on_message(context->options.message_data, message->level, text);
     }
 }
 

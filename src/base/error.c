@@ -5,11 +5,20 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #include "base/number.h"
 #include "base/text.h"
 
 enum { SHOWN_TEXT = 64, SHOWN_PATH = 160 };
+
+void rf_message_mend(char *message)
+{
+    utf8proc_int32_t code = 0;
+    for (utf8proc_ssize_t size = 0; *message; message += size > 0 ? size : 1)
+        if ((size = utf8proc_iterate((const uint8_t *)message, -1, &code)) < 0)
+            *message = '.';
+}
 
 void rf_error_set(rowfit_error *error, rowfit_status status, const char *format, ...)
 {
@@ -19,10 +28,9 @@ void rf_error_set(rowfit_error *error, rowfit_status status, const char *format,
     error->line = 0;
     va_list arguments;
     va_start(arguments, format);
-    char text[sizeof error->message];
-    vsnprintf(text, sizeof text, format, arguments);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
-    rowfit_text_escape(rf_text(text), error->message, sizeof error->message); /* It may end within a character. */
+    rf_message_mend(error->message);
 }
 
 void rf_error_locate(rowfit_error *error, const char *name, uint64_t line)

@@ -26,6 +26,9 @@ static inline rowfit_status rf_error_copy(rowfit_error *error, const rowfit_erro
     return from->status;
 }
 
+/* Replaces with dots what is left of a character where a part of a message was cut short. */
+void rf_message_mend(char *message);
+
 /* Text for a message, escaped and shortened. Use it within the expression: rf_show(id).text. */
 typedef struct {
     char text[200];

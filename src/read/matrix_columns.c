@@ -369,11 +369,9 @@ void rf_matrix_columns_report(const rf_matrix_columns *columns, const rowfit_con
         for (size_t column = 0; column < table->width; column++) {
             if (columns->roles[column] != role || count++ >= MOST_SHOWN)
                 continue;
-            char name[40];
-            rowfit_text_escape(rf_text(rf_column_show(table, column).text), name, sizeof name);
             used = strlen(said);
-            snprintf(said + used, sizeof said - used, "%s%s%s%s", count > 1 ? ", " : "; ",
-                     count > 1 ? "" : rf_role_name(role), count > 1 ? "" : " = ", name);
+            snprintf(said + used, sizeof said - used, "%s%s%s%.40s", count > 1 ? ", " : "; ",
+                     count > 1 ? "" : rf_role_name(role), count > 1 ? "" : " = ", rf_column_show(table, column).text);
         }
         used = strlen(said);
         if (count > MOST_SHOWN)

@@ -295,7 +295,7 @@ def test_long_names_are_not_cut_within_a_character(model, padding):
     header = ",".join("x" * padding + letter * 30 for letter in "温度湿気圧風速量")
     rows = "".join(",".join(str(row * column % 7 + 0.5) for column in range(1, 9)) + "\n" for row in range(9))
     said = run("train", "kmeans", "-", "-k", 2, "-o", model, stdin=f"{header}\n{rows}".encode()).err
-    assert "温" * 12 in said and "\\x" not in said and "\ufffd" not in said
+    assert "温" * 12 in said and "量" in said and "\\x" not in said and "\ufffd" not in said
 
 
 def test_rows_that_are_all_wider_than_their_header_are_refused(model):
