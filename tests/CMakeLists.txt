@@ -37,7 +37,7 @@ foreach(name fuzzing fuzz_matrices fuzz_models fuzz_tables fuzz_text)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer -Wl,--wrap=fsync)
   endif()
 endforeach()
-target_sources(fuzz_tables_objects PRIVATE fuzz/launching.c ../cli/launch/hosts.c)
+target_sources(fuzz_tables_objects PRIVATE fuzz/launching.c ../cli/launch/hosts.c ../cli/messages.c)
 target_include_directories(fuzz_tables_objects PRIVATE ../cli)
 
 # tests/cli preloads this into the processes of a job, to end them at chosen calls.
