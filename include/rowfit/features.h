@@ -17,7 +17,7 @@ typedef struct {
     size_t size;
     int64_t standardize;    /**< 1 to give each column of numbers mean 0 and deviation 1. By default only beside
                                categories or text. The next five are for documents. */
-    int64_t ngrams;         /**< The most tokens in a term. Default 1. */
+    int64_t ngrams;         /**< The most tokens in a term. Default 1; for a classifier, 2. */
     int64_t min_count;      /**< Terms in fewer documents are dropped. Default 2; with under 100 documents, 1. */
     double max_share;       /**< So are terms in a greater share of them. Default 1, or what the model chooses. */
     const char *stop_words; /**< A file of words to drop, "english", or NULL. A model keeps a file's digest here. */
@@ -26,6 +26,12 @@ typedef struct {
      * are not all zeros. Default NULL, for no scaling. A model has the total in its tensor `row_total`. */
     const char *normalize_total;
     int64_t log1p; /**< 1 to replace each count x, after that, by log(1 + x). Default 0. */
+    /** The lengths of n-grams of the characters in words: such as "2-5" or "3", up to 8; or "none". By default a
+     * classifier has "2-5", unless there are stop words. */
+    const char *char_ngrams;
+    /** 1 to make punctuation marks tokens, and a document's start and end part of its runs of tokens. By default a
+     * classifier does, unless `char_ngrams` is "none". */
+    int64_t punctuation;
 } rowfit_feature_options;
 
 ROWFIT_API void rowfit_feature_options_init(rowfit_feature_options *options, size_t size);

@@ -196,7 +196,7 @@ static rowfit_status embed(embedding *job, rf_array *numbers, rowfit_error *erro
     rowfit_status status =
         rf_array_create_embedded(numbers, job->context, job->documents->rows, columns, dim, 0, error);
     if (status == ROWFIT_OK)
-        status = rf_tokens_of_words(&job->documents->strings, job->context, false, &job->tokens, error);
+        status = rf_tokens_of_words(&job->documents->strings, job->context, &job->tokens, error);
     if (status != ROWFIT_OK)
         return status;
     job->of_words = rf_strings_map(&job->vectors->words, &job->documents->strings);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "data/list.h"
 
 enum { SPELT_BYTES = 64 << 10 };
@@ -18,6 +19,8 @@ typedef struct {
     size_t waiting, places[RF_STRING_BATCH]; /* Where in the terms each run of the batch goes. */
     char *text;                              /* Room to spell one in. */
     size_t text_capacity;
+    size_t margin;     /* 1 if the document's ends count as tokens of runs, or else 0. */
+    uint32_t edges[2]; /* Their numbers. */
 } numbering;
 
 static rowfit_status check_memory(const numbering *job, size_t more, rowfit_error *error)
@@ -40,22 +43,29 @@ static rowfit_status flush(numbering *job, rowfit_error *error)
     return status == ROWFIT_OK ? check_memory(job, 0, error) : status;
 }
 
+static inline uint32_t token_at(const numbering *job, const uint32_t *tokens, size_t count, size_t place)
+{
+    return place - job->margin < count ? tokens[place - job->margin] : job->edges[place > 0];
+}
+
 static rowfit_status number_row(numbering *job, size_t row, rowfit_error *error)
 {
     rf_words *terms = job->terms;
     const uint32_t *tokens = job->tokens.numbers + job->tokens.starts[row];
     const size_t count = job->tokens.starts[row + 1] - job->tokens.starts[row];
-    rowfit_status status = check_memory(job, count * job->ngrams * sizeof *tokens, error);
+    const size_t span = count > 0 ? count + 2 * job->margin : 0;
+    rowfit_status status = check_memory(job, span * job->ngrams * sizeof *tokens, error);
     if (status != ROWFIT_OK)
         return status;
-    if (!rf_reserve(&terms->numbers, &terms->number_capacity, terms->count + count * job->ngrams, sizeof *tokens))
+    if (!rf_reserve(&terms->numbers, &terms->number_capacity, terms->count + span * job->ngrams, sizeof *tokens))
         return rf_out_of_memory(error);
     memcpy(terms->numbers + terms->count, tokens, count * sizeof *tokens);
     terms->count += count;
-    for (size_t first = 0; first < count; first++) {
-        for (size_t length = 2; length <= RF_MIN(job->ngrams, count - first) && status == ROWFIT_OK; length++) {
+    for (size_t first = 0; first < span; first++) {
+        for (size_t length = 2; length <= RF_MIN(job->ngrams, span - first) && status == ROWFIT_OK; length++) {
             for (size_t i = 0; i < job->ngrams; i++)
-                job->batch[job->waiting * job->ngrams + i] = i < length ? tokens[first + i] : RF_ABSENT;
+                job->batch[job->waiting * job->ngrams + i] =
+                    i < length ? token_at(job, tokens, count, first + i) : RF_ABSENT;
             job->places[job->waiting++] = terms->count++;
             status = job->waiting == RF_STRING_BATCH ? flush(job, error) : ROWFIT_OK;
         }
@@ -101,14 +111,17 @@ static rowfit_status spell_runs(numbering *job, rowfit_error *error)
     return status;
 }
 
-rowfit_status rf_ngrams_add(rf_words *terms, const rowfit_context *context, size_t ngrams, size_t held,
+rowfit_status rf_ngrams_add(rf_words *terms, const rowfit_context *context, rf_term_rules rules, size_t held,
                             rowfit_error *error)
 {
-    numbering job = {context, ngrams, held,
-                     *terms,  terms,  .batch = rf_alloc(RF_STRING_BATCH * ngrams, sizeof(uint32_t))};
+    numbering job = {context, rules.ngrams, held, *terms, terms, .margin = rules.has_punctuation};
+    job.batch = rf_alloc(RF_STRING_BATCH * rules.ngrams, sizeof *job.batch);
     *terms = (rf_words){.strings = job.tokens.strings};
     job.tokens.strings = (rf_strings){0};
     rowfit_status status = job.batch ? ROWFIT_OK : rf_out_of_memory(error);
+    for (size_t i = 0; i < 2 * job.margin && status == ROWFIT_OK; i++)
+        status =
+            rf_strings_add(&terms->strings, rf_text(i ? RF_DOCUMENT_END : RF_DOCUMENT_START), job.edges + i, error);
     for (size_t row = 0; row < job.tokens.rows && status == ROWFIT_OK; row++)
         status = number_row(&job, row, error);
     if (status == ROWFIT_OK)

@@ -5,9 +5,18 @@
 #include "base/context.h"
 #include "data/words.h"
 
-/* Follows each row's tokens with its runs of 2 up to `ngrams` of them, joined by spaces. The caller holds `held` bytes
+/* They stand in a run for the ends of a document. No token can be spelt so. */
+#define RF_DOCUMENT_START "<s>"
+#define RF_DOCUMENT_END "</s>"
+
+typedef struct {
+    size_t ngrams;        /* The most tokens in a term. */
+    bool has_punctuation; /* Its marks are tokens, and a run may take in the document's start or end. */
+} rf_term_rules;
+
+/* Follows each row's tokens with its runs of 2 or more of them, joined by spaces. The caller holds `held` bytes
  * besides. */
-rowfit_status rf_ngrams_add(rf_words *terms, const rowfit_context *context, size_t ngrams, size_t held,
+rowfit_status rf_ngrams_add(rf_words *terms, const rowfit_context *context, rf_term_rules rules, size_t held,
                             rowfit_error *error);
 
 #endif

@@ -59,3 +59,12 @@ rowfit_status rf_normalize(rf_normal_form *form, rowfit_text text, utf8proc_opti
     form->text.data = folded;
     return ROWFIT_OK;
 }
+
+int32_t rf_plain_punctuation(int32_t point)
+{
+    if ((point >= 0x2018 && point <= 0x201b) || point == 0x2039 || point == 0x203a)
+        return '\'';
+    if ((point >= 0x201c && point <= 0x201f) || point == 0xab || point == 0xbb)
+        return '"';
+    return point >= 0x2010 && point <= 0x2015 ? '-' : point;
+}

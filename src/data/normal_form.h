@@ -22,4 +22,7 @@ typedef struct {
 rowfit_status rf_normalize(rf_normal_form *form, rowfit_text text, utf8proc_option_t options,
                            utf8proc_custom_func correct, rowfit_error *error);
 
+/* The keyboard's ' " or - for a typographic quote or dash, and any other code point as it is. */
+int32_t rf_plain_punctuation(int32_t point);
+
 #endif

@@ -1,200 +1,31 @@
 #include "data/tfidf.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "base/exact.h"
 #include "base/memory.h"
 #include "base/sort.h"
-#include "base/text.h"
 #include "base/threads.h"
-#include "cluster/collectives.h"
 #include "kernels/kernels.h"
 
-enum { SMALL_COUNTS = 64, MANY_ONE_IN = 50, PIECE_ROWS = 1024, PIECE_TERMS = 1 << 13, TERMS_PER_THREAD = 1 << 15 };
+enum { PIECE_ROWS = 256, PIECE_TERMS = 1 << 13, TERMS_PER_THREAD = 1 << 15, WORD_BITS = 64 };
 
-typedef struct {
-    uint32_t documents;
-    uint32_t last_row; /* Plus one. */
-} tally;
-
-static bool has_stop_token(const rf_strings *stop_tokens, rowfit_text term)
-{
-    while (stop_tokens->count > 0 && term.size > 0)
-        if (rf_strings_find(stop_tokens, rf_text_take_word(&term)) != RF_ABSENT)
-            return true;
-    return false;
-}
-
-static float idf_of(size_t count, size_t documents)
-{
-    return (float)(1 + rf_log((1 + (double)documents) / (1 + (double)count)));
-}
-
-/* Of all processes together. */
-typedef struct {
-    const rowfit_context *context;
-    const rf_words *terms;
-    rf_term_filter *filter;
-    uint64_t rows;
-    size_t parts;   /* Of the rows. */
-    tally *tallies; /* For each part and term. The first part's end up as those of all. */
-    _Atomic uint64_t lost;
-} census;
-
-static rf_range rows_of(const census *job, size_t part)
-{
-    return (rf_range){rf_portion(job->terms->rows, part, job->parts),
-                      rf_portion(job->terms->rows, part + 1, job->parts)};
-}
-
-static void count_part(void *argument, size_t part, size_t worker)
-{
-    (void)worker;
-    const census *job = argument;
-    const rf_words terms = *job->terms;
-    const rf_range rows = rows_of(job, part);
-    tally *tallies = job->tallies + part * terms.strings.count;
-    for (size_t row = rows.begin; row < rows.end; row++) {
-        for (size_t at = terms.starts[row]; at < terms.starts[row + 1]; at++) {
-            tally *own = tallies + terms.numbers[at];
-            own->documents += own->last_row != row + 1;
-            own->last_row = (uint32_t)row + 1;
-        }
-    }
-}
-
-/* Leaves 0 documents for a term that is too rare, or has a stop token. */
-static rowfit_status count_documents(census *job, rowfit_error *error)
-{
-    const rf_words *terms = job->terms;
-    tally *tallies = job->tallies;
-    rf_parallel(job->parts, job->parts, count_part, job);
-    for (size_t part = 1; part < job->parts; part++)
-        for (size_t term = 0; term < terms->strings.count; term++)
-            tallies[term].documents += tallies[part * terms->strings.count + term].documents;
-    job->rows = terms->rows;
-    rowfit_status status = rf_add_up(job->context, &job->rows, 1, error);
-    if (status == ROWFIT_OK) /* The last rows are added up too, and not used again. */
-        status = rf_allreduce(job->context, tallies, 2 * terms->strings.count, ROWFIT_UINT32, ROWFIT_SUM, error);
-    for (size_t term = 0; term < terms->strings.count; term++)
-        if (tallies[term].documents < job->filter->min_count ||
-            has_stop_token(job->filter->stop_tokens, rf_strings_at(&terms->strings, term)))
-            tallies[term].documents = 0;
-    return status;
-}
-
-static bool is_too_common(const census *job, size_t count)
-{
-    return (double)count / (double)job->rows > job->filter->max_share;
-}
-
-static void count_lost(void *argument, size_t part, size_t worker)
-{
-    (void)worker;
-    census *job = argument;
-    const rf_words *terms = job->terms;
-    const rf_range rows = rows_of(job, part);
-    uint64_t lost = 0;
-    for (size_t row = rows.begin; row < rows.end; row++) {
-        uint32_t rarest = UINT32_MAX; /* Less one, so that 0 documents is never the least. */
-        for (size_t at = terms->starts[row]; at < terms->starts[row + 1]; at++)
-            rarest = RF_MIN(rarest, job->tallies[terms->numbers[at]].documents - 1);
-        lost += rarest < UINT32_MAX && is_too_common(job, rarest + 1);
-    }
-    job->lost += lost;
-}
-
-/* Doubles the fraction while many documents have terms, but only ones that are too common: those are a large topic's.
- */
-static rowfit_status spare_topics(census *job, rowfit_error *error)
-{
-    for (rf_term_filter *filter = job->filter; filter->is_automatic && filter->max_share < 1;) {
-        rf_parallel(job->parts, job->parts, count_lost, job);
-        uint64_t lost = atomic_exchange(&job->lost, 0);
-        rowfit_status status = rf_add_up(job->context, &lost, 1, error);
-        if (status != ROWFIT_OK || lost <= job->rows / MANY_ONE_IN)
-            return status;
-        filter->max_share = RF_MIN(2 * filter->max_share, 1);
-    }
-    return ROWFIT_OK;
-}
-
-rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,
-                                  rf_term_filter *filter, rowfit_error *error)
-{
-    const size_t parts = rf_threads_for(context, terms->count, TERMS_PER_THREAD + 8 * terms->strings.count);
-    tally *tallies = rf_alloc(parts * terms->strings.count, sizeof *tallies);
-    vocabulary->idf = rf_alloc(terms->strings.count, sizeof *vocabulary->idf);
-    census job = {context, terms, filter, .parts = parts, .tallies = tallies};
-    rowfit_status status = tallies && vocabulary->idf ? count_documents(&job, error) : rf_out_of_memory(error);
-    if (status == ROWFIT_OK)
-        status = spare_topics(&job, error);
-    if (status != ROWFIT_OK) {
-        free(tallies);
-        return status;
-    }
-
-    float small[SMALL_COUNTS]; /* Most terms are rare. */
-    for (size_t count = 0; count < SMALL_COUNTS; count++)
-        small[count] = idf_of(count, job.rows);
-    char common[256] = "";
-    size_t most = 0;
-    for (size_t term = 0; term < terms->strings.count; term++)
-        most += tallies[term].documents > 0;
-    status = rf_strings_expect(&vocabulary->terms, most, error);
-    for (size_t term = 0; term < terms->strings.count && status == ROWFIT_OK; term++) {
-        rowfit_text text = rf_strings_at(&terms->strings, term);
-        size_t count = tallies[term].documents;
-        uint32_t column = 0;
-        if (is_too_common(&job, count)) {
-            size_t used = strlen(common);
-            if (used + sizeof(rf_shown) + 2 < sizeof common)
-                snprintf(common + used, sizeof common - used, "%s, ", rf_show(text).text);
-        } else if (count > 0) {
-            status = rf_strings_add(&vocabulary->terms, text, &column, error);
-            vocabulary->idf[column] = count < SMALL_COUNTS ? small[count] : idf_of(count, job.rows);
-        }
-    }
-    if (filter->is_automatic && *common)
-        rf_say(context, ROWFIT_NOTE,
-               "dropped words such as %swhich over %.0f%% of the documents have; --max-share 1 keeps them", common,
-               100 * filter->max_share);
-    free(tallies);
-    return status;
-}
-
-rowfit_status rf_vocabulary_extend(rf_vocabulary *vocabulary, const rf_vocabulary *more, rowfit_error *error)
-{
-    size_t capacity = vocabulary->terms.count;
-    if (!rf_reserve(&vocabulary->idf, &capacity, capacity + more->terms.count + 1, sizeof *vocabulary->idf))
-        return rf_out_of_memory(error);
-    rowfit_status status = ROWFIT_OK;
-    for (size_t i = 0; i < more->terms.count && status == ROWFIT_OK; i++) {
-        const size_t known = vocabulary->terms.count;
-        uint32_t term = 0;
-        status = rf_strings_add(&vocabulary->terms, rf_strings_at(&more->terms, i), &term, error);
-        if (status == ROWFIT_OK && term == known)
-            vocabulary->idf[term] = more->idf[i];
-    }
-    return status;
-}
-
-void rf_vocabulary_release(rf_vocabulary *vocabulary)
-{
-    rf_strings_release(&vocabulary->terms);
-    free(vocabulary->idf);
-    vocabulary->idf = NULL;
-}
+/* Below, a cell's count is doubled, and has 1 added in the block of characters. */
+enum { ONCE = 2 };
 
 /* A piece writes its rows from where its terms start, and leaves each row's length in the place of its end. */
 typedef struct {
-    const rf_words *terms;
-    const rf_strings *known;
+    const rf_words *documents, *terms, *char_ngrams;
+    const rf_vocabulary *vocabulary;
     uint32_t *columns; /* Of each term, or RF_ABSENT. */
-    const float *idf;
+    uint64_t *piece_starts;
     const rf_kernels *kernels;
-    double small[SMALL_COUNTS]; /* 1 + ln(count) */
+    double small[RF_SMALL_COUNTS]; /* 1 + ln(count) */
+    /* With characters, for each thread: a count for each column, a bit for each count, and a bit for each word of
+     * those. All are 0 between rows. */
+    uint32_t *counts;
+    uint64_t *bits;
+    size_t words, groups;
     rf_array *rows;
     atomic_bool lacks_memory;
 } weighing;
@@ -215,22 +46,22 @@ static size_t count_few(const weighing *job, const uint32_t *terms, size_t size,
     }
     for (size_t i = 0; i < size; i++) {
         indices[cells] = ordered[i];
-        counts[cells] = repeats[i];
+        counts[cells] = (uint64_t)ONCE * repeats[i];
         cells += repeats[i] > 0;
     }
     return cells;
 }
 
-/* Turns `known` columns, with room for as many more, into the counts of the different ones. */
-static size_t count_runs(uint64_t *counts, size_t known, uint32_t *indices)
+/* Turns `known` keys, with room for as many more, into the counts of the different ones. */
+static size_t count_runs(uint64_t *keys, size_t known, uint32_t *indices)
 {
     size_t cells = 0;
-    rf_sort(counts, counts + known, known);
+    rf_sort(keys, keys + known, known);
     for (size_t at = 0, end = 0; at < known; at = end, cells++) {
-        while (end < known && counts[end] == counts[at])
+        while (end < known && keys[end] == keys[at])
             end++;
-        indices[cells] = (uint32_t)counts[at];
-        counts[cells] = end - at;
+        indices[cells] = (uint32_t)(keys[at] >> 1);
+        keys[cells] = ONCE * (end - at) | (keys[at] & 1);
     }
     return cells;
 }
@@ -240,58 +71,120 @@ static size_t count_many(const weighing *job, const uint32_t *terms, size_t size
 {
     size_t known = 0;
     for (size_t i = 0; i < size; i++) {
-        counts[known] = job->columns[terms[i]];
-        known += counts[known] != RF_ABSENT;
+        counts[known] = rf_term_key(job->columns[terms[i]], false);
+        known += job->columns[terms[i]] != RF_ABSENT;
     }
     return count_runs(counts, known, indices);
+}
+
+typedef struct {
+    uint32_t *counts;
+    uint64_t *bits, *groups;
+} accumulator;
+
+static inline void accumulate(accumulator own, uint32_t column, bool is_char_ngram)
+{
+    own.counts[column] = (own.counts[column] + ONCE) | is_char_ngram;
+    own.bits[column / WORD_BITS] |= (uint64_t)1 << column % WORD_BITS;
+    own.groups[column / WORD_BITS / WORD_BITS] |= (uint64_t)1 << column / WORD_BITS % WORD_BITS;
+}
+
+/* Hundreds of cells come out of a set of bits in order sooner than they are sorted. */
+static size_t count_with_characters(const weighing *job, size_t row, size_t worker, uint32_t *indices, uint64_t *counts)
+{
+    uint64_t *bits = job->bits + worker * (job->words + job->groups + RF_CACHE_LINE);
+    const accumulator own = {job->counts + worker * job->words * WORD_BITS, bits, bits + job->words};
+    const rf_words *documents = job->documents, *ngrams = job->char_ngrams;
+    for (size_t at = job->terms->starts[row]; at < job->terms->starts[row + 1]; at++)
+        if (job->columns[job->terms->numbers[at]] != RF_ABSENT)
+            accumulate(own, job->columns[job->terms->numbers[at]], false);
+    for (size_t at = documents->starts[row]; at < documents->starts[row + 1]; at++) {
+        const uint64_t *range = ngrams->starts + documents->numbers[at];
+        for (const uint32_t *column = ngrams->numbers + range[0], *end = ngrams->numbers + range[1]; column < end;
+             column++)
+            accumulate(own, *column, true);
+    }
+
+    size_t cells = 0;
+    for (size_t group = 0; group < job->groups; group++) {
+        for (uint64_t words = own.groups[group]; words; words &= words - 1) {
+            const size_t word = group * WORD_BITS + (size_t)__builtin_ctzll(words);
+            for (uint64_t left = bits[word]; left; left &= left - 1)
+                indices[cells++] = (uint32_t)(word * WORD_BITS + (size_t)__builtin_ctzll(left));
+            bits[word] = 0;
+        }
+        own.groups[group] = 0;
+    }
+    for (size_t i = 0; i < cells; i++) {
+        counts[i] = own.counts[indices[i]];
+        own.counts[indices[i]] = 0;
+    }
+    return cells;
 }
 
 /* `small` has 1 + ln(count) for each count below `listed`. */
 static void weigh(const float *idf, const double *small, size_t listed, const uint64_t *counts, rowfit_vector row)
 {
     float *values = (float *)row.values;
-    double squares = 0;
+    double of_tokens = 0, of_characters = 0;
     for (size_t i = 0; i < row.count; i++) {
-        values[i] =
-            (float)(idf[row.indices[i]] * (counts[i] < listed ? small[counts[i]] : 1 + rf_log((double)counts[i])));
-        squares += (double)values[i] * values[i];
+        const uint64_t count = counts[i] / ONCE;
+        values[i] = (float)(idf[row.indices[i]] * (count < listed ? small[count] : 1 + rf_log((double)count)));
+        if (counts[i] & 1)
+            of_characters += (double)values[i] * values[i];
+        else
+            of_tokens += (double)values[i] * values[i];
     }
-    double scale = row.count > 0 ? 1 / sqrt(squares) : 0;
+    const double blocks = (of_tokens > 0) + (of_characters > 0);
+    const double scales[] = {of_tokens > 0 ? 1 / sqrt(of_tokens * blocks) : 0,
+                             of_characters > 0 ? 1 / sqrt(of_characters * blocks) : 0};
     for (size_t i = 0; i < row.count; i++)
-        values[i] = (float)(values[i] * scale);
+        values[i] = (float)(values[i] * scales[counts[i] & 1]);
 }
 
-size_t rf_tfidf_row(const rf_vocabulary *vocabulary, uint64_t *columns, size_t count, uint32_t *indices, float *values)
+size_t rf_tfidf_row(const rf_vocabulary *vocabulary, uint64_t *keys, size_t count, uint32_t *indices, float *values)
 {
-    const size_t cells = count_runs(columns, count, indices);
-    weigh(vocabulary->idf, (const double[]){0, 1}, 2, columns, (rowfit_vector){indices, values, cells});
+    const size_t cells = count_runs(keys, count, indices);
+    weigh(vocabulary->idf, (const double[]){0, 1}, 2, keys, (rowfit_vector){indices, values, cells});
     return cells;
 }
 
 /* Returns the cells written. `counts` has room for twice the row's terms. */
-static size_t weigh_row(const weighing *job, size_t row, uint64_t *counts, uint32_t *indices, float *values)
+static size_t weigh_row(const weighing *job, size_t row, size_t worker, uint64_t *counts, size_t at)
 {
     const uint32_t *terms = job->terms->numbers + job->terms->starts[row];
-    size_t size = job->terms->starts[row + 1] - job->terms->starts[row];
-    size_t cells = size <= RF_FEW_KEYS ? count_few(job, terms, size, indices, counts)
-                                       : count_many(job, terms, size, indices, counts);
-    weigh(job->idf, job->small, SMALL_COUNTS, counts, (rowfit_vector){indices, values, cells});
+    const size_t size = job->terms->starts[row + 1] - job->terms->starts[row];
+    uint32_t *indices = job->rows->indices + at;
+    const size_t cells = job->char_ngrams->rows > 0 ? count_with_characters(job, row, worker, indices, counts)
+                         : size <= RF_FEW_KEYS      ? count_few(job, terms, size, indices, counts)
+                                                    : count_many(job, terms, size, indices, counts);
+    weigh(job->vocabulary->idf, job->small, RF_SMALL_COUNTS, counts,
+          (rowfit_vector){indices, job->rows->values + at, cells});
     return cells;
+}
+
+/* With their repeats. */
+static size_t terms_in(const weighing *job, size_t first, size_t end)
+{
+    const rf_words *documents = job->documents;
+    const uint64_t *ngrams = job->char_ngrams->starts;
+    size_t count = job->terms->starts[end] - job->terms->starts[first];
+    for (size_t at = documents->starts[first]; job->char_ngrams->rows > 0 && at < documents->starts[end]; at++)
+        count += ngrams[documents->numbers[at] + 1] - ngrams[documents->numbers[at]];
+    return count;
 }
 
 static void weigh_piece(void *argument, size_t piece, size_t worker)
 {
-    (void)worker;
     weighing *job = argument;
-    const uint64_t *starts = job->terms->starts;
     uint64_t *workspace = NULL;
-    size_t capacity = 0, at = starts[piece * PIECE_ROWS];
+    size_t capacity = 0, at = job->piece_starts[piece];
     for (size_t row = piece * PIECE_ROWS; row < RF_MIN((piece + 1) * PIECE_ROWS, job->terms->rows); row++) {
-        if (!rf_reserve(&workspace, &capacity, 2 * (starts[row + 1] - starts[row]), sizeof *workspace)) {
+        if (!rf_reserve(&workspace, &capacity, 2 * terms_in(job, row, row + 1), sizeof *workspace)) {
             job->lacks_memory = true;
             break;
         }
-        at += job->rows->starts[row] = weigh_row(job, row, workspace, job->rows->indices + at, job->rows->values + at);
+        at += job->rows->starts[row] = weigh_row(job, row, worker, workspace, at);
     }
     free(workspace);
 }
@@ -303,44 +196,73 @@ static void find_columns(void *argument, size_t piece, size_t worker)
     rf_strings some = job->terms->strings;
     some.offsets += piece * PIECE_TERMS;
     some.count = RF_MIN(some.count - piece * PIECE_TERMS, PIECE_TERMS);
-    rf_strings_find_all(job->known, &some, job->columns + piece * PIECE_TERMS);
+    rf_strings_find_all(&job->vocabulary->terms, &some, job->columns + piece * PIECE_TERMS);
 }
 
-static void close_gaps(const rf_words *terms, rf_array *rows)
+static void close_gaps(const weighing *job)
 {
+    const rf_array *rows = job->rows;
     rf_counts_to_starts(rows->starts, rows->rows);
     for (size_t row = 0; row < rows->rows; row += PIECE_ROWS) {
-        size_t to = rows->starts[row], from = terms->starts[row];
+        size_t to = rows->starts[row], from = job->piece_starts[row / PIECE_ROWS];
         size_t cells = rows->starts[RF_MIN(row + PIECE_ROWS, rows->rows)] - to;
         memmove(rows->indices + to, rows->indices + from, cells * sizeof *rows->indices);
         memmove(rows->values + to, rows->values + from, cells * sizeof *rows->values);
     }
 }
 
-rowfit_status rf_tfidf(const rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,
-                       rf_array *rows, rowfit_error *error)
+static rowfit_status weigh_all(weighing *job, const rowfit_context *context, size_t pieces, rowfit_error *error)
 {
-    uint32_t *columns = rf_alloc(terms->strings.count, sizeof *columns);
-    weighing job = {.terms = terms,
-                    .known = &vocabulary->terms,
-                    .columns = columns,
-                    .idf = vocabulary->idf,
+    const size_t rows = job->terms->rows, columns = job->vocabulary->terms.count;
+    for (size_t piece = 0; piece < pieces; piece++)
+        job->piece_starts[piece] = terms_in(job, piece * PIECE_ROWS, RF_MIN((piece + 1) * PIECE_ROWS, rows));
+    rf_counts_to_starts(job->piece_starts, pieces);
+    const rowfit_status status =
+        rf_array_create_sparse(job->rows, context, rows, columns, job->piece_starts[pieces], error);
+    if (status != ROWFIT_OK)
+        return status;
+
+    job->words = job->char_ngrams->rows > 0 ? rf_divide_up(columns, WORD_BITS) : 0;
+    job->groups = rf_divide_up(job->words, WORD_BITS);
+    const size_t threads =
+        rf_threads_for(context, job->piece_starts[pieces], TERMS_PER_THREAD + job->words * WORD_BITS);
+    job->counts = rf_alloc(threads * job->words, WORD_BITS * sizeof *job->counts);
+    job->bits = rf_alloc(threads * (job->words + job->groups + RF_CACHE_LINE), sizeof *job->bits);
+    if (!job->counts || !job->bits)
+        return rf_out_of_memory(error);
+    for (size_t count = 1; count < RF_SMALL_COUNTS; count++)
+        job->small[count] = 1 + rf_log((double)count);
+    rf_parallel(threads, rf_divide_up(job->terms->strings.count, PIECE_TERMS), find_columns, job);
+    rf_parallel(threads, pieces, weigh_piece, job);
+    if (job->lacks_memory)
+        return rf_out_of_memory(error);
+    close_gaps(job);
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_tfidf(const rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *documents,
+                       const rf_document_terms *terms, rf_array *rows, rowfit_error *error)
+{
+    const size_t pieces = rf_divide_up(terms->terms.rows, PIECE_ROWS);
+    weighing job = {documents,
+                    &terms->terms,
+                    &terms->char_ngrams,
+                    vocabulary,
+                    .columns = rf_alloc(terms->terms.strings.count, sizeof *job.columns),
+                    .piece_starts = rf_alloc(pieces + 1, sizeof *job.piece_starts),
                     .kernels = rf_kernels_for(context->isa),
                     .rows = rows};
-    for (size_t count = 1; count < SMALL_COUNTS; count++)
-        job.small[count] = 1 + rf_log((double)count);
-    rowfit_status status =
-        columns ? rf_array_create_sparse(rows, context, terms->rows, vocabulary->terms.count, terms->count, error)
-                : rf_out_of_memory(error);
-    if (status == ROWFIT_OK) {
-        const size_t threads = rf_threads_for(context, terms->count, TERMS_PER_THREAD);
-        rf_parallel(threads, rf_divide_up(terms->strings.count, PIECE_TERMS), find_columns, &job);
-        rf_parallel(threads, rf_divide_up(terms->rows, PIECE_ROWS), weigh_piece, &job);
-    }
-    free(columns);
-    if (job.lacks_memory)
-        return rf_out_of_memory(error);
-    if (status == ROWFIT_OK)
-        close_gaps(terms, rows);
+    const rowfit_status status =
+        job.columns && job.piece_starts ? weigh_all(&job, context, pieces, error) : rf_out_of_memory(error);
+    free(job.columns);
+    free(job.piece_starts);
+    free(job.counts);
+    free(job.bits);
     return status;
+}
+
+void rf_document_terms_release(rf_document_terms *terms)
+{
+    rf_words_release(&terms->terms);
+    rf_words_release(&terms->char_ngrams);
 }

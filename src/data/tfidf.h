@@ -1,37 +1,29 @@
-/* Documents as sparse rows of TF-IDF: (1 + ln count) * (1 + ln((1 + documents) / (1 + documents with the term))),
- * scaled to unit length. */
+/* Documents as sparse rows of TF-IDF: (1 + ln count) * IDF, scaled to unit length. N-grams of characters are a second
+ * block of the row, which is as long as the first. */
 #ifndef RF_DATA_TFIDF_H
 #define RF_DATA_TFIDF_H
 
 #include "data/array.h"
-#include "data/words.h"
+#include "data/vocabulary.h"
 
+/* A zeroed one is empty. */
 typedef struct {
-    rf_strings terms; /* Each is a column. */
-    float *idf;
-} rf_vocabulary;
+    rf_words terms;       /* From rf_terms_of(). Those that the vocabulary lacks are left out. */
+    rf_words char_ngrams; /* For each different word of the documents, their columns; or no rows. */
+} rf_document_terms;
 
-/* Which terms to keep. */
-typedef struct {
-    size_t min_count;
-    double max_share;
-    bool is_automatic;             /* Then `max_share` is doubled while it would leave many documents with no term. */
-    const rf_strings *stop_tokens; /* A term with one of these in it is dropped. */
-} rf_term_filter;
+void rf_document_terms_release(rf_document_terms *terms);
 
-/* Fills an empty vocabulary. `terms` is from rf_terms_of(), and in a cluster is numbered alike everywhere. */
-rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,
-                                  rf_term_filter *filter, rowfit_error *error);
-/* Adds the terms of `more` that it lacks. */
-rowfit_status rf_vocabulary_extend(rf_vocabulary *vocabulary, const rf_vocabulary *more, rowfit_error *error);
-void rf_vocabulary_release(rf_vocabulary *vocabulary);
+rowfit_status rf_tfidf(const rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *documents,
+                       const rf_document_terms *terms, rf_array *rows, rowfit_error *error);
 
-/* Terms that the vocabulary lacks are left out. */
-rowfit_status rf_tfidf(const rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,
-                       rf_array *rows, rowfit_error *error);
+/* A term of one document: its column, and whether it is an n-gram of characters. */
+static inline uint64_t rf_term_key(uint32_t column, bool is_char_ngram)
+{
+    return (uint64_t)column << 1 | is_char_ngram;
+}
 
-/* The same for one document, given the column of each of its `count` known terms, and room for as many more. Returns
- * how many cells it wrote. */
-size_t rf_tfidf_row(const rf_vocabulary *vocabulary, uint64_t *columns, size_t count, uint32_t *indices, float *values);
+/* The row of a document of `count` such keys, given room for as many more. Returns how many cells it wrote. */
+size_t rf_tfidf_row(const rf_vocabulary *vocabulary, uint64_t *keys, size_t count, uint32_t *indices, float *values);
 
 #endif

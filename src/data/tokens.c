@@ -6,7 +6,6 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "base/threads.h"
-#include "data/ngrams.h"
 
 enum { PIECE_ROWS = 1024, WORDS_PER_THREAD = 1 << 16 };
 
@@ -23,15 +22,19 @@ static bool is_written_without_spaces(int32_t point)
            (point >= 0xf900 && point <= 0xfaff) || (point >= 0x20000 && point <= 0x3ffff);
 }
 
-static role role_of(int32_t point)
+static role role_of(int32_t point, role punctuation)
 {
+    if (point <= ' ' || point == 0x7f)
+        return PARTS;
     if (point < 0x80)
-        return rf_is_digit((char)point) || (point >= 'a' && point <= 'z') ? JOINS : PARTS;
+        return rf_is_digit((char)point) || (point >= 'a' && point <= 'z') ? JOINS : punctuation;
     utf8proc_category_t category = utf8proc_category(point);
     if (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME)
         return FOLLOWS;
     if (category == UTF8PROC_CATEGORY_SO || is_written_without_spaces(point))
         return STANDS_ALONE;
+    if (category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_SK)
+        return punctuation;
     return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO ? JOINS : PARTS;
 }
 
@@ -39,13 +42,14 @@ bool rf_tokenizer_next(rf_tokenizer *tokenizer, rowfit_text *token)
 {
     const rowfit_text text = tokenizer->form.text;
     const bool is_unicode = tokenizer->form.is_unicode;
+    const role punctuation = tokenizer->keeps_punctuation ? STANDS_ALONE : PARTS;
     role open = PARTS; /* Of the token from `begin` on. */
     for (size_t at = 0, begin = 0, size = 1; at <= text.size; at += size) {
         int32_t point = at < text.size ? (uint8_t)text.data[at] : ' ';
         bool is_wide = point >= 0x80 && is_unicode;
         size =
             is_wide ? (size_t)utf8proc_iterate((const uint8_t *)text.data + at, (ssize_t)(text.size - at), &point) : 1;
-        role own = point >= 0x80 && !is_unicode ? JOINS : role_of(point);
+        role own = point >= 0x80 && !is_unicode ? JOINS : role_of(point, punctuation);
         if (own == FOLLOWS || (own == JOINS && open == JOINS))
             continue;
         if (open != PARTS) {
@@ -68,7 +72,7 @@ static int32_t correct(int32_t point, void *unused)
     const utf8proc_property_t *about = utf8proc_get_property(point);
     if (point == ZERO_WIDTH_SPACE || (about->category == UTF8PROC_CATEGORY_SO && about->decomp_type))
         return ' ';
-    return point == DOTTED_CAPITAL_I ? 'i' : point;
+    return point == DOTTED_CAPITAL_I ? 'i' : rf_plain_punctuation(point);
 }
 
 rowfit_status rf_tokenizer_start(rf_tokenizer *tokenizer, rowfit_text text, rowfit_error *error)
@@ -91,11 +95,11 @@ rowfit_status rf_tokenize(rf_tokenizer *tokenizer, rowfit_text text, rf_words *t
     return status;
 }
 
-rowfit_status rf_tokens_of_words(const rf_strings *words, const rowfit_context *context, bool warns, rf_words *tokens,
-                                 rowfit_error *error)
+static rowfit_status tokenize_words(const rf_strings *words, const rowfit_context *context, bool keeps_punctuation,
+                                    rf_words *tokens, rowfit_error *error)
 {
     size_t invalid = 0, example = 0;
-    rf_tokenizer tokenizer = {0};
+    rf_tokenizer tokenizer = {.keeps_punctuation = keeps_punctuation};
     rowfit_status status = rf_strings_expect(&tokens->strings, words->count, error);
     for (size_t word = 0; word < words->count && status == ROWFIT_OK; word++) {
         status = rf_tokenize(&tokenizer, rf_strings_at(words, word), tokens, error);
@@ -105,10 +109,17 @@ rowfit_status rf_tokens_of_words(const rf_strings *words, const rowfit_context *
             example = word;
     }
     rf_tokenizer_release(&tokenizer);
-    if (status == ROWFIT_OK && warns && invalid > 0)
+    if (status == ROWFIT_OK && invalid > 0)
         rf_say(context, ROWFIT_WARNING, "not UTF-8: %s, such as \"%s\"; only their ASCII letters are folded",
                rf_show_count(invalid, "different word").text, rf_show(rf_strings_at(words, example)).text);
     return status;
+}
+
+rowfit_status rf_tokens_of_words(const rf_strings *words, const rowfit_context *context, rf_words *tokens,
+                                 rowfit_error *error)
+{
+    const rowfit_context silent = rf_silent(context);
+    return tokenize_words(words, &silent, false, tokens, error);
 }
 
 /* Putting each word's tokens in its place: the pieces count those of their rows, and then write them. */
@@ -167,19 +178,21 @@ static rowfit_status spell_out(spelling *job, const rowfit_context *context, row
     return ROWFIT_OK;
 }
 
-rowfit_status rf_terms_of(const rf_words *documents, const rowfit_context *context, size_t ngrams, rf_words *terms,
-                          rowfit_error *error)
+rowfit_status rf_terms_of(const rf_words *documents, const rowfit_context *context, rf_term_rules rules,
+                          rf_words *terms, rowfit_error *error)
 {
     rf_words tokens = {0};
     spelling job = {documents, &tokens, rf_alloc(documents->strings.count, sizeof *job.sole), terms};
-    rowfit_status status =
-        job.sole ? rf_tokens_of_words(&documents->strings, context, true, &tokens, error) : rf_out_of_memory(error);
+    rowfit_status status = job.sole
+                               ? tokenize_words(&documents->strings, context, rules.has_punctuation, &tokens, error)
+                               : rf_out_of_memory(error);
     terms->strings = tokens.strings;
     tokens.strings = (rf_strings){0};
     if (status == ROWFIT_OK)
         status = spell_out(&job, context, error);
     rf_words_release(&tokens);
     free(job.sole);
-    return status == ROWFIT_OK && ngrams > 1 ? rf_ngrams_add(terms, context, ngrams, rf_words_memory(documents), error)
-                                             : status;
+    return status == ROWFIT_OK && rules.ngrams > 1
+               ? rf_ngrams_add(terms, context, rules, rf_words_memory(documents), error)
+               : status;
 }

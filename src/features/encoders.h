@@ -42,7 +42,7 @@ rowfit_status rf_numbers_scale(const rf_features *features, const rowfit_context
 
 /* These are also for documents alone. `*terms` is zeroed, and receives those of each document. */
 rowfit_status rf_words_learn(rf_features *features, const rowfit_context *context, const rf_words *documents,
-                             rf_words *terms, rf_vocabulary *vocabulary, rowfit_error *error);
+                             rf_document_terms *terms, rf_vocabulary *vocabulary, rowfit_error *error);
 rowfit_status rf_words_encode(const rf_features *features, const rowfit_context *context, const rf_words *documents,
                               const rf_vocabulary *vocabulary, rf_array *rows, rowfit_error *error);
 

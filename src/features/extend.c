@@ -19,8 +19,16 @@ static rowfit_status inherit_options(rf_features *features, const rf_features *o
     options->standardize = old->options.standardize;
     features->row_total = old->row_total;
     options->ngrams = RF_MAX(options->ngrams, old->options.ngrams);
-    if (old->input.count == 0 || (features->input.count > 0 && !old->is_encoded))
-        return ROWFIT_OK;
+    if ((!features->is_automatic.punctuation && options->punctuation != old->options.punctuation) ||
+        (!features->is_automatic.char_ngrams && strcmp(options->char_ngrams, old->options.char_ngrams) != 0))
+        return rf_fail(
+            error, ROWFIT_E_OPTION,
+            "the model of --from keeps its --char-ngrams %s and --%spunctuation; to change them, train afresh",
+            old->options.char_ngrams, old->options.punctuation ? "" : "no-");
+    options->punctuation = old->options.punctuation;
+    const rowfit_status status = rf_features_set_char_ngrams(features, old->options.char_ngrams, error);
+    if (status != ROWFIT_OK || old->input.count == 0 || (features->input.count > 0 && !old->is_encoded))
+        return status;
     features->input.count = 0;
     return rf_list_append(&features->input, &old->input, error);
 }
@@ -214,6 +222,7 @@ rowfit_status rf_features_extend(rf_features *features, const rf_features *old, 
     if (!old->is_encoded)
         seen.has_text = false, seen.category_columns = seen.remainders.columns = 0;
     rf_features fresh = {.options = features->options,
+                         .char_lengths = features->char_lengths,
                          .row_total = features->row_total,
                          .stop_tokens = features->stop_tokens,
                          .stop_words_need_unicode = features->stop_words_need_unicode};

@@ -13,12 +13,12 @@ enum { WIDEST_FILLED = 256 }; /* A model keeps the means of so many named column
 static rowfit_status learn_terms(rf_features *features, const rowfit_context *context, const rf_words *documents,
                                  rf_array *rows, rowfit_error *error)
 {
-    rf_words terms = {0};
+    rf_document_terms terms = {0};
     rowfit_status status = rf_words_learn(features, context, documents, &terms, &features->vocabulary, error);
     if (status == ROWFIT_OK)
-        status = rf_tfidf(&features->vocabulary, context, &terms, rows, error);
+        status = rf_tfidf(&features->vocabulary, context, documents, &terms, rows, error);
     features->width = features->vocabulary.terms.count;
-    rf_words_release(&terms);
+    rf_document_terms_release(&terms);
     return status;
 }
 

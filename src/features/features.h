@@ -7,6 +7,7 @@
 
 #include <rowfit/features.h>
 
+#include "data/characters.h"
 #include "data/matrix.h"
 #include "data/rows.h"
 #include "data/tfidf.h"
@@ -15,8 +16,13 @@
 struct rf_features {
     rowfit_feature_options options;
     rowfit_option_table stored_options; /* Those that files hold. See rf_features_choose_stored_options(). */
-    rf_digest_text stop_digest, total_text;
-    rf_strings stop_tokens; /* This and the next four are only for training. */
+    rf_digest_text stop_digest, total_text, char_text;
+    rf_char_lengths char_lengths; /* Those of `options.char_ngrams`. */
+    rf_strings stop_tokens;       /* This and the rest of this group are only for training. */
+    struct {
+        bool ngrams, char_ngrams, punctuation;
+    } is_automatic;
+    size_t most_terms; /* Past so many, the automatic kinds of term are given up. 0 is no limit. */
     bool stop_words_need_unicode;
     bool max_share_is_automatic, scaling_is_automatic, finds_topics;
     double max_share; /* As it was learnt. It enters the options with the tensors, so that it is in no checkpoint. */
@@ -58,6 +64,19 @@ typedef struct {
  * for so many `topics` in documents drops common words by default; 0 keeps them. */
 rowfit_status rf_features_configure(rf_features *features, rowfit_context *context, const rowfit_feature_options *given,
                                     const rowfit_matrix *matrix, size_t topics, rowfit_error *error);
+
+/* After that, for a classifier of so many labels: gives the kinds of term that were left automatic its richer defaults.
+ * Collective. */
+rowfit_status rf_features_enrich(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                                 size_t labels, rowfit_error *error);
+
+/* Parses a value of --char-ngrams, or NULL for none, and makes it the option. */
+rowfit_status rf_features_set_char_ngrams(rf_features *features, const char *given, rowfit_error *error);
+
+static inline rf_term_rules rf_features_term_rules(const rf_features *features)
+{
+    return (rf_term_rules){(size_t)features->options.ngrams, features->options.punctuation == 1};
+}
 
 /* If none were given, takes the English stop words of `old`. Of others it has only a digest, so this warns. */
 rowfit_status rf_features_inherit_stop_words(rf_features *features, const rf_features *old,
@@ -166,8 +185,8 @@ static inline bool rf_features_have_names(const rf_features *features)
 void rf_features_attach(rf_features *features, rowfit_model *model);
 void rf_features_add_tensors(rf_features *features, rowfit_model *model);
 
-/* A file has the options for counts only if it uses them, or has offsets. So other models keep their bytes, and a
- * rowfit that could not apply these refuses them. */
+/* A file has the options for counts, characters and punctuation only if it uses them, or has offsets. So other models
+ * keep their bytes, and a rowfit that could not apply these refuses them. */
 void rf_features_choose_stored_options(rf_features *features);
 
 /* Fills zeroed features from a file, and adds their tensors to `model`. */

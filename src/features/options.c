@@ -1,4 +1,7 @@
 #include "base/options.h"
+
+#include <stdio.h>
+
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -13,6 +16,7 @@ enum { ENOUGH_DOCUMENTS = 100 };
 static const double topics_per_term = 2, least_max_share = 0.05;
 
 #define ENGLISH "english"
+#define NONE "none"
 
 /* Articles, pronouns, prepositions, conjunctions, auxiliaries, and what is left of contractions. */
 static const char function_words[] =
@@ -28,9 +32,10 @@ static const char function_words[] =
 
 static const rowfit_feature_options defaults = {.size = sizeof defaults,
                                                 .standardize = ROWFIT_AUTO,
-                                                .ngrams = 1,
+                                                .ngrams = ROWFIT_AUTO,
                                                 .min_count = ROWFIT_AUTO,
-                                                .max_share = ROWFIT_AUTO};
+                                                .max_share = ROWFIT_AUTO,
+                                                .punctuation = ROWFIT_AUTO};
 
 static const rowfit_option rows[] = {
     {.name = "standardize",
@@ -43,7 +48,19 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_feature_options, ngrams),
      .min = 1,
      .max = 8,
+     .automatic = "1; for a classifier, 2",
      .help = "text: the most words in a term"},
+    {.name = "char-ngrams",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_feature_options, char_ngrams),
+     .value_name = "2-5|none",
+     .automatic = "none; for a classifier, 2-5",
+     .help = "text: the lengths of runs of characters within words"},
+    {.name = "punctuation",
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(rowfit_feature_options, punctuation),
+     .automatic = "for a classifier, unless --char-ngrams none",
+     .help = "text: punctuation marks are words too"},
     {.name = "min-count",
      .type = ROWFIT_OPTION_INT,
      .offset = offsetof(rowfit_feature_options, min_count),
@@ -91,8 +108,41 @@ void rowfit_feature_options_init(rowfit_feature_options *options, size_t size)
 void rf_features_choose_stored_options(rf_features *features)
 {
     features->stored_options = table;
-    if (!rf_takes_counts(&features->options) && !rf_features_have_offsets(features))
-        features->stored_options.size = offsetof(rowfit_feature_options, normalize_total);
+    if (features->char_lengths.longest == 0 && features->options.punctuation != 1)
+        features->stored_options.size = rf_takes_counts(&features->options) || rf_features_have_offsets(features)
+                                            ? offsetof(rowfit_feature_options, char_ngrams)
+                                            : offsetof(rowfit_feature_options, normalize_total);
+}
+
+rowfit_status rf_features_set_char_ngrams(rf_features *features, const char *given, rowfit_error *error)
+{
+    rf_char_lengths lengths = {0};
+    if (given && strcmp(given, NONE) != 0) {
+        const size_t size = strlen(given);
+        if (size == 1 || (size == 3 && given[1] == '-'))
+            lengths = (rf_char_lengths){(size_t)(given[0] - '0'), (size_t)(given[size - 1] - '0')};
+        if (lengths.shortest < 1 || lengths.shortest > lengths.longest || lengths.longest > RF_MAX_CHAR_NGRAM)
+            return rf_fail(error, ROWFIT_E_OPTION,
+                           "--char-ngrams must be none, or lengths from 1 to %d such as 2-5, not \"%s\"",
+                           RF_MAX_CHAR_NGRAM, rf_show_string(given).text);
+    }
+    features->char_lengths = lengths;
+    snprintf(features->char_text.text, sizeof features->char_text.text, "%d-%d", (int)lengths.shortest,
+             (int)lengths.longest);
+    features->options.char_ngrams = lengths.longest > 0 ? features->char_text.text : NONE;
+    rf_features_choose_stored_options(features);
+    return ROWFIT_OK;
+}
+
+static rowfit_status resolve_terms(rf_features *features, rowfit_error *error)
+{
+    rowfit_feature_options *options = &features->options;
+    if ((features->is_automatic.ngrams = options->ngrams == ROWFIT_AUTO))
+        options->ngrams = 1;
+    if ((features->is_automatic.punctuation = options->punctuation == ROWFIT_AUTO))
+        options->punctuation = 0;
+    features->is_automatic.char_ngrams = !options->char_ngrams;
+    return rf_features_set_char_ngrams(features, options->char_ngrams, error);
 }
 
 static rowfit_status adopt_stop_words(rf_features *features, const rowfit_list *words, rowfit_error *error)
@@ -162,6 +212,9 @@ static rowfit_status check_fit(const rowfit_feature_options *options, const rowf
         return rf_fail(error, ROWFIT_E_OPTION,
                        "--ngrams, --min-count, --max-share and --stop-words are for documents, but the data is read as "
                        "numbers");
+    if (!rf_matrix_has_words(matrix) && (strcmp(options->char_ngrams, NONE) != 0 || options->punctuation))
+        return rf_fail(error, ROWFIT_E_OPTION,
+                       "--char-ngrams and --punctuation are for documents, but the data is read as numbers");
     if (options->stop_words && options->stop_word_list)
         return rf_fail(error, ROWFIT_E_OPTION, "give stop words as a file or as a list, not both");
     return ROWFIT_OK;
@@ -174,6 +227,8 @@ rowfit_status rf_features_configure(rf_features *features, rowfit_context *conte
     rowfit_status status = rf_options_adopt(&table, given, options, error);
     if (status == ROWFIT_OK)
         status = rf_counts_parse_total(features, error);
+    if (status == ROWFIT_OK)
+        status = resolve_terms(features, error);
     if (status == ROWFIT_OK)
         status = check_fit(options, matrix, error);
     if (status == ROWFIT_OK && rf_takes_counts(options)) /* Before a holdout renumbers the rows. */

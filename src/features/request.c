@@ -29,55 +29,75 @@ static rowfit_status add_token(rowfit_list *tokens, rowfit_text token, rowfit_er
     return ROWFIT_OK;
 }
 
-static rowfit_status list_tokens(rf_request_row *request, const rowfit_context *context, rowfit_text text,
-                                 rowfit_error *error)
+/* With `margin` 1, the tokens stand between the marks of the document's ends. */
+static rowfit_status split_text(rf_request_row *request, const rf_features *features, const rowfit_context *context,
+                                size_t margin, rowfit_error *error)
 {
     rowfit_text invalid = {0};
-    rowfit_status status = ROWFIT_OK;
-    request->tokens.count = 0;
-    while (text.size > 0 && status == ROWFIT_OK) {
+    request->tokens.count = request->characters.count = 0;
+    request->tokenizer.keeps_punctuation = rf_features_term_rules(features).has_punctuation;
+    rowfit_status status = margin ? add_token(&request->tokens, rf_text(RF_DOCUMENT_START), error) : ROWFIT_OK;
+    for (rowfit_text text = request->text; text.size > 0 && status == ROWFIT_OK;) {
         const rowfit_text word = rf_text_take_word(&text);
         status = rf_tokenizer_start(&request->tokenizer, word, error);
+        if (status == ROWFIT_OK && features->char_lengths.longest > 0)
+            status = rf_characters_add(&request->characters, &request->tokenizer, error);
         for (rowfit_text token; status == ROWFIT_OK && rf_tokenizer_next(&request->tokenizer, &token);)
             status = add_token(&request->tokens, token, error);
         invalid = request->tokenizer.form.is_invalid ? word : invalid;
     }
     if (status == ROWFIT_OK && invalid.data)
         rf_say(context, ROWFIT_WARNING, "not UTF-8: \"%s\"; only its ASCII letters are folded", rf_show(invalid).text);
-    return status;
+    return status == ROWFIT_OK && margin ? add_token(&request->tokens, rf_text(RF_DOCUMENT_END), error) : status;
+}
+
+/* Returns how many keys it wrote. */
+static size_t find_terms(const rf_request_row *request, const rf_features *features)
+{
+    const rf_strings *terms = &features->vocabulary.terms;
+    const rowfit_list *tokens = &request->tokens;
+    size_t known = 0;
+    for (size_t first = 0; first < tokens->count; first++) {
+        for (size_t end = first + 1; end <= RF_MIN(first + (size_t)features->options.ngrams, tokens->count); end++) {
+            const uint32_t column =
+                rf_strings_find(terms, (rowfit_text){tokens->bytes + tokens->offsets[first],
+                                                     tokens->offsets[end] - tokens->offsets[first] - 1});
+            request->keys[known] = rf_term_key(column, false);
+            known += column != RF_ABSENT;
+        }
+    }
+    const size_t ngrams = rf_char_ngrams_find(terms, features->char_lengths, request->characters.items,
+                                              request->characters.count, request->numbers);
+    for (size_t i = 0; i < ngrams; i++)
+        request->keys[known++] = rf_term_key(request->numbers[i], true);
+    return known;
 }
 
 rowfit_status rf_request_row_of_text(rf_request_row *request, const rf_features *features,
                                      const rowfit_context *context, rowfit_text text, rowfit_error *error)
 {
-    const rowfit_list *tokens = &request->tokens;
-    const size_t ngrams = (size_t)features->options.ngrams;
+    const rf_term_rules rules = rf_features_term_rules(features);
+    request->text = text;
     rowfit_status status = rf_features_check_content(features, true, error);
     if (status == ROWFIT_OK && text.size > 0)
         status = text.data ? rf_check_is_text(text, error) : rf_fail(error, ROWFIT_E_OPTION, "the text is NULL");
     if (status == ROWFIT_OK)
-        status = list_tokens(request, context, text, error);
+        status = split_text(request, features, context, rules.has_punctuation && rules.ngrams > 1, error);
     if (status != ROWFIT_OK)
         return status;
 
-    const size_t terms = tokens->count * ngrams;
-    if ((status = rf_memory_check(context, 24.0 * (double)terms, "counting the terms", error)) != ROWFIT_OK)
+    const size_t ngrams = request->characters.count * rf_char_length_count(features->char_lengths);
+    const size_t terms = request->tokens.count * rules.ngrams + ngrams;
+    if ((status = rf_memory_check(context, 28.0 * (double)terms, "counting the terms", error)) != ROWFIT_OK)
         return status;
-    if (!rf_reserve(&request->columns, &request->column_capacity, 2 * terms, sizeof *request->columns))
+    if (!rf_reserve(&request->keys, &request->key_capacity, 2 * terms, sizeof *request->keys) ||
+        !rf_reserve(&request->numbers, &request->number_capacity, ngrams, sizeof *request->numbers))
         return rf_out_of_memory(error);
-    size_t known = 0;
-    for (size_t first = 0; first < tokens->count; first++) {
-        for (size_t end = first + 1; end <= RF_MIN(first + ngrams, tokens->count); end++) {
-            const rowfit_text term = {tokens->bytes + tokens->offsets[first],
-                                      tokens->offsets[end] - tokens->offsets[first] - 1};
-            request->columns[known] = rf_strings_find(&features->vocabulary.terms, term);
-            known += request->columns[known] != RF_ABSENT;
-        }
-    }
+    const size_t known = find_terms(request, features);
 
     const rf_array *array = &request->row.array;
     if ((status = make_room(request, features, known, error)) == ROWFIT_OK)
-        array->starts[1] = rf_tfidf_row(&features->vocabulary, request->columns, known, array->indices, array->values);
+        array->starts[1] = rf_tfidf_row(&features->vocabulary, request->keys, known, array->indices, array->values);
     return status;
 }
 
@@ -171,6 +191,8 @@ void rf_request_row_release(rf_request_row *request)
     rf_array_release(&request->row.array);
     rf_tokenizer_release(&request->tokenizer);
     rf_list_release(&request->tokens);
-    free(request->columns);
+    free(request->characters.items);
+    free(request->keys);
+    free(request->numbers);
     free(request->counts);
 }

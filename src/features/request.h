@@ -12,8 +12,11 @@ typedef struct {
     double outside;
     rf_tokenizer tokenizer;
     rowfit_list tokens; /* Each with a space after it, so that a run of them is a term. */
-    uint64_t *columns;
-    size_t column_capacity;
+    rf_characters characters;
+    rowfit_text text; /* The caller's. */
+    uint64_t *keys;
+    uint32_t *numbers;
+    size_t key_capacity, number_capacity;
     float *counts; /* A copy of the caller's values, which is transformed. */
     size_t count_capacity;
 } rf_request_row;

@@ -165,6 +165,10 @@ rowfit_status rf_features_load(rf_features *features, const rf_model_file *file,
     add_scalars(features, &scalars);
     rowfit_status status = rf_model_file_options(file, rowfit_feature_option_table(), &features->options, error);
     rf_digest_text_keep(&features->stop_digest, &features->options.stop_words);
+    features->options.ngrams = RF_MAX(features->options.ngrams, 1);
+    features->options.punctuation = features->options.punctuation == 1;
+    if (status == ROWFIT_OK && rf_features_set_char_ngrams(features, features->options.char_ngrams, NULL) != ROWFIT_OK)
+        status = rf_model_file_inconsistent(file, "char_ngrams", error);
     if (status == ROWFIT_OK)
         status = rf_model_file_copy_all(file, &scalars, error);
     if (status != ROWFIT_OK)

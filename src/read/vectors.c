@@ -198,7 +198,7 @@ rowfit_status rowfit_vectors_read(rowfit_context *context, const char *path, con
     rowfit_status status = state.vectors ? rf_source_open(&source, path, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK && documents && (status = rf_expect_documents(documents, error)) == ROWFIT_OK) {
         state.words = &documents->documents.strings;
-        status = rf_tokens_of_words(state.words, state.context, false, &state.tokens, error);
+        status = rf_tokens_of_words(state.words, state.context, &state.tokens, error);
     }
     if (status == ROWFIT_OK)
         status = read_source(&state, &source, error);

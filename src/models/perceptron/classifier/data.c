@@ -198,6 +198,8 @@ rowfit_status rf_classifier_data_prepare(rf_classifier_data *data, rf_classifier
     }
     if (status == ROWFIT_OK)
         status = learn_labels(data, &classifier->perceptron.labels, error);
+    if (status == ROWFIT_OK && !data->from && !data->is_version_1)
+        status = rf_features_enrich(features, data->context, data->matrix, classifier->perceptron.labels.count, error);
     if (status == ROWFIT_OK && data->from)
         status = extend_features(data, features, error);
     else if (status == ROWFIT_OK)

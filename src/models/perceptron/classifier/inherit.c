@@ -60,20 +60,6 @@ static double old_documents(const rf_classifier *from)
     return round((1 + (double)RF_MAX(from->features.options.min_count, 1)) * rarity(greatest) - 1);
 }
 
-/* Multiplies each cell by its column's factor, and gives each row unit length again. */
-static void reweigh(const rf_array *rows, const float *factors)
-{
-    for (size_t row = 0; row < rows->rows; row++) {
-        double squares = 0;
-        for (size_t cell = rows->starts[row]; cell < rows->starts[row + 1]; cell++) {
-            rows->values[cell] *= factors[rows->indices[cell]];
-            squares += (double)rows->values[cell] * rows->values[cell];
-        }
-        for (size_t cell = rows->starts[row]; cell < rows->starts[row + 1]; cell++)
-            rows->values[cell] = (float)(rows->values[cell] / sqrt(squares));
-    }
-}
-
 static bool has_longer_terms(const rf_features *features, const rf_features *old)
 {
     return features->options.ngrams > old->options.ngrams;
@@ -86,8 +72,8 @@ rowfit_status rf_classifier_update_idf(rf_classifier_data *data, rf_features *fe
     if (features->storage != ROWFIT_TEXT)
         return ROWFIT_OK;
     uint64_t *counts = rf_alloc(features->count, sizeof *counts);
-    float *factors = rf_alloc(features->count, sizeof *factors), *idf = features->vocabulary.idf;
-    rowfit_status status = counts && factors ? ROWFIT_OK : rf_out_of_memory(error);
+    float *idf = features->vocabulary.idf;
+    rowfit_status status = counts ? ROWFIT_OK : rf_out_of_memory(error);
     for (size_t cell = 0; cell < rf_array_cells(rows) && status == ROWFIT_OK; cell++)
         counts[rows->indices[cell]]++;
     if (status == ROWFIT_OK)
@@ -95,17 +81,14 @@ rowfit_status rf_classifier_update_idf(rf_classifier_data *data, rf_features *fe
     const double before = old_documents(data->from), all = before + (double)rf_matrix_all_rows(data->matrix);
     /* The old documents were not searched for longer terms, so only the new ones tell how rare those are. */
     const size_t known = has_longer_terms(features, old) ? old->count : features->count;
-    for (size_t term = 0; term < features->count && status == ROWFIT_OK; term++) {
+    for (size_t term = 0; term < known && status == ROWFIT_OK; term++) {
         const double count = (double)counts[term] + (term < old->count ? documents_with(idf[term], before) : 0);
-        const float updated = term < known ? (float)(1 + rf_log((1 + all) / (1 + count))) : idf[term];
-        factors[term] = updated / idf[term];
-        idf[term] = updated;
+        idf[term] = (float)(1 + rf_log((1 + all) / (1 + count)));
     }
-    if (status == ROWFIT_OK)
-        reweigh(rows, factors);
     free(counts);
-    free(factors);
-    return status;
+    rf_feature_rows_release(&data->rows);
+    const rowfit_context silent = rf_silent(data->context);
+    return status == ROWFIT_OK ? rf_features_apply(features, &silent, data->matrix, &data->rows, error) : status;
 }
 
 /* A term's value is about its IDF over the usual length of a document. */
