@@ -36,9 +36,9 @@ typedef struct {
 } command_spec;
 
 /* The input flags that are for other data. */
-#define ONLY_FOR_RATINGS                                                                                   \
-    "user-column", "item-column", "rating-column", "layout", "time-column", "date-order", "weight-column", \
-        "event-column", "event-weights", "values"
+#define ONLY_FOR_RATINGS                                                                                  \
+    "user-column", "item-column", "rating-column", "layout", "time-column", "date-order", "event-column", \
+        "event-weights", "values"
 #define NOT_FOR_MATRICES ONLY_FOR_RATINGS, "tag-column", "sentence-column"
 extern const char *const not_for_ratings[], *const not_for_matrices[], *const not_for_sentences[];
 

@@ -42,8 +42,9 @@ static const rowfit_option_table common_table = {common_rows, &(const common_fla
 const char *const not_for_matrices[] = {NOT_FOR_MATRICES, NULL};
 const char *const not_for_ratings[] = {"text-column", "label-column", "id-column",    "index-base",      "transpose",
                                        "tag-column",  "columns",      "drop-columns", "sentence-column", NULL};
-const char *const not_for_sentences[] = {ONLY_FOR_RATINGS, "label-column", "index-base",   "transpose", "decimal-comma",
-                                         "quoting",        "columns",      "drop-columns", NULL};
+const char *const not_for_sentences[] = {
+    ONLY_FOR_RATINGS, "calibrate", "multi-label",   "label-separator", "balance", "weight-column", "label-column",
+    "index-base",     "transpose", "decimal-comma", "quoting",         "columns", "drop-columns",  NULL};
 
 static void print_message(void *data, rowfit_level level, const char *message)
 {

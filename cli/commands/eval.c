@@ -1,4 +1,3 @@
-#include <math.h>
 #include <stdio.h>
 
 #include "commands/listing.h"
@@ -8,40 +7,43 @@ static const rowfit_option_table seen_table =
     TEXT_FLAG(.name = "seen", .value_name = "RATINGS",
               .help = "rank for these ratings' users, and leave out what they have rated; may be repeated");
 
+enum { SHOWN_CONFUSIONS = 10 };
+
 /* `rows` is the same table as JSON, whose texts are escaped. */
-static void print_table(const rowfit_results *table, const json_t *rows)
+static void print_table(const rowfit_results *table, const json_t *rows, size_t most)
 {
     const rowfit_result_column *column = NULL;
     printf("\n%s", table->row_name);
     for (size_t i = 1; (column = rowfit_results_column(table, i)); i++)
         if (!column->is_detail)
             printf("\t%s", column->name);
-    for (size_t row = 0; row < table->rows; row++) {
-        printf("\n%s",
-               json_string_value(json_object_get(json_array_get(rows, row), rowfit_results_column(table, 0)->name)));
-        for (size_t i = 1; (column = rowfit_results_column(table, i)); i++)
-            if (!column->is_detail)
+    for (size_t row = 0; row < table->rows && row < most; row++) {
+        for (size_t i = 0; (column = rowfit_results_column(table, i)); i++) {
+            if (column->texts)
+                printf("%c%s", i ? '\t' : '\n',
+                       json_string_value(json_object_get(json_array_get(rows, row), column->name)));
+            else if (!column->is_detail)
                 printf("\t%.*f", column->type == ROWFIT_RESULT_INT64 ? 0 : 4, rowfit_result_number(column, row));
+        }
     }
     putchar('\n');
 }
 
 static void print_evaluation(session *run, const rowfit_report *report)
 {
-    const rowfit_results *table = rowfit_report_table(report);
-    const rowfit_figure *figure = NULL;
-    json_t *object = json_object(), *rows = table ? table_as_json(run, table) : NULL;
-    for (size_t i = 0; (figure = rowfit_report_figure(report, i)); i++)
-        report_add(&object, figure->name,
-                   isnan(figure->value) ? json_null()
-                   : figure->is_count   ? json_integer((json_int_t)figure->value)
-                                        : json_real(figure->value));
-    if (table && (run->json || !rows))
-        report_add(&object, table->name, json_incref(rows));
+    const rowfit_results *tables[] = {rowfit_report_table(report), rowfit_report_confusions(report)};
+    json_t *object = figures_as_json(report), *rows[COUNT(tables)];
+    for (size_t i = 0; i < COUNT(tables); i++) {
+        rows[i] = tables[i] ? table_as_json(run, tables[i]) : NULL;
+        if (tables[i] && (run->json || !rows[i]))
+            report_add(&object, tables[i]->name, json_incref(rows[i]));
+    }
     print_report(run, object);
-    if (rows && !run->json)
-        print_table(table, rows);
-    json_decref(rows);
+    for (size_t i = 0; i < COUNT(tables); i++) {
+        if (!run->json && json_array_size(rows[i]) > 0)
+            print_table(tables[i], rows[i], i == 0 ? SIZE_MAX : SHOWN_CONFUSIONS);
+        json_decref(rows[i]);
+    }
 }
 
 void command_eval(session *run)
@@ -64,6 +66,7 @@ void command_eval(session *run)
                  "recommender and mf, with --seen: the ndcg and recall of the lists, beside those of popular items.\n"
                  "kmeans: the sum of cosines or of squared distances, and with labels, normalized mutual information.\n"
                  "classifier and tagger: accuracy, and precision, recall and F1 for each label or type of span.\n"
+                 "A classifier adds its log loss, its calibration error and the labels that it confuses most.\n"
                  "rfn: the sparseness of the codes, and the errors of the reconstruction and of the covariance.",
         .example = "rowfit eval movies.rowfit test.csv",
         .fewest_arguments = 2,

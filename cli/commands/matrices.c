@@ -43,8 +43,9 @@ bool name_columns(session *run, rowfit_matrix *matrix, const char *path)
 
 bool asks_for_features(const rowfit_feature_options *options)
 {
-    return options->standardize == 1 || options->ngrams > 1 || options->min_count != ROWFIT_AUTO ||
-           options->max_share != ROWFIT_AUTO || options->stop_words || options->normalize_total || options->log1p;
+    return options->standardize == 1 || options->ngrams > 1 || options->char_ngrams || options->punctuation == 1 ||
+           options->min_count != ROWFIT_AUTO || options->max_share != ROWFIT_AUTO || options->stop_words ||
+           options->normalize_total || options->log1p;
 }
 
 bool make_features(session *run, const rowfit_feature_options *options, bool fills_gaps, rowfit_matrix **matrix)

@@ -15,7 +15,7 @@ void command_predict(session *run)
         .usage = "MODEL DATA...",
         .about = "Answers each row, in order. mf: user, item and predicted rating; the data needs no rating column.\n"
                  "kmeans and classifier: the cluster or the label, after the row's id if it has one.\n"
-                 "tagger: the input with its tags in place; it may also be untagged, or a sentence a line.",
+                 "tagger: the input with its tags in place; it may also be untagged, or text as people write it.",
         .example = "rowfit predict movies.rowfit pairs.csv",
         .fewest_arguments = 2,
         .most_arguments = SIZE_MAX,

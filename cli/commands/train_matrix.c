@@ -15,18 +15,29 @@ static const rowfit_option_table names_table =
 static const rowfit_option_table valid_labels_table =
     TEXT_FLAG(.name = "valid-labels", .value_name = "FILE", .help = "the same for the data of --valid");
 
+static const rowfit_option_table folds_table = {
+    (const rowfit_option[]){{.name = "folds",
+                             .type = ROWFIT_OPTION_INT,
+                             .min = 2,
+                             .max = 1000,
+                             .automatic = "none",
+                             .help = "first cross-validate on so many parts of the data; -o may then be left out"},
+                            {0}},
+    &(const int64_t){ROWFIT_AUTO}, sizeof(int64_t)};
+
 /* The first member of each kind's own struct. */
 typedef struct matrix_training {
     training base;
     rowfit_feature_options features;
     const char *labels, *valid_labels, *names, *device;
+    int64_t folds;
     rowfit_matrix *matrix, *valid;
     rowfit_model *earlier;                                  /* That of --from. */
     void (*fit)(session *run, struct matrix_training *job); /* Trains on the two matrices. */
 } matrix_training;
 
 /* The flags that only some kinds take. */
-enum { TAKES_LABELS = 1, TAKES_VALID_LABELS = 2, TAKES_DEVICE = 4 };
+enum { TAKES_LABELS = 1, TAKES_VALID_LABELS = 2, TAKES_DEVICE = 4, TAKES_FOLDS = 8 };
 
 static bool read_shard(session *run, const rowfit_input_options *input, const char *const *paths, size_t count,
                        rowfit_content content, const char *labels, rowfit_matrix **matrix)
@@ -107,6 +118,7 @@ static bool start(session *run, matrix_training *own, command_spec spec, flag_gr
         {"Features", rowfit_feature_option_table(), &own->features},
         {"Training", rowfit_train_option_table(), &own->base.options},
         {NULL, &valid_flag_table, &own->base.valid},
+        {NULL, takes & TAKES_FOLDS ? &folds_table : NULL, &own->folds},
         {NULL, takes & TAKES_DEVICE ? &device_flag_table : NULL, &own->device},
         {"Input", rowfit_input_option_table(), &own->base.input},
         {NULL, takes & TAKES_LABELS ? &labels_flag_table : NULL, &own->labels},
@@ -208,14 +220,19 @@ typedef struct {
 
 static void fit_classifier(session *run, matrix_training *data)
 {
+    const classifier_training *own = (const classifier_training *)data;
     rowfit_feature_options features = data->features;
     rowfit_measurements kind;
     if (!judge_columns(run, data, data->base.start || features.standardize != ROWFIT_AUTO, &kind))
         return;
     features.standardize = kind ? 1 : features.standardize;
     announce_choice(run, false, kind);
-    rowfit_classifier_train(run->context, data->matrix, data->valid, &((classifier_training *)data)->options, &features,
-                            &data->base.options, &data->base.model, &run->error);
+    if (data->folds != ROWFIT_AUTO &&
+        rowfit_classifier_cross_validate(run->context, data->matrix, &own->options, &features, (uint64_t)data->folds,
+                                         &data->base.folds, &run->error) != ROWFIT_OK)
+        return;
+    rowfit_classifier_train(run->context, data->matrix, data->valid, &own->options, &features, &data->base.options,
+                            &data->base.model, &run->error);
 }
 
 void train_classifier(session *run)
@@ -229,8 +246,9 @@ void train_classifier(session *run)
         .example = "rowfit train classifier reviews.txt -o reviews.rowfit --holdout 0.1",
     };
     const flag_group model = {"Model", rowfit_perceptron_option_table(), &job.options};
-    bool has_started = start(run, &job.data, spec, model, TAKES_LABELS | TAKES_VALID_LABELS);
+    bool has_started = start(run, &job.data, spec, model, TAKES_LABELS | TAKES_VALID_LABELS | TAKES_FOLDS);
     job.data.base.start = job.options.from;
+    job.data.base.needs_no_output = job.data.folds != ROWFIT_AUTO;
     run_training(run, &job.data.base, has_started, "epoch");
 }
 

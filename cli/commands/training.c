@@ -1,10 +1,11 @@
 #include "commands/training.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "launch/job.h"
-#include "output/rows.h"
+#include "output/results.h"
 #include "signals.h"
 
 const rowfit_option_table valid_flag_table =
@@ -48,6 +49,11 @@ static json_t *make_report(const session *run, const training *job)
                   job->view.history);
     if (job->nmi)
         report_add(&report, "nmi", json_real(*job->nmi));
+    if (job->folds) {
+        json_t *folds = figures_as_json(job->folds);
+        report_add(&folds, "folds", table_as_json(run, rowfit_report_table(job->folds)));
+        report_add(&report, "cross_validation", folds);
+    }
     if (job->tuned)
         report_add(&report, "tuned", json_string(tuned_flags(job).text));
     return report;
@@ -60,7 +66,7 @@ static bool check_files(session *run, const training *job)
     const char *inputs[2 + COUNT(job->model_inputs) + COUNT(job->data_inputs)] = {job->start, job->valid};
     memcpy(inputs + 2, job->model_inputs, sizeof job->model_inputs);
     memcpy(inputs + 2 + COUNT(job->model_inputs), job->data_inputs, sizeof job->data_inputs);
-    if (rowfit_cluster_size(run->cluster) > 1 && strcmp(output, "-") == 0)
+    if (rowfit_cluster_size(run->cluster) > 1 && output && strcmp(output, "-") == 0)
         return fail(run, ROWFIT_E_OPTION, "several processes cannot save the model to standard output");
     bool is_shared = rowfit_cluster_size(run->cluster) > 1 || job_is_launched();
     for (size_t i = 0; is_shared && i < COUNT(inputs) + run->argument_count; i++) {
@@ -77,7 +83,9 @@ static void attempt(session *run, void *argument)
 {
     training *job = argument;
     rowfit_model_free(job->model);
+    rowfit_report_free(job->folds);
     job->model = NULL;
+    job->folds = NULL;
     job->began = job->began > 0 ? job->began : seconds_now();
     if (job_leads(run) && !check_files(run, job))
         return;
@@ -94,6 +102,16 @@ static void attempt(session *run, void *argument)
     }
 }
 
+static void print_folds(const rowfit_report *report)
+{
+    const rowfit_figure *figure = NULL;
+    fprintf(stderr, "mean of %d folds:", (int)rowfit_report_table(report)->rows);
+    for (size_t i = 0; (figure = rowfit_report_figure(report, i)); i++)
+        if (!isnan(figure->value))
+            fprintf(stderr, "  %s %.4f", figure->name, figure->value);
+    fputc('\n', stderr);
+}
+
 static void sum_up(session *run, const training *job)
 {
     progress_end(run);
@@ -101,7 +119,9 @@ static void sum_up(session *run, const training *job)
         fprintf(stderr, "nmi with the labels: %.4f\n", *job->nmi);
     if (job->tuned) /* It is a result, so --quiet keeps it; but standard output may hold the model. */
         fprintf(stderr, "tuned: %s\n", tuned_flags(job).text);
-    if (!run->quiet)
+    if (job->folds && !run->json)
+        print_folds(job->folds);
+    if (!run->quiet && job->options.output)
         fprintf(stderr, "saved %s (%.2f s in all)\n", show(job->options.output).text, seconds_now() - job->began);
     if (run->json && !job_is_launched())
         print_report(run, make_report(run, job));
@@ -109,9 +129,9 @@ static void sum_up(session *run, const training *job)
 
 static bool check_flags(session *run, const training *job)
 {
-    if (!job->options.output)
+    if (!job->options.output && (!job->needs_no_output || run->plan))
         return fail(run, ROWFIT_E_OPTION, "say where to save the model, with -o MODEL");
-    if (run->json && strcmp(job->options.output, "-") == 0)
+    if (run->json && job->options.output && strcmp(job->options.output, "-") == 0)
         return fail(run, ROWFIT_E_OPTION, "the model and --json cannot both go to standard output");
     return true;
 }
@@ -140,5 +160,6 @@ void run_training(session *run, training *job, bool has_started, const char *ste
     if (run->error.status == ROWFIT_OK && job_leads(run))
         sum_up(run, job);
     json_decref(job->view.history);
+    rowfit_report_free(job->folds);
     rowfit_model_free(job->model);
 }

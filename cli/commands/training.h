@@ -18,6 +18,8 @@ typedef struct training {
     rowfit_model *model;
     const char *const *tuned; /* The names of the options that training chooses, ending with NULL; or NULL. */
     const double *nmi;        /* For the report, if there is one. */
+    bool needs_no_output;     /* Its report is a result by itself. */
+    rowfit_report *folds;     /* The same, of a cross-validation. */
 } training;
 
 extern const rowfit_option_table valid_flag_table;

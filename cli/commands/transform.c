@@ -21,7 +21,8 @@ void command_transform(session *run)
         .most_arguments = SIZE_MAX,
         .groups = groups,
         .group_count = COUNT(groups),
-        .unlisted = (const char *const[]){"scores", "top", NOT_FOR_MATRICES, NULL},
+        .unlisted = (const char *const[]){"scores", "top", "probabilities", "min-probability", "explain", "reasons",
+                                          "tokenize", "weight-column", NOT_FOR_MATRICES, NULL},
     };
     rowfit_model *model = NULL;
     if (session_start(run, &spec) && check_output(run, output, NULL, 0) && load_model(run, &input, &model))

@@ -11,4 +11,7 @@ void write_answers(session *run, const rowfit_model *model, rowfit_task task, co
 /* An object for each row of a report's table, or NULL. */
 json_t *table_as_json(const session *run, const rowfit_results *table);
 
+/* An object of the same kind, with null for what was not computed. */
+json_t *figures_as_json(const rowfit_report *report);
+
 #endif

@@ -17,7 +17,7 @@ static void put(row_writer *rows, const char *bytes, size_t size)
         rowfit_output_write(rows->output, bytes, size, &rows->failure);
 }
 
-static void run_out(row_writer *rows)
+void rows_run_out(row_writer *rows)
 {
     rows->failure = (rowfit_error){.status = ROWFIT_E_MEMORY, .message = "out of memory"};
 }
@@ -32,13 +32,13 @@ static void put_json(row_writer *rows, json_t *value)
     }
     if (rows->list) {
         if (json_array_append_new(rows->list, value) != 0)
-            run_out(rows);
+            rows_run_out(rows);
         return;
     }
     if (!rows->object)
         rows->object = json_object();
     if (json_object_set_new(rows->object, rows->columns[rows->column++], value) != 0)
-        run_out(rows);
+        rows_run_out(rows);
 }
 
 static void start_cell(row_writer *rows)
@@ -110,7 +110,7 @@ void rows_text(row_writer *rows, rowfit_text text)
         rows->capacity = rows->escaped ? 8 * text.size + 1 : 0;
     }
     if (!rows->escaped) {
-        run_out(rows);
+        rows_run_out(rows);
         return;
     }
     rowfit_text_escape(text, rows->escaped, rows->capacity);
@@ -123,6 +123,23 @@ void rows_text(row_writer *rows, rowfit_text text)
         put(rows, rows->escaped, strlen(rows->escaped));
 }
 
+void rows_nothing(row_writer *rows)
+{
+    if (rows->parquet || rows->style == AS_CSV)
+        rows_text(rows, (rowfit_text){"", 0});
+    else if (rows->style == AS_JSON)
+        put_json(rows, json_null());
+    else
+        start_cell(rows);
+}
+
+void rows_json(row_writer *rows, json_t *value)
+{
+    json_decref(rows->list);
+    rows->list = NULL;
+    put_json(rows, value);
+}
+
 void rows_begin_list(row_writer *rows)
 {
     if (rows->parquet)
@@ -130,9 +147,7 @@ void rows_begin_list(row_writer *rows)
     if (rows->style != AS_JSON || rows->parquet)
         return;
     json_t *list = json_array();
-    json_decref(rows->list);
-    rows->list = NULL;
-    put_json(rows, json_incref(list));
+    rows_json(rows, json_incref(list));
     rows->list = list;
 }
 
@@ -196,7 +211,7 @@ bool rows_end(row_writer *rows)
         return rows->failure.status == ROWFIT_OK &&
                rowfit_parquet_writer_end_row(rows->parquet, &rows->failure) == ROWFIT_OK;
     if (rows->object && !dump_json(rows->object, rows->digits, put_dumped, rows))
-        run_out(rows);
+        rows_run_out(rows);
     put(rows, "{}", rows->style == AS_JSON && !rows->object ? 2 : 0);
     json_decref(rows->object);
     json_decref(rows->list);

@@ -36,6 +36,12 @@ void rows_real(row_writer *rows, double value);
 void rows_integer(row_writer *rows, uint64_t value);
 void rows_signed(row_writer *rows, int64_t value);
 
+/* An empty cell, which is null in JSON. */
+void rows_nothing(row_writer *rows);
+/* Only for JSON: the next key's value, which it releases. NULL means that memory ran out. */
+void rows_json(row_writer *rows, json_t *value);
+void rows_run_out(row_writer *rows);
+
 /* In JSON, the row's texts and real numbers from here on are one list under the next key. */
 void rows_begin_list(row_writer *rows);
 

@@ -7,13 +7,15 @@
 #define ROWFIT_CLASSIFIER_H
 
 #include <rowfit/perceptron.h>
+#include <rowfit/results.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /**
- * Learns the matrix's labels. Rows with none are skipped; a row with several has them in turn, one an epoch.
+ * Learns the matrix's labels. Unless it is to be `multi_label`, rows with none are skipped, and a row with several has
+ * them in turn, one an epoch.
  * The model depends on the matrix, `options` and `features` alone, never on threads, processes, the CPU or a resume.
  * Each epoch reports `mistakes`; with `valid` or a holdout, `valid_accuracy`.
  * Time: O(stored cells * labels) an epoch. Memory: at most about 16 bytes for each feature and label.
@@ -33,7 +35,7 @@ ROWFIT_API rowfit_status rowfit_classifier_train(rowfit_context *context, const 
  *
  * @param top     From 1 to the number of labels.
  * @param labels  Receives `top` numbers for each row; see rowfit_perceptron_label().
- * @param scores  Receives as many, or is NULL. They are sums of weights, not probabilities.
+ * @param scores  Receives as many, or is NULL. They are sums of weights; a rowfit_predictor gives probabilities.
  */
 ROWFIT_API rowfit_status rowfit_classifier_predict(rowfit_context *context, const rowfit_model *model,
                                                    const rowfit_matrix *matrix, size_t top, uint32_t *labels,
@@ -53,13 +55,25 @@ ROWFIT_API rowfit_status rowfit_classifier_predict_files(rowfit_context *context
                                                          rowfit_error *error);
 
 /**
- * Compares the best label of each labelled row with its own. Of several, any is right. Collective for a share.
+ * Compares the best label of each labelled row with its own. Of several, any is right; a multi-label model must give
+ * them all. Collective for a share.
  *
  * @param evaluation  Receives the result, or NULL on failure. Release it with rowfit_evaluation_free().
  */
 ROWFIT_API rowfit_status rowfit_classifier_evaluate(rowfit_context *context, const rowfit_model *model,
                                                     const rowfit_matrix *matrix, rowfit_evaluation **evaluation,
                                                     rowfit_error *error);
+
+/**
+ * Deals the rows into `folds` parts by the seed, and measures on each a model that was trained on the others. The
+ * report has the mean of each figure, and a row for each fold. Collective for a share.
+ *
+ * @param report  Receives the result, or NULL on failure. Release it with rowfit_report_free().
+ */
+ROWFIT_API rowfit_status rowfit_classifier_cross_validate(rowfit_context *context, const rowfit_matrix *matrix,
+                                                          const rowfit_perceptron_options *options,
+                                                          const rowfit_feature_options *features, uint64_t folds,
+                                                          rowfit_report **report, rowfit_error *error);
 
 #ifdef __cplusplus
 }

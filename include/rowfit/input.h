@@ -75,7 +75,7 @@ typedef struct {
 
     const char *time_column;   /**< This and the rest are for ratings, counts and events. */
     int64_t date_order;        /**< A ROWFIT_DATE_ value, or ROWFIT_AUTO. */
-    const char *weight_column; /**< What each row counts for. */
+    const char *weight_column; /**< What each row counts for. It is for a matrix too. */
     const char *event_column;  /**< The names of events, such as "view". */
     const char *event_weights; /**< Such as "view=1,purchase=5,return=-5". The name * stands for any other. */
     int64_t values;            /**< A ROWFIT_EVENTS_ value, or ROWFIT_AUTO. */

@@ -185,7 +185,14 @@ ROWFIT_API rowfit_text rowfit_matrix_label(const rowfit_matrix *matrix, uint64_t
 ROWFIT_API rowfit_status rowfit_matrix_set_labels(rowfit_matrix *matrix, const rowfit_list *labels,
                                                   rowfit_error *error);
 
-/** The same from a file, by the rules in docs/matrices.md. */
+/** The same with any number for each row: row i has those from starts[i] up to starts[i + 1]. */
+ROWFIT_API rowfit_status rowfit_matrix_set_label_lists(rowfit_matrix *matrix, const rowfit_list *labels,
+                                                       const uint64_t *starts, rowfit_error *error);
+
+/** Replaces what each row counts for in training: a finite number of 0 or more. NULL removes the weights. */
+ROWFIT_API rowfit_status rowfit_matrix_set_weights(rowfit_matrix *matrix, const float *weights, rowfit_error *error);
+
+/** Replaces the labels from a file, by the rules in docs/matrices.md. */
 ROWFIT_API rowfit_status rowfit_matrix_read_labels(rowfit_context *context, rowfit_matrix *matrix, const char *path,
                                                    rowfit_error *error);
 

@@ -24,6 +24,12 @@ typedef struct {
         *from; /**< A model file to go on from, whose data keeps its weight; or NULL. A model keeps its digest. */
     const rowfit_model *from_model; /**< The same from memory. */
     const rowfit_list *labels;      /**< Labels for the model to have even if the data lacks them, or NULL. */
+
+    int64_t calibrate; /**< 0 for no probabilities, which saves a short extra fit. Only a classifier takes the rest. */
+    int64_t multi_label; /**< 1 if a row has any number of labels, each learnt against the rows that lack it. */
+    int64_t balance;     /**< 1 to give each label's rows the same weight together. */
+    /** What parts several labels in one text: such as ",", or "space" or "none". By default `multi_label` finds it. */
+    const char *label_separator;
 } rowfit_perceptron_options;
 
 ROWFIT_API void rowfit_perceptron_options_init(rowfit_perceptron_options *options, size_t size);
@@ -60,11 +66,22 @@ typedef struct {
     uint64_t count;   /**< Of labelled rows, or of tokens. */
     uint64_t unknown; /**< Those of them whose label the model lacks. They are errors. */
     double accuracy;
-    double macro_f1;              /**< The mean over the labels below. */
-    int64_t is_of_spans;          /**< 1 if those are types of span. */
-    uint64_t labels;              /**< Those that the data has, or that were predicted. */
-    double precision, recall, f1; /**< Over all of those labels together. */
+    double macro_f1;                    /**< The mean over the labels below. */
+    int64_t is_of_spans;                /**< 1 if those are types of span. */
+    uint64_t labels;                    /**< Those that the data has, or that were predicted. */
+    double precision, recall, f1;       /**< Over all of those labels together. `f1` is the micro F1. */
+    double log_loss, calibration_error; /**< Of a classifier that has probabilities, or else NaN. */
+    uint64_t confusions;                /**< The pairs of a label and a wrong answer to it. */
 } rowfit_evaluation;
+
+/** Fields are only ever appended. */
+typedef struct {
+    rowfit_text label, predicted;
+    uint64_t count;
+} rowfit_confusion;
+
+/** The most frequent first, and NULL past the last. Only a classifier with one label a row has any. */
+ROWFIT_API const rowfit_confusion *rowfit_evaluation_confusion(const rowfit_evaluation *evaluation, uint64_t index);
 
 /** NULL past the last. It lasts as long as the evaluation. */
 ROWFIT_API const rowfit_label_score *rowfit_evaluation_label(const rowfit_evaluation *evaluation, uint64_t index);

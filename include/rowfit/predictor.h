@@ -24,10 +24,15 @@ typedef enum {
 
 typedef struct {
     size_t size;
-    int64_t scores;      /**< 1 to add each answer's score. */
-    int64_t top;         /**< So many labels, or all if there are fewer, as a list with their scores. */
-    int64_t reconstruct; /**< 1 for the rows that an RFN's codes stand for. */
-    const char *device;  /**< For an RFN; NULL is "cpu". Any other allocates and waits for each call. */
+    int64_t scores;         /**< 1 to add each answer's score. */
+    int64_t top;            /**< So many labels, or all if there are fewer, as a list with their scores. */
+    int64_t reconstruct;    /**< 1 for the rows that an RFN's codes stand for. */
+    const char *device;     /**< For an RFN; NULL is "cpu". Any other allocates and waits for each call. */
+    int64_t probabilities;  /**< 1 to add each label's probability. This and the next three are for a classifier. */
+    double min_probability; /**< A label that is less probable is no answer. Default: none, or the model's threshold. */
+    int64_t explain;        /**< 1 to add the features that speak most for each label, as nested results. */
+    int64_t reasons;        /**< So many for each. Default 5. */
+    int64_t tokenize;       /**< For a tagger: 0 to split a line of text only at white space. Default: where needed. */
 } rowfit_predictor_options;
 
 ROWFIT_API void rowfit_predictor_options_init(rowfit_predictor_options *options, size_t size);
@@ -137,6 +142,7 @@ typedef struct {
     const char *const *seen; /**< `seen_count` files of what users have seen, to measure their lists. */
     uint64_t seen_count;
     const rowfit_mf_recommend_options *lists; /**< NULL for the defaults. */
+    const char *label_separator;              /**< For a classifier, in place of the model's own. */
 } rowfit_evaluate_options;
 
 ROWFIT_API void rowfit_evaluate_options_init(rowfit_evaluate_options *options, size_t size);

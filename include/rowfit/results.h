@@ -12,7 +12,7 @@ extern "C" {
 #endif
 
 typedef enum {
-    ROWFIT_RESULT_TEXT, /**< uint32_t: an index into `texts`. */
+    ROWFIT_RESULT_TEXT, /**< uint32_t: an index into `texts`, or UINT32_MAX for no answer. */
     ROWFIT_RESULT_INT32,
     ROWFIT_RESULT_INT64,
     ROWFIT_RESULT_FLOAT32,
@@ -36,15 +36,22 @@ typedef struct {
     const rowfit_matrix *input;   /**< The rows that were answered, for their names and blank lines; or NULL. */
     const rowfit_matrix *vectors; /**< Of a transform: the same values, with the names of rows and columns. */
     rowfit_text lines;            /**< Of a file of sentences: the input with the answers in place, unescaped. */
+    char separator;               /**< If a row's lists have no greatest length: what joins them in one cell. Else 0. */
 } rowfit_results;
 
 /** NULL past the last. */
 ROWFIT_API const rowfit_result_column *rowfit_results_column(const rowfit_results *results, size_t index);
 
+/**
+ * A list of records for each of the same rows, such as a sentence's spans; NULL past the last. It has a `name` and
+ * `starts`, and its columns are the records' fields. Without a `row_name`, a record is a tuple, such as an offset pair.
+ */
+ROWFIT_API const rowfit_results *rowfit_results_nested(const rowfit_results *results, size_t index);
+
 /** The column called `name`, or NULL. */
 ROWFIT_API const rowfit_result_column *rowfit_results_find(const rowfit_results *results, const char *name);
 
-/** A value of a column of text. In a column of numbers its `data` is NULL. */
+/** A value of a column of text. In a column of numbers, and for no answer, its `data` is NULL. */
 ROWFIT_API rowfit_text rowfit_result_text(const rowfit_result_column *column, uint64_t index);
 
 /** A value of a column of numbers, or the index of a text. */
@@ -63,6 +70,9 @@ ROWFIT_API const rowfit_figure *rowfit_report_figure(const rowfit_report *report
 
 /** A row for each label, cluster or the like; or NULL. It lasts as long as the report. */
 ROWFIT_API const rowfit_results *rowfit_report_table(const rowfit_report *report);
+
+/** Of a classifier: a row for each label and a wrong answer to it, the most frequent first; or NULL. */
+ROWFIT_API const rowfit_results *rowfit_report_confusions(const rowfit_report *report);
 
 ROWFIT_API void rowfit_report_free(rowfit_report *report);
 

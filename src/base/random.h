@@ -27,6 +27,8 @@ typedef enum {
     RF_DRAW_IMPLICIT_FACTORS = 32,
     RF_DRAW_USER_ORDER,
     RF_DRAW_JUDGES,
+    RF_DRAW_CALIBRATION_ROWS,
+    RF_DRAW_FOLDS,
 } rf_purpose;
 
 typedef struct {

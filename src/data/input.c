@@ -7,8 +7,9 @@
 const char *rf_role_name(rf_role role)
 {
     static const char *const names[RF_ROLE_LIMIT] = {
-        "none", "number", "vector", "large number", "category", "text", "label", "id",         "ignored",  "user",
-        "item", "rating", "count",  "time",         "name",     "word", "tag",   "annotation", "sentence", "event"};
+        "none", "number", "vector",  "large number", "category",   "text",     "label",
+        "id",   "weight", "ignored", "user",         "item",       "rating",   "count",
+        "time", "name",   "word",    "tag",          "annotation", "sentence", "event"};
     return names[role];
 }
 

@@ -15,6 +15,7 @@ typedef enum {
     RF_ROLE_TEXT,
     RF_ROLE_LABEL,
     RF_ROLE_ID,
+    RF_ROLE_WEIGHT, /* Of a row. Later data ignores the column. */
     RF_ROLE_IGNORED,
     RF_ROLE_USER,
     RF_ROLE_ITEM,

@@ -12,6 +12,7 @@ rowfit_matrix rf_matrix_like(const rowfit_matrix *matrix)
                            .has_text = matrix->has_text,
                            .category_columns = matrix->category_columns,
                            .remainders = {.columns = matrix->remainders.columns},
+                           .weights = {.columns = matrix->weights.columns},
                            .numbering = matrix->numbering,
                            .base_is_guessed = matrix->base_is_guessed,
                            .embed_settings = matrix->embed_settings};
@@ -27,6 +28,13 @@ rowfit_status rf_matrix_expect_numbers(const rowfit_matrix *matrix, const char *
                        : matrix->has_missing       ? "missing values"
                                                    : "categories");
     return ROWFIT_OK;
+}
+
+rowfit_status rf_matrix_expect_unweighted(const rowfit_matrix *matrix, const char *who, rowfit_error *error)
+{
+    return matrix->weights.columns > 0
+               ? rf_fail(error, ROWFIT_E_OPTION, "%s takes no weights for rows; leave out --weight-column", who)
+               : ROWFIT_OK;
 }
 
 rowfit_status rf_matrix_add_blank(rowfit_matrix *matrix, size_t rows, rowfit_error *error)
@@ -53,6 +61,8 @@ static rowfit_status append_row_details(rowfit_matrix *matrix, size_t above, con
     if (status == ROWFIT_OK && matrix->labels.rows + more->labels.rows > 0)
         status = more->labels.rows > 0 ? rf_words_append(&matrix->labels, &more->labels, error)
                                        : pad_labels(&matrix->labels, above + rf_matrix_rows(more), error);
+    if (status == ROWFIT_OK && (matrix->weights.columns = more->weights.columns) > 0)
+        status = rf_array_append(&matrix->weights, &more->weights, error);
     for (size_t i = 0; i < more->blank_count && status == ROWFIT_OK; i++)
         status = rf_matrix_add_blank(matrix, above + more->blanks[i], error);
     return status == ROWFIT_OK ? rf_list_append(&matrix->row_names, &more->row_names, error) : status;
@@ -80,6 +90,8 @@ rowfit_status rf_matrix_copy_range_details(rowfit_matrix *to, const rowfit_matri
     for (size_t row = rows.begin; row < rows.end && status == ROWFIT_OK; row++) {
         if (from->labels.rows > 0)
             status = rf_words_copy_row(&to->labels, &from->labels, row, error);
+        if (status == ROWFIT_OK && (to->weights.columns = from->weights.columns) > 0)
+            status = rf_array_add_row(&to->weights, rf_array_row(&from->weights, row), error);
         if (status == ROWFIT_OK && from->row_names.count > 0)
             status = rf_list_add(&to->row_names, rf_list_at(&from->row_names, row), error);
     }
@@ -128,6 +140,9 @@ rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const rowfit_context
         status = rf_array_choose(&matrix->numbers, rows, &part->numbers, error);
     if (status == ROWFIT_OK && matrix->remainders.columns > 0)
         status = rf_array_choose(&matrix->remainders, rows, &part->remainders, error);
+    if (status == ROWFIT_OK && matrix->weights.columns > 0)
+        status = rf_array_choose(&matrix->weights, (rf_row_choice){{0, matrix->weights.rows}, marks, wanted, NULL},
+                                 &part->weights, error);
     if (status == ROWFIT_OK)
         status = rf_words_select(&matrix->categories, marks, wanted, &part->categories, error);
     if (status == ROWFIT_OK)
@@ -152,6 +167,7 @@ void rf_matrix_drop_last_row(rowfit_matrix *matrix)
 {
     matrix->numbers.rows--;
     matrix->remainders.rows -= matrix->remainders.rows > 0;
+    matrix->weights.rows -= matrix->weights.rows > 0;
     matrix->row_names.count -= matrix->row_names.count > 0;
     drop_last_words(&matrix->documents);
     drop_last_words(&matrix->categories);
@@ -164,7 +180,11 @@ rowfit_status rf_matrix_keep(rowfit_matrix *matrix, rf_range rows, rowfit_error 
 {
     if (rows.end - rows.begin == matrix->numbers.rows)
         return ROWFIT_OK;
-    rowfit_matrix all = {.numbers = matrix->numbers, .labels = matrix->labels, .row_names = matrix->row_names};
+    rowfit_matrix all = {.numbers = matrix->numbers,
+                         .labels = matrix->labels,
+                         .weights = matrix->weights,
+                         .row_names = matrix->row_names};
+    matrix->weights = (rf_array){0};
     matrix->labels = (rf_words){0};
     matrix->row_names = (rowfit_list){0};
     matrix->blank_count = 0;
@@ -210,6 +230,7 @@ rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *c
     matrix->row_names = matrix->column_names;
     matrix->column_names = names;
     rf_words_release(&matrix->labels);
+    rf_array_release(&matrix->weights);
     matrix->numbering = rf_first_number(matrix->numbering) ? RF_FROM_1 : RF_FROM_0;
     matrix->base_is_guessed = false;
     matrix->embed_settings = (rf_embed_settings){0};
@@ -220,8 +241,8 @@ size_t rf_matrix_memory(const rowfit_matrix *matrix)
 {
     return rf_array_memory(&matrix->numbers) + rf_words_memory(&matrix->documents) + rf_words_memory(&matrix->labels) +
            rf_words_memory(&matrix->categories) + rf_array_memory(&matrix->remainders) +
-           rf_list_memory(&matrix->row_names) + rf_list_memory(&matrix->column_names) +
-           matrix->blank_count * sizeof *matrix->blanks;
+           rf_array_memory(&matrix->weights) + rf_list_memory(&matrix->row_names) +
+           rf_list_memory(&matrix->column_names) + matrix->blank_count * sizeof *matrix->blanks;
 }
 
 void rf_matrix_clear(rowfit_matrix *matrix, rf_word_queue *queue)
@@ -230,7 +251,8 @@ void rf_matrix_clear(rowfit_matrix *matrix, rf_word_queue *queue)
     rf_words_clear(&matrix->labels, NULL);
     rf_words_clear(&matrix->categories, NULL);
     matrix->has_missing = false;
-    matrix->remainders.rows = matrix->numbers.rows = matrix->row_names.count = matrix->blank_count = 0;
+    matrix->weights.rows = matrix->remainders.rows = matrix->numbers.rows = matrix->row_names.count =
+        matrix->blank_count = 0;
 }
 
 void rf_matrix_release(rowfit_matrix *matrix)
@@ -239,6 +261,7 @@ void rf_matrix_release(rowfit_matrix *matrix)
     rf_words_release(&matrix->documents);
     rf_words_release(&matrix->categories);
     rf_array_release(&matrix->remainders);
+    rf_array_release(&matrix->weights);
     rf_list_release(&matrix->input);
     rf_words_release(&matrix->labels);
     rf_list_release(&matrix->row_names);

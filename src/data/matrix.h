@@ -35,7 +35,8 @@ struct rowfit_matrix {
     rf_words categories;     /* For each row, the value of each of those. */
     rf_array remainders;     /* No columns or, for each number, what rounding took from it. */
 
-    rf_words labels; /* No rows, or as many as the matrix. */
+    rf_words labels;  /* No rows, or as many as the matrix. */
+    rf_array weights; /* No columns, or one: what each row counts for in training. */
     rowfit_list row_names, column_names;
     rf_numbering numbering;
     bool base_is_guessed; /* A LIBSVM file, read without --index-base. */
@@ -97,7 +98,7 @@ rowfit_status rf_matrix_append(rowfit_matrix *matrix, const rowfit_context *cont
 rowfit_status rf_matrix_extend(rowfit_matrix *matrix, const rowfit_context *context, const rowfit_matrix *more,
                                rf_range *gap, rowfit_error *error);
 
-/* Fills a zeroed matrix with the rows where `marks` equals `wanted`, with their labels but not their names. */
+/* Fills a zeroed matrix with the rows where `marks` equals `wanted`, with their labels and weights but no names. */
 rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const rowfit_context *context, const bool *marks,
                                bool wanted, rowfit_matrix *part, rowfit_error *error);
 
@@ -121,6 +122,9 @@ rowfit_status rf_matrix_check_embedded_block(const rowfit_matrix *matrix, const 
 
 /* Refuses `count` things from `first` on, unless they lie among `size`. */
 rowfit_status rf_check_span(uint64_t first, uint64_t count, size_t size, const char *noun, rowfit_error *error);
+
+/* For a training that has no use for weights of rows. `who` is such as "an RFN". */
+rowfit_status rf_matrix_expect_unweighted(const rowfit_matrix *matrix, const char *who, rowfit_error *error);
 
 /* Refuses NULL, and all but finite numbers. `who` is such as "--init". */
 rowfit_status rf_matrix_expect_numbers(const rowfit_matrix *matrix, const char *who, rowfit_error *error);

@@ -244,18 +244,53 @@ rowfit_text rowfit_matrix_label(const rowfit_matrix *matrix, uint64_t row, size_
     return rf_strings_at(&labels->strings, labels->numbers[labels->starts[row] + index]);
 }
 
-rowfit_status rowfit_matrix_set_labels(rowfit_matrix *matrix, const rowfit_list *labels, rowfit_error *error)
+static rowfit_status replace_labels(rowfit_matrix *matrix, const rowfit_list *labels, const uint64_t *starts,
+                                    rowfit_error *error)
 {
     rf_words made = {0};
-    rowfit_status status = check_count(labels, "label", rf_matrix_rows(matrix), "row", error);
-    for (size_t row = 0; status == ROWFIT_OK && row < labels->count; row++) {
-        if (rf_list_at(labels, row).size > 0)
-            status = rf_words_add(&made, rf_list_at(labels, row), error);
+    rowfit_status status = ROWFIT_OK;
+    for (size_t row = 0; status == ROWFIT_OK && row < rf_matrix_rows(matrix); row++) {
+        for (size_t at = starts ? starts[row] : row; at < (starts ? starts[row + 1] : row + 1); at++)
+            if (status == ROWFIT_OK && rf_list_at(labels, at).size > 0)
+                status = rf_words_add(&made, rf_list_at(labels, at), error);
         if (status == ROWFIT_OK)
             status = rf_words_end_row(&made, error);
     }
     rf_words_release(status == ROWFIT_OK ? &matrix->labels : &made);
     if (status == ROWFIT_OK)
         matrix->labels = made;
+    return status;
+}
+
+rowfit_status rowfit_matrix_set_labels(rowfit_matrix *matrix, const rowfit_list *labels, rowfit_error *error)
+{
+    const rowfit_status status = check_count(labels, "label", rf_matrix_rows(matrix), "row", error);
+    return status == ROWFIT_OK ? replace_labels(matrix, labels, NULL, error) : status;
+}
+
+rowfit_status rowfit_matrix_set_label_lists(rowfit_matrix *matrix, const rowfit_list *labels, const uint64_t *starts,
+                                            rowfit_error *error)
+{
+    if (!matrix || !labels || !starts)
+        return rf_fail(error, ROWFIT_E_OPTION, "the matrix, the labels or their starts are NULL");
+    for (size_t row = 0; row < rf_matrix_rows(matrix); row++)
+        if (starts[row] > starts[row + 1] || starts[row + 1] > labels->count)
+            return rf_fail(error, ROWFIT_E_OPTION, "the starts must ascend, up to the number of labels");
+    return replace_labels(matrix, labels, starts, error);
+}
+
+rowfit_status rowfit_matrix_set_weights(rowfit_matrix *matrix, const float *weights, rowfit_error *error)
+{
+    if (!matrix)
+        return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
+    rf_array made = {.columns = weights != NULL};
+    rowfit_status status = ROWFIT_OK;
+    for (size_t row = 0; weights && row < rf_matrix_rows(matrix) && status == ROWFIT_OK; row++)
+        status = isfinite(weights[row]) && weights[row] >= 0
+                     ? rf_array_add_row(&made, (rowfit_vector){NULL, weights + row, 1}, error)
+                     : rf_fail(error, ROWFIT_E_INPUT, "the weight of row %zu is negative, NaN or infinite", row + 1);
+    rf_array_release(status == ROWFIT_OK ? &matrix->weights : &made);
+    if (status == ROWFIT_OK)
+        matrix->weights = made;
     return status;
 }

@@ -20,8 +20,9 @@ rowfit_status rf_conll_options_adopt(const rowfit_input_options *given, rowfit_i
     rowfit_status status = rf_options_adopt(rowfit_input_option_table(), given, options, error);
     if (status != ROWFIT_OK)
         return status;
-    if (rf_input_is_for_ratings(options) || options->label_column || options->transpose == 1 || options->columns ||
-        options->drop_columns || options->layout != ROWFIT_AUTO || options->index_base != ROWFIT_AUTO ||
+    if (rf_input_is_for_ratings(options) || options->weight_column || options->label_column ||
+        options->transpose == 1 || options->columns || options->drop_columns || options->layout != ROWFIT_AUTO ||
+        options->index_base != ROWFIT_AUTO ||
         (options->format >= ROWFIT_FORMAT_LIBSVM && options->format <= ROWFIT_FORMAT_NPZ))
         return rf_fail(error, ROWFIT_E_OPTION,
                        "a flag or format for other data was given; sentences take --tag-column, --text-column, "

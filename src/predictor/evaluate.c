@@ -28,10 +28,11 @@ static rowfit_status judge_block(void *data, const rowfit_context *context, cons
     rf_feature_rows rows = {0};
     const rf_fp_mode mode = rf_fp_enter();
     rowfit_status status = rf_features_apply(job->features, context, block, &rows, error);
+    const rf_judged_block judged = {context, &rows, job->holds ? NULL : block,
+                                    (double)(rf_matrix_memory(block) + above * sizeof *job->answers),
+                                    job->answers + above};
     if (status == ROWFIT_OK)
-        status = judge->answer(judge->state, context, &rows,
-                               (double)(rf_matrix_memory(block) + above * sizeof *job->answers), job->answers + above,
-                               error);
+        status = judge->answer(judge->state, &judged, error);
     rf_fp_restore(mode);
     rf_feature_rows_release(&rows);
     if (status != ROWFIT_OK || !judge->compare)

@@ -97,12 +97,18 @@ rowfit_status rf_transform_matrix(rowfit_context *context, const rowfit_model *m
 /* A sink that stops is a cancellation. */
 rowfit_status rf_results_hand_on(const rf_results *results, rf_results_sink sink, rowfit_error *error);
 
+typedef struct {
+    const rowfit_context *context;
+    const rf_feature_rows *rows;
+    const rowfit_matrix *labelled; /* The same rows, or NULL if their labels come after the last block. */
+    double held;                   /* The bytes in use beside the features. */
+    uint32_t *answers;             /* Room for a number for each row, which `compare` gets back. */
+} rf_judged_block;
+
 /* How a model of a matrix is measured, a block at a time. */
 typedef struct {
     void *state;
-    /* Writes a label or a cluster for each row, if there is a `compare`. */
-    rowfit_status (*answer)(void *state, const rowfit_context *context, const rf_feature_rows *rows, double held,
-                            uint32_t *answers, rowfit_error *error);
+    rowfit_status (*answer)(void *state, const rf_judged_block *block, rowfit_error *error);
     /* `labelled` may have only its count of rows and their labels. */
     rowfit_status (*compare)(void *state, const rowfit_matrix *labelled, const uint32_t *answers, rowfit_error *error);
 } rf_row_judge;

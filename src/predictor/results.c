@@ -35,8 +35,24 @@ rowfit_status rf_results_reserve(rf_results *results, size_t rows, size_t listed
     return ROWFIT_OK;
 }
 
+rowfit_status rf_results_begin_lists(rf_results *results, size_t rows, rowfit_error *error)
+{
+    if (!rf_reserve(&results->starts, &results->start_capacity, rows + 1, sizeof *results->starts))
+        return rf_out_of_memory(error);
+    results->shown.starts = memset(results->starts, 0, (rows + 1) * sizeof *results->starts);
+    return rf_results_reserve(results, rows, 0, error);
+}
+
+rowfit_status rf_results_extend(rf_results *results, size_t row, size_t count, size_t *first, rowfit_error *error)
+{
+    *first = RF_MAX(results->starts[row], results->starts[row + 1]);
+    results->starts[row + 1] = *first + count;
+    return rf_results_reserve(results, results->shown.rows, *first + count, error);
+}
+
 void rf_results_release(rf_results *results)
 {
+    free(results->starts);
     for (size_t i = 0; i < results->count; i++)
         free(results->columns[i].buffer);
 }
@@ -45,6 +61,12 @@ const rowfit_result_column *rowfit_results_column(const rowfit_results *results,
 {
     const rf_results *own = (const rf_results *)results;
     return own && index < own->count ? &own->columns[index].shown : NULL;
+}
+
+const rowfit_results *rowfit_results_nested(const rowfit_results *results, size_t index)
+{
+    return results && index < RF_MOST_NESTED ? (const rowfit_results *)((const rf_results *)results)->nested[index]
+                                             : NULL;
 }
 
 const rowfit_result_column *rowfit_results_find(const rowfit_results *results, const char *name)
@@ -57,7 +79,7 @@ const rowfit_result_column *rowfit_results_find(const rowfit_results *results, c
 
 rowfit_text rowfit_result_text(const rowfit_result_column *column, uint64_t index)
 {
-    return column->texts ? rf_list_at(column->texts, ((const uint32_t *)column->values)[index]) : (rowfit_text){0};
+    return column->texts ? rowfit_list_at(column->texts, ((const uint32_t *)column->values)[index]) : (rowfit_text){0};
 }
 
 double rowfit_result_number(const rowfit_result_column *column, uint64_t index)
@@ -106,10 +128,16 @@ const rowfit_results *rowfit_report_table(const rowfit_report *report)
     return report->table.count > 0 ? &report->table.shown : NULL;
 }
 
+const rowfit_results *rowfit_report_confusions(const rowfit_report *report)
+{
+    return report->confusions.count > 0 ? &report->confusions.shown : NULL;
+}
+
 void rowfit_report_free(rowfit_report *report)
 {
     if (report) {
         rf_results_release(&report->table);
+        rf_results_release(&report->confusions);
         rf_list_release(&report->texts);
         free(report->starts);
     }

@@ -7,10 +7,10 @@
 #include "base/error.h"
 #include "data/list.h"
 
-enum { RF_MOST_COLUMNS = 8, RF_MOST_FIGURES = 24 };
+enum { RF_MOST_COLUMNS = 8, RF_MOST_NESTED = 2, RF_MOST_FIGURES = 24 };
 
 /* A zeroed one is empty. It must not move once it has a column. */
-typedef struct {
+typedef struct rf_results {
     rowfit_results shown;
     size_t count;
     struct rf_result_column {
@@ -19,6 +19,9 @@ typedef struct {
         void *buffer;      /* For its values, unless they are borrowed. */
         size_t capacity;
     } columns[RF_MOST_COLUMNS];
+    uint64_t *starts; /* For lists that rf_results_extend() makes. */
+    size_t start_capacity;
+    const struct rf_results *nested[RF_MOST_NESTED]; /* They belong to whoever fills them. */
 } rf_results;
 
 /* `list_name` is NULL unless each row has a list. */
@@ -30,6 +33,12 @@ void rf_results_point(rf_results *results, size_t column, rowfit_list texts, con
 
 /* Sets the rows, and gives every column room of its own: for `listed` values if it has lists. */
 rowfit_status rf_results_reserve(rf_results *results, size_t rows, size_t listed, rowfit_error *error);
+
+/* For lists whose lengths come one by one. The first begins so many rows, and keeps the room that the columns have.
+ * The second adds `count` places to the list of `row`, after which no earlier row's may grow; `*first` receives where
+ * they begin. Every row is extended, if only by 0. */
+rowfit_status rf_results_begin_lists(rf_results *results, size_t rows, rowfit_error *error);
+rowfit_status rf_results_extend(rf_results *results, size_t row, size_t count, size_t *first, rowfit_error *error);
 
 /* That room. NULL past the last column. */
 static inline void *rf_results_values(const rf_results *results, size_t column)
@@ -43,8 +52,8 @@ void rf_results_release(rf_results *results);
 struct rowfit_report {
     rowfit_figure figures[RF_MOST_FIGURES];
     size_t figure_count;
-    rf_results table;
-    rowfit_list texts; /* These two are for the table to borrow. */
+    rf_results table, confusions;
+    rowfit_list texts; /* These two are for the tables to borrow. */
     uint64_t *starts;
 };
 

@@ -133,7 +133,8 @@ rowfit_status rf_matrix_options_adopt(const rowfit_input_options *given, rowfit_
     rowfit_status status = rf_options_adopt(rowfit_input_option_table(), given, options, error);
     if (status == ROWFIT_OK && (rf_input_is_for_ratings(options) || options->layout != ROWFIT_AUTO))
         return rf_fail(error, ROWFIT_E_OPTION,
-                       "--user-column, --item-column, --rating-column and --layout are for ratings");
+                       "--user-column, --item-column, --rating-column, --layout and the flags of times and events are "
+                       "for ratings");
     if (status == ROWFIT_OK && (options->tag_column || options->sentence_column ||
                                 options->format == ROWFIT_FORMAT_CONLL || options->format == ROWFIT_FORMAT_CONLLU))
         return rf_fail(error, ROWFIT_E_OPTION,
@@ -175,6 +176,7 @@ static rowfit_status check_follows(outline before, const rowfit_matrix *more, ro
     if (before.like.is_text != more->is_text || before.like.has_text != more->has_text)
         return rf_fail(error, ROWFIT_E_INPUT, "either all of the files must hold documents, or none");
     if (before.like.category_columns != more->category_columns ||
+        before.like.weights.columns != more->weights.columns ||
         (before.like.remainders.columns > 0) != (more->remainders.columns > 0))
         return rf_fail(error, ROWFIT_E_INPUT, "its columns are of other kinds than those of the files before it");
     if (!before.like.numbers.sparse && !more->numbers.sparse && before.like.numbers.columns != more->numbers.columns)
@@ -367,6 +369,8 @@ static rowfit_status read_rows(reader *state, const rf_paths *paths, rowfit_erro
                                        &state->file, error);
     if (status == ROWFIT_OK && is_shared)
         status = agree(state, error);
+    if (status == ROWFIT_OK && rf_input_reads_weights(&state->options) && state->matrix.weights.columns == 0)
+        return rf_fail(error, ROWFIT_E_OPTION, "--weight-column needs a table");
     return status == ROWFIT_OK ? drop_totals(&state->matrix, state->context, &state->options, error) : status;
 }
 

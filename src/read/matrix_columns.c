@@ -34,11 +34,11 @@ rf_earlier_columns rf_earlier_columns_of(const rowfit_input_options *options, ro
 
 rf_table_hints rf_matrix_hints(const rowfit_input_options *options, const rf_earlier_columns *earlier)
 {
-    return (rf_table_hints){
-        options->text_column || earlier->is_text ? RF_TEXT_COLUMNS : RF_ANY_COLUMNS,
-        {options->text_column, options->label_column, options->id_column, options->columns, options->drop_columns},
-        earlier->input,
-        .expected = earlier->numbers};
+    return (rf_table_hints){options->text_column || earlier->is_text ? RF_TEXT_COLUMNS : RF_ANY_COLUMNS,
+                            {options->text_column, options->label_column, options->id_column, options->columns,
+                             options->drop_columns, options->weight_column},
+                            earlier->input,
+                            .expected = earlier->numbers};
 }
 
 typedef struct {
@@ -75,6 +75,22 @@ static rowfit_status assign_by_flag(const binder *state, const char *flag, const
         state->is_feature[column] = role != RF_ROLE_IGNORED;
         assign(state, column, role);
     }
+    return ROWFIT_OK;
+}
+
+static rowfit_status assign_weights(const binder *state, rowfit_error *error)
+{
+    const rowfit_input_options *options = state->options;
+    const bool is_read = rf_input_reads_weights(options);
+    size_t column = state->columns->weight = RF_NO_COLUMN;
+    if (!options->weight_column)
+        return ROWFIT_OK;
+    const rowfit_status status = rf_column_find(&state->table->names, state->table->width, "weight-column",
+                                                rf_text(options->weight_column), &column, is_read ? error : NULL);
+    if (status != ROWFIT_OK)
+        return is_read ? status : ROWFIT_OK;
+    assign(state, column, is_read ? RF_ROLE_WEIGHT : RF_ROLE_IGNORED);
+    state->columns->weight = is_read ? column : RF_NO_COLUMN;
     return ROWFIT_OK;
 }
 
@@ -226,8 +242,10 @@ static rowfit_status bind_labels_and_ids(const binder *state, rowfit_error *erro
     if (status != ROWFIT_OK)
         return status;
     for (const rf_binding *own = roles; own < roles + RF_COUNT(roles); own++)
-        if (own->column != RF_NO_COLUMN && columns->roles[own->column] == RF_ROLE_TEXT)
-            return rf_fail(error, ROWFIT_E_OPTION, "--%s names the column that --text-column names", own->flag);
+        if (own->column != RF_NO_COLUMN &&
+            (columns->roles[own->column] == RF_ROLE_TEXT || own->column == columns->weight))
+            return rf_fail(error, ROWFIT_E_OPTION, "--%s names the column that --%s-column names", own->flag,
+                           rf_role_name(columns->roles[own->column]));
     columns->label = roles[0];
     columns->id = roles[1];
     find_row_names(state);
@@ -313,6 +331,8 @@ static void list_columns(rf_matrix_columns *columns, const rf_table *table)
         columns->texts[columns->text_count++] = columns->label.column;
     if (columns->id.column != RF_NO_COLUMN)
         columns->texts[columns->text_count++] = columns->id.column;
+    if (columns->weight != RF_NO_COLUMN)
+        columns->texts[columns->text_count++] = columns->weight;
     for (size_t column = 0; column < table->width; column++)
         for (size_t i = 0; columns->roles[column] >= RF_ROLE_NUMBER && columns->roles[column] <= RF_ROLE_LARGE_NUMBER &&
                            i < rf_table_numbers_in(table, column);
@@ -357,10 +377,12 @@ rowfit_status rf_matrix_columns_bind(rf_matrix_columns *columns, const rf_table 
     for (size_t column = 0; column < table->width; column++)
         most += rf_is_vector(rf_table_form(table, column)) ? table->forms[column].length : 0;
     columns->numbers = rf_alloc(most, sizeof *columns->numbers);
-    columns->texts = rf_alloc(all + 2, sizeof *columns->texts);
+    columns->texts = rf_alloc(all + 3, sizeof *columns->texts);
     rowfit_status status = state.is_feature && columns->roles && columns->numbers && columns->texts
-                               ? assign_by_flag(&state, "drop-columns", options->drop_columns, RF_ROLE_IGNORED, error)
+                               ? assign_weights(&state, error)
                                : rf_out_of_memory(error);
+    if (status == ROWFIT_OK)
+        status = assign_by_flag(&state, "drop-columns", options->drop_columns, RF_ROLE_IGNORED, error);
     if (status == ROWFIT_OK)
         status = assign_by_flag(&state, "text-column", options->text_column, RF_ROLE_TEXT, error);
     if (status == ROWFIT_OK)
@@ -417,6 +439,8 @@ rowfit_status rf_matrix_columns_record(const rf_matrix_columns *columns, const r
             (columns->roles[column] == RF_ROLE_IGNORED &&
              (by_number || is_transposed || may_come_back(columns, table, column))))
             status = rf_column_record(table, column, columns->roles[column], by_number, input, error);
+    if (status == ROWFIT_OK && columns->weight != RF_NO_COLUMN)
+        status = rf_column_record(table, columns->weight, RF_ROLE_IGNORED, by_number, input, error);
     const rf_binding roles[] = {columns->id, columns->label};
     for (const rf_binding *own = roles; own < roles + RF_COUNT(roles) && status == ROWFIT_OK; own++) {
         if (own->column != RF_NO_COLUMN && by_number &&

@@ -12,16 +12,23 @@ typedef struct {
     bool adds_numbers;          /* Other columns of numbers are read too. */
 } rf_earlier_columns;
 
+/* Only rows that are to be trained on have weights. In other data the column is passed over, and may be missing. */
+static inline bool rf_input_reads_weights(const rowfit_input_options *options)
+{
+    return options->weight_column && !options->training && (!options->model || options->goes_on);
+}
+
 rf_earlier_columns rf_earlier_columns_of(const rowfit_input_options *options, rowfit_content content);
 rf_table_hints rf_matrix_hints(const rowfit_input_options *options, const rf_earlier_columns *earlier);
 
 typedef struct {
     uint8_t *roles; /* An rf_role for each column, and for the spare ones. */
     size_t *numbers, number_count;
-    /* The columns that are read as text: so many of documents, of categories and of large numbers, and then the labels
-     * and the ids if there are any. */
+    /* The columns that are read as text: so many of documents, of categories and of large numbers, and then the labels,
+     * the ids and the weights if there are any. */
     size_t *texts, documents, categories, large, text_count;
     rf_binding label, id;
+    size_t weight;      /* Or RF_NO_COLUMN. */
     bool has_embedding; /* One vector is all the features, as it would be in any table with no flag. */
 } rf_matrix_columns;
 

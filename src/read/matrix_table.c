@@ -62,6 +62,17 @@ static rowfit_text take_item(const builder *own, size_t column, rowfit_text *res
     return all;
 }
 
+static rowfit_status add_weight(const builder *own, rowfit_text cell, rowfit_matrix *part, rowfit_error *error)
+{
+    float weight = 0;
+    const rowfit_status status = rf_cell_take(cell, own->columns->weight,
+                                              (rf_cell_rules){own->table->decimal_comma, true}, NULL, &weight, error);
+    if (status == ROWFIT_OK && !(weight >= 0))
+        return rf_fail(error, ROWFIT_E_INPUT, "a row's weight must be a number of 0 or more, not \"%s\"",
+                       rf_show(cell).text);
+    return status == ROWFIT_OK ? rf_array_add_row(&part->weights, (rowfit_vector){NULL, &weight, 1}, error) : status;
+}
+
 /* `texts` are the row's first, and its others follow RF_BATCH_ROWS apart. */
 static rowfit_status add_texts(const builder *own, const rowfit_text *texts, rowfit_matrix *part, rowfit_error *error)
 {
@@ -95,7 +106,8 @@ static rowfit_status add_texts(const builder *own, const rowfit_text *texts, row
     if (status == ROWFIT_OK && columns->id.column != RF_NO_COLUMN &&
         (status = rf_check_id(*texts, "row name", error)) == ROWFIT_OK)
         status = rf_list_add(&part->row_names, *texts, error);
-    return status;
+    texts += columns->id.column != RF_NO_COLUMN ? RF_BATCH_ROWS : 0;
+    return status == ROWFIT_OK && columns->weight != RF_NO_COLUMN ? add_weight(own, *texts, part, error) : status;
 }
 
 static rowfit_status add(void *data, size_t slot, rf_records *records, rowfit_error *error)
@@ -140,6 +152,7 @@ rowfit_status rf_matrix_table_start(const rf_table *table, const rowfit_input_op
     matrix->category_columns = columns->categories;
     matrix->numbers.columns = columns->number_count;
     matrix->remainders.columns = columns->large > 0 ? columns->number_count : 0;
+    matrix->weights.columns = columns->weight != RF_NO_COLUMN;
     if (table->names.count > 0 && !is_one_vector)
         status = name_numbers(table, columns, &matrix->column_names, error);
     if (status == ROWFIT_OK && by_number)

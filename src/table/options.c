@@ -99,7 +99,7 @@ static const rowfit_option rows[] = {
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(rowfit_input_options, weight_column),
      .value_name = "COLUMN",
-     .help = "what each event counts for"},
+     .help = "what each event, or each row in training, counts for"},
     {.name = "event-column",
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(rowfit_input_options, event_column),
@@ -188,8 +188,8 @@ void rowfit_input_options_init(rowfit_input_options *options, size_t size)
 bool rf_input_is_for_ratings(const rowfit_input_options *options)
 {
     return options->user_column || options->item_column || options->rating_column || options->time_column ||
-           options->weight_column || options->event_column || options->event_weights ||
-           options->date_order != ROWFIT_AUTO || options->values != ROWFIT_AUTO;
+           options->event_column || options->event_weights || options->date_order != ROWFIT_AUTO ||
+           options->values != ROWFIT_AUTO;
 }
 
 int64_t rf_input_version(const rowfit_input_options *options)

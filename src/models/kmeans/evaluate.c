@@ -64,17 +64,17 @@ rowfit_status rowfit_kmeans_evaluate(rowfit_context *context, const rowfit_model
     return status;
 }
 
-static rowfit_status answer(void *state, const rowfit_context *context, const rf_feature_rows *rows, double held,
-                            uint32_t *clusters, rowfit_error *error)
+static rowfit_status answer(void *state, const rf_judged_block *block, rowfit_error *error)
 {
     judging *job = state;
-    if (!rf_reserve(&job->fits, &job->capacity, rows->array.rows, sizeof *job->fits))
+    const size_t rows = block->rows->array.rows;
+    if (!rf_reserve(&job->fits, &job->capacity, rows, sizeof *job->fits))
         return rf_out_of_memory(error);
-    rf_kmeans_answers answers = {.fits = job->fits};
-    answers.labels = clusters;
-    const rowfit_status status = rf_kmeans_answer(job->kmeans, context, rows, held, &job->workspace, answers, error);
+    const rf_kmeans_answers answers = {.labels = block->answers, .fits = job->fits};
+    const rowfit_status status =
+        rf_kmeans_answer(job->kmeans, block->context, block->rows, block->held, &job->workspace, answers, error);
     if (status == ROWFIT_OK)
-        add_fits(job, rows->array.rows);
+        add_fits(job, rows);
     return status;
 }
 

@@ -251,6 +251,8 @@ rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *
     if (status == ROWFIT_OK)
         status = rf_kmeans_configure(kmeans, context, options, &state.data.start_matrix, &read, error);
     if (status == ROWFIT_OK)
+        status = rf_matrix_expect_unweighted(matrix, "k-means", error);
+    if (status == ROWFIT_OK)
         status = rf_features_configure(&kmeans->features, context, features, matrix, (size_t)kmeans->options.clusters,
                                        error);
     rf_fp_restore(mode);

@@ -3,8 +3,14 @@
 #include "cluster/collectives.h"
 #include "models/perceptron/model.h"
 
-static const rowfit_perceptron_options defaults = {
-    .size = sizeof defaults, .epochs = 10, .margin = ROWFIT_AUTO, .batch = ROWFIT_AUTO, .clip = ROWFIT_AUTO};
+static const rowfit_perceptron_options defaults = {.size = sizeof defaults,
+                                                   .epochs = 10,
+                                                   .margin = ROWFIT_AUTO,
+                                                   .batch = ROWFIT_AUTO,
+                                                   .clip = ROWFIT_AUTO,
+                                                   .calibrate = ROWFIT_AUTO,
+                                                   .multi_label = ROWFIT_AUTO,
+                                                   .balance = ROWFIT_AUTO};
 
 static const rowfit_option rows[] = {
     {.name = "epochs",
@@ -41,6 +47,27 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_perceptron_options, from),
      .value_name = "MODEL",
      .help = "start from this model's weights, features and labels"},
+    {.name = "calibrate",
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(rowfit_perceptron_options, calibrate),
+     .automatic = "yes",
+     .help = "learn probabilities, by a short extra fit"},
+    {.name = "multi-label",
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(rowfit_perceptron_options, multi_label),
+     .automatic = "no",
+     .help = "a row has any number of labels"},
+    {.name = "label-separator",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_perceptron_options, label_separator),
+     .value_name = "TEXT|space|none",
+     .automatic = "with --multi-label, from the labels",
+     .help = "what stands between a row's labels"},
+    {.name = "balance",
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(rowfit_perceptron_options, balance),
+     .automatic = "no",
+     .help = "give each label's rows the same weight together"},
     {0},
 };
 

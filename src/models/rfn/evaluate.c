@@ -61,10 +61,9 @@ rowfit_status rowfit_rfn_evaluate(rowfit_context *context, const char *device, c
 
 /* Rows are held until they outgrow the matrix of their products, which then takes their place. That depends on the
  * rows alone, and not on the blocks that they come in. */
-static rowfit_status hold_rows(void *state, const rowfit_context *context, const rf_feature_rows *rows, double held,
-                               uint32_t *answers, rowfit_error *error) // NOLINT(readability-non-const-parameter)
+static rowfit_status hold_rows(void *state, const rf_judged_block *block, rowfit_error *error)
 {
-    (void)answers;
+    const rf_feature_rows *rows = block->rows;
     judging *job = state;
     const size_t columns = job->held.columns,
                  products = job->sums.with_covariance ? columns * columns * sizeof(float) : 0;
@@ -82,8 +81,8 @@ static rowfit_status hold_rows(void *state, const rowfit_context *context, const
     }
     rf_row_buffer_release(&buffer);
     rf_application_hold(&job->application,
-                        held + (double)(rf_array_memory(&rows->array) + rf_array_memory(&job->held)));
-    return status == ROWFIT_OK ? rf_memory_check(context, job->application.held, "measuring the network", error)
+                        block->held + (double)(rf_array_memory(&rows->array) + rf_array_memory(&job->held)));
+    return status == ROWFIT_OK ? rf_memory_check(block->context, job->application.held, "measuring the network", error)
                                : status;
 }
 

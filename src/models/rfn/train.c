@@ -234,6 +234,8 @@ static rowfit_status configure(trainer *state, rowfit_context *context, const ch
     if (status == ROWFIT_OK)
         status = rf_rfn_options_resolve(&state->rfn->options, state->start.weights.matrix, error);
     if (status == ROWFIT_OK)
+        status = rf_matrix_expect_unweighted(state->data.given, "an RFN", error);
+    if (status == ROWFIT_OK)
         status = rf_features_configure(&state->rfn->features, context, features, state->data.given, 0, error);
     rf_fp_restore(mode);
     return status == ROWFIT_OK ? rowfit_device_open(context, device, &state->device, error) : status;

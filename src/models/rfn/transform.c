@@ -65,8 +65,10 @@ static rowfit_status convert(rowfit_context *context, const char *device, const 
                              const rowfit_matrix *matrix, bool reconstructs, rowfit_matrix **result,
                              rowfit_error *error)
 {
-    const rowfit_predictor_options options = {sizeof options, .top = ROWFIT_AUTO, .reconstruct = reconstructs,
-                                              .device = device};
+    rowfit_predictor_options options;
+    rowfit_predictor_options_init(&options, sizeof options);
+    options.reconstruct = reconstructs;
+    options.device = device;
     *result = NULL;
     const rowfit_status status = rf_model_expect(model, RF_RFN_KIND, error);
     return status == ROWFIT_OK ? rf_transform_matrix(context, model, &options, matrix, result, error) : status;

@@ -5,7 +5,9 @@
 #include "data/column_names.h"
 #include "data/unite.h"
 #include "models/perceptron/classifier/inherit.h"
+#include "models/perceptron/classifier/label_lists.h"
 #include "models/perceptron/classifier/labels.h"
+#include "models/perceptron/classifier/row_weights.h"
 #include "train/holdout.h"
 
 enum { DENSE_SAMPLE_ROWS = 4096, MOMENTS = 3 };
@@ -13,18 +15,43 @@ enum { DENSE_SAMPLE_ROWS = 4096, MOMENTS = 3 };
 /* Within these, no score comes near the ends of a float's range. */
 static const double longest_square = 1e24, least_mean_square = 1e-24;
 
-static rowfit_status drop_unlabelled(rf_classifier_data *data, rowfit_error *error)
+/* Settles the separator, and applies it. */
+static rowfit_status split_labels(rf_classifier_data *data, rf_classifier *classifier, rowfit_error *error)
 {
-    const rowfit_matrix *given = data->matrix = data->given;
+    const char **separator = &classifier->perceptron.options.label_separator;
+    const bool is_multi_label = rf_is_multi_label(classifier);
+    rowfit_status status = ROWFIT_OK;
+    data->matrix = data->given;
+    if (!*separator && (is_multi_label || !(data->from || data->is_version_1))) {
+        status = rf_separator_find(data->context, &data->given->labels, is_multi_label, separator, error);
+        if (*separator)
+            rf_say(data->context, ROWFIT_NOTE, "the labels are lists, with the separator \"%s\"", *separator);
+    }
+    rf_digest_text_keep(&classifier->separator, separator);
+    if (status != ROWFIT_OK || !(is_multi_label || *separator))
+        return status;
+    data->split = *data->given;
+    data->split.labels = (rf_words){0};
+    data->matrix = &data->split;
+    return rf_labels_split(data->given, *separator ? *separator : RF_NO_SEPARATOR,
+                           data->from ? &data->from->perceptron.labels : NULL, &data->split.labels, error);
+}
+
+/* To a multi-label model, a row with no label is one that lacks them all. */
+static rowfit_status drop_unlabelled(rf_classifier_data *data, bool is_multi_label, rowfit_error *error)
+{
+    const rowfit_matrix *given = data->matrix;
     uint64_t unlabelled = 0, ambiguous = 0;
-    rf_count_odd_rows(given, &unlabelled, &ambiguous);
+    rf_count_odd_rows(&given->labels, rf_matrix_rows(given), &unlabelled, &ambiguous);
     uint64_t all_unlabelled = unlabelled;
     rowfit_status status = rf_add_up(data->context, &all_unlabelled, 1, error);
     if (status != ROWFIT_OK || all_unlabelled == rf_matrix_all_rows(given))
         return status == ROWFIT_OK ? rf_no_labels(given->is_text, "the data", error) : status;
+    if (is_multi_label)
+        return ROWFIT_OK;
     rf_warn_count(data->context, NULL, "skipped ", unlabelled, "row", " with no label");
     rf_warn_count(data->context, NULL, "", ambiguous, "row",
-                  " with several labels: each epoch trains on the next in turn");
+                  " with several labels: each epoch trains on the next in turn; --multi-label learns them all");
     if (all_unlabelled == 0)
         return ROWFIT_OK;
     bool *marks = rf_alloc(rf_matrix_rows(given), sizeof *marks);
@@ -56,6 +83,8 @@ static rowfit_status learn_labels(rf_classifier_data *data, rf_strings *labels, 
         rf_strings_unite(data->context, &data->matrix->labels.strings, labels, &data->label_numbers, error);
     if (status != ROWFIT_OK)
         return status;
+    if (labels->count == 0)
+        return rf_no_labels(data->matrix->is_text, "the data outside the holdout", error);
     if (labels->count == 1)
         return rf_fail(error, ROWFIT_E_INPUT, "%s has only one label, \"%s\"; a classifier needs at least two",
                        data->holdout.matrix ? "the data outside the holdout" : "the data",
@@ -153,8 +182,10 @@ static rowfit_status gather_statistics(const rf_classifier_data *data, rf_percep
         statistics->magnitudes[feature] = (float)(scale * job.moments[MOMENTS * feature + 1]);
         statistics->squares[feature] = (float)(scale * job.moments[MOMENTS * feature + 2]);
     }
-    for (size_t row = 0; row < rows->rows && status == ROWFIT_OK; row++)
-        statistics->label_counts[rf_classifier_gold(data, row, 0)]++;
+    for (size_t row = 0; row < rows->rows && status == ROWFIT_OK; row++) {
+        const uint32_t gold = rf_classifier_gold(data, row, 0); /* Rows with none count for each label in turn. */
+        statistics->label_counts[gold != RF_NO_LABEL ? gold : (job.first + row) % statistics->labels]++;
+    }
     rf_row_buffer_release(&job.workspace);
     free(job.moments);
     return status == ROWFIT_OK ? rf_add_up(data->context, statistics->label_counts, statistics->labels, error) : status;
@@ -189,7 +220,9 @@ rowfit_status rf_classifier_data_prepare(rf_classifier_data *data, rf_classifier
 {
     const rowfit_perceptron_options *options = &classifier->perceptron.options;
     rf_features *features = &classifier->features;
-    rowfit_status status = drop_unlabelled(data, error);
+    rowfit_status status = split_labels(data, classifier, error);
+    if (status == ROWFIT_OK)
+        status = drop_unlabelled(data, rf_is_multi_label(classifier), error);
     if (status == ROWFIT_OK && options->holdout > 0) {
         status = rf_holdout_split(data->matrix, data->context, options->seed, options->holdout, &data->kept,
                                   &data->held, error);
@@ -198,6 +231,8 @@ rowfit_status rf_classifier_data_prepare(rf_classifier_data *data, rf_classifier
     }
     if (status == ROWFIT_OK)
         status = learn_labels(data, &classifier->perceptron.labels, error);
+    if (status == ROWFIT_OK)
+        status = rf_classifier_weigh_rows(data, classifier->perceptron.labels.count, options->balance == 1, error);
     if (status == ROWFIT_OK && !data->from && !data->is_version_1)
         status = rf_features_enrich(features, data->context, data->matrix, classifier->perceptron.labels.count, error);
     if (status == ROWFIT_OK && data->from)
@@ -231,6 +266,8 @@ void rf_classifier_data_release(rf_classifier_data *data)
     rf_matrix_release(&data->labelled);
     rf_matrix_release(&data->kept);
     rf_matrix_release(&data->held);
+    rf_words_release(&data->split.labels);
+    free(data->weights);
     free(data->label_numbers);
     free(data->old_features);
 }

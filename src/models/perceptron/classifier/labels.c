@@ -6,10 +6,9 @@
 
 enum { FEW_LABELS = 1024 };
 
-void rf_count_odd_rows(const rowfit_matrix *matrix, uint64_t *unlabelled, uint64_t *ambiguous)
+void rf_count_odd_rows(const rf_words *labels, size_t rows, uint64_t *unlabelled, uint64_t *ambiguous)
 {
-    const rf_words *labels = &matrix->labels;
-    *unlabelled = rf_matrix_rows(matrix);
+    *unlabelled = rows;
     *ambiguous = 0;
     for (size_t row = 0; row < labels->rows; row++) {
         size_t begin = labels->starts[row], end = labels->starts[row + 1], same = begin;

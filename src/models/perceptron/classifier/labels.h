@@ -5,7 +5,7 @@
 #include "data/matrix.h"
 
 /* Counts the rows of this process that have no label, and those that have several different ones. */
-void rf_count_odd_rows(const rowfit_matrix *matrix, uint64_t *unlabelled, uint64_t *ambiguous);
+void rf_count_odd_rows(const rf_words *labels, size_t rows, uint64_t *unlabelled, uint64_t *ambiguous);
 
 /* The error for data in which no row has a label. `what` is such as "the data". */
 rowfit_status rf_no_labels(bool is_text, const char *what, rowfit_error *error);

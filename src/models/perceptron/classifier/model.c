@@ -1,16 +1,22 @@
 #include "models/perceptron/classifier/model.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 #define BIASES "biases"
 #define MARGIN_EPOCHS "margin_epochs"
 #define STOP_WORDS "stop_words"
+#define TEMPERATURE "temperature"
+#define THRESHOLD "threshold"
+#define CURVE "probability_curve"
 
 static void destroy(rowfit_model *model)
 {
     rf_classifier *classifier = (rf_classifier *)model;
     rf_perceptron_release(&classifier->perceptron);
     rf_features_release(&classifier->features);
+    rf_array_release(&classifier->curve);
     free(classifier);
 }
 
@@ -52,6 +58,12 @@ static void add_tensors(rf_classifier *classifier)
         rf_model_add_vector(model, MARGIN_EPOCHS, ROWFIT_U64, &classifier->margin_epochs, 1);
     if (classifier->keeps_stop_words)
         rf_model_add_strings(model, STOP_WORDS, &classifier->features.stop_tokens);
+    if (classifier->temperature > 0)
+        rf_model_add_vector(model, TEMPERATURE, ROWFIT_F32, &classifier->temperature, 1);
+    if (rf_is_multi_label(classifier))
+        rf_model_add_vector(model, THRESHOLD, ROWFIT_F32, &classifier->threshold, 1);
+    if (classifier->curve.rows > 0)
+        rf_model_add_dense(model, CURVE, &classifier->curve);
 }
 
 static int compare_texts(const void *first, const void *second)
@@ -105,6 +117,40 @@ static rowfit_status load_margin_epochs(rf_classifier *classifier, const rf_mode
                : status;
 }
 
+static rowfit_status load_above(const rf_model_file *file, const char *name, float floor, float *value,
+                                rowfit_error *error)
+{
+    rowfit_model wanted = {0};
+    rf_model_add_vector(&wanted, name, ROWFIT_F32, value, 1);
+    const rowfit_status status = rf_model_file_copy_all(file, &wanted, error);
+    return status == ROWFIT_OK && !(isfinite(*value) && *value > floor) ? rf_model_file_inconsistent(file, name, error)
+                                                                        : status;
+}
+
+static rowfit_status load_curve(rf_array *curve, const rf_model_file *file, rowfit_error *error)
+{
+    rowfit_tensor tensor = {.name = CURVE, .dtype = ROWFIT_F32, .dimensions = 2};
+    rowfit_status status = rf_model_file_find(file, &tensor, error);
+    *curve = (rf_array){.rows = tensor.shape[0], .columns = 2};
+    if (status == ROWFIT_OK)
+        status = rf_model_file_dense(file, CURVE, curve, error);
+    bool is_sound = curve->rows > 0;
+    for (size_t knot = 0; knot < curve->rows && status == ROWFIT_OK; knot++) {
+        const float *own = curve->values + 2 * knot;
+        is_sound &= isfinite(own[0]) && own[1] >= 0 && own[1] <= 1 && (knot == 0 || own[0] >= own[-2]);
+    }
+    return status == ROWFIT_OK && !is_sound ? rf_model_file_inconsistent(file, CURVE, error) : status;
+}
+
+static rowfit_status load_calibration(rf_classifier *classifier, const rf_model_file *file, rowfit_error *error)
+{
+    const bool is_calibrated = classifier->perceptron.options.calibrate == 1;
+    if (!rf_is_multi_label(classifier))
+        return is_calibrated ? load_above(file, TEMPERATURE, FLT_MIN, &classifier->temperature, error) : ROWFIT_OK;
+    const rowfit_status status = load_above(file, THRESHOLD, -INFINITY, &classifier->threshold, error);
+    return status == ROWFIT_OK && is_calibrated ? load_curve(&classifier->curve, file, error) : status;
+}
+
 static rowfit_status load(const rf_model_file *file, rowfit_model **model, rowfit_error *error)
 {
     rf_classifier *classifier = rf_classifier_create();
@@ -113,6 +159,9 @@ static rowfit_status load(const rf_model_file *file, rowfit_model **model, rowfi
     rf_perceptron *perceptron = &classifier->perceptron;
     *model = &perceptron->base;
     rowfit_status status = rf_perceptron_load_labels(perceptron, file, RF_MAX_LABELS, error);
+    rf_digest_text_keep(&classifier->separator, &perceptron->options.label_separator);
+    if (status == ROWFIT_OK)
+        status = load_calibration(classifier, file, error);
     if (status == ROWFIT_OK)
         status = rf_features_load(&classifier->features, file, *model, error);
     if (status == ROWFIT_OK)
@@ -142,6 +191,6 @@ const rf_model_class rf_classifier_class = {
     load,
     &rf_classifier_predict_task,
     .parts = &labels,
-    .evaluate_options = (const char *const[]){"labels", NULL},
+    .evaluate_options = (const char *const[]){"labels", "label-separator", NULL},
     .evaluate = rf_classifier_evaluate_files,
 };

@@ -1,140 +1,156 @@
-#include "models/perceptron/classifier/predict.h"
-
+/* A classifier's answers: the best labels or, from a multi-label model, those that pass its threshold. */
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/threads.h"
-#include "models/perceptron/budget.h"
-
-enum { BLOCK_ROWS = 16, PIECE_ROWS = 512, CELLS_PER_THREAD = 1 << 14 };
-
-void rf_classifier_biases(const rf_weight_table *table, float scale, float *biases)
-{
-    const size_t labels = table->full.columns;
-    const float *row = rf_weight_table_row(table, table->full.rows - 1).weights;
-    for (size_t label = 0; label < labels; label++)
-        biases[label] = scale * row[label];
-    for (size_t label = labels, width = rf_dense_stride(labels); label < width; label++)
-        biases[label] = -INFINITY;
-}
-
-typedef struct {
-    const rf_label_scorer *scorer;
-    const rf_array *rows;
-    size_t top, block_rows;
-    size_t width, expanded; /* The floats of a row's scores, and those that reading it takes. */
-    const rf_workspace *workspace;
-    uint32_t *labels;
-    float *scores;
-    atomic_bool overflows;
-} ranking;
-
-static void rank_row(ranking *job, const rf_kernels *kernels, size_t row, float *sums, const float *biases)
-{
-    for (size_t at = row * job->top; at < (row + 1) * job->top; at++) {
-        rf_top top;
-        kernels->best_of_rows(sums, 1, job->width, biases, &top);
-        if (!isfinite(top.best))
-            job->overflows = true;
-        job->labels[at] = top.place;
-        if (job->scores)
-            job->scores[at] = top.best + 0; /* Adding 0 leaves no -0. */
-        sums[top.place] = -INFINITY;
-    }
-}
-
-static void rank_piece(void *argument, size_t piece, size_t worker)
-{
-    ranking *job = argument;
-    const rf_kernels *kernels = rf_kernels_for(job->scorer->context->isa);
-    const size_t end = RF_MIN((piece + 1) * PIECE_ROWS, job->rows->rows);
-    float *biases = rf_workspace_of(job->workspace, worker), *sums = biases + job->width;
-    float *expanded = sums + job->block_rows * job->width;
-    rf_classifier_biases(job->scorer->table, job->scorer->bias_scale, biases);
-
-    for (size_t first = piece * PIECE_ROWS; first < end; first += job->block_rows) {
-        rowfit_vector lists[BLOCK_ROWS];
-        size_t count = RF_MIN(end - first, job->block_rows);
-        for (size_t i = 0; i < count; i++)
-            lists[i] = rf_array_read_unpadded(job->rows, first + i, expanded + i * job->expanded);
-        rf_weight_table_sum(job->scorer->table, kernels, lists, count, sums);
-        for (size_t i = 0; i < count; i++)
-            rank_row(job, kernels, first + i, sums + i * job->width, biases);
-    }
-}
-
-rowfit_status rf_classifier_rank(const rf_label_scorer *scorer, const rf_array *rows, size_t top,
-                                 rf_workspace *workspace, uint32_t *labels, float *scores, rowfit_error *error)
-{
-    ranking job = {scorer,
-                   rows,
-                   top,
-                   RF_MIN(rows->rows, BLOCK_ROWS),
-                   rf_dense_stride(scorer->table->full.columns),
-                   rows->embedded ? rf_dense_stride(rows->columns) : 0,
-                   .workspace = workspace};
-    job.labels = labels;
-    job.scores = scores;
-    const size_t pieces = rf_divide_up(rows->rows, PIECE_ROWS);
-    const size_t each = (job.width + job.block_rows * (job.width + job.expanded)) * sizeof(float);
-    const double held = scorer->held + (double)rf_array_memory(rows) + 8.0 * (double)rows->rows * (double)top;
-    size_t threads = RF_MIN(rf_threads_for(scorer->context, rf_array_cells(rows), CELLS_PER_THREAD), pieces);
-    const rowfit_status status = rf_threads_within(scorer->context, held, (double)each, "classifying", &threads, error);
-    if (status != ROWFIT_OK)
-        return status;
-    if (!rf_workspace_reserve(workspace, threads, each))
-        return rf_out_of_memory(error);
-
-    rf_parallel(threads, pieces, rank_piece, &job);
-    return job.overflows ? rf_fail(error, ROWFIT_E_LIMIT,
-                                   "a score is too large for a float; is the data on the scale of training?")
-                         : ROWFIT_OK;
-}
-
-rowfit_status rf_classifier_scorer(const rowfit_context *context, const rowfit_model *model, double held,
-                                   rf_label_scorer *scorer, rowfit_error *error)
-{
-    const rf_perceptron *perceptron = (const rf_perceptron *)model;
-    *scorer = (rf_label_scorer){context, NULL, 1, &perceptron->labels,
-                                held + rf_classifier_memory((const rf_classifier *)model)};
-    return rf_perceptron_table(perceptron, context, &scorer->table, error);
-}
+#include "models/perceptron/classifier/explain.h"
 
 enum { LABEL, SCORE };
 
+typedef struct {
+    const rf_classifier *classifier;
+    rf_results *results;
+    bool chooses_labels; /* A row has as many as pass the threshold. */
+    bool has_scores, has_probabilities;
+    double min_probability; /* Or ROWFIT_AUTO. */
+    rf_slices slices;
+    uint32_t *candidates;
+    rf_explainer explainer;
+} answering;
+
+/* One that no label has in it, if there is such. */
+static char joiner_of(const rf_classifier *classifier)
+{
+    const rf_strings *labels = &classifier->perceptron.labels;
+    const char *own = classifier->perceptron.options.label_separator, *choice = ",|;";
+    if (own && strlen(own) == 1)
+        return own[0];
+    while (choice[1] && memchr(labels->bytes, *choice, labels->offsets[labels->count]))
+        choice++;
+    return *choice;
+}
+
 static rowfit_status prepare(rowfit_predictor *predictor, rowfit_error *error)
 {
-    (void)error;
-    const rf_strings *labels = &((const rf_perceptron *)predictor->model)->labels;
-    const bool is_list = predictor->options.top != ROWFIT_AUTO;
+    const rowfit_predictor_options *options = &predictor->options;
+    const rf_classifier *classifier = (const rf_classifier *)predictor->model;
+    const rf_strings *labels = &classifier->perceptron.labels;
+    const bool has_top = options->top != ROWFIT_AUTO, is_list = has_top || rf_is_multi_label(classifier);
     rf_results *results = &predictor->results;
-    results->shown.width = is_list ? RF_MIN((size_t)predictor->options.top, labels->count) : 1;
+    answering *own = predictor->state;
+    *own = (answering){classifier,
+                       results,
+                       is_list && !has_top,
+                       has_top || options->scores,
+                       options->probabilities,
+                       .min_probability = options->min_probability};
+    if (!rf_has_probabilities(classifier) && (own->has_probabilities || own->min_probability >= 0))
+        return rf_fail(error, ROWFIT_E_OPTION,
+                       "the model has no probabilities: it was trained with --no-calibrate, or by rowfit 0.1");
+    if (own->chooses_labels && !(own->candidates = rf_alloc(labels->count, sizeof *own->candidates)))
+        return rf_out_of_memory(error);
+
+    results->shown.width = has_top ? RF_MIN((size_t)options->top, labels->count) : 1;
+    results->shown.separator = (char)(own->chooses_labels ? joiner_of(classifier) : 0);
     rf_results_add(results, "label", is_list ? "labels" : NULL, ROWFIT_RESULT_TEXT);
     rf_results_point(results, LABEL, rf_list_view(labels), NULL);
-    if (is_list || predictor->options.scores)
+    if (own->has_scores)
         rf_results_add(results, "score", is_list ? "scores" : NULL, ROWFIT_RESULT_FLOAT32);
+    if (own->has_probabilities)
+        rf_results_add(results, "probability", is_list ? "probabilities" : NULL, ROWFIT_RESULT_FLOAT32);
+    if (options->explain)
+        rf_explainer_start(&own->explainer, results, is_list);
     return ROWFIT_OK;
+}
+
+static void release(void *state)
+{
+    answering *own = state;
+    free(own->slices.workspace.bytes);
+    free(own->slices.scores);
+    free(own->candidates);
+    rf_explainer_release(&own->explainer);
+}
+
+static void put(const answering *own, size_t at, uint32_t label, float score, double probability)
+{
+    ((uint32_t *)rf_results_values(own->results, LABEL))[at] = label;
+    if (own->has_scores)
+        ((float *)rf_results_values(own->results, SCORE))[at] = score + 0; /* Adding 0 leaves no -0. */
+    if (own->has_probabilities)
+        ((float *)rf_results_values(own->results, SCORE + own->has_scores))[at] = (float)probability;
+}
+
+/* As it is shown. */
+static bool is_too_unlikely(const answering *own, double probability)
+{
+    return (float)probability < (float)own->min_probability;
+}
+
+static void rank_row(void *state, size_t row, rf_label_scores scores)
+{
+    const answering *own = state;
+    const size_t width = own->results->shown.width;
+    const bool needs_probabilities = own->has_probabilities || own->min_probability > 0;
+    const rf_softmax softmax = needs_probabilities ? rf_softmax_of(own->classifier, scores.values) : (rf_softmax){0};
+    for (size_t at = row * width; at < (row + 1) * width; at++) {
+        const rf_top top = rf_best_label(scores);
+        const double probability = needs_probabilities ? rf_probability(&softmax, top.best) : 1;
+        put(own, at, is_too_unlikely(own, probability) ? RF_ABSENT : top.place, top.best, probability);
+        scores.values[top.place] = -INFINITY;
+    }
+}
+
+/* The candidates are kept in order as they come: a row has few. */
+static rowfit_status choose_labels(void *state, size_t row, const float *scores, rowfit_error *error)
+{
+    const answering *own = state;
+    const rf_classifier *classifier = own->classifier;
+    const rf_softmax softmax = {classifier, 0, 0};
+    size_t count = 0, first = 0;
+    for (uint32_t label = 0; label < classifier->perceptron.labels.count; label++) {
+        if (own->min_probability >= 0 ? is_too_unlikely(own, rf_probability(&softmax, scores[label]))
+                                      : scores[label] <= classifier->threshold)
+            continue;
+        size_t at = count++;
+        for (; at > 0 && scores[own->candidates[at - 1]] < scores[label]; at--)
+            own->candidates[at] = own->candidates[at - 1];
+        own->candidates[at] = label;
+    }
+    const rowfit_status status = rf_results_extend(own->results, row, count, &first, error);
+    for (size_t i = 0; i < count && status == ROWFIT_OK; i++) {
+        const uint32_t label = own->candidates[i];
+        put(own, first + i, label, scores[label], own->has_probabilities ? rf_probability(&softmax, scores[label]) : 0);
+    }
+    return status;
 }
 
 static rowfit_status answer(rowfit_predictor *predictor, const rowfit_context *context, const rf_feature_rows *rows,
                             double held, rowfit_error *error)
 {
-    const rf_results *results = &predictor->results;
+    answering *own = predictor->state;
+    const rf_array *array = &rows->array;
     rf_label_scorer scorer;
-    const rowfit_status status = rf_classifier_scorer(context, predictor->model, held, &scorer, error);
-    return status == ROWFIT_OK
-               ? rf_classifier_rank(&scorer, &rows->array, results->shown.width, &predictor->workspace,
-                                    rf_results_values(results, LABEL), rf_results_values(results, SCORE), error)
+    rowfit_status status = rf_classifier_scorer(context, predictor->model, held, &scorer, error);
+    if (status == ROWFIT_OK && !own->chooses_labels)
+        status = rf_classifier_score(&scorer, &(const rf_scoring){array, {0, array->rows}, NULL, rank_row, own},
+                                     &own->slices.workspace, error);
+    else if (status == ROWFIT_OK && (status = rf_results_begin_lists(own->results, array->rows, error)) == ROWFIT_OK)
+        status = rf_classifier_score_in_order(&scorer, array, &own->slices, choose_labels, own, error);
+    return status == ROWFIT_OK && predictor->options.explain
+               ? rf_explain(&own->explainer, predictor, &scorer, array, error)
                : status;
 }
 
-const rf_task_class rf_classifier_predict_task = {(const char *const[]){"scores", "top", NULL}, .prepare = prepare,
-                                                  .rows = answer};
+const rf_task_class rf_classifier_predict_task = {
+    (const char *const[]){"scores", "top", "probabilities", "min-probability", "explain", "reasons", NULL},
+    sizeof(answering), prepare, release, .rows = answer};
 
 static rowfit_status create_predictor(rowfit_context *context, const rowfit_model *model, size_t top, bool has_output,
                                       rowfit_predictor **predictor, rowfit_error *error)
 {
-    const rowfit_predictor_options options = {sizeof options, .top = (int64_t)top};
+    rowfit_predictor_options options;
+    rowfit_predictor_options_init(&options, sizeof options);
+    options.top = (int64_t)top;
     const rowfit_status status = rf_model_expect(model, RF_CLASSIFIER_KIND, error);
     if (status != ROWFIT_OK)
         return status;

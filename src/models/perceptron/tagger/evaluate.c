@@ -154,6 +154,18 @@ rowfit_status rowfit_tagger_evaluate(rowfit_context *context, const rowfit_model
                                  evaluation);
 }
 
+static rowfit_status report_on(const rowfit_evaluation *evaluation, rowfit_report *report, rowfit_error *error)
+{
+    rf_report_real(report, "accuracy", evaluation->accuracy);
+    if (evaluation->is_of_spans) {
+        rf_report_real(report, "f1", evaluation->f1);
+        rf_report_real(report, "precision", evaluation->precision);
+        rf_report_real(report, "recall", evaluation->recall);
+    }
+    rf_report_real(report, "macro_f1", evaluation->macro_f1);
+    return rf_evaluation_report(evaluation, "tokens", "tag", report, error);
+}
+
 rowfit_status rf_tagger_evaluate_files(const rf_model_files *files, const rowfit_evaluate_options *options,
                                        rowfit_report *report, rowfit_error *error)
 {
@@ -163,7 +175,7 @@ rowfit_status rf_tagger_evaluate_files(const rf_model_files *files, const rowfit
     rowfit_status status =
         rf_sentences_stream(files->context, files->paths, files->count, &files->input, judge_sentences, &job, error);
     if ((status = finish(&job, status, &evaluation, error)) == ROWFIT_OK)
-        status = rf_evaluation_report(evaluation, "tokens", "tag", report, error);
+        status = report_on(evaluation, report, error);
     rowfit_evaluation_free(evaluation);
     return status;
 }

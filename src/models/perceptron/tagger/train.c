@@ -264,6 +264,11 @@ static rowfit_status configure(trainer *state, const rowfit_perceptron_options *
     if (status == ROWFIT_OK)
         status = rf_perceptron_configure(&state->tagger->perceptron, data->context, options, &from, read, error);
     data->from = (const rf_tagger *)from;
+    const rowfit_perceptron_options *own = &state->tagger->perceptron.options;
+    if (status == ROWFIT_OK && (own->calibrate != ROWFIT_AUTO || own->multi_label != ROWFIT_AUTO ||
+                                own->balance != ROWFIT_AUTO || own->label_separator))
+        return rf_fail(error, ROWFIT_E_OPTION,
+                       "--calibrate, --multi-label, --label-separator and --balance are for a classifier");
     return status == ROWFIT_OK ? rf_tagger_data_configure(data, state->tagger, templates, error) : status;
 }
 

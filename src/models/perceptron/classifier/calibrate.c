@@ -1,0 +1,156 @@
+#include "models/perceptron/classifier/calibrate.h"
+
+#include "base/random.h"
+#include "models/perceptron/classifier/held_out.h"
+#include "models/perceptron/classifier/scores.h"
+
+enum {
+    FOLDS = 5,
+    ENOUGH_ROWS = 200, /* With fewer held out, the next fold is too. */
+    MOST_ROWS = 10000,
+    MOST_SCORES = 1 << 22,
+    FEWEST_EPOCHS = 5,
+};
+
+typedef struct {
+    rf_classifier_fit fit;
+    rowfit_perceptron_options options;
+    float scale; /* From this fit's scores to the model's. */
+    bool may_abandon;
+    rf_shuffle shuffle;
+    size_t most_rows; /* Of a fold. */
+    float *weights;
+    uint32_t *picks; /* This process's rows of the fold. */
+    size_t pick_count;
+    float *records;
+    rf_held_out held;
+    size_t capacity;
+} calibration;
+
+static void pick_rows(calibration *job, size_t fold)
+{
+    const rf_classifier_data *data = job->fit.data;
+    job->pick_count = 0;
+    for (size_t row = 0; row < data->rows.array.rows; row++) {
+        const uint32_t place = rf_shuffle_place(&job->shuffle, (uint32_t)(data->matrix->shard.first + row));
+        job->weights[row] = data->weights ? data->weights[row] : 1;
+        if (place % FOLDS == fold && place / FOLDS < job->most_rows && job->weights[row] > 0) {
+            job->picks[job->pick_count++] = (uint32_t)row;
+            job->weights[row] = 0;
+        }
+    }
+}
+
+static void record_row(void *argument, size_t place, rf_label_scores scores)
+{
+    const calibration *job = argument;
+    const rf_classifier_data *data = job->fit.data;
+    const rf_words *labels = &data->matrix->labels;
+    const size_t row = job->picks[place];
+    const rf_held_row own = rf_held_row_at(&(const rf_held_out){job->records, job->pick_count, scores.count}, place);
+    for (size_t label = 0; label < scores.count; label++)
+        own.scores[label] = job->scale * scores.values[label];
+    for (size_t at = labels->starts[row]; at < labels->starts[row + 1]; at++)
+        own.has_label[data->label_numbers[labels->numbers[at]]] = true;
+    *own.weight = data->weights ? data->weights[row] : 1;
+}
+
+static rowfit_status score_picks(calibration *job, rowfit_error *error)
+{
+    const rf_classifier_data *data = job->fit.data;
+    rowfit_status status = rf_classifier_fit_start(&job->fit, error);
+    for (int64_t epoch = 0; epoch < job->options.epochs && status == ROWFIT_OK; epoch++)
+        status = rf_classifier_fit_epoch(&job->fit, &(rf_step){.index = epoch, .may_abandon = job->may_abandon}, error);
+    if (status == ROWFIT_OK)
+        status = rf_learning_average(&job->fit.learning, error);
+    if (status != ROWFIT_OK)
+        return status;
+    if (!(job->records = rf_alloc(job->pick_count, rf_held_row_bytes(job->held.labels))))
+        return rf_out_of_memory(error);
+
+    const rf_label_scorer scorer = {data->context, &job->fit.learning.means, job->fit.bias_scale, job->fit.classifier,
+                                    0};
+    rf_workspace workspace = {0};
+    status = rf_classifier_score(
+        &scorer, &(const rf_scoring){&data->rows.array, {0, job->pick_count}, job->picks, record_row, job}, &workspace,
+        error);
+    free(workspace.bytes);
+    return status;
+}
+
+/* Every process gets all of the fold's rows, in their order. */
+static rowfit_status hold_out(calibration *job, size_t fold, rowfit_error *error)
+{
+    const size_t bytes = rf_held_row_bytes(job->held.labels);
+    rf_gathered all = {0};
+    pick_rows(job, fold);
+    rowfit_status status = score_picks(job, error);
+    rf_classifier_fit_release(&job->fit);
+    if (status == ROWFIT_OK)
+        status = rf_gather(job->fit.data->context, job->records, job->pick_count, bytes, &all, error);
+    if (status == ROWFIT_OK && !rf_reserve(&job->held.records, &job->capacity, job->held.rows + all.count, bytes))
+        status = rf_out_of_memory(error);
+    if (status == ROWFIT_OK && all.count > 0) {
+        memcpy((char *)job->held.records + job->held.rows * bytes, all.items, all.count * bytes);
+        job->held.rows += all.count;
+    }
+    rf_gathered_release(&all);
+    free(job->records);
+    job->records = NULL;
+    return status;
+}
+
+/* The old model's calibration holds while at least half of the rows are its own. */
+static bool keeps_calibration(const rf_classifier_data *data)
+{
+    return data->from && rf_has_probabilities(data->from) &&
+           (double)rf_matrix_all_rows(data->matrix) <= rf_statistics_examples(&data->from->perceptron.statistics);
+}
+
+static rowfit_status inherit(rf_classifier *classifier, const rf_classifier *old, rowfit_error *error)
+{
+    classifier->temperature = old->temperature;
+    classifier->threshold = old->threshold;
+    classifier->curve.columns = old->curve.columns;
+    return old->curve.rows > 0 ? rf_array_append(&classifier->curve, &old->curve, error) : ROWFIT_OK;
+}
+
+rowfit_status rf_classifier_calibrate(rf_classifier *classifier, const rf_classifier_fit *trained,
+                                      bool margin_is_automatic, bool may_abandon, rowfit_error *error)
+{
+    const rf_classifier_data *data = trained->data;
+    if (keeps_calibration(data))
+        return inherit(classifier, data->from, error);
+    const size_t rows = data->rows.array.rows, labels = classifier->perceptron.labels.count;
+    const rf_stream stream = {trained->options->seed, RF_DRAW_CALIBRATION_ROWS, 0};
+    calibration job = {*trained,
+                       *trained->options,
+                       1,
+                       may_abandon,
+                       rf_shuffle_of(stream, rf_matrix_all_rows(data->matrix)),
+                       RF_MIN(MOST_ROWS, MOST_SCORES / labels),
+                       rf_alloc(rows, sizeof *job.weights),
+                       rf_alloc(MOST_ROWS, sizeof *job.picks),
+                       .held.labels = labels};
+    job.fit.options = &job.options;
+    job.fit.weights = job.weights;
+    const int64_t short_epochs = RF_MAX(job.options.epochs / 2, FEWEST_EPOCHS);
+    if (margin_is_automatic && !data->from && job.options.epochs > short_epochs) {
+        job.scale = (float)job.options.epochs / (float)short_epochs;
+        job.options.epochs = short_epochs;
+        job.options.margin /= job.scale;
+    }
+
+    rowfit_status status = job.weights && job.picks ? ROWFIT_OK : rf_out_of_memory(error);
+    for (size_t fold = 0; fold < FOLDS && job.held.rows < RF_MIN(ENOUGH_ROWS, job.most_rows) && status == ROWFIT_OK;
+         fold++)
+        status = hold_out(&job, fold, error);
+    if (status == ROWFIT_OK && rf_is_multi_label(classifier))
+        status = rf_fit_curve(&job.held, classifier, error);
+    else if (status == ROWFIT_OK)
+        classifier->temperature = rf_fit_temperature(&job.held);
+    free(job.weights);
+    free(job.picks);
+    free(job.held.records);
+    return status;
+}

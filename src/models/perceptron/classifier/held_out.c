@@ -1,0 +1,171 @@
+/* As in Platt's scaling, the targets stop short of 0 and 1 by about one row, so that a few rows which are all right do
+ * not make every answer certain. */
+#include "models/perceptron/classifier/held_out.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+#include "models/perceptron/classifier/scores.h"
+
+enum { MOST_ROUNDS = 50 };
+
+/* Bounds on the slope, which is one over the temperature, in units of the scores' own spread. */
+static const double least_slope = 1e-2, greatest_slope = 1e3, tolerance = 1e-3;
+
+/* The mean distance of a score below its row's best, or 1 if there is none. */
+static double spread_of(const rf_held_out *held)
+{
+    double sum = 0;
+    for (size_t row = 0; row < held->rows; row++) {
+        const float *scores = rf_held_row_at(held, row).scores;
+        double best = -INFINITY, total = 0;
+        for (size_t label = 0; label < held->labels; label++) {
+            best = RF_MAX(best, scores[label]);
+            total += scores[label];
+        }
+        sum += best - total / (double)held->labels;
+    }
+    return sum > 1e-30 * (double)held->rows ? RF_MIN(sum / (double)held->rows, 1e30) : 1;
+}
+
+/* The first two derivatives of a loss. */
+typedef struct {
+    double first, second;
+} derivatives;
+
+/* Of several labels, the row's is the one that scores best. */
+static void add_softmax_loss(rf_held_row row, size_t labels, double slope, double doubt, derivatives *sums)
+{
+    double best = -INFINITY, gold = -INFINITY, plain = 0, total = 0, mean = 0, square = 0;
+    for (size_t label = 0; label < labels; label++) {
+        best = RF_MAX(best, row.scores[label]);
+        gold = row.has_label[label] ? RF_MAX(gold, row.scores[label]) : gold;
+    }
+    for (size_t label = 0; label < labels; label++) {
+        const double score = row.scores[label] - best, odds = rf_exp_below_1(slope * score);
+        plain += score;
+        total += odds;
+        mean += odds * score;
+        square += odds * score * score;
+    }
+    mean /= total;
+    sums->first += *row.weight * (mean - (1 - doubt) * (gold - best) - doubt * plain / (double)labels);
+    sums->second += *row.weight * (square / total - mean * mean);
+}
+
+/* The loss is convex in the slope. Newton's steps are kept within bounds that close in on its least. */
+float rf_fit_temperature(const rf_held_out *held)
+{
+    const double spread = spread_of(held);
+    double low = least_slope / spread, high = greatest_slope / spread, slope = 4 / spread;
+    for (size_t round = 0; round < MOST_ROUNDS; round++) {
+        derivatives sums = {0};
+        for (size_t row = 0; row < held->rows; row++)
+            add_softmax_loss(rf_held_row_at(held, row), held->labels, slope, 2 / ((double)held->rows + 2), &sums);
+        *(sums.first > 0 ? &high : &low) = slope;
+        const double newton = sums.second > 0 ? slope - sums.first / sums.second : 0, before = slope;
+        slope = newton >= low && newton <= high ? newton : sqrt(low * high);
+        if (fabs(slope - before) < tolerance * slope)
+            break;
+    }
+    return (float)(1 / slope);
+}
+
+/* A key that orders by any finite score, and then by its place among all rows' scores. */
+static uint64_t key_of(float score, size_t place)
+{
+    uint32_t bits = 0;
+    score += 0; /* Not -0. */
+    memcpy(&bits, &score, sizeof bits);
+    return (uint64_t)(bits >> 31 ? ~bits : bits | 1U << 31) << 32 | place;
+}
+
+/* Some rows' labels: their weight, and the weighted sums of their scores and of whether the rows have them. */
+typedef struct {
+    double weight, score, hits;
+} pool;
+
+static pool pool_of(const rf_held_out *held, uint64_t key, float *score)
+{
+    const size_t label = (uint32_t)key % held->labels;
+    const rf_held_row row = rf_held_row_at(held, (uint32_t)key / held->labels);
+    *score = row.scores[label];
+    return (pool){*row.weight, (double)*row.weight * *score, row.has_label[label] ? *row.weight : 0};
+}
+
+/* Halfway between two scores. It stays as it is unless some threshold gets a label right. */
+static void choose_threshold(const rf_held_out *held, const uint64_t *keys, size_t count, float *threshold)
+{
+    double all_hits = 0, chosen = 0, hits = 0, best = 0;
+    float score = 0, above = 0;
+    for (size_t i = 0; i < count; i++)
+        all_hits += pool_of(held, keys[i], &score).hits;
+    for (size_t i = count; i-- > 0; above = score) {
+        const pool own = pool_of(held, keys[i], &score);
+        if (score < above && hits > best * (chosen + all_hits)) {
+            best = hits / (chosen + all_hits);
+            *threshold = score / 2 + above / 2;
+        }
+        chosen += own.weight;
+        hits += own.hits;
+    }
+}
+
+/* Pools adjacent violators, so that the pools' rates of hits ascend. Returns how many there are. */
+static size_t add_pool(pool *pools, size_t count, pool own)
+{
+    for (; count > 0 && pools[count - 1].hits * own.weight >= own.hits * pools[count - 1].weight; count--)
+        own = (pool){own.weight + pools[count - 1].weight, own.score + pools[count - 1].score,
+                     own.hits + pools[count - 1].hits};
+    pools[count] = own;
+    return count + 1;
+}
+
+static rowfit_status draw_curve(const rf_held_out *held, const uint64_t *keys, size_t count, rf_array *curve,
+                                rowfit_error *error)
+{
+    pool *pools = NULL;
+    size_t capacity = 0, knots = 0;
+    for (size_t i = 0; i < count;) {
+        pool tied = {0};
+        float score = 0;
+        const bool is_lowest = i == 0;
+        for (const uint64_t first = keys[i] >> 32; i < count && keys[i] >> 32 == first; i++) {
+            const pool own = pool_of(held, keys[i], &score);
+            tied = (pool){tied.weight + own.weight, tied.score + own.score, tied.hits + own.hits};
+        }
+        const double doubts = is_lowest + (i == count); /* A hit at the lowest score, and a miss at the highest. */
+        if (!rf_reserve(&pools, &capacity, knots + 1, sizeof *pools)) {
+            free(pools);
+            return rf_out_of_memory(error);
+        }
+        knots =
+            add_pool(pools, knots, (pool){tied.weight + doubts, tied.score + doubts * score, tied.hits + is_lowest});
+    }
+
+    rowfit_status status = ROWFIT_OK;
+    float score = -INFINITY;
+    curve->columns = 2;
+    for (const pool *own = pools; own < pools + knots && status == ROWFIT_OK; own++) {
+        score = RF_MAX(score, (float)(own->score / own->weight));
+        status = rf_array_add_row(
+            curve, (rowfit_vector){NULL, (const float[]){score, (float)(own->hits / own->weight)}, 2}, error);
+    }
+    free(pools);
+    return status;
+}
+
+rowfit_status rf_fit_curve(const rf_held_out *held, rf_classifier *classifier, rowfit_error *error)
+{
+    const size_t count = held->rows * held->labels;
+    uint64_t *keys = rf_alloc(count, 2 * sizeof *keys);
+    if (!keys)
+        return rf_out_of_memory(error);
+    for (size_t place = 0; place < count; place++)
+        keys[place] = key_of(rf_held_row_at(held, place / held->labels).scores[place % held->labels], place);
+    rf_sort(keys, keys + count, count);
+    choose_threshold(held, keys, count, &classifier->threshold);
+    const rowfit_status status = draw_curve(held, keys, count, &classifier->curve, error);
+    free(keys);
+    return status;
+}

@@ -1,0 +1,35 @@
+/* Fitting probabilities and a threshold to the scores of rows that were held out. */
+#ifndef RF_CLASSIFIER_HELD_OUT_H
+#define RF_CLASSIFIER_HELD_OUT_H
+
+#include "models/perceptron/classifier/model.h"
+
+/* Records of one size, so that processes can exchange them. */
+typedef struct {
+    float *records;
+    size_t rows, labels;
+} rf_held_out;
+
+typedef struct {
+    float *weight, *scores;
+    bool *has_label;
+} rf_held_row;
+
+static inline size_t rf_held_row_bytes(size_t labels)
+{
+    return (1 + labels + rf_divide_up(labels, sizeof(float))) * sizeof(float);
+}
+
+static inline rf_held_row rf_held_row_at(const rf_held_out *held, size_t row)
+{
+    float *record = held->records + row * (rf_held_row_bytes(held->labels) / sizeof(float));
+    return (rf_held_row){record, record + 1, (bool *)(record + 1 + held->labels)};
+}
+
+/* The one whose softmax has the least log loss. */
+float rf_fit_temperature(const rf_held_out *held);
+
+/* Sets a multi-label model's curve, by isotonic regression, and its threshold, for the best micro F1. */
+rowfit_status rf_fit_curve(const rf_held_out *held, rf_classifier *classifier, rowfit_error *error);
+
+#endif
