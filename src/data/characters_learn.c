@@ -179,6 +179,7 @@ static rowfit_status keep(const numbering *job, const rf_document_counts *counts
     }
     rowfit_status status = rf_vocabulary_reserve(vocabulary, most, error);
     const uint32_t *next = ngrams->numbers;
+    rf_new_terms batch = {vocabulary, .counts = counts};
     for (size_t word = 0; word < spelt->words && status == ROWFIT_OK; word++) {
         for (size_t place = spelt->starts[word]; place < spelt->starts[word + 1]; place++) {
             const uint32_t *characters = spelt->characters.items + place;
@@ -186,16 +187,16 @@ static rowfit_status keep(const numbering *job, const rf_document_counts *counts
                 const uint32_t number = *next++;
                 char buffer[RF_CHAR_NGRAM_BYTES];
                 if (columns[number] == RF_ABSENT - 1)
-                    status = rf_vocabulary_add(vocabulary,
-                                               rf_char_ngram_spell(characters, job->lengths.shortest + i, buffer),
-                                               counts, number, columns + number, error);
+                    status =
+                        rf_vocabulary_add(&batch, rf_char_ngram_spell(characters, job->lengths.shortest + i, buffer),
+                                          number, columns + number, error);
                 ngrams->numbers[kept] = columns[number];
                 kept += columns[number] != RF_ABSENT;
             }
         }
         ngrams->count = ngrams->starts[word + 1] = kept;
     }
-    return status;
+    return rf_vocabulary_finish(&batch, status, error);
 }
 
 rowfit_status rf_char_ngrams_learn(rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *documents,

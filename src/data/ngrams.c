@@ -91,23 +91,54 @@ static rowfit_status spell_run(numbering *job, size_t run, rowfit_list *texts, r
     return rf_list_add(texts, (rowfit_text){job->text, size - 1}, error);
 }
 
+/* Most runs come once. `numbers`, which is zeroed, receives the number now of each term, or RF_ABSENT. */
+static void drop_rare_runs(const numbering *job, size_t min_count, uint32_t *numbers)
+{
+    rf_words *terms = job->terms;
+    const size_t tokens = terms->strings.count;
+    for (size_t at = 0; at < terms->count; at++)
+        numbers[terms->numbers[at]] += numbers[terms->numbers[at]] < min_count;
+    for (size_t term = 0, kept = 0; term < tokens + job->runs.count; term++)
+        numbers[term] = term < tokens || numbers[term] >= min_count ? (uint32_t)kept++ : RF_ABSENT;
+    terms->count = 0;
+    for (size_t row = 0, at = 0; row < terms->rows; row++) {
+        for (; at < terms->starts[row + 1]; at++) {
+            terms->numbers[terms->count] = numbers[terms->numbers[at]];
+            terms->count += terms->numbers[terms->count] != RF_ABSENT;
+        }
+        terms->starts[row + 1] = terms->count;
+    }
+}
+
 /* No token has a space, so every run is a new string, and gets the number that it was given. */
-static rowfit_status spell_runs(numbering *job, rowfit_error *error)
+static rowfit_status spell_runs(numbering *job, size_t min_count, rowfit_error *error)
 {
     rf_strings *strings = &job->terms->strings;
+    const size_t tokens = strings->count;
+    uint32_t *numbers = rf_alloc(tokens + job->runs.count, sizeof *numbers);
+    if (!numbers)
+        return rf_out_of_memory(error);
+    drop_rare_runs(job, min_count, numbers);
+    size_t end = job->runs.count;
+    while (end > 0 && numbers[tokens + end - 1] == RF_ABSENT)
+        end--;
+
     rowfit_list texts = {0};
     rowfit_status status = check_memory(job, rf_strings_memory(&job->runs), error);
-    if (status == ROWFIT_OK)
-        status = rf_strings_expect(strings, strings->count + job->runs.count, error);
-    for (size_t run = 0; run < job->runs.count && status == ROWFIT_OK; run++) {
+    if (status == ROWFIT_OK && end > 0)
+        status = rf_strings_expect(strings, numbers[tokens + end - 1] + 1, error);
+    for (size_t run = 0; run < end && status == ROWFIT_OK; run++) {
+        if (numbers[tokens + run] == RF_ABSENT)
+            continue;
         status = spell_run(job, run, &texts, error);
-        if (status != ROWFIT_OK || (texts.offsets[texts.count] < SPELT_BYTES && run + 1 < job->runs.count))
+        if (status != ROWFIT_OK || (texts.offsets[texts.count] < SPELT_BYTES && run + 1 < end))
             continue;
         if ((status = rf_list_number(&texts, strings, error)) == ROWFIT_OK)
             status = check_memory(job, 0, error);
         texts.count = 0;
     }
     rf_list_release(&texts);
+    free(numbers);
     return status;
 }
 
@@ -128,7 +159,7 @@ rowfit_status rf_ngrams_add(rf_words *terms, const rowfit_context *context, rf_t
         status = flush(&job, error);
     rf_words_release(&job.tokens);
     if (status == ROWFIT_OK)
-        status = spell_runs(&job, error);
+        status = spell_runs(&job, rules.min_count, error);
     rf_strings_release(&job.runs);
     free(job.batch);
     free(job.text);

@@ -12,6 +12,7 @@
 typedef struct {
     size_t ngrams;        /* The most tokens in a term. */
     bool has_punctuation; /* Its marks are tokens, and a run may take in the document's start or end. */
+    size_t min_count;     /* Runs that come less often are left out. */
 } rf_term_rules;
 
 /* Follows each row's tokens with its runs of 2 or more of them, joined by spaces. The caller holds `held` bytes

@@ -54,7 +54,7 @@ rowfit_status rf_count_documents(const rowfit_context *context, const rf_words *
                                  size_t count, rf_document_counts *counts, rowfit_error *error)
 {
     const size_t parts =
-        rf_threads_for(context, documents->count * (of_words ? NGRAMS_PER_WORD : 1), TERMS_PER_THREAD + 8 * count);
+        rf_threads_for(context, documents->count * (of_words ? NGRAMS_PER_WORD : 1), TERMS_PER_THREAD + 2 * count);
     census job = {documents, of_words, count, parts, rf_alloc(parts * count, sizeof *job.terms)};
     if (!(counts->terms = job.terms))
         return rf_out_of_memory(error);
@@ -78,14 +78,29 @@ rowfit_status rf_vocabulary_reserve(rf_vocabulary *vocabulary, size_t more, rowf
                : rf_out_of_memory(error);
 }
 
-rowfit_status rf_vocabulary_add(rf_vocabulary *vocabulary, rowfit_text text, const rf_document_counts *counts,
-                                size_t term, uint32_t *column, rowfit_error *error)
+static rowfit_status flush(rf_new_terms *batch, rowfit_error *error)
 {
+    const rowfit_status status = rf_list_number(&batch->texts, &batch->vocabulary->terms, error);
+    batch->texts.count = 0;
+    return status;
+}
+
+rowfit_status rf_vocabulary_add(rf_new_terms *batch, rowfit_text text, size_t term, uint32_t *column,
+                                rowfit_error *error)
+{
+    const rf_document_counts *counts = batch->counts;
     const size_t documents = counts->terms[term].documents;
-    const rowfit_status status = rf_strings_add(&vocabulary->terms, text, column, error);
-    if (status == ROWFIT_OK)
-        vocabulary->idf[*column] =
-            documents < RF_SMALL_COUNTS ? counts->small[documents] : idf_of(documents, counts->all);
+    *column = (uint32_t)(batch->vocabulary->terms.count + batch->texts.count);
+    batch->vocabulary->idf[*column] =
+        documents < RF_SMALL_COUNTS ? counts->small[documents] : idf_of(documents, counts->all);
+    const rowfit_status status = rf_list_add(&batch->texts, text, error);
+    return status == ROWFIT_OK && batch->texts.count == RF_STRING_BATCH ? flush(batch, error) : status;
+}
+
+rowfit_status rf_vocabulary_finish(rf_new_terms *batch, rowfit_status status, rowfit_error *error)
+{
+    status = status == ROWFIT_OK ? flush(batch, error) : status;
+    rf_list_release(&batch->texts);
     return status;
 }
 
@@ -154,21 +169,21 @@ static rowfit_status keep_terms(learning *job, rf_vocabulary *vocabulary, rowfit
         status = rf_vocabulary_reserve(vocabulary, most, error);
 
     char common[256] = "";
+    rf_new_terms batch = {vocabulary, .counts = &job->counts};
     for (size_t term = 0; term < texts->count && status == ROWFIT_OK; term++) {
         if (rf_is_too_common(filter, &job->counts, counts[term].documents)) {
             const size_t used = strlen(common);
             if (used + sizeof(rf_shown) + 2 < sizeof common)
                 snprintf(common + used, sizeof common - used, "%s, ", rf_show(rf_strings_at(texts, term)).text);
         } else if (counts[term].documents > 0) {
-            status =
-                rf_vocabulary_add(vocabulary, rf_strings_at(texts, term), &job->counts, term, &(uint32_t){0}, error);
+            status = rf_vocabulary_add(&batch, rf_strings_at(texts, term), term, &(uint32_t){0}, error);
         }
     }
     if (filter->is_automatic && *common)
         rf_say(job->context, ROWFIT_NOTE,
                "dropped words such as %swhich over %.0f%% of the documents have; --max-share 1 keeps them", common,
                100 * filter->max_share);
-    return status;
+    return rf_vocabulary_finish(&batch, status, error);
 }
 
 rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,

@@ -3,6 +3,7 @@
 #define RF_DATA_VOCABULARY_H
 
 #include "base/context.h"
+#include "data/list.h"
 #include "data/words.h"
 
 typedef struct {
@@ -53,9 +54,19 @@ static inline bool rf_term_passes(const rf_term_filter *filter, const rf_documen
     return documents >= filter->min_count && !rf_is_too_common(filter, counts, documents);
 }
 
-/* Makes room for so many more terms; and adds a new one, which was counted as `term`. */
 rowfit_status rf_vocabulary_reserve(rf_vocabulary *vocabulary, size_t more, rowfit_error *error);
-rowfit_status rf_vocabulary_add(rf_vocabulary *vocabulary, rowfit_text text, const rf_document_counts *counts,
-                                size_t term, uint32_t *column, rowfit_error *error);
+
+/* Terms that a vocabulary lacks and has room for. They enter it in batches, whose cache misses overlap. */
+typedef struct {
+    rf_vocabulary *vocabulary;
+    const rf_document_counts *counts;
+    rowfit_list texts;
+} rf_new_terms;
+
+/* `term` is its number in the counts. */
+rowfit_status rf_vocabulary_add(rf_new_terms *batch, rowfit_text text, size_t term, uint32_t *column,
+                                rowfit_error *error);
+/* Adds the last of them unless `status` is a failure, and releases the batch. */
+rowfit_status rf_vocabulary_finish(rf_new_terms *batch, rowfit_status status, rowfit_error *error);
 
 #endif

@@ -75,7 +75,7 @@ rowfit_status rf_features_set_char_ngrams(rf_features *features, const char *giv
 
 static inline rf_term_rules rf_features_term_rules(const rf_features *features)
 {
-    return (rf_term_rules){(size_t)features->options.ngrams, features->options.punctuation == 1};
+    return (rf_term_rules){(size_t)features->options.ngrams, features->options.punctuation == 1, 1};
 }
 
 /* If none were given, takes the English stop words of `old`. Of others it has only a digest, so this warns. */

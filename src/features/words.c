@@ -74,7 +74,9 @@ static rowfit_status learn_tokens(const rf_features *features, const rowfit_cont
                                   rf_term_filter *filter, rf_words *terms, rf_vocabulary *vocabulary,
                                   rowfit_error *error)
 {
-    rowfit_status status = rf_terms_of(documents, context, rf_features_term_rules(features), terms, error);
+    rf_term_rules rules = rf_features_term_rules(features);
+    rules.min_count = rf_processes(context) == 1 ? filter->min_count : 1; /* Another process may have a run too. */
+    rowfit_status status = rf_terms_of(documents, context, rules, terms, error);
     /* Single tokens follow from the words, which all processes have. */
     if (status == ROWFIT_OK && features->options.ngrams > 1)
         status = rf_words_unite(context, terms, error);

@@ -47,21 +47,43 @@ RF_INLINE void sum_band(const float *weights, size_t stride, size_t vectors, lis
     }
 }
 
-/* Rows of less than a vector: one or two fours, with each product rounded. */
+RF_INLINE void add_narrow(const float *weights, size_t fours, list_kind kind, rowfit_vector own, size_t at,
+                          rf_four *sums)
+{
+    for (size_t four = 0; four < fours; four++) {
+        rf_four terms;
+        memcpy(&terms, weights + ((kind == DENSE ? at : own.indices[at]) * fours + four) * FOUR, sizeof terms);
+        sums[four] += kind == ONES ? terms : terms * own.values[at];
+    }
+}
+
+/* Rows of less than a vector: one or two fours, with each product rounded. A sum waits for its last term, so two lists
+ * go side by side. */
 RF_INLINE void sum_narrow(const float *weights, size_t fours, list_kind kind, const rowfit_vector *lists, size_t count,
                           float *out)
 {
-    for (size_t i = 0; i < count; i++, out += RF_LANES) {
-        const rowfit_vector own = lists[i];
-        rf_four sums[2] = {{0}}, terms;
-        for (size_t at = 0; at < own.count; at++) {
-            for (size_t four = 0; four < fours; four++) {
-                memcpy(&terms, weights + ((kind == DENSE ? at : own.indices[at]) * fours + four) * FOUR, sizeof terms);
-                sums[four] += kind == ONES ? terms : terms * own.values[at];
+    for (size_t i = 0; i < count; i += 2) {
+        const rowfit_vector first = lists[i], second = i + 1 < count ? lists[i + 1] : (rowfit_vector){0};
+        const size_t both = first.count < second.count ? first.count : second.count;
+        rf_four sums[2][2] = {{{0}}};
+        for (size_t later = i + 2; kind == SPARSE && later < i + 4 && later < count; later++) {
+            for (size_t at = 0; at < lists[later].count; at += RF_LANES) {
+                __builtin_prefetch(lists[later].indices + at);
+                __builtin_prefetch(lists[later].values + at);
             }
         }
-        rf_store(out, rf_splat(0));
-        memcpy(out, sums, sizeof sums);
+        for (size_t at = 0; at < both; at++) {
+            add_narrow(weights, fours, kind, first, at, sums[0]);
+            add_narrow(weights, fours, kind, second, at, sums[1]);
+        }
+        for (size_t at = both; at < first.count; at++)
+            add_narrow(weights, fours, kind, first, at, sums[0]);
+        for (size_t at = both; at < second.count; at++)
+            add_narrow(weights, fours, kind, second, at, sums[1]);
+        for (size_t own = 0; own < 2 && i + own < count; own++) {
+            rf_store(out + (i + own) * RF_LANES, rf_splat(0));
+            memcpy(out + (i + own) * RF_LANES, sums[own], sizeof sums[own]);
+        }
     }
 }
 

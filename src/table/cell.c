@@ -91,12 +91,21 @@ static rf_cell_kind read_plain(rowfit_text cell, rf_cell_rules rules, float *val
     return RF_CELL_NUMBER;
 }
 
+/* Words are common, and are passed over at once. */
+static bool may_be_respelt(rowfit_text cell)
+{
+    return cell.size > 0 &&
+           (!rf_text_is_ascii(cell) || rf_is_digit(cell.data[cell.size - 1]) || cell.data[cell.size - 1] == '.');
+}
+
 rf_cell_kind rf_cell_read(rowfit_text cell, rf_cell_rules rules, float *value)
 {
     char plain[LONGEST_RESPELT];
     cell = rf_text_trim(cell);
     rf_cell_kind kind = read_plain(cell, rules, value);
-    return kind == RF_CELL_TEXT && cell.size <= sizeof plain ? read_plain(respell(cell, plain), rules, value) : kind;
+    return kind == RF_CELL_TEXT && cell.size <= sizeof plain && may_be_respelt(cell)
+               ? read_plain(respell(cell, plain), rules, value)
+               : kind;
 }
 
 bool rf_cell_is_formatted(rowfit_text cell)

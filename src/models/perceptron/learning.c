@@ -11,7 +11,7 @@
 enum {
     CELLS_PER_THREAD = 2048, /* In one batch. With fewer, meeting takes longer than working. */
     PIECES_PER_THREAD = 4,
-    MOST_THREADS = 64,
+    CELLS_PER_OWNER = 16, /* Of a row. With fewer, searching for them takes longer than dealing them out. */
     RUN = 128,
     SPARE_ONE_IN = 16,
     ROWS_TOGETHER = 8, /* So many rows have one owner, since narrow ones share cache lines. */
@@ -25,7 +25,7 @@ typedef struct {
 struct rf_batch_piece {
     alignas(RF_CACHE_LINE) rf_minibatch_slice slice;
     rf_updates sorted;
-    owned owned[MOST_THREADS];
+    owned owned[RF_MOST_OWNERS];
     bool lacks_memory;
 };
 
@@ -96,7 +96,12 @@ rowfit_status rf_learning_start(rf_learning *learning, size_t rows, size_t label
 
     learning->kernels = rf_kernels_for(context->isa);
     size_t worthwhile = rf_threads_for(context, cells, CELLS_PER_THREAD);
-    learning->threads = RF_MIN(worthwhile, MOST_THREADS);
+    learning->threads = RF_MIN(worthwhile, RF_MOST_OWNERS);
+    if (is_sparse || learning->damping->rows || rf_processes(context) > 1 ||
+        learning->cells <= CELLS_PER_OWNER * (learning->threads - 1) * learning->examples)
+        learning->source.rows = NULL;
+    if (learning->source.rows)
+        rf_row_updates_divide(learning->source.rows, rows, learning->threads, learning->bounds);
     size_t pieces = learning->threads > 1 ? PIECES_PER_THREAD * learning->threads : 1;
     if ((learning->pieces = rf_alloc_aligned(pieces, sizeof *learning->pieces))) {
         memset(learning->pieces, 0, pieces * sizeof *learning->pieces);
@@ -184,7 +189,7 @@ static inline size_t owner_of(uint32_t row, size_t owners)
  * part and more, and in the rare batch where that is too little, the sorting starts again. */
 static bool deal_updates(rf_batch_piece *piece, const rf_update *updates, size_t count, size_t owners, size_t workspace)
 {
-    rf_update *ends[MOST_THREADS];
+    rf_update *ends[RF_MOST_OWNERS];
     for (size_t owner = 0; owner < owners; owner++)
         ends[owner] = piece->sorted.items + owner * workspace;
     for (size_t first = 0; first < count; first += RUN) {
@@ -246,7 +251,7 @@ static void decode_piece(void *argument, size_t index, size_t worker)
     slice->scratch = learning->scratch + worker;
     slice->updates.count = 0;
     piece->lacks_memory = !rf_minibatch_slice_add(slice, 0) || !learning->decode(learning->learner, slice);
-    if (rf_processes(learning->context) == 1)
+    if (rf_processes(learning->context) == 1 && !learning->source.rows)
         sort_by_owner(job->learning, piece, slice->updates.items, slice->updates.count);
 }
 
@@ -259,12 +264,31 @@ static void sort_joined_piece(void *argument, size_t index, size_t worker)
                   own.end - own.begin);
 }
 
+static float clip_of(const rf_learning *learning)
+{
+    return learning->options->clip > 0 ? (float)learning->options->clip : INFINITY;
+}
+
+static void update_range(void *argument, size_t owner, size_t worker)
+{
+    (void)worker;
+    const rf_learning *learning = ((const pass *)argument)->learning;
+    const rf_batch_piece *end = learning->pieces + learning->most_pieces;
+    const rf_range range = {learning->bounds[owner], learning->bounds[owner + 1]};
+    for (const rf_batch_piece *piece = learning->pieces; piece < end; piece++)
+        rf_row_updates_gather(learning->table, learning->source, range, piece->slice.updates.items,
+                              piece->slice.updates.count);
+    for (const rf_batch_piece *piece = learning->pieces; piece < end; piece++)
+        rf_row_updates_apply(learning->table, learning->source, range, piece->slice.updates.items,
+                             piece->slice.updates.count, clip_of(learning));
+}
+
 static void update_rows(void *argument, size_t owner, size_t worker)
 {
     (void)worker;
     rf_learning *learning = ((const pass *)argument)->learning;
     const rf_batch_piece *end = learning->pieces + learning->most_pieces;
-    float clip = learning->options->clip > 0 ? (float)learning->options->clip : INFINITY;
+    const float clip = clip_of(learning);
     for (const rf_batch_piece *piece = learning->pieces; piece < end; piece++) {
         const owned own = piece->owned[owner];
         if (learning->table) {
@@ -330,7 +354,7 @@ static rowfit_status take_batch(pass *job, rowfit_error *error)
     if (status == ROWFIT_OK && rf_processes(learning->context) > 1)
         status = join_processes(job, error);
     if (status == ROWFIT_OK) {
-        rf_team_run(job->team, learning->threads, update_rows, job);
+        rf_team_run(job->team, learning->threads, learning->source.rows ? update_range : update_rows, job);
         ++*(learning->table ? &learning->table->steps : &learning->sparse.steps);
         status = learning->lacks_memory ? rf_budget_failure(&learning->budget, error) : ROWFIT_OK;
     }

@@ -10,6 +10,7 @@
 
 #include "cluster/cluster.h"
 #include "models/perceptron/int16_weights.h"
+#include "models/perceptron/row_updates.h"
 #include "models/perceptron/scratch.h"
 #include "models/perceptron/sparse_parameters.h"
 #include "train/train.h"
@@ -46,6 +47,8 @@ static inline rf_update *rf_minibatch_slice_add(rf_minibatch_slice *slice, size_
     return updates->items + updates->count - count;
 }
 
+enum { RF_MOST_OWNERS = 64 };
+
 typedef struct rf_batch_piece rf_batch_piece;
 
 typedef struct {
@@ -62,6 +65,7 @@ typedef struct {
     bool may_be_sparse;  /* Not if every example has every feature, or a checkpoint has the full table. */
     const char *what;    /* As for rf_memory_check(). */
     const rf_damping *damping;
+    rf_update_source source; /* If each example is a sparse row. Starting clears it unless `decode` is to use it. */
     void *learner;
     void (*refresh)(void *learner);                           /* Before each batch, on the calling thread. */
     bool (*decode)(void *learner, rf_minibatch_slice *slice); /* On any thread. False if memory runs out. */
@@ -77,6 +81,7 @@ typedef struct {
     size_t joined_charged, means_charged;
     atomic_bool lacks_memory;
     size_t threads, most_pieces;
+    size_t bounds[RF_MOST_OWNERS + 1]; /* With a source, the rows of the table that each thread owns. */
     rf_batch_piece *pieces;
     rf_scratch *scratch;
     uint32_t *order, *batch_of;

@@ -6,18 +6,19 @@
 #include "base/sort.h"
 #include "base/text.h"
 
-enum { LONGEST_WORD = 32, FEATURE = 0, WEIGHT, LABEL };
+enum { LONGEST_WORD = 32 };
+enum { LABEL = 0, FEATURE = 0, WEIGHT }; /* The last two follow the label, if there is one. */
 
 void rf_explainer_start(rf_explainer *explainer, rf_results *answers, bool names_labels)
 {
     rf_results *results = &explainer->results;
     results->shown = (rowfit_results){.name = "explanation", .row_name = "reason"};
-    rf_results_add(results, "feature", "features", ROWFIT_RESULT_TEXT);
-    rf_results_add(results, "weight", "weights", ROWFIT_RESULT_FLOAT32);
     if ((explainer->names_labels = names_labels)) {
         rf_results_add(results, "label", "labels", ROWFIT_RESULT_TEXT);
         rf_results_point(results, LABEL, answers->columns->texts, NULL);
     }
+    rf_results_add(results, "feature", "features", ROWFIT_RESULT_TEXT);
+    rf_results_add(results, "weight", "weights", ROWFIT_RESULT_FLOAT32);
     answers->nested[0] = results;
 }
 
@@ -144,8 +145,8 @@ static rowfit_status list_strongest(const question *asked, rowfit_error *error)
     rowfit_status status = rf_results_extend(results, asked->row, count - first, &at, error);
     for (; count > first && status == ROWFIT_OK; at++) {
         const uint32_t name = rf_number_of_key(own->keys[--count]);
-        ((uint32_t *)rf_results_values(results, FEATURE))[at] = (uint32_t)own->texts.count;
-        ((float *)rf_results_values(results, WEIGHT))[at] = own->parts[name];
+        ((uint32_t *)rf_results_values(results, own->names_labels + FEATURE))[at] = (uint32_t)own->texts.count;
+        ((float *)rf_results_values(results, own->names_labels + WEIGHT))[at] = own->parts[name];
         if (own->names_labels)
             ((uint32_t *)rf_results_values(results, LABEL))[at] = asked->label;
         status = rf_list_add(&own->texts, rf_strings_at(&own->names, name), error);
@@ -191,7 +192,7 @@ rowfit_status rf_explain(rf_explainer *explainer, const rowfit_predictor *predic
         asked.cells = rf_array_read(rows, asked.row, explainer->expanded);
         status = explain_row(&asked, error);
     }
-    rf_results_point(&explainer->results, FEATURE, explainer->texts, NULL);
+    rf_results_point(&explainer->results, explainer->names_labels + FEATURE, explainer->texts, NULL);
     return status;
 }
 

@@ -52,9 +52,12 @@ static bool correct(const rf_classifier_fit *fit, rf_minibatch_slice *slice, con
 {
     const rowfit_vector row = own->cells;
     const float weight = own->weight;
-    rf_update *updates = rf_minibatch_slice_add(slice, row.count + 1), *end = updates;
-    if (!updates)
-        return false;
+    const bool is_whole = fit->learning.source.rows;
+    rf_update *updates = rf_minibatch_slice_add(slice, is_whole ? 1 : row.count + 1), *end = updates;
+    if (updates && is_whole)
+        *updates = (rf_update){(uint32_t)own->number, raised, lowered, weight};
+    if (!updates || is_whole)
+        return updates;
     *end++ = (rf_update){(uint32_t)fit->learning.weights.full.rows - 1, raised, lowered, weight * fit->bias_scale};
     for (size_t i = 0; i < row.count; i++) {
         *end = (rf_update){(uint32_t)rf_vector_index(row, i), raised, lowered, weight * row.values[i]};
@@ -216,6 +219,7 @@ rowfit_status rf_classifier_fit_start(rf_classifier_fit *fit, rowfit_error *erro
                                   .may_be_sparse = rows->sparse && !data->is_version_1,
                                   .what = "training",
                                   .damping = &fit->inheritance->damping,
+                                  .source = {rows->sparse ? rows : NULL, fit->bias_scale},
                                   .learner = fit,
                                   .refresh = refresh,
                                   .decode = decode};
