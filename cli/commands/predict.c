@@ -24,7 +24,9 @@ void command_predict(session *run)
         .unlisted = (const char *const[]){"reconstruct", "device", NULL},
     };
     rowfit_model *model = NULL;
-    if (session_start(run, &spec) && check_output(run, output, NULL, 0) && load_model(run, &input, &model))
+    if (session_start(run, &spec) && check_output(run, output, NULL, 0) && load_model(run, &input, &model)) {
+        options.annotate = writes_objects(run, output);
         write_answers(run, model, ROWFIT_PREDICT, &options, &input, output);
+    }
     rowfit_model_free(model);
 }

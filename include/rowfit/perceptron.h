@@ -25,7 +25,7 @@ typedef struct {
     const rowfit_model *from_model; /**< The same from memory. */
     const rowfit_list *labels;      /**< Labels for the model to have even if the data lacks them, or NULL. */
 
-    int64_t calibrate; /**< 0 for no probabilities, which saves a short extra fit. Only a classifier takes the rest. */
+    int64_t calibrate;   /**< 0 for no probabilities, which saves an extra fit. Only a classifier takes the rest. */
     int64_t multi_label; /**< 1 if a row has any number of labels, each learnt against the rows that lack it. */
     int64_t balance;     /**< 1 to give each label's rows the same weight together. */
     /** What parts several labels in one text: such as ",", or "space" or "none". By default `multi_label` finds it. */

@@ -33,6 +33,7 @@ typedef struct {
     int64_t explain;        /**< 1 to add the features that speak most for each label, as nested results. */
     int64_t reasons;        /**< So many for each. Default 5. */
     int64_t tokenize;       /**< For a tagger: 0 to split a line of text only at white space. Default: where needed. */
+    int64_t annotate; /**< 1 to give a tagger's files offsets and spans, as one text has. Other kinds ignore it. */
 } rowfit_predictor_options;
 
 ROWFIT_API void rowfit_predictor_options_init(rowfit_predictor_options *options, size_t size);
@@ -50,7 +51,7 @@ ROWFIT_API rowfit_status rowfit_predictor_create(rowfit_context *context, const 
 ROWFIT_API void rowfit_predictor_free(rowfit_predictor *predictor);
 
 /**
- * Answers one document. Here and below, `*results` lasts until the predictor is used again.
+ * Answers one document, or tags one line of text. Here and below, `*results` lasts until the predictor is used again.
  *
  * @retval ROWFIT_E_INPUT  The model was trained on another kind of data.
  */

@@ -54,7 +54,8 @@ ROWFIT_API rowfit_status rowfit_tagger_predict(rowfit_context *context, const ro
 typedef int rowfit_tagged_fn(void *data, const rowfit_sentences *sentences, const uint32_t *tags, rowfit_text lines);
 
 /**
- * Tags files of columns, CoNLL-U or plain lines of tokens, in constant memory. `receive` runs on the calling thread.
+ * Tags files of columns, CoNLL-U or lines of text, which it cuts into tokens, in constant memory.
+ * `receive` runs on the calling thread.
  * From a pipe, each sentence is answered as it comes.
  */
 ROWFIT_API rowfit_status rowfit_tagger_predict_files(rowfit_context *context, const rowfit_model *model,

@@ -1,6 +1,7 @@
 """What the estimators share: options from parameters, training with progress, and saving."""
 
 import contextlib
+import ctypes
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,6 +36,7 @@ from rowfit._texts import PathLike, is_path, make_list
 from rowfit._wording import parameter_of
 
 E = TypeVar("E", bound="Estimator")
+T = TypeVar("T")
 TopFeatures = list[list[tuple[str | int, float]]]
 
 
@@ -151,7 +153,9 @@ class MatrixEstimator(Estimator):
     normalize_total: float | str | None = None
     log1p: bool = False
     standardize: bool | None = None
-    ngrams: int = 1
+    ngrams: int | None = None
+    char_ngrams: str | None = None
+    punctuation: bool | None = None
     min_count: int | None = None
     max_share: float | None = None
     stop_words: PathLike | list[str] | None = None
@@ -213,6 +217,17 @@ class MatrixEstimator(Estimator):
         if answers and "feature_names_in_" in known:  # It warns that X has none.
             validate_data(self, X, reset=False, skip_check_array=True)
         return answers
+
+    def _answer(self, X: Any, task: Task, read: Callable[[int], T]) -> T:
+        """What `read` makes of the results of a batch."""
+        matrix, options, predictor, results = self._rows(X), task.options, Handle("predictor"), ctypes.c_void_p()
+
+        def predict(context: Any, rows: Any, error: Any) -> Any:
+            status = c.predictor_create(context, self._model, task.kind, options, predictor.out, error)
+            return status or c.predict_matrix(predictor, rows, ctypes.byref(results), error)
+
+        self._call(predict, matrix)
+        return read(results.value or 0)
 
     def _validation_rows(self, valid: Any, matrix: Matrix) -> Matrix | None:
         content, options = DOCUMENTS if matrix.is_text else NUMBERS, input_options({}, training=matrix)

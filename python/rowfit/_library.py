@@ -48,7 +48,7 @@ SIGNATURES = """
     matrix_free v:p matrix_storage i:p matrix_rows U:p matrix_columns U:p matrix_summarize v:ppp matrix_get_block i:pppp
     matrix_get_sparse i:ppppp matrix_row_names p:p matrix_column_names p:p matrix_set_column_names i:ppp
     matrix_labels U:p matrix_label T:pUU matrix_set_labels i:ppp matrix_take_rows i:pppUpp
-    features_make i:ppppp
+    matrix_set_label_lists i:pppp matrix_set_weights i:ppp features_make i:ppppp
     ratings_read i:ppUppp ratings_read_counts i:ppUppp ratings_from_arrays i:ppppUpp ratings_from_counts i:ppppUpp
     ratings_read_history i:ppUppp ratings_free v:p ratings_count U:p ratings_visit i:ppppp
     ratings_read_events i:ppUppp ratings_are_counts i:p ratings_times p:p recommender_train i:pppppp
@@ -58,7 +58,7 @@ SIGNATURES = """
     matrix_from_frame i:ppppp ratings_from_frame i:pppipp ratings_find_columns i:ppipp
     kmeans_centroids i:pppp kmeans_clusters U:p kmeans_top_columns U:pUUpp
     perceptron_labels U:p perceptron_top_features U:pUUpp perceptron_weights i:pppp
-    evaluation_label p:pU evaluation_free v:p
+    evaluation_label p:pU evaluation_confusion p:pU evaluation_free v:p classifier_cross_validate i:ppppUpp
     classifier_train i:pppppppp classifier_predict i:pppUppp classifier_evaluate i:ppppp
     sentences_read i:ppUppp sentences_create i:pUpUpp sentences_free v:p sentences_count U:p sentences_tokens U:p
     sentences_width U:p sentences_word_column U:p sentences_tag_column U:p sentences_start U:pU sentences_field T:pUU
@@ -68,6 +68,7 @@ SIGNATURES = """
     frame_from_arrow i:pppp frame_free v:p column_texts i:ppp sentences_from_frame i:ppppp duckdb_set_path v:p
     predictor_create i:ppippp predictor_free v:p results_column p:aU candidates_create i:ppppp candidates_free v:p
     predict_text i:aTaa predict_vector i:aRaa predict_tokens i:aaUUaa predict_pair i:aTTaa predict_items i:aaaaa
+    results_nested p:aU result_text T:aU predict_matrix i:pppp report_figure p:pU report_table p:p report_free v:p
     predict_similar i:aTaaaa predict_reasons i:aaTUaa
     parameters_create i:pUUpp parameters_load i:pppp parameters_save i:ppp parameters_free v:p parameters_grow i:ppUp
     parameters_rows U:p parameters_columns U:p parameters_steps U:p parameters_sum i:piVpp parameters_set i:puufp

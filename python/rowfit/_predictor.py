@@ -8,6 +8,7 @@ from rowfit._call import Handle, Limits, make_context, warn
 from rowfit._errors import check, exception_of
 from rowfit._library import c
 from rowfit._options import Options
+from rowfit._results import each, records_of
 from rowfit._structs import Error, ResultColumn, Results
 
 PREDICT, TRANSFORM = range(2)
@@ -23,6 +24,14 @@ class Task(NamedTuple):
     kind: int = PREDICT
     top: int | None = None
     reconstruct: bool = False
+    probabilities: bool = False
+    explain: bool = False
+    reasons: int | None = None
+    tokenize: bool | None = None
+
+    @property
+    def options(self) -> Options:
+        return Options("predictor", **{name: value for name, value in self._asdict().items() if name != "kind"})
 
 
 Key = tuple[Task, int | None, int | str | None]  # With n_jobs and max_memory.
@@ -34,9 +43,8 @@ class Predictor:
     def __init__(self, model: Handle, task: Task, n_jobs: int | None, max_memory: int | str | None) -> None:
         self.said: list[str] = []
         context = make_context(Limits(n_jobs, max_memory), self.said)
-        options = Options("predictor", top=task.top, reconstruct=task.reconstruct)
         self._handle = Handle("predictor", context)
-        check(c.predictor_create, context, model, task.kind, options, self._handle.out)
+        check(c.predictor_create, context, model, task.kind, task.options, self._handle.out)
         self._error, self._results = Error(), ctypes.c_void_p()
         self._address = self._handle._as_parameter_.value
         self._outputs = ctypes.addressof(self._results), ctypes.addressof(self._error)
@@ -56,11 +64,19 @@ class Predictor:
                 joined[number] += column.values[:size]
         return joined
 
+    def describe(self, function: Any, rows: Arguments) -> list[dict[str, Any]]:
+        """Each row's whole answer."""
+        records = []
+        for arguments in rows:
+            if function(self._address, *arguments, *self._outputs):
+                raise exception_of(self._error)
+            records += records_of(self._results.value or 0)
+        return records
+
     def _look_at_results(self) -> tuple[Results, list[ResultColumn]]:
         """A predictor's results stay where they are, and keep their columns."""
-        address, columns = self._results.value, list[ResultColumn]()
-        while column := c.results_column(address, len(columns)):
-            columns.append(ResultColumn.from_address(column))
+        address = self._results.value
+        columns = list(map(ResultColumn.from_address, each(c.results_column, address)))
         return self._known.setdefault(address, (Results.from_address(address or 0), columns))
 
 
@@ -70,8 +86,10 @@ class Predictors:
     def __init__(self) -> None:
         self._idle: dict[Key, list[Predictor]] = {}
 
-    def ask(self, model: Handle, key: Key, function: Any, rows: Arguments) -> tuple[list[bytearray], list[str]]:
-        """The columns of the answers, and the warnings."""
+    def ask(
+        self, model: Handle, key: Key, function: Any, rows: Arguments, method: Any = Predictor.ask
+    ) -> tuple[list[Any], list[str]]:
+        """What a method of `Predictor` gives, and the warnings."""
         if key not in self._idle and len(self._idle) >= MOST_KEYS:
             self._idle.clear()
         idle = self._idle.setdefault(key, [])
@@ -80,7 +98,7 @@ class Predictors:
         except IndexError:
             predictor = Predictor(model, *key)
         try:
-            return predictor.ask(function, rows), predictor.said.copy()
+            return method(predictor, function, rows), predictor.said.copy()
         finally:
             predictor.said.clear()
             idle.append(predictor)

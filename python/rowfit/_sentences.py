@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rowfit._arrow import adopted
-from rowfit._call import Guarded, Handle, Limits, call, warn
+from rowfit._call import Guarded, Handle, Limits, call
 from rowfit._errors import check
 from rowfit._frames import Columns, columns_of_frame, input_options, is_frame, names_of_frame
 from rowfit._library import c
@@ -15,6 +15,7 @@ from rowfit._options import Options
 from rowfit._texts import Paths, Texts, c_paths, spell
 
 MOST_KEYS = 254
+LARGEST_WEIGHT = 1e30
 
 
 class Sentences(Guarded):
@@ -60,7 +61,7 @@ def read_with(paths: Any, options: Options, limits: Limits) -> Sentences:
 
 def tokens_of(sentences: Sequence[Sequence[Any]]) -> list[Any]:
     if any(issubclass(kind, str | Mapping) for kind in set(map(type, sentences))):
-        raise TypeError("each sentence must be a list of its tokens, as in [text.split()]")
+        raise TypeError("each sentence must be a list of its tokens, as in [text.split()]; annotate takes raw text")
     return list(itertools.chain.from_iterable(sentences))
 
 
@@ -86,11 +87,21 @@ def make_sentences(tokens: list[Any], tags: list[Any] | None, lengths: Sequence[
     return Sentences(made)
 
 
-def flatten(features: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    """A token's value for each key. What is false or 0 is absent, and a key such as "suffix=ing" is split."""
+class Key(NamedTuple):
+    """What a column of a model of dictionaries holds. Its name is None if no feature of it was kept."""
+
+    name: str | None
+    is_weight: bool = False
+
+
+Features = dict[str, tuple[str, Any]]  # For each key, the rest of its name and its value.
+
+
+def flatten(features: Mapping[str, Any], prefix: str = "") -> Features:
+    """What is false or 0 is absent, and a name such as "suffix=ing" is split."""
     if not isinstance(features, Mapping):
         raise TypeError("either every token is a dictionary, or none")
-    values: dict[str, str] = {}
+    values: Features = {}
     for name, value in features.items():
         key, _, rest = f"{prefix}{name}".partition("=")
         if isinstance(value, Mapping):
@@ -98,17 +109,43 @@ def flatten(features: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
         elif isinstance(value, list | set | frozenset | tuple):
             values |= flatten({f"{name}:{item}": True for item in sorted(value)}, prefix)
         elif isinstance(value, str) or value:
-            if isinstance(value, float | np.floating) and not value.is_integer():
-                warn(f"the feature {key!r} has fractions, which count as names, not as weights")
             while key in values:
                 key += "'"
-            values[key] = rest + (value if isinstance(value, str) else "" if value == 1 else spell(value))
+            values[key] = rest, value
     return values
 
 
-def keyed_rows(tokens: Sequence[Mapping[str, str]], keys: Sequence[str | None]) -> list[list[str]]:
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | np.number | np.bool_)
+
+
+def keys_of(tokens: Sequence[Features]) -> list[Key]:
+    """A key's numbers are weights, unless all of them are 1."""
+    weights = {key for token in tokens for key, (_, value) in token.items() if _is_number(value) and value != 1}
+    found = ((key, key in weights and _is_number(value)) for token in tokens for key, (_, value) in token.items())
+    return list(itertools.starmap(Key, dict.fromkeys(found)))
+
+
+def _weight_field(key: str, rest: str, value: Any) -> str:
+    if not _is_number(value):
+        return f"{key}:0"
+    if not abs(value) <= LARGEST_WEIGHT:
+        raise ValueError(f"the feature {key!r} is NaN, infinite or too large")
+    return f"{key}={rest}:{float(value)}" if rest else f"{key}:{float(value)}"
+
+
+def keyed_rows(tokens: Sequence[Features], keys: Sequence[Key]) -> list[list[str]]:
     """A constant, and then a column for each key. Each field starts with its key, so that a model remembers them."""
-    return [
-        ["bias", *(f"{key}={token[key]}" if key is not None and key in token else key or "" for key in keys)]
-        for token in tokens
-    ]
+    weights = {key.name for key in keys if key.is_weight}
+
+    def field(token: Features, key: Key) -> str:
+        if key.name is None:
+            return ""
+        rest, value = token.get(key.name, ("", None))
+        if key.is_weight:
+            return _weight_field(key.name, rest, value)
+        if value is None or (key.name in weights and _is_number(value)):
+            return key.name
+        return f"{key.name}={rest}{value if isinstance(value, str) else '' if value == 1 else spell(value)}"
+
+    return [["bias", *(field(token, key) for key in keys)] for token in tokens]

@@ -112,7 +112,15 @@ class Csr(Structure):
 
 
 class Results(Structure):
-    _fields_ = (("rows", c_uint64), ("width", c_uint64))
+    _fields_ = (
+        *((name, c_uint64) for name in ("rows", "width")),
+        ("starts", POINTER(c_uint64)),
+        *((name, c_char_p) for name in ("name", "row_name")),
+    )
+
+
+class Figure(Structure):
+    _fields_ = (("name", c_char_p), ("value", c_double), ("is_count", c_int64))
 
 
 class ResultColumn(Structure):
@@ -147,8 +155,13 @@ class Evaluation(Structure):
         *((name, c_double) for name in ("accuracy", "macro_f1")),
         ("is_of_spans", c_int64),
         ("labels", c_uint64),
-        *((name, c_double) for name in ("precision", "recall", "f1")),
+        *((name, c_double) for name in ("precision", "recall", "f1", "log_loss", "calibration_error")),
+        ("confusions", c_uint64),
     )
+
+
+class Confusion(Structure):
+    _fields_ = (("label", Text), ("predicted", Text), ("count", c_uint64))
 
 
 class Sized(Structure):

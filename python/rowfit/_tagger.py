@@ -16,19 +16,21 @@ from rowfit._frames import input_options, is_frame
 from rowfit._library import c
 from rowfit._options import Options, c_string
 from rowfit._perceptron import Perceptron
-from rowfit._predictor import FEW_ROWS, Task, text_array
+from rowfit._predictor import FEW_ROWS, Arguments, Predictor, Task, say, text_array
 from rowfit._sentences import (
     MOST_KEYS,
+    Key,
     Sentences,
     fields_of,
     flatten,
     keyed_rows,
+    keys_of,
     make_sentences,
     read_with,
     tokens_of,
 )
-from rowfit._structs import decode
-from rowfit._texts import PathLike, is_path, spell
+from rowfit._structs import GivenText, decode
+from rowfit._texts import PathLike, encode, is_path, spell
 
 Tags = Sequence[Sequence[str]]
 TAGS = Task()
@@ -46,26 +48,26 @@ class Tagger(Perceptron):
     features: PathLike | list[str] | None = None
     feature_columns: str | list[int] | None = None
 
-    def _keys(self) -> list[str | None]:
+    def _keys(self) -> list[Key]:
         return self._fitted.remember("keys", self._find_keys)
 
-    def _find_keys(self) -> list[str | None]:
-        """For a model of dictionaries: the key of each column, or None if no feature of it was kept."""
+    def _find_keys(self) -> list[Key]:
+        """For a model of dictionaries: the key of each column."""
         starts, templates = self._fitted.array("feature_starts").tolist(), self._model.strings("templates")
-        if templates != _templates_for(len(templates) - 1):
+        keys = [Key(None, template.startswith("value(")) for template in templates[1:]]
+        if templates != _templates_for(keys):
             raise ValueError("the model was not trained on dictionaries of features")
         ranges = list(itertools.pairwise(starts))[1:]
         names = ((self._feature_name(feature).split("=")[1] for feature in range(*own)) for own in ranges)
-        return [next((key for key in own if key not in ("<s>", "</s>", "")), None) for own in names]
+        found = (next((name for name in own if name not in ("<s>", "</s>", "")), None) for own in names)
+        return [Key(name, key.is_weight) for name, key in zip(found, keys, strict=True)]
 
     def _feature_name(self, feature: int) -> str:
         buffer = ctypes.create_string_buffer(c.tagger_feature_name(self._model, feature, None, 0))
         c.tagger_feature_name(self._model, feature, buffer, len(buffer))
         return decode(buffer.raw)
 
-    def _convert(
-        self, X: Any, y: Tags | None, keys: Sequence[str | None] | None = None, model: Any = None
-    ) -> Sentences:
+    def _convert(self, X: Any, y: Tags | None, keys: Sequence[Key] | None = None, model: Any = None) -> Sentences:
         X, y = _kept(X), _kept(y)
         if _is_whole(X):
             if y is not None:
@@ -79,17 +81,17 @@ class Tagger(Perceptron):
             raise ValueError("y must have a tag for each token of each sentence")
         return make_sentences(tokens, None if y is None else tokens_of(y), lengths)
 
-    def _choose_keys(self, X: Any) -> list[str | None] | None:
+    def _choose_keys(self, X: Any) -> list[Key] | None:
         """None unless the tokens are dictionaries."""
         tokens = [] if _is_whole(X) else tokens_of(X)
         if not tokens or not isinstance(tokens[0], Mapping):
             return None
         if self.features is not None or self.feature_columns is not None:
             raise ValueError("dictionaries are the features themselves; leave features and feature_columns out")
-        keys: list[str | None] = list({key: None for token in tokens for key in flatten(token)})
+        keys = keys_of([flatten(token) for token in tokens])
         if self.warm_start and self.__sklearn_is_fitted__():
             old = self._keys()
-            if new := [key for key in keys if key not in old]:
+            if new := [key.name for key in keys if key.name not in {own.name for own in old}]:
                 message = f"a warm start keeps the model's keys, so it ignores {len(new)} new, such as {new[0]!r}"
                 warn(message)
             return old
@@ -106,7 +108,7 @@ class Tagger(Perceptron):
         if y is None and not _is_whole(X):
             raise ValueError("Tagger requires y to be passed, but the target y is None")
         keys, columns = self._choose_keys(X), self.feature_columns
-        lines = _templates_for(len(keys)) if keys is not None else self.features
+        lines = _templates_for(keys) if keys is not None else self.features
         listed = columns if columns is None or isinstance(columns, str) else ",".join(map(str, columns)) or "none"
         text = None if lines is None or is_path(lines) else c_string("\n".join(lines))  # type: ignore[arg-type]
         path = lines if is_path(lines) else None
@@ -135,6 +137,18 @@ class Tagger(Perceptron):
         if len(numbers):
             self._call(c.tagger_predict, self._model, sentences, numbers)
         return _split(names, numbers.tolist(), sentences._ranges() if _is_whole(X) else X)
+
+    def annotate(self, texts: Iterable[str], tokenize: bool | None = None) -> list[dict[str, Any]]:
+        """Cuts each text into tokens, and tags them. A result has `words`, `tags`, their `offsets` in the text, and
+        `spans`, each with its `label`, `text`, `start`, `end` and `confidence`. `tokenize=False` cuts only at spaces."""
+        own = [texts] if isinstance(texts, str | bytes) else list(texts)
+        if isinstance(texts, str) or not all(isinstance(text, str) for text in own):
+            raise TypeError("annotate takes a list of strings, such as [text]; predict takes lists of tokens")
+        rows: Arguments = [(GivenText(text, len(text)),) for text in map(encode, own)]
+        model, key = self._fitted, (Task(tokenize=tokenize), self.n_jobs, self.max_memory)
+        records, said = model.predictors.ask(model, key, c.predict_text, rows, Predictor.describe)
+        say(said)
+        return records
 
     def evaluate(self, X: Any, y: Tags | None = None) -> dict[str, Any]:
         """`accuracy`; for spans, `f1`; and under `labels` the precision, recall and F1 of each tag or type."""
@@ -174,5 +188,6 @@ def _kept(sentences: Any) -> Any:
     return list(sentences) if isinstance(sentences, Iterator) else sentences
 
 
-def _templates_for(keys: int) -> list[str]:
-    return ["word[0]", *(f"column{column}[0]" for column in range(2, keys + 2))]
+def _templates_for(keys: Sequence[Key]) -> list[str]:
+    parts = (("value(column{}[0])" if key.is_weight else "column{}[0]").format(at) for at, key in enumerate(keys, 2))
+    return ["word[0]", *parts]

@@ -17,7 +17,7 @@ PARAMETERS = {
 }
 TABLES = (
     *("input", "context", "feature", "train"),
-    *("recommender", "mf", "mf_recommend", "kmeans", "perceptron", "rfn", "embed"),
+    *("recommender", "mf", "mf_recommend", "kmeans", "perceptron", "rfn", "embed", "predictor"),
 )
 # Users' text stands in quotes, and is matched only to be passed over.
 FLAG_AND_WORD = re.compile(r'"[^"]*"|(?<![^ (])--([a-z][a-z0-9-]*)(?: (\w+(?:\.\d+)?))?')

@@ -16,7 +16,7 @@ const char *rf_unicode_version(void)
     return utf8proc_unicode_version();
 }
 
-static bool is_written_without_spaces(int32_t point)
+bool rf_is_written_without_spaces(int32_t point)
 {
     return (point >= 0x3041 && point <= 0x309f) || (point >= 0x3400 && point <= 0x9fff) ||
            (point >= 0xf900 && point <= 0xfaff) || (point >= 0x20000 && point <= 0x3ffff);
@@ -31,7 +31,7 @@ static role role_of(int32_t point, role punctuation)
     utf8proc_category_t category = utf8proc_category(point);
     if (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME)
         return FOLLOWS;
-    if (category == UTF8PROC_CATEGORY_SO || is_written_without_spaces(point))
+    if (category == UTF8PROC_CATEGORY_SO || rf_is_written_without_spaces(point))
         return STANDS_ALONE;
     if (category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_SK)
         return punctuation;

@@ -27,6 +27,9 @@ rowfit_status rf_tokenize(rf_tokenizer *tokenizer, rowfit_text text, rf_words *t
 rowfit_status rf_tokens_of_words(const rf_strings *words, const rowfit_context *context, rf_words *tokens,
                                  rowfit_error *error);
 
+/* Whether it is Han or Hiragana. */
+bool rf_is_written_without_spaces(int32_t point);
+
 /* The version of Unicode that says what a letter is. */
 const char *rf_unicode_version(void);
 

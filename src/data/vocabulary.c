@@ -8,7 +8,7 @@
 #include "base/threads.h"
 #include "cluster/collectives.h"
 
-enum { MANY_ONE_IN = 50, TERMS_PER_THREAD = 1 << 15, NGRAMS_PER_WORD = 16 };
+enum { MANY_ONE_IN = 50, STOPPED_ONE_IN = 6, TERMS_PER_THREAD = 1 << 15, NGRAMS_PER_WORD = 16 };
 
 static float idf_of(size_t count, size_t documents)
 {
@@ -121,6 +121,21 @@ static bool has_stop_token(const rf_strings *stop_tokens, rowfit_text term)
     return false;
 }
 
+/* Stop words are about two in five tokens of their own language, and under one in ten of others. There only a low
+ * --max-share drops the articles and prepositions. */
+static bool stop_words_suit(const learning *job)
+{
+    const rf_strings *texts = &job->terms->strings;
+    uint64_t all = 0, stopped = 0;
+    for (size_t term = 0; term < texts->count; term++) {
+        const rowfit_text text = rf_strings_at(texts, term);
+        const uint64_t documents = memchr(text.data, ' ', text.size) ? 0 : job->counts.terms[term].documents;
+        all += documents;
+        stopped += has_stop_token(job->filter->stop_tokens, text) ? documents : 0;
+    }
+    return stopped * STOPPED_ONE_IN >= all;
+}
+
 static void count_lost(void *argument, size_t part, size_t worker)
 {
     (void)worker;
@@ -158,6 +173,8 @@ static rowfit_status keep_terms(learning *job, rf_vocabulary *vocabulary, rowfit
     const rf_term_filter *filter = job->filter;
     struct rf_term_count *counts = job->counts.terms;
     size_t most = 0;
+    if (filter->is_automatic && filter->max_share < filter->least_share && stop_words_suit(job))
+        job->filter->max_share = filter->least_share;
     for (size_t term = 0; term < texts->count; term++) {
         if (counts[term].documents < filter->min_count ||
             has_stop_token(filter->stop_tokens, rf_strings_at(texts, term)))

@@ -25,7 +25,8 @@ struct rf_features {
     size_t most_terms; /* Past so many, the automatic kinds of term are given up. 0 is no limit. */
     bool stop_words_need_unicode;
     bool max_share_is_automatic, scaling_is_automatic, finds_topics;
-    double max_share; /* As it was learnt. It enters the options with the tensors, so that it is in no checkpoint. */
+    double least_share; /* See rf_term_filter. */
+    double max_share;   /* As it was learnt. It enters the options with the tensors, so that it is in no checkpoint. */
 
     uint32_t storage;   /* An rf_matrix_form(). Features are dense under ROWFIT_DENSE, and otherwise sparse. */
     uint32_t numbering; /* An rf_numbering. */

@@ -12,8 +12,9 @@
 enum { ENOUGH_DOCUMENTS = 100 };
 
 /* A word that far more documents have than a topic holds cannot mark one. By default a term may be in the fraction of
- * so many average topics, but always in `least_max_share`. */
-static const double topics_per_term = 2, least_max_share = 0.05;
+ * so many average topics, but always in `least_max_share`. Where stop words do their work, it may be in more: one word
+ * such as "card" may be part of many topics. */
+static const double topics_per_term = 2, least_max_share = 0.05, least_with_stop_words = 0.3;
 
 #define ENGLISH "english"
 #define NONE "none"
@@ -246,6 +247,7 @@ rowfit_status rf_features_configure(rf_features *features, rowfit_context *conte
         double fraction = prunes && topics > 0 ? RF_MAX(topics_per_term / (double)topics, least_max_share) : 1;
         options->max_share = RF_MIN(fraction, 1);
         features->max_share_is_automatic = fraction < 1;
+        features->least_share = least_with_stop_words;
         if (prunes && topics > 0 && !options->stop_words && !options->stop_word_list)
             options->stop_words = ENGLISH;
     }

@@ -272,17 +272,6 @@ static rowfit_status parse_columns(const rf_conll_layout *layout, const rf_conll
     return status == ROWFIT_OK && cursor.in_sentence ? end_sentence(part, error) : status;
 }
 
-static rowfit_status parse_plain(char ending, rf_chunk *chunk, rf_words *words, rowfit_error *error)
-{
-    rowfit_status status = ROWFIT_OK;
-    for (rowfit_text rest = {chunk->text, chunk->size}; rest.size > 0 && status == ROWFIT_OK; chunk->lines++) {
-        rowfit_text line = rf_lines_take(&rest, ending);
-        if (line.size > 0 && (status = rf_words_split(words, line, error)) == ROWFIT_OK)
-            status = rf_words_end_row(words, error);
-    }
-    return status;
-}
-
 rowfit_status rf_conll_parse(const rf_conll_layout *layout, const rf_conll_use *use, rf_chunk *chunk,
                              rowfit_sentences *part, rowfit_error *error)
 {
@@ -296,8 +285,7 @@ rowfit_status rf_conll_parse(const rf_conll_layout *layout, const rf_conll_use *
         queues[column].kernels = use->kernels;
         rf_words_clear(part->columns + column, queues + column);
     }
-    rowfit_status status = layout->is_plain ? parse_plain(layout->ending, chunk, part->columns, error)
-                                            : parse_columns(layout, use, chunk, part, error);
+    rowfit_status status = parse_columns(layout, use, chunk, part, error);
     for (size_t column = 0; column < width; column++) {
         if (status == ROWFIT_OK)
             status = rf_words_flush(part->columns + column, error);

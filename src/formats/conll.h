@@ -80,7 +80,7 @@ typedef struct {
     const bool *wanted;            /* For each column; NULL for all. */
 } rf_conll_use;
 
-/* Replaces the content of `part`, which has the layout's shape. */
+/* Replaces the content of `part`, which has the layout's shape. It is not for plain lines. */
 rowfit_status rf_conll_parse(const rf_conll_layout *layout, const rf_conll_use *use, rf_chunk *chunk,
                              rowfit_sentences *part, rowfit_error *error);
 
@@ -90,8 +90,10 @@ rowfit_status rf_conll_parse_sample(const rf_conll_layout *layout, rowfit_text s
 
 typedef struct {
     const rf_strings *names;
-    const uint32_t *numbers; /* Of each token. */
-    bool are_new;            /* They go before the layout's column of tags, not in its place. */
+    const uint32_t *numbers;   /* Of each token. */
+    bool are_new;              /* They go before the layout's column of tags, not in its place. */
+    const rowfit_text *tokens; /* Of plain lines: views of the text. */
+    size_t token_count;
 } rf_conll_tags;
 
 typedef struct {

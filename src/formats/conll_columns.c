@@ -22,8 +22,10 @@ typedef struct {
 
 static rowfit_text span_type(rowfit_text tag)
 {
-    return tag.size > 2 && tag.data[1] == '-' && tag.data[0] && strchr("BIESLUM", tag.data[0]) ? rf_text_from(tag, 2)
-                                                                                               : (rowfit_text){0};
+    if (tag.size > 2 && tag.data[1] == '-' && tag.data[0] && strchr("BIESLUM", tag.data[0]))
+        return rf_text_from(tag, 2);
+    const char *end = tag.size > 2 ? tag.data + tag.size - 2 : "";
+    return end[0] == '-' && (end[1] == 'B' || end[1] == 'I') ? (rowfit_text){tag.data, tag.size - 2} : (rowfit_text){0};
 }
 
 static void take_survey(const rf_conll_layout *layout, rowfit_text sample, survey *found)

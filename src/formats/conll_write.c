@@ -68,11 +68,13 @@ static bool put_columns(rf_conll_text *out, const rf_conll_layout *layout, rowfi
 static bool put_plain(rf_conll_text *out, char ending, rowfit_text text, const rf_conll_tags *tags)
 {
     bool fits = true;
-    for (const uint32_t *next = tags->numbers; text.size > 0 && fits;) {
-        for (rowfit_text line = rf_lines_take(&text, ending); line.size > 0 && fits;) {
-            rowfit_text word = rf_text_take_word(&line);
-            fits = put(out, (const rowfit_text[]){word, {"\t", 1}, rf_strings_at(tags->names, *next++)}, 3);
-        }
+    for (size_t next = 0; text.size > 0 && fits;) {
+        const rowfit_text line = rf_lines_take(&text, ending);
+        for (; next < tags->token_count && tags->tokens[next].data < line.data + line.size && fits; next++)
+            fits = put(
+                out,
+                (const rowfit_text[]){tags->tokens[next], {"\t", 1}, rf_strings_at(tags->names, tags->numbers[next])},
+                3);
         fits = fits && put(out, NULL, 0);
     }
     out->ends_in_sentence = false;

@@ -34,7 +34,9 @@ typedef struct {
     rowfit_status (*rows)(rowfit_predictor *predictor, const rowfit_context *context, const rf_feature_rows *rows,
                           double held, rowfit_error *error);
 
-    /* For other models. These make their own room. */
+    /* For other models. These make their own room, and the first has results of its own. */
+    rowfit_status (*text)(rowfit_predictor *predictor, rowfit_text text, const rf_results **results,
+                          rowfit_error *error);
     rowfit_status (*tokens)(rowfit_predictor *predictor, const rowfit_text *fields, size_t width, size_t count,
                             rowfit_error *error);
     rowfit_status (*pair)(rowfit_predictor *predictor, rowfit_text user, rowfit_text item, rowfit_error *error);

@@ -114,6 +114,13 @@ rowfit_status rowfit_predict_text(rowfit_predictor *predictor, rowfit_text text,
                                   rowfit_error *error)
 {
     const rf_fp_mode mode = rf_fp_enter();
+    if (predictor->task->text) {
+        const rf_results *own = NULL;
+        const rowfit_status status = predictor->task->text(predictor, text, &own, error);
+        rf_fp_restore(mode);
+        *results = status == ROWFIT_OK ? &own->shown : NULL;
+        return status;
+    }
     rowfit_status status =
         predictor->task->rows
             ? rf_request_row_of_text(&predictor->request, predictor->model->features, predictor->context, text, error)

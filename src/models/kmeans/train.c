@@ -64,7 +64,8 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
     trainer *state = argument;
     rowfit_kmeans_options *options = &state->kmeans->options;
     const rowfit_matrix *matrix = state->data.matrix;
-    state->data.keeps_empty_documents = format_version == 1;
+    if ((state->data.keeps_empty_documents = format_version == 1))
+        state->kmeans->features.least_share = 0;
     const double work = (double)rf_matrix_all_rows(matrix) *
                         (double)(matrix->numbers.columns + matrix->category_columns) * (double)options->clusters;
     const bool is_small_table =

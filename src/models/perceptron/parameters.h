@@ -93,6 +93,7 @@ typedef struct {
     float *rows, *labels; /* A cell's step is multiplied by rate / (1 + its row's factor * its label's). */
     float rate;
     float averaging; /* At 1 the model is the mean of the weights, at 0 their last values, and otherwise between. */
+    float *rates;    /* Of each row, which multiply its steps too; or NULL. */
 } rf_damping;
 
 /* As rf_cell_history_step(), for the cell of a row and a label. */
@@ -100,7 +101,8 @@ static inline float rf_cell_history_step_damped(rf_cell_history *history, const 
                                                 uint16_t label, float clip, float steps)
 {
     const float below = RF_MIN(history->gradient, clip), clipped = RF_MAX(below, -clip);
-    const float by = clipped * damping->rate / (1 + damping->rows[row] * damping->labels[label]);
+    const float rate = damping->rates ? damping->rate * damping->rates[row] : damping->rate;
+    const float by = clipped * rate / (1 + damping->rows[row] * damping->labels[label]);
     *history = (rf_cell_history){0, history->lag + steps * damping->averaging * by};
     return by;
 }

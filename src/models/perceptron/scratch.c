@@ -31,6 +31,7 @@ void rf_scratch_free(rf_scratch *scratch, size_t count)
         free(scratch[i].scores);
         free(scratch[i].labels);
         free(scratch[i].features);
+        free(scratch[i].values);
         free(scratch[i].lists);
     }
     free(scratch);

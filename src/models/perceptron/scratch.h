@@ -13,9 +13,10 @@ typedef struct {
     alignas(RF_CACHE_LINE) float *scores;
     uint32_t *labels;
     size_t rows;
-    uint32_t *features; /* These two are for the caller to grow. */
+    uint32_t *features; /* These three are for the caller to grow. */
+    float *values;
     const uint32_t **lists;
-    size_t feature_capacity, list_capacity;
+    size_t feature_capacity, value_capacity, list_capacity;
     rf_budget *budget;                   /* Charged for what it grows by, or NULL. */
     size_t scores_charged, list_charged; /* To the budget. */
 } rf_scratch;

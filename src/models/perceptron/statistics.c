@@ -218,6 +218,7 @@ rowfit_status rf_damping_create(rf_damping *damping, const rf_statistics *old, c
 void rf_damping_release(rf_damping *damping)
 {
     free(damping->rows);
+    free(damping->rates);
     free(damping->labels);
     *damping = (rf_damping){0};
 }

@@ -9,13 +9,10 @@ enum {
     ENOUGH_ROWS = 200, /* With fewer held out, the next fold is too. */
     MOST_ROWS = 10000,
     MOST_SCORES = 1 << 22,
-    FEWEST_EPOCHS = 5,
 };
 
 typedef struct {
     rf_classifier_fit fit;
-    rowfit_perceptron_options options;
-    float scale; /* From this fit's scores to the model's. */
     bool may_abandon;
     rf_shuffle shuffle;
     size_t most_rows; /* Of a fold. */
@@ -48,8 +45,7 @@ static void record_row(void *argument, size_t place, rf_label_scores scores)
     const rf_words *labels = &data->matrix->labels;
     const size_t row = job->picks[place];
     const rf_held_row own = rf_held_row_at(&(const rf_held_out){job->records, job->pick_count, scores.count}, place);
-    for (size_t label = 0; label < scores.count; label++)
-        own.scores[label] = job->scale * scores.values[label];
+    rf_copy_scores(own.scores, 0, scores);
     for (size_t at = labels->starts[row]; at < labels->starts[row + 1]; at++)
         own.has_label[data->label_numbers[labels->numbers[at]]] = true;
     *own.weight = data->weights ? data->weights[row] : 1;
@@ -59,7 +55,7 @@ static rowfit_status score_picks(calibration *job, rowfit_error *error)
 {
     const rf_classifier_data *data = job->fit.data;
     rowfit_status status = rf_classifier_fit_start(&job->fit, error);
-    for (int64_t epoch = 0; epoch < job->options.epochs && status == ROWFIT_OK; epoch++)
+    for (int64_t epoch = 0; epoch < job->fit.options->epochs && status == ROWFIT_OK; epoch++)
         status = rf_classifier_fit_epoch(&job->fit, &(rf_step){.index = epoch, .may_abandon = job->may_abandon}, error);
     if (status == ROWFIT_OK)
         status = rf_learning_average(&job->fit.learning, error);
@@ -115,8 +111,8 @@ static rowfit_status inherit(rf_classifier *classifier, const rf_classifier *old
     return old->curve.rows > 0 ? rf_array_append(&classifier->curve, &old->curve, error) : ROWFIT_OK;
 }
 
-rowfit_status rf_classifier_calibrate(rf_classifier *classifier, const rf_classifier_fit *trained,
-                                      bool margin_is_automatic, bool may_abandon, rowfit_error *error)
+rowfit_status rf_classifier_calibrate(rf_classifier *classifier, const rf_classifier_fit *trained, bool may_abandon,
+                                      rowfit_error *error)
 {
     const rf_classifier_data *data = trained->data;
     if (keeps_calibration(data))
@@ -124,22 +120,13 @@ rowfit_status rf_classifier_calibrate(rf_classifier *classifier, const rf_classi
     const size_t rows = data->rows.array.rows, labels = classifier->perceptron.labels.count;
     const rf_stream stream = {trained->options->seed, RF_DRAW_CALIBRATION_ROWS, 0};
     calibration job = {*trained,
-                       *trained->options,
-                       1,
                        may_abandon,
                        rf_shuffle_of(stream, rf_matrix_all_rows(data->matrix)),
                        RF_MIN(MOST_ROWS, MOST_SCORES / labels),
                        rf_alloc(rows, sizeof *job.weights),
                        rf_alloc(MOST_ROWS, sizeof *job.picks),
                        .held.labels = labels};
-    job.fit.options = &job.options;
     job.fit.weights = job.weights;
-    const int64_t short_epochs = RF_MAX(job.options.epochs / 2, FEWEST_EPOCHS);
-    if (margin_is_automatic && !data->from && job.options.epochs > short_epochs) {
-        job.scale = (float)job.options.epochs / (float)short_epochs;
-        job.options.epochs = short_epochs;
-        job.options.margin /= job.scale;
-    }
 
     rowfit_status status = job.weights && job.picks ? ROWFIT_OK : rf_out_of_memory(error);
     for (size_t fold = 0; fold < FOLDS && job.held.rows < RF_MIN(ENOUGH_ROWS, job.most_rows) && status == ROWFIT_OK;

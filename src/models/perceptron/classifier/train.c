@@ -18,7 +18,7 @@ typedef struct {
     rf_classifier *classifier;
     rf_classifier_data data;
     rf_inheritance inheritance;
-    bool margin_is_automatic, may_abandon;
+    bool may_abandon;
 } trainer;
 
 /* What a checkpoint of version 1 did not have stays unset, which is off. */
@@ -72,11 +72,10 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
     rf_perceptron_resolve(options, margin, state->fit.bias_scale / (is_multi_label ? 8 : 2),
                           RF_MIN(rf_matrix_all_rows(data->matrix) / RF_CLASSIFIER_FEWEST_BATCHES, LARGEST_BATCH));
     classifier->threshold = -(float)options->margin / 2; /* Until calibration finds a better one. */
-    state->margin_is_automatic = options->margin == margin;
     /* The weights keep the scale of the first training, so fewer epochs than it had take longer steps. */
     if (!goes_on)
         rf_inheritance_release(&state->inheritance);
-    else if (state->margin_is_automatic)
+    else if (options->margin == margin)
         state->inheritance.damping.rate = (float)classifier->margin_epochs / (float)options->epochs;
     return ROWFIT_OK;
 }
@@ -153,8 +152,7 @@ static rowfit_status finish(void *argument, rowfit_error *error)
                                               classifier->features.count, NULL, error);
     rf_classifier_fit_release(&state->fit);
     if (status == ROWFIT_OK && classifier->perceptron.options.calibrate == 1)
-        status =
-            rf_classifier_calibrate(classifier, &state->fit, state->margin_is_automatic, state->may_abandon, error);
+        status = rf_classifier_calibrate(classifier, &state->fit, state->may_abandon, error);
     return status == ROWFIT_OK ? rf_classifier_complete(classifier, error) : status;
 }
 

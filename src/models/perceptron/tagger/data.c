@@ -69,7 +69,7 @@ static rowfit_status learn_tags(rf_tagger_data *data, rf_tagger *tagger, rowfit_
     data->golds = rf_alloc(column->count, sizeof *data->golds);
     rowfit_status status = data->golds ? rf_add_up(data->context, &data->tokens, 1, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
-        status = rf_tags_learn(data->context, column, tags, data->golds, error);
+        status = rf_tags_learn(data->context, column, tagger->scheme.reads_suffixes, tags, data->golds, error);
     if (status != ROWFIT_OK)
         return status;
     if (data->tokens == 0)
@@ -102,6 +102,10 @@ static void list_piece(void *argument, size_t piece, size_t worker)
          sentence++)
         rf_lookup_sentence(lookup, sentence,
                            data->features + rf_sentence_tokens(lookup->sentences, sentence).begin * templates);
+    for (size_t sentence = rf_portion(count, piece, PIECES);
+         data->values && sentence < rf_portion(count, piece + 1, PIECES); sentence++)
+        rf_lookup_values(lookup, sentence,
+                         data->values + rf_sentence_tokens(lookup->sentences, sentence).begin * templates);
 }
 
 static rowfit_status gather_statistics(const rf_tagger_data *data, rf_tagger *tagger, rowfit_error *error)
@@ -170,6 +174,10 @@ static rowfit_status learn_features(rf_tagger_data *data, rf_tagger *tagger, row
         return status;
     if (!(data->features = rf_alloc_aligned(rowfit_sentences_tokens(sentences),
                                             lexicon->templates.texts.count * sizeof *data->features)))
+        return rf_out_of_memory(error);
+    if (lexicon->templates.has_values &&
+        !(data->values =
+              rf_alloc(rowfit_sentences_tokens(sentences), lexicon->templates.texts.count * sizeof *data->values)))
         return rf_out_of_memory(error);
     rf_parallel(rf_tagger_threads(data->context, sentences), PIECES, list_piece, data);
     rf_lookup_release(&data->training);
@@ -240,11 +248,12 @@ double rf_tagger_data_memory(const rf_tagger_data *data)
     others += data->valid ? (double)rf_sentences_memory(data->valid) : 0;
     others += data->validation.features ? rf_lookup_memory(&data->validation) : 0;
     others += data->holdout.features ? rf_lookup_memory(&data->holdout) : 0;
+    const rf_templates *templates = &data->training.lexicon->templates;
     return others +
            (double)(rf_sentences_memory(data->given) + rf_sentences_memory(&data->kept) +
                     rf_sentences_memory(&data->held) + rf_lexicon_memory(data->training.lexicon)) +
            (double)rowfit_sentences_tokens(data->training.sentences) *
-               (double)((data->training.lexicon->templates.texts.count + 1) * sizeof(uint32_t));
+               (double)(((1 + templates->has_values) * templates->texts.count + 1) * sizeof(uint32_t));
 }
 
 void rf_tagger_data_release(rf_tagger_data *data)
@@ -256,5 +265,6 @@ void rf_tagger_data_release(rf_tagger_data *data)
     rf_sentences_release(&data->held);
     free(data->golds);
     free(data->features);
+    free(data->values);
     free(data->old_features);
 }

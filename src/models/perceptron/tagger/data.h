@@ -12,6 +12,7 @@ typedef struct {
     rf_lookup training, validation, holdout; /* The last two may have no sentences. */
     uint32_t *golds;
     uint32_t *features;     /* Of each token, one for each template. */
+    float *values;          /* Of those, or NULL if all are 1. */
     uint64_t tokens;        /* Of all processes, to train on. */
     uint32_t *old_features; /* The number now of each feature of `from`. */
 } rf_tagger_data;

@@ -9,21 +9,11 @@ typedef struct {
     const rf_span_tag *meanings;
 } reading;
 
-/* The end of the span that starts at a token, or 0 if none does. */
-static size_t span_at(reading own, rf_range sentence, size_t at)
-{
-    const rf_span_tag first = own.meanings[own.tags[at]];
-    if (first.role == RF_OUTSIDE || (at > sentence.begin && !rf_span_breaks(own.meanings[own.tags[at - 1]], first)))
-        return 0;
-    while (++at < sentence.end && !rf_span_breaks(own.meanings[own.tags[at - 1]], own.meanings[own.tags[at]]))
-        continue;
-    return at;
-}
-
 static void count_spans(reading gold, reading answer, rf_range sentence, rf_label_counts *counts)
 {
     for (size_t at = sentence.begin; at < sentence.end; at++) {
-        size_t gold_end = span_at(gold, sentence, at), end = span_at(answer, sentence, at);
+        size_t gold_end = rf_span_end(gold.meanings, gold.tags, sentence, at),
+               end = rf_span_end(answer.meanings, answer.tags, sentence, at);
         uint32_t gold_type = gold.meanings[gold.tags[at]].type, type = answer.meanings[answer.tags[at]].type;
         counts[gold_type].support += gold_end > 0;
         counts[type].predicted += end > 0;
@@ -51,7 +41,7 @@ static rowfit_status count(const rf_tagger *tagger, const rf_lookup *lookup, con
 {
     const rf_words *column = lookup->sentences->columns + lookup->map.tag;
     const rf_strings *known = &tagger->perceptron.labels;
-    rf_scheme golds = {0};
+    rf_scheme golds = {.reads_suffixes = true};
     rowfit_status status =
         rf_strings_add_all(&tally->names, tally->is_of_spans ? &tagger->scheme.types : known, NULL, error);
     if (status == ROWFIT_OK && !tally->is_of_spans)

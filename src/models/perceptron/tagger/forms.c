@@ -1,6 +1,7 @@
 #include "models/perceptron/tagger/forms.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/text.h"
 
 static rowfit_status add_normal(rf_spellings *spellings, rowfit_text text, bool folds, rowfit_error *error)
@@ -63,9 +64,21 @@ static bool starts_character(char byte)
     return ((uint8_t)byte & 0xc0) != 0x80;
 }
 
+float rf_field_value(rowfit_text field, rowfit_text *name)
+{
+    size_t start = field.size;
+    while (start > 0 && field.data[start - 1] != ':')
+        start--;
+    float value = 0;
+    const bool is_number = rf_parse_float(rf_text_from(field, start), '.', &value) == RF_NUMBER;
+    *name = is_number ? (rowfit_text){field.data, start - (start > 0)} : field;
+    return is_number ? value : 1;
+}
+
 rowfit_text rf_spellings_form(const rf_spellings *spellings, size_t field, rf_form form, size_t length)
 {
-    rowfit_text word = rf_list_at(form == RF_WHOLE || form == RF_SHAPE ? &spellings->plain : &spellings->folded, field);
+    rowfit_text word = rf_list_at(
+        form == RF_WHOLE || form == RF_SHAPE || form == RF_VALUE ? &spellings->plain : &spellings->folded, field);
     size_t size = 0;
     switch (form) {
     case RF_SHAPE:
@@ -78,6 +91,9 @@ rowfit_text rf_spellings_form(const rf_spellings *spellings, size_t field, rf_fo
         while (size < word.size && length > 0)
             length -= starts_character(word.data[word.size - ++size]);
         return rf_text_from(word, word.size - size);
+    case RF_VALUE:
+        rf_field_value(word, &word);
+        return word.size > 0 ? word : rf_text("number"); /* The empty value stands for the outside of a sentence. */
     default:
         return word;
     }

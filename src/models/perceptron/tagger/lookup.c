@@ -289,6 +289,25 @@ void rf_lookup_sentence(const rf_lookup *lookup, size_t sentence, uint32_t *feat
     }
 }
 
+void rf_lookup_values(const rf_lookup *lookup, size_t sentence, float *values)
+{
+    const rf_templates *templates = &lookup->lexicon->templates;
+    const rf_range tokens = rf_sentence_tokens(lookup->sentences, sentence);
+    const size_t length = tokens.end - tokens.begin, count = templates->texts.count;
+    for (size_t index = 0; index < count; index++) {
+        const rf_template *own = templates->items + index;
+        const rf_words *column = rf_template_has_value(templates, index) ? column_of(lookup, own->parts->view) : NULL;
+        for (size_t token = 0; token < length; token++) {
+            const size_t at = token + (size_t)own->parts->offset;
+            values[token * count + index] =
+                column && at < length
+                    ? rf_field_value(rf_strings_at(&column->strings, column->numbers[tokens.begin + at]),
+                                     &(rowfit_text){0})
+                    : 1;
+        }
+    }
+}
+
 double rf_lookup_memory(const rf_lookup *lookup)
 {
     const rf_templates *templates = &lookup->lexicon->templates;

@@ -34,6 +34,9 @@ bool rf_lookup_is_ascii(const rf_lookup *lookup);
 /* Writes a feature for each token of a sentence and each template. The number after the last stands for any unknown. */
 void rf_lookup_sentence(const rf_lookup *lookup, size_t sentence, uint32_t *features);
 
+/* Writes the values of the same features. */
+void rf_lookup_values(const rf_lookup *lookup, size_t sentence, float *values);
+
 /* About what its arrays take, given the first three members. */
 double rf_lookup_memory(const rf_lookup *lookup);
 

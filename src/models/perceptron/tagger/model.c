@@ -5,6 +5,7 @@
 #include "data/matrix.h"
 
 #define TRANSITIONS "transitions"
+#define SUFFIXES "span_suffixes" /* Without it, tags such as PER-B were learnt as plain ones. */
 
 enum { LAYOUT_NUMBERS = 5 };
 
@@ -12,6 +13,7 @@ static void destroy(rowfit_model *model)
 {
     rf_tagger *tagger = (rf_tagger *)model;
     rf_perceptron_release(&tagger->perceptron);
+    rf_shared_release(&tagger->known_words);
     rf_lexicon_release(&tagger->lexicon);
     rf_scheme_release(&tagger->scheme);
     rf_list_release(&tagger->unicode_version);
@@ -100,6 +102,8 @@ void rf_tagger_complete(rf_tagger *tagger)
     rf_model_add_input(model, &tagger->input);
     rf_lexicon_add_tensors(&tagger->lexicon, model);
     rf_perceptron_add_tensors(&tagger->perceptron, TRANSITIONS);
+    if (tagger->scheme.has_suffixes)
+        rf_model_add_vector(model, SUFFIXES, ROWFIT_U8, &tagger->scheme.has_suffixes, 1);
     if (tagger->unicode_version.count > 0)
         rf_model_add_list(model, "unicode_version", &tagger->unicode_version);
 }
@@ -140,6 +144,7 @@ static rowfit_status load(const rf_model_file *file, rowfit_model **model, rowfi
         status = rf_model_file_list(file, "unicode_version", &tagger->unicode_version, error);
     if (status == ROWFIT_OK)
         status = rf_model_file_input(file, &tagger->input, error);
+    tagger->scheme.reads_suffixes = rf_model_file_has(file, SUFFIXES);
     if (status == ROWFIT_OK && (status = rf_tagger_read_tags(tagger, error)) == ROWFIT_OK)
         rf_tagger_complete(tagger);
     return status;

@@ -18,6 +18,7 @@ typedef struct {
     rf_lexicon lexicon;
     rf_scheme scheme;
     rf_chain chain;
+    rf_shared known_words;
     rowfit_list unicode_version; /* Empty if all that it was trained on was ASCII. */
 } rf_tagger;
 

@@ -7,6 +7,8 @@
 
 enum { BLOCK_TOKENS = 64, PIECE_SENTENCES = 64, LONG_SENTENCE = 10000 };
 
+static const float greatest_score = 1e30F;
+
 rf_task_name rf_task_name_of(const char *work, size_t longest)
 {
     rf_task_name name;
@@ -34,20 +36,45 @@ rowfit_status rf_tagging_threads(const rf_tagger *tagger, const rowfit_context *
                              threads, error);
 }
 
-bool rf_tagger_score(const rf_kernels *kernels, const rf_weight_table *table, const uint32_t *features,
-                     size_t templates, size_t length, rf_scratch *scratch)
+bool rf_tagger_score(const rf_kernels *kernels, const rf_weight_table *table, rowfit_vector first, size_t length,
+                     rf_scratch *scratch)
 {
     const size_t width = rf_dense_stride(table->full.columns);
     if (!rf_scratch_reserve(scratch, length, width))
         return false;
-    for (size_t first = 0; first < length; first += BLOCK_TOKENS) {
+    for (size_t begin = 0; begin < length; begin += BLOCK_TOKENS) {
         rowfit_vector lists[BLOCK_TOKENS];
-        size_t count = RF_MIN(length - first, BLOCK_TOKENS);
-        for (size_t i = 0; i < count; i++)
-            lists[i] = (rowfit_vector){features + (first + i) * templates, NULL, templates};
-        rf_weight_table_sum(table, kernels, lists, count, scratch->scores + first * width);
+        size_t count = RF_MIN(length - begin, BLOCK_TOKENS);
+        for (size_t i = 0, at = begin * first.count; i < count; i++, at += first.count)
+            lists[i] = (rowfit_vector){first.indices + at, first.values ? first.values + at : NULL, first.count};
+        rf_weight_table_sum(table, kernels, lists, count, scratch->scores + begin * width);
     }
+    for (size_t at = 0; first.values && at < length * width; at++) /* A value may be of any size, but no score. */
+        scratch->scores[at] = RF_MAX(RF_MIN(scratch->scores[at], greatest_score), -greatest_score);
     return true;
+}
+
+bool rf_tagger_reserve(const rf_templates *templates, size_t length, rf_scratch *scratch, rowfit_vector *first)
+{
+    const size_t count = length * templates->texts.count;
+    const bool fits = rf_reserve(&scratch->features, &scratch->feature_capacity, count, sizeof *scratch->features) &&
+                      (!templates->has_values ||
+                       rf_reserve(&scratch->values, &scratch->value_capacity, count, sizeof *scratch->values));
+    *first = (rowfit_vector){scratch->features, scratch->values, templates->texts.count};
+    return fits;
+}
+
+bool rf_tagger_score_sentence(const rf_kernels *kernels, const rf_weight_table *table, const rf_lookup *lookup,
+                              size_t sentence, rf_scratch *scratch)
+{
+    const rf_range tokens = rf_sentence_tokens(lookup->sentences, sentence);
+    rowfit_vector first;
+    if (!rf_tagger_reserve(&lookup->lexicon->templates, tokens.end - tokens.begin, scratch, &first))
+        return false;
+    rf_lookup_sentence(lookup, sentence, scratch->features);
+    if (first.values)
+        rf_lookup_values(lookup, sentence, scratch->values);
+    return rf_tagger_score(kernels, table, first, tokens.end - tokens.begin, scratch);
 }
 
 typedef struct {
@@ -66,18 +93,13 @@ static void tag_piece(void *argument, size_t piece, size_t worker)
     tagging *job = argument;
     const rf_kernels *kernels = rf_kernels_for(job->context->isa);
     size_t end = RF_MIN((piece + 1) * PIECE_SENTENCES, rowfit_sentences_count(job->lookup->sentences));
-    const size_t templates = job->lookup->lexicon->templates.texts.count;
     rf_scratch *scratch = job->scratch + worker;
     for (size_t sentence = piece * PIECE_SENTENCES; sentence < end; sentence++) {
         if (rf_abandons(job->context, job->may_abandon))
             return;
         const rf_range tokens = rf_sentence_tokens(job->lookup->sentences, sentence);
         const size_t length = tokens.end - tokens.begin;
-        bool fits =
-            rf_reserve(&scratch->features, &scratch->feature_capacity, length * templates, sizeof *scratch->features);
-        if (fits)
-            rf_lookup_sentence(job->lookup, sentence, scratch->features);
-        if (fits && rf_tagger_score(kernels, job->table, scratch->features, templates, length, scratch))
+        if (rf_tagger_score_sentence(kernels, job->table, job->lookup, sentence, scratch))
             kernels->best_path(job->chain, scratch->scores, length, NULL, job->tags + tokens.begin);
         else
             job->lacks_memory = true;

@@ -20,9 +20,17 @@ size_t rf_tagging_memory(const rf_tagger *tagger, size_t length);
 rowfit_status rf_tagging_threads(const rf_tagger *tagger, const rowfit_context *context,
                                  const rowfit_sentences *sentences, double held, size_t *threads, rowfit_error *error);
 
-/* Sums into the scratch the rows of the features of `length` tokens. False if memory runs out. */
-bool rf_tagger_score(const rf_kernels *kernels, const rf_weight_table *table, const uint32_t *features,
-                     size_t templates, size_t length, rf_scratch *scratch);
+/* Sums into the scratch the rows of the features of `length` tokens, given those of the first, which the others'
+ * follow. Here and below, false means that memory has run out. */
+bool rf_tagger_score(const rf_kernels *kernels, const rf_weight_table *table, rowfit_vector first, size_t length,
+                     rf_scratch *scratch);
+
+/* Makes room in the scratch for the features of so many tokens, and gives those of the first. */
+bool rf_tagger_reserve(const rf_templates *templates, size_t length, rf_scratch *scratch, rowfit_vector *first);
+
+/* Both, for one of the lookup's sentences. */
+bool rf_tagger_score_sentence(const rf_kernels *kernels, const rf_weight_table *table, const rf_lookup *lookup,
+                              size_t sentence, rf_scratch *scratch);
 
 /* `table` is the model's, or means in training, and the tagger is linked to it. It runs on `threads`, alone. */
 rowfit_status rf_tagger_tag(const rf_tagger *tagger, const rowfit_context *context, size_t threads,

@@ -3,15 +3,35 @@
 #include "base/text.h"
 #include "cluster/collectives.h"
 
-/* RF_ROLES if the tag is not of the scheme. */
-static rf_role role_of(rowfit_text tag)
+/* RF_ROLES if it is none of the scheme's. */
+static rf_role role_of(char letter)
 {
     static const char letters[] = "obimelsu";
     static const rf_role roles[] = {RF_OUTSIDE, RF_BEGINS, RF_INSIDE, RF_INSIDE,
                                     RF_ENDS,    RF_ENDS,   RF_SINGLE, RF_SINGLE};
-    const char *found = tag.size > 0 ? memchr(letters, rf_lower(tag.data[0]), RF_COUNT(roles)) : NULL;
-    bool has_type = tag.size > 2 && (tag.data[1] == '-' || tag.data[1] == '_') && found != letters;
-    return found && (tag.size == 1 || has_type) ? roles[found - letters] : RF_ROLES;
+    const char *found = memchr(letters, rf_lower(letter), RF_COUNT(roles));
+    return found ? roles[found - letters] : RF_ROLES;
+}
+
+typedef struct {
+    rf_role role;
+    size_t letter; /* Its place. */
+    rowfit_text type;
+} tag_parts;
+
+static bool marks_type(char letter, char joint)
+{
+    return (joint == '-' || joint == '_') && role_of(letter) != RF_ROLES && role_of(letter) != RF_OUTSIDE;
+}
+
+static tag_parts parts_of(rowfit_text tag, bool reads_suffixes)
+{
+    const size_t last = tag.size - 1;
+    if (tag.size > 2 && marks_type(tag.data[0], tag.data[1]))
+        return (tag_parts){role_of(tag.data[0]), 0, rf_text_from(tag, 2)};
+    if (tag.size > 2 && reads_suffixes && marks_type(tag.data[last], tag.data[last - 1]))
+        return (tag_parts){role_of(tag.data[last]), last, {tag.data, last - 1}};
+    return (tag_parts){tag.size == 1 ? role_of(tag.data[0]) : RF_ROLES, 0, rf_text("span")};
 }
 
 rowfit_status rf_scheme_read(rf_scheme *scheme, const rf_strings *tags, rowfit_error *error)
@@ -23,7 +43,8 @@ rowfit_status rf_scheme_read(rf_scheme *scheme, const rf_strings *tags, rowfit_e
     scheme->outside = RF_ABSENT;
     for (size_t i = 0; i < tags->count && status == ROWFIT_OK; i++) {
         rowfit_text tag = rf_strings_at(tags, i);
-        rf_role role = role_of(tag);
+        const tag_parts parts = parts_of(tag, scheme->reads_suffixes);
+        const rf_role role = parts.role;
         scheme->odd_count += role == RF_ROLES;
         scheme->odd = role == RF_ROLES ? i : scheme->odd;
         if (role == RF_OUTSIDE && scheme->outside == RF_ABSENT)
@@ -31,16 +52,17 @@ rowfit_status rf_scheme_read(rf_scheme *scheme, const rf_strings *tags, rowfit_e
         if (role == RF_ROLES || role == RF_OUTSIDE)
             continue;
         if (!scheme->letters[role])
-            scheme->letters[role] = tag.data[0];
+            scheme->letters[role] = tag.data[parts.letter];
         has_type |= tag.size > 1;
+        scheme->has_suffixes |= parts.letter > 0;
         scheme->tags[i].role = role;
-        status = rf_strings_add(&scheme->types, tag.size > 1 ? rf_text_from(tag, 2) : rf_text("span"),
-                                &scheme->tags[i].type, error);
+        status = rf_strings_add(&scheme->types, parts.type, &scheme->tags[i].type, error);
     }
     /* A few bare letters, such as S, M and L, may be anything. */
     scheme->is_of_spans =
         scheme->odd_count == 0 &&
         (has_type || (scheme->letters[RF_BEGINS] && (scheme->letters[RF_INSIDE] || scheme->letters[RF_ENDS])));
+    scheme->has_suffixes &= scheme->is_of_spans;
     return status;
 }
 
@@ -49,6 +71,16 @@ void rf_scheme_release(rf_scheme *scheme)
     free(scheme->tags);
     rf_strings_release(&scheme->types);
     *scheme = (rf_scheme){0};
+}
+
+size_t rf_span_end(const rf_span_tag *meanings, const uint32_t *tags, rf_range sentence, size_t at)
+{
+    const rf_span_tag first = meanings[tags[at]];
+    if (first.role == RF_OUTSIDE || (at > sentence.begin && !rf_span_breaks(meanings[tags[at - 1]], first)))
+        return 0;
+    while (++at < sentence.end && !rf_span_breaks(meanings[tags[at - 1]], meanings[tags[at]]))
+        continue;
+    return at;
 }
 
 /* With no B, as in the IO scheme, no order is wrong. */
@@ -88,7 +120,7 @@ static rowfit_status add_respelt(rf_strings *tags, size_t tag, char letter, uint
     if (!text)
         return rf_out_of_memory(error);
     memcpy(text, old.data, old.size);
-    *text = letter;
+    text[parts_of(old, true).letter] = letter;
     uint32_t added = 0;
     rowfit_status status = rf_strings_add(tags, (rowfit_text){text, old.size}, &added, error);
     *number = added;
@@ -121,10 +153,10 @@ static rowfit_status repair(const rowfit_context *context, const rf_scheme *sche
     return status;
 }
 
-rowfit_status rf_tags_learn(const rowfit_context *context, const rf_words *column, rf_strings *tags, uint32_t *golds,
-                            rowfit_error *error)
+rowfit_status rf_tags_learn(const rowfit_context *context, const rf_words *column, bool reads_suffixes,
+                            rf_strings *tags, uint32_t *golds, rowfit_error *error)
 {
-    rf_scheme scheme = {0};
+    rf_scheme scheme = {.reads_suffixes = reads_suffixes};
     uint32_t *numbers = rf_alloc(column->strings.count, sizeof *numbers);
     rowfit_status status =
         numbers ? rf_strings_add_all(tags, &column->strings, numbers, error) : rf_out_of_memory(error);

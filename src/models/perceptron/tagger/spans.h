@@ -1,4 +1,5 @@
-/* Tags that mark spans: O, and B, I, E or S before a type. L is another letter for E, U for S, and M for I. */
+/* Tags that mark spans: O, and B, I, E or S before a type or after it. L is another letter for E, U for S, and M for I.
+ */
 #ifndef RF_TAGGER_SPANS_H
 #define RF_TAGGER_SPANS_H
 
@@ -20,6 +21,8 @@ typedef struct {
     size_t odd_count, odd;  /* The tags that are not of the scheme, and the last of them. */
     uint32_t outside;       /* The tag O, or RF_ABSENT. */
     bool is_of_spans;       /* Every tag is of the scheme. */
+    bool reads_suffixes;    /* Set this first, for tags such as PER-B. */
+    bool has_suffixes;      /* It is of spans, and has such tags. */
     char letters[RF_ROLES]; /* The first that each role has, or 0. */
 } rf_scheme;
 
@@ -34,12 +37,15 @@ static inline bool rf_span_breaks(rf_span_tag before, rf_span_tag after)
            !(after.role == RF_INSIDE || after.role == RF_ENDS) || before.type != after.type;
 }
 
+/* The end of the span that starts at one of a sentence's tags, or 0 if none does. */
+size_t rf_span_end(const rf_span_tag *meanings, const uint32_t *tags, rf_range sentence, size_t at);
+
 /* Whether a well-formed sentence may have these in a row. Its ends count as outside. */
 bool rf_scheme_allows(const rf_scheme *scheme, rf_span_tag before, rf_span_tag after);
 
 /* Adds a column's tags to `tags`, and gives each token's number there. Ill-formed spans are written as the scheme has
  * them, which may take more tags. Collective. */
-rowfit_status rf_tags_learn(const rowfit_context *context, const rf_words *column, rf_strings *tags, uint32_t *golds,
-                            rowfit_error *error);
+rowfit_status rf_tags_learn(const rowfit_context *context, const rf_words *column, bool reads_suffixes,
+                            rf_strings *tags, uint32_t *golds, rowfit_error *error);
 
 #endif

@@ -1,9 +1,11 @@
-/* Tagging files as they are read. Each thread parses, tags and rewrites its own chunk. */
+/* Each thread parses, tags and rewrites its own chunk. */
+#include "models/perceptron/tagger/stream.h"
+
 #include <pthread.h>
 
-#include "formats/conll.h"
 #include "io/files.h"
 #include "io/signature.h"
+#include "models/perceptron/tagger/lines.h"
 #include "models/perceptron/tagger/predict.h"
 #include "read/sentences_table.h"
 
@@ -14,6 +16,8 @@ typedef struct {
     uint32_t *tags;
     size_t tag_capacity;
     rf_conll_text lines;
+    rf_text_lines text;
+    rf_annotations annotations;
     size_t charged; /* For all of these, which are kept for the slot's next chunk. */
 } answer;
 
@@ -21,8 +25,8 @@ typedef struct {
     const rowfit_context *context;
     const rf_tagger *tagger;
     rowfit_input_options options;
-    rowfit_tagged_fn *receive;
-    void *data;
+    rf_tagging_request request;
+    const rf_known_words *known; /* Once there are plain lines. */
     const rf_weight_table *table;
     answer *answers;
     rf_budget budget;
@@ -153,6 +157,29 @@ static size_t cut(void *argument, const char *text, size_t size)
     return rf_conll_cut(&((const stream *)argument)->layout, text, size);
 }
 
+static rowfit_status annotate(const stream *state, const rf_lookup *lookup, answer *own, rowfit_error *error)
+{
+    const rf_tagger *tagger = state->tagger;
+    const rf_words *words = rf_sentence_words(&own->sentences);
+    rf_scratch *scratch = rf_scratch_create(1, NULL);
+    rowfit_status status =
+        scratch ? rf_annotations_begin(&own->annotations, tagger, words->rows, error) : rf_out_of_memory(error);
+    if (status == ROWFIT_OK && !state->layout.is_plain)
+        status = rf_text_lines_join(&own->text, words, error);
+    for (size_t sentence = 0; sentence < words->rows && status == ROWFIT_OK; sentence++) {
+        const size_t first = words->starts[sentence];
+        const rf_tagged_line line = {own->text.lines.items[sentence], own->text.tokens.items + first, own->tags + first,
+                                     words->starts[sentence + 1] - first};
+        const bool fits =
+            !tagger->scheme.is_of_spans ||
+            (rf_tagger_score_sentence(rf_kernels_for(state->context->isa), state->table, lookup, sentence, scratch) &&
+             rf_marginals_find(&own->annotations.marginals, tagger, scratch->scores, line.length));
+        status = fits ? rf_annotations_add(&own->annotations, tagger, sentence, &line, error) : rf_out_of_memory(error);
+    }
+    rf_scratch_free(scratch, 1);
+    return status;
+}
+
 static rowfit_status tag_sentences(const stream *state, rf_lookup *lookup, answer *own, rowfit_error *error)
 {
     const rf_tagger *tagger = state->tagger;
@@ -162,6 +189,8 @@ static rowfit_status tag_sentences(const stream *state, rf_lookup *lookup, answe
             : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
         status = rf_tagger_tag(tagger, state->context, 1, lookup, state->table, true, own->tags, error);
+    if (status == ROWFIT_OK && state->request.annotates)
+        status = annotate(state, lookup, own, error);
     rf_lookup_release(lookup);
     return status;
 }
@@ -171,8 +200,12 @@ static rowfit_status tag_chunk(stream *state, answer *own, size_t text_size, row
     rf_lookup lookup = {.lexicon = &state->tagger->lexicon, .sentences = &own->sentences, .map = state->map};
     const size_t longest = rf_sentences_longest(&own->sentences);
     const size_t passing = (size_t)rf_lookup_memory(&lookup) + rf_tagging_memory(state->tagger, longest);
-    const size_t kept = 2 * text_size + rf_sentences_memory(&own->sentences) +
-                        rowfit_sentences_tokens(&own->sentences) * (sizeof *own->tags + state->longest_tag);
+    const bool annotates = state->request.annotates;
+    const size_t places = (annotates ? 2 : state->layout.is_plain) * sizeof(rowfit_text);
+    const size_t kept =
+        2 * text_size + rf_sentences_memory(&own->sentences) +
+        rowfit_sentences_tokens(&own->sentences) * (sizeof *own->tags + state->longest_tag + places) +
+        (annotates && state->tagger->scheme.is_of_spans ? rf_marginals_memory(state->tagger, longest) : 0);
     size_t charged = 0;
     if (passing >= LARGE_CHUNK_BYTES)
         pthread_mutex_lock(&state->large_chunk);
@@ -196,11 +229,18 @@ static rowfit_status parse(void *argument, size_t slot, rf_chunk *chunk, rowfit_
     const rf_conll_use use = {rf_kernels_for(state->context->isa), NULL, state->wanted};
     rowfit_status status =
         own->sentences.columns ? ROWFIT_OK : rf_sentences_start(&own->sentences, state->layout.shape, error);
+    bool is_respelt = false;
     if (status == ROWFIT_OK)
-        status = rf_conll_parse(&state->layout, &use, chunk, &own->sentences, error);
+        status = state->layout.is_plain
+                     ? rf_text_lines_cut(&own->text, state->known, state->request.tokenize, state->layout.ending, chunk,
+                                         own->sentences.columns, &is_respelt, error)
+                     : rf_conll_parse(&state->layout, &use, chunk, &own->sentences, error);
     if (status == ROWFIT_OK)
         status = tag_chunk(state, own, chunk->size, error);
-    const rf_conll_tags tags = {&state->tagger->perceptron.labels, own->tags, state->map.is_untagged};
+    if (status == ROWFIT_OK && is_respelt)
+        status = rf_text_lines_restore(&own->text, own->sentences.columns, error);
+    const rf_conll_tags tags = {&state->tagger->perceptron.labels, own->tags, state->map.is_untagged,
+                                own->text.tokens.items, own->text.tokens.count};
     return status == ROWFIT_OK
                ? rf_conll_rewrite(&state->layout, (rowfit_text){chunk->text, chunk->size}, &tags, &own->lines, error)
                : status;
@@ -211,6 +251,8 @@ static void release_answer(stream *state, answer *own)
     rf_sentences_release(&own->sentences);
     free(own->tags);
     free(own->lines.bytes);
+    rf_text_lines_release(&own->text);
+    rf_annotations_release(&own->annotations);
     rf_budget_refund(&state->budget, &own->charged);
     *own = (answer){0};
 }
@@ -221,8 +263,11 @@ static rowfit_status hand_on(void *argument, size_t slot, rowfit_error *error)
     answer *own = state->answers + slot;
     state->sentences += rowfit_sentences_count(&own->sentences);
     state->ends_in_sentence = own->lines.ends_in_sentence;
-    const bool stops =
-        state->receive(state->data, &own->sentences, own->tags, (rowfit_text){own->lines.bytes, own->lines.size}) != 0;
+    const rf_tagged_block block = {&own->sentences,
+                                   own->tags,
+                                   {own->lines.bytes, own->lines.size},
+                                   state->request.annotates ? &own->annotations : NULL};
+    const bool stops = state->request.receive(state->request.data, &block) != 0;
     if (own->charged > MOST_KEPT_BYTES)
         release_answer(state, own);
     return stops ? rf_cancelled(error) : ROWFIT_OK;
@@ -238,7 +283,10 @@ static rowfit_status tag_text(void *argument, rf_source *source, const rowfit_in
     rowfit_status status = is_first ? read_layout(state, source, options, &sample, error) : ROWFIT_OK;
     if (status == ROWFIT_OK && is_first)
         status = match_columns(state, sample, source->name.text, error);
-    if (status == ROWFIT_OK && state->ends_in_sentence && state->receive(state->data, &none, NULL, rf_text("\n")) != 0)
+    if (status == ROWFIT_OK && state->layout.is_plain)
+        status = rf_tagger_known_words(state->tagger, state->context, &state->known, error);
+    if (status == ROWFIT_OK && state->ends_in_sentence &&
+        state->request.receive(state->request.data, &(const rf_tagged_block){&none, .lines = rf_text("\n")}) != 0)
         status = rf_cancelled(error);
     return status == ROWFIT_OK ? rf_chunks_read(state->context, source, &steps, error) : status;
 }
@@ -260,18 +308,14 @@ static rowfit_status tag_file(void *argument, rf_source *source, bool is_first, 
     return status;
 }
 
-rowfit_status rowfit_tagger_predict_files(rowfit_context *context, const rowfit_model *model, const char *const *paths,
-                                          size_t path_count, const rowfit_input_options *options,
-                                          rowfit_tagged_fn *receive, void *data, rowfit_error *error)
+rowfit_status rf_tag_files(const rf_model_files *files, const rf_tagging_request *request, rowfit_error *error)
 {
-    stream state = {rf_context(context), (const rf_tagger *)model, .receive = receive, .data = data,
+    const rowfit_model *model = files->model;
+    stream state = {files->context, (const rf_tagger *)model, .request = *request,
                     .large_chunk = PTHREAD_MUTEX_INITIALIZER};
     size_t slots = rf_chunk_slots(state.context);
     rf_paths found = {0};
-    rowfit_status status = receive ? rf_model_expect(model, RF_TAGGER_KIND, error)
-                                   : rf_fail(error, ROWFIT_E_OPTION, "the callback is NULL");
-    if (status == ROWFIT_OK)
-        status = rf_conll_options_adopt(options, &state.options, error);
+    rowfit_status status = rf_conll_options_adopt(&files->input, &state.options, error);
     state.options.model = model;
     if (status == ROWFIT_OK)
         status = rf_budget_start(&state.budget, state.context, rf_tagger_memory(state.tagger), "tagging", error);
@@ -282,7 +326,7 @@ rowfit_status rowfit_tagger_predict_files(rowfit_context *context, const rowfit_
     if (status == ROWFIT_OK && !(state.answers = rf_alloc(slots, sizeof *state.answers)))
         status = rf_out_of_memory(error);
     if (status == ROWFIT_OK)
-        status = rf_paths_find(state.context, paths, path_count, &found, error);
+        status = rf_paths_find(state.context, files->paths, files->count, &found, error);
     if (status == ROWFIT_OK)
         status =
             rf_files_read(state.context, &found, &(const rf_file_reader){&state, tag_file, .is_live = true}, error);
@@ -290,4 +334,28 @@ rowfit_status rowfit_tagger_predict_files(rowfit_context *context, const rowfit_
     pthread_mutex_destroy(&state.large_chunk);
     rf_paths_release(&found);
     return status;
+}
+
+typedef struct {
+    rowfit_tagged_fn *receive;
+    void *data;
+} listener;
+
+static int pass_on(void *argument, const rf_tagged_block *block)
+{
+    const listener *own = argument;
+    return own->receive(own->data, block->sentences, block->tags, block->lines);
+}
+
+rowfit_status rowfit_tagger_predict_files(rowfit_context *context, const rowfit_model *model, const char *const *paths,
+                                          size_t path_count, const rowfit_input_options *options,
+                                          rowfit_tagged_fn *receive, void *data, rowfit_error *error)
+{
+    rf_model_files files = {rf_context(context), model, paths, .count = path_count};
+    rowfit_status status = receive ? rf_model_expect(model, RF_TAGGER_KIND, error)
+                                   : rf_fail(error, ROWFIT_E_OPTION, "the callback is NULL");
+    if (status == ROWFIT_OK)
+        status = rf_input_options_for(model, options, &files.input, error);
+    const rf_tagging_request request = {ROWFIT_AUTO, false, pass_on, &(listener){receive, data}};
+    return status == ROWFIT_OK ? rf_tag_files(&files, &request, error) : status;
 }

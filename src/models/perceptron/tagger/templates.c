@@ -10,7 +10,7 @@
 
 enum { MOST_OFFSET = 100, LONGEST_END = 99, PART_BYTES = 40, NAME_BYTES = 128 };
 
-static const char *const form_names[] = {"", "lower", "shape", "prefix", "suffix"};
+static const char *const form_names[] = {"", "lower", "shape", "prefix", "suffix", "value"};
 
 typedef struct {
     rowfit_text rest;
@@ -69,14 +69,15 @@ static rowfit_status malformed(rowfit_error *error)
 static rowfit_status find_form(rowfit_text name, rf_view *view, rowfit_error *error)
 {
     uint64_t length = 0;
-    for (view->form = RF_LOWER; view->form <= RF_SUFFIX; view->form++) {
+    for (view->form = RF_LOWER; view->form <= RF_VALUE; view->form++) {
         if (is_numbered(name, form_names[view->form], &length) && length <= LONGEST_END &&
-            (length > 0) == (view->form >= RF_PREFIX)) {
+            (length > 0) == (view->form == RF_PREFIX || view->form == RF_SUFFIX)) {
             view->length = (uint32_t)length;
             return ROWFIT_OK;
         }
     }
-    return rf_fail(error, ROWFIT_E_INPUT, "\"%s\" is none of lower, shape, prefix1 to prefix%d and suffix1 to suffix%d",
+    return rf_fail(error, ROWFIT_E_INPUT,
+                   "\"%s\" is none of lower, shape, value, prefix1 to prefix%d and suffix1 to suffix%d",
                    rf_show(name).text, LONGEST_END, LONGEST_END);
 }
 
@@ -179,6 +180,9 @@ static rowfit_status keep(rf_templates *templates, const parser *parsed, rowfit_
     *made = (rf_template){.count = parsed->count};
     for (size_t part = 0; part < parsed->count; part++) {
         uint32_t view = 0;
+        if (parsed->views[part].form == RF_VALUE && parsed->count > 1)
+            return rf_fail(error, ROWFIT_E_INPUT, "value() must be the only part of its template");
+        templates->has_values |= parsed->views[part].form == RF_VALUE;
         templates->views[templates->view_count] = parsed->views[part];
         while (memcmp(templates->views + view, parsed->views + part, sizeof(rf_view)) != 0)
             view++;

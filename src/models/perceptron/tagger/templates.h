@@ -32,7 +32,13 @@ typedef struct {
     rf_view *views; /* Each once. */
     size_t view_count, item_capacity, view_capacity;
     bool reads[RF_WORD_COLUMN + 1];
+    bool has_values; /* Some feature's value is not 1. */
 } rf_templates;
+
+static inline bool rf_template_has_value(const rf_templates *templates, size_t index)
+{
+    return templates->items[index].count == 1 && templates->views[templates->items[index].parts->view].form == RF_VALUE;
+}
 
 /* Adds the template on a line, unless it has it or the line has none. `names` are those of the columns. */
 rowfit_status rf_templates_add(rf_templates *templates, rowfit_text line, const rf_sentence_shape *shape,

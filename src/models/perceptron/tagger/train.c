@@ -2,7 +2,7 @@
 #include "base/exact.h"
 #include "base/hash.h"
 #include "models/perceptron/learning.h"
-#include "models/perceptron/tagger/data.h"
+#include "models/perceptron/tagger/values.h"
 
 enum { LARGEST_BATCH = 128, MARGINS_OVER_OUTSIDE = 3 };
 enum { DIGEST_LAYOUT = 0x48, DIGEST_TEMPLATES };
@@ -25,6 +25,7 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
 {
     trainer *state = argument;
     rowfit_perceptron_options *options = &state->tagger->perceptron.options;
+    state->tagger->scheme.reads_suffixes = format_version > 1;
     rowfit_status status = rf_tagger_data_prepare(&state->data, state->tagger, error);
     if (status == ROWFIT_OK && state->data.from)
         status = rf_tagger_inherit_statistics(&state->data, state->tagger, table_rows(state->tagger), &state->damping,
@@ -35,7 +36,9 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
         rf_damping_release(&state->damping);
     rf_perceptron_resolve(options, (double)state->tagger->lexicon.templates.texts.count, 1,
                           RF_MIN(state->data.training.sentences->shard.all / RF_TAGGER_FEWEST_BATCHES, LARGEST_BATCH));
-    return ROWFIT_OK;
+    return state->data.values
+               ? rf_tagger_scale_values(&state->data, state->tagger, table_rows(state->tagger), &state->damping, error)
+               : ROWFIT_OK;
 }
 
 static uint64_t digest(void *argument)
@@ -63,6 +66,11 @@ static void refresh(void *argument)
     rf_tagger_link(state->tagger, &learning->weights);
 }
 
+static const float *values_of(const trainer *state, const uint32_t *features)
+{
+    return state->data.values ? state->data.values + (features - state->data.features) : NULL;
+}
+
 /* Moves weight from the answer's features and steps to the gold ones', wherever they differ. */
 static bool correct(const trainer *state, rf_minibatch_slice *slice, const uint32_t *features, const uint32_t *golds,
                     size_t length)
@@ -87,6 +95,8 @@ static bool correct(const trainer *state, rf_minibatch_slice *slice, const uint3
             *updates++ = (rf_update){steps + tags + RF_END_ROW, gold, answer, 1};
         for (size_t i = 0; is_wrong && i < templates; i++)
             updates[i] = (rf_update){features[i], gold, answer, 1};
+        for (size_t i = 0; is_wrong && state->data.values && i < templates; i++)
+            updates[i].amount = values_of(state, features)[i] * state->damping.rates[features[i]];
         slice->mistakes += is_wrong;
     }
     return true;
@@ -132,7 +142,8 @@ static bool score(const trainer *state, rf_scratch *scratch, const uint32_t *con
     const int16_t *int16_weights = state->learning.int16_weights.values;
     const size_t templates = state->tagger->lexicon.templates.texts.count, width = state->tagger->chain.width;
     if (!int16_weights)
-        return rf_tagger_score(kernels, &state->learning.weights, *lists, templates, length, scratch);
+        return rf_tagger_score(kernels, &state->learning.weights,
+                               (rowfit_vector){*lists, values_of(state, *lists), templates}, length, scratch);
     if (!rf_scratch_reserve(scratch, length, width))
         return false;
     kernels->sum_int16(int16_weights, width, lists, templates, length, scratch->scores);
@@ -184,21 +195,22 @@ static rowfit_status start(void *argument, rowfit_error *error)
     if (status != ROWFIT_OK)
         return status;
     state->name = rf_task_name_of("training", longest);
-    state->learning = (rf_learning){.context = state->data.context,
-                                    .options = &tagger->perceptron.options,
-                                    .examples = rowfit_sentences_count(sentences),
-                                    .cells = rowfit_sentences_tokens(sentences) * tagger->lexicon.templates.texts.count,
-                                    .decisions = state->data.tokens,
-                                    .whole_terms = state->data.from ? 0 : tagger->lexicon.templates.texts.count,
-                                    .longest = longest,
-                                    .most_updates = longest * (tagger->lexicon.templates.texts.count + 2),
-                                    .extras = tags + RF_EDGE_ROWS,
-                                    .may_be_sparse = !state->is_version_1,
-                                    .what = state->name.text,
-                                    .damping = &state->damping,
-                                    .learner = state,
-                                    .refresh = refresh,
-                                    .decode = decode};
+    state->learning =
+        (rf_learning){.context = state->data.context,
+                      .options = &tagger->perceptron.options,
+                      .examples = rowfit_sentences_count(sentences),
+                      .cells = rowfit_sentences_tokens(sentences) * tagger->lexicon.templates.texts.count,
+                      .decisions = state->data.tokens,
+                      .whole_terms = state->data.from || state->data.values ? 0 : tagger->lexicon.templates.texts.count,
+                      .longest = longest,
+                      .most_updates = longest * (tagger->lexicon.templates.texts.count + 2),
+                      .extras = tags + RF_EDGE_ROWS,
+                      .may_be_sparse = !state->is_version_1,
+                      .what = state->name.text,
+                      .damping = &state->damping,
+                      .learner = state,
+                      .refresh = refresh,
+                      .decode = decode};
     const double held =
         rf_tagger_data_memory(&state->data) + rf_tagger_memory(tagger) - (double)rf_lexicon_memory(&tagger->lexicon);
     status = rf_learning_start(&state->learning, table_rows(tagger), tags, held, error);
