@@ -41,6 +41,7 @@ WNUT = DataSet("WNUT-17", "tagging/wnut17/wnut17train.conll", "tagging/wnut17/em
 VECTORS = DataSet("WordNet as vectors", "wordnet.train.svm", "wordnet.test.svm", is_public=False)
 TEXT = DataSet("WordNet as text", "wordnet.train.txt", "wordnet.test.txt", is_public=False)
 A1A = DataSet("a1a", "libsvm/a1a", "libsvm/a1a.t")
+WORDS_ALONE = ("--ngrams", 1, "--char-ngrams", "none", "--no-calibrate")
 FAST_TEXT = "-lr 0.5 -dim 32 -epoch 3"
 
 
@@ -113,7 +114,9 @@ def their_classifier(bench: Bench, data: DataSet, program: str, setting: str) ->
 def classifiers(bench: Bench, data: DataSet, program: str, setting: str, turns: float = 1) -> Comparison:
     def ours() -> Trial:
         train, test = data.files(bench)
-        return bench.whole_run(("classifier", train), (test,), "accuracy")
+        return bench.whole_run(
+            ("classifier", train, *(WORDS_ALONE if data == TEXT else ["--no-calibrate"])), (test,), "accuracy"
+        )
 
     peer = {
         "liblinear-train": f"LIBLINEAR `{setting}`",
@@ -125,7 +128,7 @@ def classifiers(bench: Bench, data: DataSet, program: str, setting: str, turns: 
     made = Comparison(f"Classifier, {data.title}", peer, ours, theirs, data.measure, lacks=lacks, turns=turns)
     made.target = 3 if program == "vowpalwabbit" else None
     if data == TEXT and (program == "vowpalwabbit" or setting == FAST_TEXT):
-        made.label = f"Classifier, WordNet: {peer.partition(' `')[0]}"
+        made.label = f"Classifier, WordNet's words: {peer.partition(' `')[0]}"
     return made
 
 

@@ -9,6 +9,7 @@ import argparse
 import itertools
 import json
 import pickle
+import re
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -26,6 +27,7 @@ CHUNK_TEMPLATES = [
     *((1, first, first + 2) for first in WINDOW[:-2]),
 ]
 BOUNDARY = "<s>"
+TOKEN = re.compile(r"[\w\u0e00-\u0e7f]+|[^\w\s]")  # To Python, Thai vowel signs are no word characters.
 
 
 def sentences(path: Path) -> Iterator[Sentence]:
@@ -100,6 +102,13 @@ def crfsuite(args: argparse.Namespace) -> Work:
     return lambda: trainer.train(str(args.model))
 
 
+def read_text(path: Path) -> tuple[list[str], list[str]]:
+    """The documents, and their labels."""
+    with path.open(encoding="utf-8", newline="\n") as lines:
+        rows = [line.rstrip("\n").partition(" ") for line in lines]
+    return [row[2] for row in rows], [row[0] for row in rows]
+
+
 def scikit_learn(args: argparse.Namespace) -> Work:
     import numpy as np
     from sklearn.datasets import load_svmlight_file
@@ -109,10 +118,6 @@ def scikit_learn(args: argparse.Namespace) -> Work:
 
     is_text = args.data.suffix == ".txt"
 
-    def read_text() -> tuple[list[str], list[str]]:
-        rows = [line.partition(" ") for line in args.data.read_text().splitlines()]
-        return [row[2] for row in rows], [row[0] for row in rows]
-
     def read_libsvm(columns: int | None = None) -> tuple[Any, Any]:
         rows, labels = load_svmlight_file(args.data, n_features=columns, dtype=np.float32, zero_based=False)
         rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)  # Its solvers insist.
@@ -120,7 +125,7 @@ def scikit_learn(args: argparse.Namespace) -> Work:
 
     def train() -> None:
         vectorizer = TfidfVectorizer(analyzer=str.split, min_df=2, sublinear_tf=True, dtype=np.float32)
-        rows, labels = read_text() if is_text else read_libsvm()
+        rows, labels = read_text(args.data) if is_text else read_libsvm()
         if args.setting == "svc":
             model = LinearSVC(multi_class="crammer_singer", tol=1, random_state=0)
         else:
@@ -131,8 +136,42 @@ def scikit_learn(args: argparse.Namespace) -> Work:
 
     def predict() -> None:
         vectorizer, model = pickle.loads(args.model.read_bytes())
-        rows = vectorizer.transform(read_text()[0]) if is_text else read_libsvm(model.n_features_in_)[0]
+        rows = vectorizer.transform(read_text(args.data)[0]) if is_text else read_libsvm(model.n_features_in_)[0]
         args.predict.write_text("".join(f"{label}\n" for label in model.predict(rows)))
+
+    return predict if args.predict else train
+
+
+def words_and_pairs(text: str) -> list[str]:
+    tokens = TOKEN.findall(text.casefold())
+    return tokens + [f"{first} {second}" for first, second in itertools.pairwise(["<s>", *tokens, "</s>"])]
+
+
+def text_pipeline(args: argparse.Namespace) -> Work:
+    """rowfit's default features. The setting is svc, or the C of a logistic regression, which predicts the log loss."""
+    import numpy as np
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import log_loss
+    from sklearn.pipeline import make_pipeline, make_union
+    from sklearn.preprocessing import Normalizer
+    from sklearn.svm import LinearSVC
+
+    def train() -> None:
+        usual = {"min_df": 2, "sublinear_tf": True, "dtype": np.float32}
+        blocks = make_union(
+            TfidfVectorizer(analyzer=words_and_pairs, **usual),
+            TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), **usual),
+        )
+        model = LinearSVC() if args.setting == "svc" else LogisticRegression(C=float(args.setting), max_iter=1000)
+        args.model.write_bytes(pickle.dumps(make_pipeline(blocks, Normalizer(), model).fit(*read_text(args.data))))
+
+    def predict() -> None:
+        pipeline, (texts, labels) = pickle.loads(args.model.read_bytes()), read_text(args.data)
+        if args.setting == "svc":
+            args.predict.write_text("".join(f"{label}\n" for label in pipeline.predict(texts)))
+        else:
+            args.predict.write_text(str(log_loss(labels, pipeline.predict_proba(texts), labels=pipeline.classes_)))
 
     return predict if args.predict else train
 
@@ -146,7 +185,7 @@ def vowpal_wabbit(args: argparse.Namespace) -> Work:
     return lambda: vowpalwabbit.Workspace(arg_list=words).finish()
 
 
-PEERS = {"crfsuite": crfsuite, "sklearn": scikit_learn, "vowpalwabbit": vowpal_wabbit}
+PEERS = {"crfsuite": crfsuite, "sklearn": scikit_learn, "pipeline": text_pipeline, "vowpalwabbit": vowpal_wabbit}
 
 
 def main() -> None:
@@ -155,7 +194,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("model", type=Path)
     parser.add_argument(
-        "--setting", required=True, help="crfsuite: chunks or words; sklearn: svc or sgd; vowpalwabbit: flags"
+        "--setting",
+        required=True,
+        help="crfsuite: chunks or words; sklearn: svc or sgd; pipeline: svc or C; vowpalwabbit: flags",
     )
     parser.add_argument("--predict", type=Path, metavar="FILE", help="write the model's labels here, and do not train")
     parser.add_argument("--threads", type=int, default=2)

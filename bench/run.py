@@ -17,6 +17,7 @@ import perceptron
 import recommender
 import report
 import rfn
+import text
 import threads
 from comparison import HERE, THREADS, Bench, Comparison
 
@@ -25,6 +26,7 @@ PARTS = {
     "recommender": ("Counts and lists", recommender.comparisons),
     "kmeans": ("k-means", kmeans.comparisons),
     "perceptron": ("Tagger and classifier", perceptron.comparisons),
+    "text": ("Text", text.comparisons),
     "rfn": ("Rectified factor networks", rfn.comparisons),
     "embeddings": ("Shared embeddings", embeddings.comparisons),
     "threads": ("Two threads against one", threads.comparisons),

@@ -100,7 +100,7 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
                 set_labels(valid_rows, valid_lists or valid_y, next((own for own in known if own is not None), None))
             folds = self._cross_validate(matrix, options, job.folds)
             self._train(c.classifier_train, matrix, valid_rows, options, self._feature_options())
-        vars(self).pop("cross_validation_", None)
+        self.__dict__.pop("cross_validation_", None)
         if folds:
             self.cross_validation_ = folds
         if not job.goes_on:
@@ -170,7 +170,10 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
         if not self._is_multi_label:
             places, values = self._best(X, 1, has_floor)
             labels = self.classes_.take(places.ravel())
-            return np.where(values.ravel() < np.float32(min_probability), None, labels) if has_floor else labels
+            if has_floor:
+                labels = labels.astype(object)
+                labels[values.ravel() < np.float32(min_probability)] = None
+            return labels
         places, values = self._best(X, len(self.classes_), has_floor)
         chosen = values >= np.float32(min_probability) if has_floor else values > self._model.array("threshold")
         if not self._gives_indicators:
@@ -189,7 +192,7 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
             return self.calibrate is not False
         return self._model.remember("has_probabilities", lambda: bool(self.options_["calibrate"]))
 
-    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    @available_if(_has_probabilities)  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
         """The calibrated probability of each of `classes_`. A model of `calibrate=False` lacks this method."""
         return self._of_all_labels(X, True)

@@ -140,8 +140,8 @@ class Tagger(Perceptron):
 
     def annotate(self, texts: Iterable[str], tokenize: bool | None = None) -> list[dict[str, Any]]:
         """Cuts each text into tokens, and tags them. A result has `words`, `tags`, their `offsets` in the text, and
-        `spans`, each with its `label`, `text`, `start`, `end` and `confidence`. `tokenize=False` cuts only at spaces."""
-        own = [texts] if isinstance(texts, str | bytes) else list(texts)
+        `spans`, each with its `label`, `text`, `start`, `end` and `confidence`. `tokenize=False` only splits."""
+        own = list(texts)
         if isinstance(texts, str) or not all(isinstance(text, str) for text in own):
             raise TypeError("annotate takes a list of strings, such as [text]; predict takes lists of tokens")
         rows: Arguments = [(GivenText(text, len(text)),) for text in map(encode, own)]

@@ -9,6 +9,7 @@ import numpy as np
 from helpers import ROWFIT, train_kind
 
 train = train_kind
+WORDS_ALONE = ("--ngrams", 1, "--char-ngrams", "none")
 
 
 def write(path, text):
@@ -78,3 +79,18 @@ def conversation(*words):
 
         yield ask
     assert child.returncode == 0
+
+
+def make_tagged_documents(count, labels=6, seed=1):
+    """From 0 to 3 labels, and words of which each label brings two."""
+    rng = random.Random(seed)
+    documents = []
+    for _ in range(count):
+        own = rng.sample(range(labels), rng.choice([0, 1, 1, 2, 2, 3]))
+        words = [f"t{label}x{rng.randrange(4)}" for label in own * 2] + [f"w{rng.randrange(99)}" for _ in range(5)]
+        documents.append(([f"c{label}" for label in own], " ".join(rng.sample(words, len(words)))))
+    return documents
+
+
+def as_lists(documents, spell=",".join):
+    return "text\tlabels\n" + "".join(f"{text}\t{spell(labels)}\n" for labels, text in documents)

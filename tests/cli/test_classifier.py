@@ -127,7 +127,7 @@ def test_from_keeps_what_was_learnt_and_adds_more(reviews, tmp_path, model):
 
 def test_from_keeps_english_stop_words(tmp_path, model):
     data, first = write(tmp_path / "data", "__label__a the tea\n__label__b the pie\n"), tmp_path / "first"
-    train("classifier", data, first, "--stop-words", "english")
+    train("classifier", data, first, "--stop-words", "english", "--ngrams", 1)
     given = train("classifier", data, model, "--from", first, "--stop-words", "english")
     assert train("classifier", data, model, "--from", first) == given
     assert table("export", model, "vocabulary") == [["tea"], ["pie"]]

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import report, run, table
-from perceptrons import as_columns, as_libsvm, as_text, make_sentences, train, write
+from perceptrons import WORDS_ALONE, as_columns, as_libsvm, as_text, make_sentences, train, write
 from safetensors.numpy import load_file
 
 RELEASED = Path(__file__).with_name("released")
@@ -81,7 +81,7 @@ def test_a_chain_of_small_trainings_is_as_good_as_one_pass(trials, tmp_path):
 def test_statistics_and_idf_are_those_of_all_the_rows(tmp_path, model):
     rows, first = make_topics(300, 1), tmp_path / "first"
     for spell in (as_libsvm, as_text):
-        train("classifier", write(tmp_path / "data", spell(rows[:40])), first)
+        train("classifier", write(tmp_path / "data", spell(rows[:40])), first, *WORDS_ALONE)
         train("classifier", write(tmp_path / "data", spell(rows[40:])), model, "--from", first)
         stored = load_file(model)
         labels = dict.fromkeys(label for label, _ in rows)
@@ -131,13 +131,15 @@ def test_terms_that_were_dropped_stay_dropped(tmp_path, model):
     data = write(tmp_path / "data", "__label__a the tea of\n__label__b the pie\n__label__a the jam\n")
     first, second = tmp_path / "first", tmp_path / "second"
     stop, swapped = (("--stop-words", write(tmp_path / name, f"{name}\nthe\nof\n")) for name in ("of", "the"))
-    assert train("classifier", data, first, *swapped) == train("classifier", data, first, *stop)
+    assert train("classifier", data, first, *swapped, *WORDS_ALONE) == train(
+        "classifier", data, first, *stop, *WORDS_ALONE
+    )
     assert train("classifier", data, second, "--from", first) == train(
         "classifier", data, model, "--from", first, *stop
     )
     assert not run("train", "classifier", data, "-o", model, "-q", "--from", second).err
     assert table("export", model, "vocabulary") == [["tea"], ["pie"], ["jam"]]
-    train("classifier", data, first, "--max-share", 0.5)
+    train("classifier", data, first, "--max-share", 0.5, *WORDS_ALONE)
     train("classifier", data, model, "--from", first)
     assert table("export", model, "vocabulary") == [["tea"], ["of"], ["pie"], ["jam"]]
 

@@ -41,8 +41,12 @@ def test_a_table_of_features_that_outgrows_the_limit_is_refused(tmp_path, model)
 
 
 def test_a_batch_of_long_rows_is_charged(tmp_path, model):
-    """The usual batch fits, but one with more than its share of the long rows does not."""
+    """The usual batch fits, but one with more than its share of the long rows does not. Under --from, each cell of a
+    mistaken row is an update."""
     long = " ".join(f"{i}:1" for i in range(1, 100_000))
     data = write(tmp_path / "data", "".join(f"{i % 3} {long if i < 36 else '1:1'}\n" for i in range(72)))
-    status, said = limited("train", "classifier", data, "-o", model, "--batch", 71, "--epochs", 1, "-j", 2)
+    run("train", "classifier", write(tmp_path / "few", "0 1:1\n1 2:1\n2 3:1\n"), "-o", model)
+    status, said = limited(
+        "train", "classifier", data, "-o", model, "--from", model, "--batch", 71, "--epochs", 1, "-j", 2
+    )
     assert status == 3 and "training needs" in said

@@ -128,7 +128,7 @@ def die(mpich, processes, folder, names, *words):
         pytest.param("kmeans", 3, f"2:after-allreduce:{MIDWAY}", 2, 1, id="a worker in k-means"),
         pytest.param("shuffled", 3, f"0:after-allreduce:{MIDWAY}", 2, 1, id="rank 0"),
         pytest.param("restarts", 3, f"0:before-allreduce:{MIDWAY}", 2, 1, id="rank 0 among restarts"),
-        pytest.param("sparse", 3, f"0:after-allreduce:{MIDWAY}", 2, 1, id="rank 0 with sparse weights"),
+        pytest.param("sparse", 3, f"0:after-allreduce:{2 * MIDWAY}", 2, 1, id="rank 0 with sparse weights"),
         pytest.param("kmeans", 4, together(0, 2), 2, 1, id="two at once"),
         pytest.param("mf", 4, together(0, 1, 3), 1, 1, id="all but one"),
         pytest.param("restarts", 3, f"0:after-allreduce:{MIDWAY} 1:before-allreduce:{2 * MIDWAY}", 1, 2, id="in turn"),

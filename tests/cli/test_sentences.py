@@ -174,10 +174,16 @@ def test_files_stay_apart(models, tmp_path):
 def test_words_stay_text(models, tmp_path):
     long = "é" * 400
     line = b"\x1b[2J =1+1 caf\xe9 \\x41 a\\b " + long.encode() + b"\n"
-    words = [row.split("\t")[0] for row in run("predict", models / "words", "-", stdin=line).out.splitlines()]
+    words = [
+        row.split("\t")[0]
+        for row in run("predict", models / "words", "-", "--no-tokenize", stdin=line).out.splitlines()
+    ]
     assert words == ["\\x1b[2J", "=1+1", "caf\\xe9", "\\x5cx41", "a\\b", long, ""]
-    assert json.loads(run("predict", models / "words", "-", "--json", stdin=line).out)["words"][4] == "a\\b"
-    run("predict", models / "words", "-", "-o", tmp_path / "out.csv", stdin=line)
+    assert (
+        json.loads(run("predict", models / "words", "-", "--no-tokenize", "--json", stdin=line).out)["words"][4]
+        == "a\\b"
+    )
+    run("predict", models / "words", "-", "--no-tokenize", "-o", tmp_path / "out.csv", stdin=line)
     rows = (tmp_path / "out.csv").read_text().splitlines()
     assert rows[0] == "sentence,word,tag" and rows[2].startswith("1,\\x3d1+1,")
 

@@ -223,7 +223,13 @@ class TestParquet:
                 run(*words, "-o", tmp_path / name)
             assert (tmp_path / "out.jsonl").read_text() == run(*words, "--json").out
             found = pq.read_table(tmp_path / "out.parquet")
-            lines = pa.Table.from_pylist(list(map(json.loads, (tmp_path / "out.jsonl").open())))
+            rows = list(map(json.loads, (tmp_path / "out.jsonl").open()))
+            for row in (row for row in rows if "spans" in row):  # Each field of a record has a list.
+                offsets, spans = row.pop("offsets"), row.pop("spans")
+                row |= {f"offsets_{key}": [pair[at] for pair in offsets] for at, key in enumerate(("start", "end"))}
+                fields = ("label", "text", "start", "end", "confidence")
+                row |= {f"spans_{key}": [span[key] for span in spans] for key in fields}
+            lines = pa.Table.from_pylist(rows)
             assert found.column_names == lines.column_names
             for own, expected in zip(found.columns, lines.cast(found.schema).columns, strict=True):
                 assert own.is_null() == expected.is_null()

@@ -7,7 +7,7 @@ enum { MOST_COLUMNS = 64 };
 
 #define TEXT(literal) ((rowfit_text){literal, sizeof(literal) - 1})
 
-static int absorb_results(void *job, const rowfit_results *results)
+static void absorb_columns(work *job, const rowfit_results *results)
 {
     const rowfit_result_column *column = NULL;
     for (size_t i = 0; results && (column = rowfit_results_column(results, i)); i++) {
@@ -18,6 +18,13 @@ static int absorb_results(void *job, const rowfit_results *results)
             absorb_text(job, rowfit_result_text(column, at));
         }
     }
+}
+
+static int absorb_results(void *job, const rowfit_results *results)
+{
+    absorb_columns(job, results);
+    for (size_t i = 0; rowfit_results_nested(results, i); i++)
+        absorb_columns(job, rowfit_results_nested(results, i));
     return 0;
 }
 
@@ -41,6 +48,10 @@ rowfit_status make_predictor(work *job, const rowfit_model *model, rowfit_predic
     rowfit_predictor_options options;
     rowfit_predictor_options_init(&options, sizeof options);
     options.scores = is_kind(model, "kmeans") || is_kind(model, "classifier");
+    options.explain = is_kind(model, "classifier");
+    options.probabilities =
+        rowfit_model_tensor(model, "temperature") || rowfit_model_tensor(model, "probability_curve");
+    options.annotate = 1;
     return rowfit_predictor_create(job->context, model, is_kind(model, "rfn") ? ROWFIT_TRANSFORM : ROWFIT_PREDICT,
                                    &options, predictor, &job->error);
 }
@@ -88,6 +99,10 @@ rowfit_status ask(work *job, const rowfit_model *model, rowfit_predictor *predic
                  : rowfit_predict_vector(predictor, vectors + i, &results, &job->error));
         absorb_results(job, results);
     }
+    if (is_kind(model, "tagger") && rowfit_model_tensor(model, "span_suffixes")) { /* That sample reads only words. */
+        THEN(rowfit_predict_text(predictor, TEXT("Ann\xe2\x80\x99s in the U.S., isn't she?"), &results, &job->error));
+        absorb_results(job, results);
+    }
     return status;
 }
 
@@ -107,6 +122,7 @@ static void absorb_report(work *job, rowfit_report *report)
     for (size_t i = 0; report && (figure = rowfit_report_figure(report, i)); i++)
         absorb(job, &figure->value, sizeof figure->value);
     absorb_results(job, report ? rowfit_report_table(report) : NULL);
+    absorb_results(job, report ? rowfit_report_confusions(report) : NULL);
     rowfit_report_free(report);
 }
 

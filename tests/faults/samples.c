@@ -35,6 +35,11 @@ static const struct {
     {"tables/events", BYTES("user,item,event,date\nann,tea,view,01/02/2020 9:30 PM\nann,pie,buy,13/02/2020\n"
                             "bob,tea,view,2020-02-03T10:00:00.5+01:00\nbob,jam,return,\nbob,pie,view,1580000000000\n"
                             "cy,jam,buy,3 Feb 2020\ncy,tea,view,04/02/20\ncy,tea,buy,05.02.2020 10:00\n")},
+    {"matrices/label-lists",
+     BYTES("text,label,w\ngreen tea,a|b,1\ncold pie,b,2\ngreen pie,,0.5\nhot tea,a,0\nhot jam,\"['a', 'b']\",1\n")},
+    {"text/suffixes",
+     BYTES("Ann N PER-B\n's V O\nin P O\nU.S. N LOC-B\n\nBo N PER-B\nLee N PER-I\nran:2 V O\n1.5 N O\n")},
+    {"text/value-templates", BYTES("word[0]\nvalue(word[1])\n")},
     {"tables/weights", BYTES("--event-weights view=1,buy=5,*=0\n--date-order mdy\n--weight-column 4\n"
                              "a,b,buy,2,1/2/2020\na,c,cart,1,1/3/2020\n")},
     {"tables/revised", BYTES("ann,tea,5,978300760\nann,tea,1,978300000\nbob,tea,3,978301968\n")},
@@ -146,6 +151,9 @@ const recipe recipes[] = {
     {train_rfn, "matrices/dense", HOLDOUT "--units 2\n--epochs 2", "models/rfn"},
     {train_rfn, "matrices/libsvm", "--units 2\n--epochs 2\n--momentum 0.5\n--dropout 0.1", "models/rfn-sparse"},
     {train_rfn, COUNTS HOLDOUT "--units 2\n--epochs 2", "models/rfn-counts"},
+    {train_classifier, "matrices/label-lists", "--epochs 2\n--multi-label true\n--balance true\n--weight-column w",
+     "models/classifier-lists"},
+    {train_tagger, "text/suffixes", "--epochs 2\n--features text/value-templates", "models/tagger-values"},
     {train_classifier, COUNTS "--epochs 2", "models/classifier-counts"},
     {train_kmeans, "matrices/thin", CLUSTERS "--metric euclidean\n--standardize true", "models/kmeans-offsets"},
 };

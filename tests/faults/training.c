@@ -60,6 +60,11 @@ static rowfit_status train_on_matrix(work *job, const rowfit_option_table *table
     rowfit_status status = take_flags(job, table, &own);
     THEN(take_flags(job, rowfit_feature_option_table(), &features));
     THEN(open_matrix(job, job->path, ROWFIT_ANY_CONTENT, &matrix));
+    rowfit_report *folds = NULL;
+    if (table == rowfit_perceptron_option_table() && own.perceptron.balance == 1)
+        THEN(
+            rowfit_classifier_cross_validate(job->context, matrix, &own.perceptron, &features, 2, &folds, &job->error));
+    rowfit_report_free(folds);
     if (table == rowfit_kmeans_option_table())
         THEN(rowfit_kmeans_train(job->context, matrix, NULL, &own.kmeans, &features, &run, &model, &job->error));
     else if (table == rowfit_rfn_option_table())

@@ -14,8 +14,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 
+def expected_failures(estimator):
+    forms = ("dense", "sparse") if type(estimator) is rowfit.PerceptronClassifier else ()
+    return {f"check_sample_weight_equivalence_on_{form}_data": "a weight is one longer step" for form in forms}
+
+
 @pytest.mark.filterwarnings("ignore::rowfit.RowfitWarning", "ignore::RuntimeWarning")
-@parametrize_with_checks([rowfit.KMeans(), rowfit.SphericalKMeans(), rowfit.PerceptronClassifier(), rowfit.RFN(3)])
+@parametrize_with_checks(
+    [rowfit.KMeans(), rowfit.SphericalKMeans(), rowfit.PerceptronClassifier(), rowfit.RFN(3)],
+    expected_failed_checks=expected_failures,
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -49,7 +57,10 @@ def test_parameters_are_the_librarys_options_with_its_defaults(task):
     renamed = {"clusters": "n_clusters", "restarts": "n_init", "units": "n_components", "seed": "random_state"}
     parameters = estimator.get_params()
     options = {renamed.get(name, name): value for table in tables for name, value in read_options(table).items()}
-    for name in options.keys() - {"from", "metric", "weight", "n_clusters"}:
+    of_classifiers = (
+        {"calibrate", "multi_label", "label_separator", "balance"} if type(estimator) is rowfit.Tagger else set()
+    )
+    for name in options.keys() - {"from", "metric", "weight", "n_clusters"} - of_classifiers:
         assert parameters[name] == options[name], name
 
 

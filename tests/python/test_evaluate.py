@@ -23,6 +23,7 @@ def test_the_keys_and_values_are_the_commands(kind, tmp_path):
     estimator.fit(data).save(model)
     own, printed = estimator.evaluate(data), report("eval", model, data)
     assert list(own.pop("labels", ())) == [score["label"] for score in printed.pop("labels", ())]
+    assert own.pop("confusions", []) == printed.pop("confusions", [])
     assert own == pytest.approx(printed)
 
 

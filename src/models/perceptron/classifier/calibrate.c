@@ -132,10 +132,8 @@ rowfit_status rf_classifier_calibrate(rf_classifier *classifier, const rf_classi
     for (size_t fold = 0; fold < FOLDS && job.held.rows < RF_MIN(ENOUGH_ROWS, job.most_rows) && status == ROWFIT_OK;
          fold++)
         status = hold_out(&job, fold, error);
-    if (status == ROWFIT_OK && rf_is_multi_label(classifier))
-        status = rf_fit_curve(&job.held, classifier, error);
-    else if (status == ROWFIT_OK)
-        classifier->temperature = rf_fit_temperature(&job.held);
+    if (status == ROWFIT_OK)
+        status = (rf_is_multi_label(classifier) ? rf_fit_curve : rf_fit_softmax)(&job.held, classifier, error);
     free(job.weights);
     free(job.picks);
     free(job.held.records);

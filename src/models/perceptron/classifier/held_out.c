@@ -7,10 +7,11 @@
 #include "base/sort.h"
 #include "models/perceptron/classifier/scores.h"
 
-enum { MOST_ROUNDS = 50 };
+enum { MOST_ROUNDS = 50, OFFSET_ROUNDS = 12, SPARE_CHI_SQUARE = 10 };
 
 /* Bounds on the slope, which is one over the temperature, in units of the scores' own spread. */
 static const double least_slope = 1e-2, greatest_slope = 1e3, tolerance = 1e-3;
+static const double offset_penalty = 10; /* One over the variance of their prior. */
 
 /* The mean distance of a score below its row's best, or 1 if there is none. */
 static double spread_of(const rf_held_out *held)
@@ -33,42 +34,99 @@ typedef struct {
     double first, second;
 } derivatives;
 
+/* The log odds of a label are the slope times its score, plus its offset. */
+typedef struct {
+    const rf_held_out *held;
+    double slope, spread;
+    double *offsets, *odds; /* The second is of one row. */
+    derivatives of_slope, *of_offsets;
+} softmax_fit;
+
 /* Of several labels, the row's is the one that scores best. */
-static void add_softmax_loss(rf_held_row row, size_t labels, double slope, double doubt, derivatives *sums)
+static void add_row_loss(softmax_fit *fit, rf_held_row row)
 {
-    double best = -INFINITY, gold = -INFINITY, plain = 0, total = 0, mean = 0, square = 0;
+    const size_t labels = fit->held->labels;
+    const double doubt = 2 / ((double)fit->held->rows + 2), weight = *row.weight;
+    double best = -INFINITY, total = 0, mean = 0, square = 0;
+    size_t gold = labels;
     for (size_t label = 0; label < labels; label++) {
-        best = RF_MAX(best, row.scores[label]);
-        gold = row.has_label[label] ? RF_MAX(gold, row.scores[label]) : gold;
+        best = RF_MAX(best, fit->odds[label] = fit->slope * row.scores[label] + fit->offsets[label]);
+        gold = row.has_label[label] && (gold == labels || row.scores[label] > row.scores[gold]) ? label : gold;
     }
+    for (size_t label = 0; label < labels; label++)
+        total += fit->odds[label] = rf_exp_below_1(fit->odds[label] - best);
     for (size_t label = 0; label < labels; label++) {
-        const double score = row.scores[label] - best, odds = rf_exp_below_1(slope * score);
-        plain += score;
-        total += odds;
-        mean += odds * score;
-        square += odds * score * score;
+        const double probability = fit->odds[label] / total, score = (double)row.scores[label] - row.scores[0];
+        const double excess = probability - (label == gold ? 1 - doubt : 0) - doubt / (double)labels;
+        mean += probability * score;
+        square += probability * score * score;
+        fit->of_slope.first += weight * excess * score;
+        fit->of_offsets[label].first += weight * excess;
+        fit->of_offsets[label].second += weight * probability * (1 - probability);
     }
-    mean /= total;
-    sums->first += *row.weight * (mean - (1 - doubt) * (gold - best) - doubt * plain / (double)labels);
-    sums->second += *row.weight * (square / total - mean * mean);
+    fit->of_slope.second += weight * (square - mean * mean);
+}
+
+static void differentiate(softmax_fit *fit)
+{
+    fit->of_slope = (derivatives){0};
+    for (size_t label = 0; label < fit->held->labels; label++)
+        fit->of_offsets[label] = (derivatives){offset_penalty * fit->offsets[label], offset_penalty};
+    for (size_t row = 0; row < fit->held->rows; row++)
+        add_row_loss(fit, rf_held_row_at(fit->held, row));
 }
 
 /* The loss is convex in the slope. Newton's steps are kept within bounds that close in on its least. */
-float rf_fit_temperature(const rf_held_out *held)
+static void fit_slope(softmax_fit *fit)
 {
-    const double spread = spread_of(held);
-    double low = least_slope / spread, high = greatest_slope / spread, slope = 4 / spread;
+    double low = least_slope / fit->spread, high = greatest_slope / fit->spread;
     for (size_t round = 0; round < MOST_ROUNDS; round++) {
-        derivatives sums = {0};
-        for (size_t row = 0; row < held->rows; row++)
-            add_softmax_loss(rf_held_row_at(held, row), held->labels, slope, 2 / ((double)held->rows + 2), &sums);
-        *(sums.first > 0 ? &high : &low) = slope;
-        const double newton = sums.second > 0 ? slope - sums.first / sums.second : 0, before = slope;
-        slope = newton >= low && newton <= high ? newton : sqrt(low * high);
-        if (fabs(slope - before) < tolerance * slope)
-            break;
+        differentiate(fit);
+        const derivatives own = fit->of_slope;
+        const double before = fit->slope, newton = own.second > 0 ? before - own.first / own.second : 0;
+        *(own.first > 0 ? &high : &low) = before;
+        fit->slope = newton >= low && newton <= high ? newton : sqrt(low * high);
+        if (fabs(fit->slope - before) < tolerance * before)
+            return;
     }
-    return (float)(1 / slope);
+}
+
+/* Whether some labels are expected more or less often than they come, by far more than chance explains. That is so
+ * where labels are noisy and some are rare; elsewhere offsets would only add noise. */
+static bool needs_offsets(const softmax_fit *fit)
+{
+    double chi_square = 0;
+    for (const derivatives *own = fit->of_offsets; own < fit->of_offsets + fit->held->labels; own++)
+        chi_square += own->first * own->first / own->second;
+    return chi_square > 2 * (double)fit->held->labels + SPARE_CHI_SQUARE;
+}
+
+rowfit_status rf_fit_softmax(const rf_held_out *held, rf_classifier *classifier, rowfit_error *error)
+{
+    const size_t labels = held->labels;
+    const double spread = spread_of(held);
+    softmax_fit fit = {held,
+                       4 / spread,
+                       spread,
+                       rf_alloc(labels, sizeof(double)),
+                       rf_alloc(labels, sizeof(double)),
+                       .of_offsets = rf_alloc(labels, sizeof(derivatives))};
+    const bool fits = fit.offsets && fit.odds && fit.of_offsets;
+    if (fits)
+        fit_slope(&fit);
+    /* Half of Newton's step, since all labels move at once. */
+    for (size_t round = 0, rounds = fits && needs_offsets(&fit) ? OFFSET_ROUNDS : 0; round < rounds; round++) {
+        for (size_t label = 0; label < labels; label++)
+            fit.offsets[label] -= RF_MAX(RF_MIN(fit.of_offsets[label].first / fit.of_offsets[label].second / 2, 1), -1);
+        fit_slope(&fit);
+    }
+    classifier->temperature = (float)(1 / fit.slope);
+    for (size_t label = 0; fits && label < labels; label++)
+        classifier->perceptron.extras.values[label] += (float)(fit.offsets[label] / fit.slope);
+    free(fit.offsets);
+    free(fit.odds);
+    free(fit.of_offsets);
+    return fits ? ROWFIT_OK : rf_out_of_memory(error);
 }
 
 /* A key that orders by any finite score, and then by its place among all rows' scores. */

@@ -44,7 +44,8 @@ static character character_at(rowfit_text text, size_t at)
     if (size <= 0)
         return (character){LOWER, bytes[at], 1};
     character own = {kind_of(point), rf_plain_punctuation(point), (size_t)size};
-    for (; at + own.size < text.size && bytes[at + own.size] >= 0x80; point = next, own.size += (size_t)size) {
+    for (; own.kind != SPACE && at + own.size < text.size && bytes[at + own.size] >= 0x80;
+         point = next, own.size += (size_t)size) {
         size = utf8proc_iterate(bytes + at + own.size, (ssize_t)(text.size - at - own.size), &next);
         if (size <= 0 || utf8proc_grapheme_break_stateful(point, next, &state))
             break;
