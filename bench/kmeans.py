@@ -24,7 +24,7 @@ def start_of(bench: Bench, data: str, clusters: int) -> Path:
 
 def words_for(bench: Bench, data: str, clusters: int, metric: str = "euclidean") -> tuple[object, ...]:
     start = start_of(bench, data, clusters)
-    return "kmeans", bench.corpus(data), "--metric", metric, "--init", start, "--max-iter", ITERATIONS
+    return "kmeans", bench.corpus(data), "--metric", metric, "--init", start, "--max-iter", ITERATIONS, "--tolerance", 0
 
 
 def iterations(bench: Bench, data: str, clusters: int, program: str, target: float | None = None) -> Comparison:
@@ -62,7 +62,7 @@ def comparisons(bench: Bench) -> Iterator[Comparison]:
     yield iterations(bench, WORDNET, 20, "sklearn", 6)
     yield iterations(bench, WORDNET, 100, "sklearn", 20)
     yield iterations(bench, GCIDE, 100, "sklearn")
-    yield iterations(bench, FASHION, 100, "sklearn", 3)
+    yield iterations(bench, FASHION, 100, "sklearn", 5)
     yield iterations(bench, FASHION, 100, "faiss", 3)
     yield iterations(bench, WORDNET, 100, "loop")
 

@@ -17,6 +17,8 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.feature_extraction.text import TfidfVectorizer
 from threadpoolctl import threadpool_limits
 
+FITS = ("lloyd", "elkan", "faiss", "loop", "superkmeans", "hierarchical")
+
 
 def load(path: Path) -> Any:
     if path.suffix == ".npy":
@@ -48,12 +50,22 @@ def spherical_loop(rows: Any, start: Any, iterations: int) -> Any:
     return weights.T
 
 
-def faiss_run(rows: Any, start: Any, iterations: int, threads: int) -> Callable[[], Any]:
+def faiss_run(rows: Any, start: Any, args: argparse.Namespace) -> Callable[[], Any]:
     import faiss
 
-    faiss.omp_set_num_threads(threads)
-    model = faiss.Kmeans(rows.shape[1], len(start), niter=iterations, max_points_per_centroid=len(rows))
+    faiss.omp_set_num_threads(args.threads)
+    clusters = args.clusters if start is None else len(start)
+    model = faiss.Kmeans(rows.shape[1], clusters, niter=args.iterations, max_points_per_centroid=len(rows))
     return lambda: (model.train(rows, init_centroids=start), model.centroids)[1]
+
+
+def superkmeans_run(rows: Any, args: argparse.Namespace) -> Callable[[], Any]:
+    from superkmeans import SuperKMeans
+
+    is_flat = args.task == "superkmeans"
+    flat = {"iters": args.iterations, "sampling_fraction": 1.0, "max_points_per_cluster": len(rows), "early_termination": False}
+    model = SuperKMeans(args.clusters, rows.shape[1], not is_flat, args.quantizer, n_threads=args.threads, **(flat if is_flat else {}))
+    return lambda: model.train(rows)
 
 
 def prepare(args: argparse.Namespace) -> Callable[[], Any]:
@@ -70,12 +82,15 @@ def prepare(args: argparse.Namespace) -> Callable[[], Any]:
         return lambda: write_start(rows, args.clusters, args.start)
     if args.task == "seed":
         return lambda: kmeans_plusplus(rows, args.clusters, random_state=0)
-    start = load(args.start)
+    if args.task in ("superkmeans", "hierarchical"):
+        return superkmeans_run(rows, args)
+    start = load(args.start) if args.start else None
+    if args.task == "faiss":
+        return faiss_run(rows, start, args)
+    assert start is not None
     start = start.toarray() if sparse.issparse(start) else start
     if args.task == "loop":
         return lambda: spherical_loop(rows, start, args.iterations)
-    if args.task == "faiss":
-        return faiss_run(rows, start, args.iterations, args.threads)
     model = KMeans(len(start), init=start, n_init=1, max_iter=args.iterations, tol=0, algorithm=args.task, copy_x=False)
     return lambda: model.fit(rows).cluster_centers_
 
@@ -93,11 +108,12 @@ def objective(rows: Any, centroids: Any, is_cosine: bool) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=["start", "lloyd", "elkan", "faiss", "loop", "seed", "load", "tfidf", "split"])
+    parser.add_argument("task", choices=[*FITS, "start", "seed", "load", "tfidf", "split"])
     parser.add_argument("data", type=Path)
     parser.add_argument("--start", type=Path)
     parser.add_argument("--clusters", type=int)
     parser.add_argument("--iterations", type=int, default=10)
+    parser.add_argument("--quantizer", default="f32", help="of SuperKMeans")
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     work = prepare(args)
@@ -106,8 +122,7 @@ def main() -> None:
         result = work()
         seconds = time.perf_counter() - began
     del work
-    is_fit = args.task in ("lloyd", "elkan", "faiss", "loop")
-    quality = objective(load(args.data), result, args.task == "loop") if is_fit else None
+    quality = objective(load(args.data), result, args.task == "loop") if args.task in FITS else None
     print(json.dumps({"seconds": seconds, "quality": quality}))
 
 

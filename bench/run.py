@@ -12,6 +12,7 @@ from pathlib import Path
 import embeddings
 import kmeans
 import limits
+import many_clusters
 import mf
 import perceptron
 import recommender
@@ -25,6 +26,7 @@ PARTS = {
     "mf": ("Matrix factorization", mf.comparisons),
     "recommender": ("Counts and lists", recommender.comparisons),
     "kmeans": ("k-means", kmeans.comparisons),
+    "clusters": ("Many clusters", many_clusters.comparisons),
     "perceptron": ("Tagger and classifier", perceptron.comparisons),
     "text": ("Text", text.comparisons),
     "rfn": ("Rectified factor networks", rfn.comparisons),

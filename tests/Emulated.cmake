@@ -1,14 +1,16 @@
 # For tests only: the program and the kernels' tests once more, in emulated/, with AVX-512 run on AVX2 through SIMDe.
-# Only two files differ. Their objects come before the archive, so the linker leaves the archive's copies out.
+# Only three files differ. Their objects come before the archive, so the linker leaves the archive's copies out.
 rowfit_dependency(simde libsimde-dev simde/x86/avx512.h)
 
 set(root ${PROJECT_SOURCE_DIR})
-add_library(emulated_objects OBJECT ${root}/src/base/machine.c ${root}/src/kernels/set.c)
+set(kernels ${root}/src/kernels/set.c ${root}/src/kernels/filter_set.c)
+add_library(emulated_objects OBJECT ${root}/src/base/machine.c ${kernels})
 target_link_libraries(emulated_objects PUBLIC rowfit_private)
-target_compile_definitions(emulated_objects PRIVATE RF_EMULATE_AVX512 RF_VEC_AVX512 RF_KERNELS=rf_kernels_avx512)
+target_compile_definitions(emulated_objects PRIVATE RF_EMULATE_AVX512 RF_VEC_AVX512 RF_KERNELS=rf_kernels_avx512
+                           RF_FILTER=rf_filter_avx512)
 # Optimizing SIMDe takes much longer than the tests run, and checks no code that a user gets.
 target_compile_options(emulated_objects PRIVATE -Og)
-set_source_files_properties(${root}/src/kernels/set.c PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-Wno-psabi")
+set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma;-Wno-psabi")
 
 function(rowfit_emulated name folder objects)
   add_executable(emulated_${name})
@@ -20,4 +22,5 @@ endfunction()
 rowfit_emulated(rowfit emulated rowfit_cli_objects)
 rowfit_emulated(test_kernels emulated/tests test_kernels_objects)
 rowfit_emulated(test_products emulated/tests test_products_objects)
+rowfit_emulated(test_filter emulated/tests test_filter_objects)
 rowfit_emulated(test_chains emulated/tests test_chains_objects)

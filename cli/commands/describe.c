@@ -46,6 +46,37 @@ static json_t *describe_any(const rowfit_model *model)
                      (json_int_t)rowfit_model_format_version(model), "options", options, "tensors", tensors);
 }
 
+/* Gives each cluster the rows that are nearest its centroid, if the model has them. */
+static bool add_examples(const session *run, const rowfit_model *model, json_t *parts)
+{
+    for (size_t part = 0; part < json_array_size(parts) && rowfit_model_tensor(model, "examples"); part++) {
+        json_t *own = json_array_get(parts, part), *texts = json_array(), *rows = json_array();
+        int failed = json_object_set_new(own, "examples", texts) | json_object_set_new(own, "example_rows", rows);
+        uint64_t row = 0;
+        rowfit_text text;
+        for (size_t i = 0; !failed && (text = rowfit_kmeans_example(model, part, i, &row)).data; i++)
+            failed = json_array_append_new(texts, report_text(run, text)) |
+                     json_array_append_new(rows, json_integer((json_int_t)row));
+        if (failed)
+            return false;
+    }
+    return true;
+}
+
+static void print_examples(const json_t *part)
+{
+    const json_t *texts = json_object_get(part, "examples");
+    for (size_t i = 0; i < json_array_size(texts); i++) {
+        fputs("example.", stdout);
+        print_scalar(json_object_get(part, "cluster"));
+        putchar('\t');
+        print_scalar(json_array_get(json_object_get(part, "example_rows"), i));
+        putchar('\t');
+        print_scalar(json_array_get(texts, i));
+        putchar('\n');
+    }
+}
+
 /* A line for each part: its name, its other values, and its lists. `parts` is the table as JSON. */
 static void print_parts(const rowfit_results *table, const json_t *parts)
 {
@@ -66,6 +97,7 @@ static void print_parts(const rowfit_results *table, const json_t *parts)
                 print_scalar(value);
         }
         putchar('\n');
+        print_examples(json_array_get(parts, part));
     }
 }
 
@@ -91,6 +123,8 @@ void describe_model(session *run, const rowfit_model *model, const char *names, 
         rowfit_model_describe(model, top, columns, &description, &run->error) == ROWFIT_OK) {
         const rowfit_results *table = rowfit_report_table(description);
         json_t *report = describe_any(model), *parts = table ? table_as_json(run, table) : NULL;
+        if (!add_examples(run, model, parts))
+            json_decref(parts), parts = NULL;
         if (table && (run->json || !parts))
             report_add(&report, table->name, json_incref(parts));
         print_report(run, report);

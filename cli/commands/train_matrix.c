@@ -75,6 +75,7 @@ static bool read_data(session *run, matrix_training *own)
     rowfit_content content = rowfit_matrix_storage(own->matrix) == ROWFIT_TEXT ? ROWFIT_DOCUMENTS : ROWFIT_NUMBERS;
     input.model = NULL;
     input.training = own->matrix;
+    input.keeps_descriptions = 0;
     if (job->valid && !read_shard(run, &input, &job->valid, 1, content, own->valid_labels, &own->valid))
         return false;
     announce_matrix(run, job, own->matrix);
@@ -110,11 +111,16 @@ static void announce_choice(const session *run, bool is_euclidean, bool standard
                 standardizes ? " --standardize" : "");
 }
 
+enum { MODEL_GROUPS = 3 };
+
 /* session_start(), for a `spec` that has only its texts. */
-static bool start(session *run, matrix_training *own, command_spec spec, flag_group model, int takes)
+static bool start(session *run, matrix_training *own, command_spec spec, const flag_group model[MODEL_GROUPS],
+                  int takes)
 {
     const flag_group groups[] = {
-        model,
+        model[0],
+        model[1],
+        model[2],
         {"Features", rowfit_feature_option_table(), &own->features},
         {"Training", rowfit_train_option_table(), &own->base.options},
         {NULL, &valid_flag_table, &own->base.valid},
@@ -136,11 +142,46 @@ static bool start(session *run, matrix_training *own, command_spec spec, flag_gr
     return has_started;
 }
 
+enum { MOST_TRIALS = 100 };
+
 typedef struct {
     matrix_training data;
     rowfit_kmeans_options options;
     rowfit_kmeans_metrics metrics;
+    const char *clusters, *texts;
+    rowfit_kmeans_trial trials[MOST_TRIALS];
 } kmeans_training;
+
+static const rowfit_option_table clusters_table =
+    TEXT_FLAG(.name = "clusters", .letter = 'k', .value_name = "N[,N...]", .automatic = "8, or as in --init FILE",
+              .help = "how many clusters to find; of several, the best by silhouette is kept");
+
+static const rowfit_option_table texts_table =
+    TEXT_FLAG(.name = "texts", .value_name = "FILE",
+              .help = "a text for each row, one a line, to describe the clusters by");
+
+/* Each count is parsed as the library's option, which comes first in its table. */
+static bool parse_clusters(session *run, kmeans_training *own)
+{
+    size_t count = 0;
+    for (const char *rest = own->clusters; rest; count++) {
+        char number[ROWFIT_OPTION_TEXT_SIZE];
+        const size_t size = strcspn(rest, ",");
+        snprintf(number, sizeof number, "%.*s", (int)size, rest);
+        if (count > 0 && *number == '0' && size == 3)
+            return fail(run, ROWFIT_E_OPTION, "commas in --clusters set counts apart, so write a thousand as 1000");
+        if (count == MOST_TRIALS)
+            return fail(run, ROWFIT_E_OPTION, "--clusters may list at most %d counts", MOST_TRIALS);
+        if (rowfit_option_set(rowfit_kmeans_option_table()->options, &own->options, sizeof own->options, number,
+                              &run->error) != ROWFIT_OK)
+            return false;
+        own->trials[count].clusters = own->options.clusters;
+        rest = rest[size] ? rest + size + 1 + strspn(rest + size + 1, " ") : NULL;
+    }
+    own->data.base.trials = own->trials;
+    own->data.base.trial_count = count > 1 ? count : 0;
+    return true;
+}
 
 static bool starts_from_file(const char *init)
 {
@@ -188,8 +229,17 @@ static void fit_kmeans(session *run, matrix_training *data)
     options.metric = is_euclidean ? ROWFIT_KMEANS_EUCLIDEAN : options.metric;
     features.standardize = standardizes ? 1 : features.standardize;
     announce_choice(run, is_euclidean, standardizes);
-    rowfit_kmeans_train(run->context, data->matrix, data->valid, &options, &features, &job->options, &job->model,
-                        &run->error);
+    rowfit_matrix *texts = NULL;
+    if (own->texts && rowfit_kmeans_read_texts(run->context, own->texts, &texts, &run->error) != ROWFIT_OK)
+        return;
+    options.texts = texts;
+    if (job->trial_count > 0)
+        rowfit_kmeans_choose(run->context, data->matrix, data->valid, &options, &features, own->trials,
+                             job->trial_count, &job->options, &job->model, &run->error);
+    else
+        rowfit_kmeans_train(run->context, data->matrix, data->valid, &options, &features, &job->options, &job->model,
+                            &run->error);
+    rowfit_matrix_free(texts);
     if (job->model && data->labels &&
         rowfit_kmeans_evaluate(run->context, job->model, data->matrix, &own->metrics, &run->error) == ROWFIT_OK)
         job->nmi = &own->metrics.nmi;
@@ -207,9 +257,14 @@ void train_kmeans(session *run)
             "or a table of numbers. 'rowfit inspect MODEL' then lists each cluster's top words.",
         .example = "rowfit train kmeans tickets.txt -k 30 -o topics.rowfit",
     };
-    const flag_group model = {"Model", rowfit_kmeans_option_table(), &job.options};
-    bool has_started = start(run, &job.data, spec, model, TAKES_LABELS);
+    rowfit_option_table others = *rowfit_kmeans_option_table();
+    others.options++;
+    const flag_group model[MODEL_GROUPS] = {
+        {"Model", &clusters_table, &job.clusters}, {NULL, &others, &job.options}, {NULL, &texts_table, &job.texts}};
+    const bool has_started = start(run, &job.data, spec, model, TAKES_LABELS) && parse_clusters(run, &job);
+    job.data.base.input.keeps_half = job.data.base.input.keeps_descriptions = 1;
     job.data.base.model_inputs[0] = job.options.init;
+    job.data.base.model_inputs[1] = job.texts;
     run_training(run, &job.data.base, has_started, "iteration");
 }
 
@@ -245,7 +300,7 @@ void train_classifier(session *run)
                  "--label-column, LIBSVM, or any matrix with --labels.",
         .example = "rowfit train classifier reviews.txt -o reviews.rowfit --holdout 0.1",
     };
-    const flag_group model = {"Model", rowfit_perceptron_option_table(), &job.options};
+    const flag_group model[MODEL_GROUPS] = {{"Model", rowfit_perceptron_option_table(), &job.options}};
     bool has_started = start(run, &job.data, spec, model, TAKES_LABELS | TAKES_VALID_LABELS | TAKES_FOLDS);
     job.data.base.start = job.options.from;
     job.data.base.needs_no_output = job.data.folds != ROWFIT_AUTO;
@@ -283,7 +338,7 @@ void train_rfn(session *run)
                  "the codes, and 'rowfit biclusters' each unit's rows and columns.",
         .example = "rowfit train rfn images.npy -k 128 -o images.rowfit",
     };
-    const flag_group model = {"Model", rowfit_rfn_option_table(), &job.options};
+    const flag_group model[MODEL_GROUPS] = {{"Model", rowfit_rfn_option_table(), &job.options}};
     bool has_started = start(run, &job.data, spec, model, TAKES_DEVICE);
     job.data.base.model_inputs[0] = job.options.init;
     job.data.base.model_inputs[1] = job.options.init_psi;

@@ -1,5 +1,6 @@
 #include "commands/training.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,6 +39,16 @@ static shown tuned_flags(const training *job)
     return flags;
 }
 
+static void add_trials(json_t **report, const training *job)
+{
+    json_t *trials = json_array();
+    for (const rowfit_kmeans_trial *own = job->trials; own < job->trials + job->trial_count; own++)
+        report_append(&trials, json_pack("{sI sf sf}", "clusters", (json_int_t)own->clusters, "objective",
+                                         own->objective, "silhouette", own->silhouette));
+    report_add(report, "trials", trials);
+    report_add(report, "clusters", json_integer((json_int_t)rowfit_kmeans_clusters(job->model)));
+}
+
 static json_t *make_report(const session *run, const training *job)
 {
     json_t *report =
@@ -54,6 +65,8 @@ static json_t *make_report(const session *run, const training *job)
         report_add(&folds, "folds", table_as_json(run, rowfit_report_table(job->folds)));
         report_add(&report, "cross_validation", folds);
     }
+    if (job->trial_count > 0)
+        add_trials(&report, job);
     if (job->tuned)
         report_add(&report, "tuned", json_string(tuned_flags(job).text));
     return report;
@@ -119,6 +132,11 @@ static void sum_up(session *run, const training *job)
         fprintf(stderr, "nmi with the labels: %.4f\n", *job->nmi);
     if (job->tuned) /* It is a result, so --quiet keeps it; but standard output may hold the model. */
         fprintf(stderr, "tuned: %s\n", tuned_flags(job).text);
+    for (size_t i = 0; i < job->trial_count && !run->json; i++) {
+        const rowfit_kmeans_trial *own = job->trials + i;
+        fprintf(stderr, "clusters %" PRId64 "  objective %.6g  silhouette %.4f%s\n", own->clusters, own->objective,
+                own->silhouette, (uint64_t)own->clusters == rowfit_kmeans_clusters(job->model) ? "  (kept)" : "");
+    }
     if (job->folds && !run->json)
         print_folds(job->folds);
     if (!run->quiet && job->options.output)

@@ -16,10 +16,12 @@ typedef struct training {
     progress_view view;
     double began, load_seconds;
     rowfit_model *model;
-    const char *const *tuned; /* The names of the options that training chooses, ending with NULL; or NULL. */
-    const double *nmi;        /* For the report, if there is one. */
-    bool needs_no_output;     /* Its report is a result by itself. */
-    rowfit_report *folds;     /* The same, of a cross-validation. */
+    const char *const *tuned;          /* The names of the options that training chooses, ending with NULL; or NULL. */
+    const double *nmi;                 /* For the report, if there is one. */
+    bool needs_no_output;              /* Its report is a result by itself. */
+    rowfit_report *folds;              /* The same, of a cross-validation. */
+    const rowfit_kmeans_trial *trials; /* The counts of clusters that were tried, if there were several. */
+    size_t trial_count;
 } training;
 
 extern const rowfit_option_table valid_flag_table;

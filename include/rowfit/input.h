@@ -79,6 +79,11 @@ typedef struct {
     const char *event_column;  /**< The names of events, such as "view". */
     const char *event_weights; /**< Such as "view=1,purchase=5,return=-5". The name * stands for any other. */
     int64_t values;            /**< A ROWFIT_EVENTS_ value, or ROWFIT_AUTO. */
+
+    /** 1 to leave a matrix of 16-bit floats in that size. rowfit_matrix_row() then shows none of its rows. */
+    int64_t keeps_half;
+    /** 1 to keep a column of text beside vectors, not as features, but for k-means to describe its clusters by. */
+    int64_t keeps_descriptions;
 } rowfit_input_options;
 
 ROWFIT_API void rowfit_input_options_init(rowfit_input_options *options, size_t size);

@@ -19,6 +19,11 @@ extern "C" {
 enum { ROWFIT_KMEANS_COSINE, ROWFIT_KMEANS_EUCLIDEAN };
 
 enum {
+    ROWFIT_KMEANS_LLOYD, /**< Exact iterations over all centroids. */
+    ROWFIT_KMEANS_TREE   /**< Clusters the rows into groups, and then each group by itself. */
+};
+
+enum {
     ROWFIT_KMEANS_WEIGHT_EQUAL, /**< Under cosine, rows are summed at unit length. */
     ROWFIT_KMEANS_WEIGHT_LENGTH /**< They are summed as they are. */
 };
@@ -36,16 +41,25 @@ typedef struct {
     double holdout;   /**< The share of the rows to validate on and not train on. Default 0. */
     uint64_t seed;    /**< Default 0. */
     const rowfit_matrix *centroids; /**< To start from, in place of `init`; or NULL. */
+    int64_t method;                 /**< ROWFIT_KMEANS_LLOYD, the default, or ROWFIT_KMEANS_TREE. */
+    /** A run ends at a relative gain below this, or with 0 when no row moves. ROWFIT_AUTO, the default, is 1e-4; 1e-2
+     * for a tree; and 0 on small data. */
+    double tolerance;
+    /** Documents to describe the clusters by, one for each row of all processes; or NULL. */
+    const rowfit_matrix *texts;
+    /** Each is NULL, or receives what rowfit_kmeans_predict() would give for the matrix, at far less cost. */
+    uint32_t *row_clusters;
+    float *row_scores;
 } rowfit_kmeans_options;
 
 ROWFIT_API void rowfit_kmeans_options_init(rowfit_kmeans_options *options, size_t size);
 ROWFIT_API const rowfit_option_table *rowfit_kmeans_option_table(void);
 
 /**
- * Clusters the rows by exact Lloyd iterations, until none moves.
+ * Clusters the rows, with their weights if they have any.
  * The model depends on the matrix, `options` and `features` alone, never on the threads, the CPU or a resume.
- * Each iteration reports `objective` and `moved`; with restarts, `restart`; with `valid` or a holdout,
- * `valid_objective`. Time: at most O(stored cells * clusters) an iteration.
+ * Each iteration reports `objective` and `moved`, and a whole tree `objective`; with restarts, `restart`; with `valid`
+ * or a holdout, `valid_objective`. Time: at most O(stored cells * clusters) an iteration.
  *
  * @param valid  Rows to report the objective on after each iteration, or NULL.
  * @param model  Receives the model, or NULL on failure. Release it with rowfit_model_free().
@@ -55,6 +69,28 @@ ROWFIT_API rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowf
                                              const rowfit_matrix *valid, const rowfit_kmeans_options *options,
                                              const rowfit_feature_options *features, const rowfit_train_options *run,
                                              rowfit_model **model, rowfit_error *error);
+
+/** Reads `texts`: one a line or, by a name such as *.csv or *.parquet, a table. Release it with rowfit_matrix_free().
+ */
+ROWFIT_API rowfit_status rowfit_kmeans_read_texts(rowfit_context *context, const char *path, rowfit_matrix **texts,
+                                                  rowfit_error *error);
+
+/** One count of clusters to try. Its layout never changes. */
+typedef struct {
+    int64_t clusters;  /**< The caller sets this, and receives the rest. */
+    double objective;  /**< Of the training rows. */
+    double silhouette; /**< From -1 to 1, on a sample of them. */
+} rowfit_kmeans_trial;
+
+/**
+ * Trains with the clusters of each trial in turn, and keeps the model with the greatest silhouette; of equals, that
+ * with the fewest clusters. Each step also reports `clusters`. It does not fill in `row_clusters` or `row_scores`.
+ */
+ROWFIT_API rowfit_status rowfit_kmeans_choose(rowfit_context *context, const rowfit_matrix *matrix,
+                                              const rowfit_matrix *valid, const rowfit_kmeans_options *options,
+                                              const rowfit_feature_options *features, rowfit_kmeans_trial *trials,
+                                              size_t count, const rowfit_train_options *run, rowfit_model **model,
+                                              rowfit_error *error);
 
 /**
  * Finds each row's cluster. Of equally near ones it is the first.
@@ -102,6 +138,16 @@ ROWFIT_API rowfit_status rowfit_kmeans_centroids(rowfit_context *context, const 
  */
 ROWFIT_API size_t rowfit_kmeans_top_columns(const rowfit_model *model, uint64_t cluster, size_t count,
                                             uint32_t *columns, float *values);
+
+/**
+ * For a model that was given texts: the words that set a cluster apart, the best first; and the texts of the rows
+ * nearest its centroid. Past the last, `data` is NULL.
+ *
+ * @param weight  Receives by how much the word's mean TF-IDF in the cluster exceeds that in all rows. May be NULL.
+ * @param row     Receives the row's number, from 0. May be NULL.
+ */
+ROWFIT_API rowfit_text rowfit_kmeans_word(const rowfit_model *model, uint64_t cluster, size_t index, float *weight);
+ROWFIT_API rowfit_text rowfit_kmeans_example(const rowfit_model *model, uint64_t cluster, size_t index, uint64_t *row);
 
 #ifdef __cplusplus
 }

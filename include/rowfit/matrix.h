@@ -77,6 +77,10 @@ ROWFIT_API rowfit_content rowfit_path_content(const char *path, const rowfit_inp
 ROWFIT_API rowfit_status rowfit_matrix_from_dense(rowfit_context *context, const float *values, size_t rows,
                                                   size_t columns, rowfit_matrix **matrix, rowfit_error *error);
 
+/** The same for the bits of IEEE floats of 16 bits, which stay that size. */
+ROWFIT_API rowfit_status rowfit_matrix_from_float16(rowfit_context *context, const uint16_t *values, size_t rows,
+                                                    size_t columns, rowfit_matrix **matrix, rowfit_error *error);
+
 /** Compressed sparse rows, as SciPy holds them. Set `size` to sizeof this struct. */
 typedef struct {
     size_t size;
@@ -135,7 +139,8 @@ typedef struct {
     size_t count;
 } rowfit_vector;
 
-/** Empty for documents, past the last row, and for shared embeddings, whose rows rowfit_matrix_get_row() expands. */
+/** Empty for documents, past the last row, and for shared embeddings or floats that are kept in 16 bits, whose rows
+ * rowfit_matrix_get_row() expands. */
 ROWFIT_API rowfit_vector rowfit_matrix_row(const rowfit_matrix *matrix, uint64_t row);
 
 /** The cells of `rows` rows and `columns` columns, from `row` and `column` on. Its layout never changes. */

@@ -171,7 +171,7 @@ class MatrixEstimator(Estimator):
             return self._options("feature")
         return self._options("feature", stop_words=None, stop_word_list=make_list(self.stop_words))
 
-    def _training_rows(self, X: Any, least_rows: int = 1, y: Any = None) -> Matrix:
+    def _training_rows(self, X: Any, least_rows: int = 1, y: Any = None, **kept: int) -> Matrix:
         """With `y`, a data frame has no labels. The model remembers the name of `y`, as that of a file's column."""
         if is_frame(X) and not isinstance(X, ArrowFrame):  # It refuses names of mixed types.
             validate_data(BaseEstimator(), X, skip_check_array=True)
@@ -180,9 +180,9 @@ class MatrixEstimator(Estimator):
             options = input_options({"label_column": len(names) + 1}, checkpoint=self.checkpoint)
             return read_table(X, ANY_CONTENT, self._limits, options, y)
         options = input_options(
-            {"label_column": "none"} if y is not None and is_frame(X) else {}, checkpoint=self.checkpoint
+            {"label_column": "none"} if y is not None and is_frame(X) else {}, checkpoint=self.checkpoint, **kept
         )
-        return as_matrix(X, self._limits, ANY_CONTENT, least_rows, options)
+        return as_matrix(X, self._limits, ANY_CONTENT, least_rows, options, keeps_half="keeps_half" in kept)
 
     def _note_columns(self, X: Any, matrix: Matrix) -> None:
         """After training, so that a fit that fails leaves those of the last."""

@@ -77,13 +77,13 @@ def as_seconds(column: Any) -> NDArray[Any] | None:
 
 
 def input_options(
-    options: dict[str, Any], model: Any = None, training: Any = None, goes_on: bool = False, checkpoint: Any = None
+    options: dict[str, Any], model: Any = None, training: Any = None, goes_on: bool = False, checkpoint: Any = None, **kept: int
 ) -> Options:
     """A list is several columns, and a dictionary weighs events. The rest is as in rowfit_input_options."""
     joined = {name: _as_flag(own) for name, own in options.items()}
     version = c.path_format_version(c_string(checkpoint)) if checkpoint else 0
     unlisted = {"model": model, "training": training, "goes_on": int(goes_on), "format_version": version}
-    return Options("input", **listed_only("input", joined), **unlisted)
+    return Options("input", **listed_only("input", joined), **unlisted, **kept)
 
 
 class Columns(Frame):

@@ -1,5 +1,8 @@
 """k-means."""
 
+import ctypes
+import itertools
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -10,16 +13,18 @@ from sklearn.base import ClusterMixin
 from rowfit._arrow import adopted
 from rowfit._estimator import MatrixEstimator, TopFeatures, Transformer, top_features
 from rowfit._frames import is_frame
-from rowfit._labels import labelling, set_labels
+from rowfit._labels import labelling, set_labels, weighing
 from rowfit._library import c
-from rowfit._matrix import Floats, Matrix, as_matrix
+from rowfit._matrix import DOCUMENTS, Floats, Matrix, as_matrix
+from rowfit._options import c_string
 from rowfit._predictor import TRANSFORM, Task
 from rowfit._requests import as_rows
-from rowfit._structs import KmeansMetrics
+from rowfit._structs import KmeansMetrics, KmeansTrial
 from rowfit._texts import PathLike, is_path
 
 K = TypeVar("K", bound="Clusterer")
 SPELLINGS: dict[PathLike, PathLike] = {"k-means++": "kmeans++"}  # As scikit-learn has it.
+Trials = list[dict[str, float]]
 CLUSTERS, DISTANCES = Task(), Task(TRANSFORM)
 RANDOM_RESTARTS = 10  # What its n_init="auto" means for random starts.
 
@@ -29,25 +34,60 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
     _table = "kmeans"
     _metric: ClassVar[str]
 
-    n_clusters: int = 8
+    n_clusters: int | Sequence[int] = 8
     _: KW_ONLY
+    method: str = "lloyd"
     init: PathLike | ArrayLike = "kmeans++"
     n_init: int | Literal["auto"] | None = None
     max_iter: int = 300
+    tolerance: float | None = None
 
-    def fit(self: K, X: Any, y: object = None, *, valid: Any = None) -> K:
-        """Clusters the rows. `valid` is other rows, whose objective goes into `history_`."""
-        matrix = self._training_rows(X := adopted(X))
-        named = SPELLINGS.get(self.init, self.init) if is_path(self.init) else None
-        restarts = (RANDOM_RESTARTS if named == "random" else None) if self.n_init == "auto" else self.n_init
-        centroids = None if is_path(self.init) else as_matrix(self.init)
-        options = self._options("kmeans", metric=self._metric, init=named, restarts=restarts, centroids=centroids)
-        self._train(c.kmeans_train, matrix, self._validation_rows(valid, matrix), options, self._feature_options())
+    def fit(self: K, X: Any, y: object = None, sample_weight: ArrayLike | None = None, *, valid: Any = None, texts: Any = None) -> K:
+        """Clusters the rows. `valid` is other rows, whose objective goes into `history_`.
+
+        `texts` has a text for each row, or is a file of them, to describe the clusters by.
+        """
+        matrix = self._training_rows(X := adopted(X), keeps_half=1, keeps_descriptions=1)
+        lacks_totals = is_frame(X) and len(matrix) < len(X)
+        weights = np.asarray(sample_weight)[: len(matrix)] if lacks_totals and sample_weight is not None else sample_weight
+        labels, scores = np.empty(len(matrix), np.int32), np.empty(len(matrix), np.float32)
+        with labelling(matrix), weighing(matrix, weights):
+            trials = self._fit(matrix, self._validation_rows(valid, matrix), texts, (labels, scores))
         self._note_columns(X, matrix)
-        self._note_fit(*self._assign(self._rows(X) if is_frame(X) and len(matrix) < len(X) else matrix))
+        self.__dict__.pop("trials_", None)
+        if trials:
+            self.trials_ = trials
+        if trials or lacks_totals:
+            labels, scores = self._assign(self._rows(X) if lacks_totals else matrix)
+        self._note_fit(labels, scores, sample_weight)
         return self
 
-    def _note_fit(self, labels: NDArray[np.int32], scores: Floats) -> None:
+    def _fit(self, matrix: Matrix, valid: Matrix | None, texts: Any, answers: tuple[NDArray[Any], ...]) -> Trials:
+        """Given several counts of clusters, it returns their figures and leaves the answers unfilled."""
+        named = SPELLINGS.get(self.init, self.init) if is_path(self.init) else None
+        counts = np.ravel(self.n_clusters).tolist() if np.ndim(self.n_clusters) else None
+        options = self._options(
+            "kmeans",
+            clusters=self.n_clusters if counts is None else None,
+            metric=self._metric,
+            init=named,
+            restarts=(RANDOM_RESTARTS if named == "random" else None) if self.n_init == "auto" else self.n_init,
+            centroids=None if is_path(self.init) else as_matrix(self.init),
+            texts=None if texts is None else self._texts(texts),
+            row_clusters=answers[0].ctypes.data,
+            row_scores=answers[1].ctypes.data,
+        )
+        if counts is None:
+            self._train(c.kmeans_train, matrix, valid, options, self._feature_options())
+            return []
+        trials = (KmeansTrial * len(counts))(*map(KmeansTrial, counts))
+        self._train(c.kmeans_choose, matrix, valid, options, self._feature_options(), trials, len(counts))
+        return [{name: getattr(own, name) for name in ("clusters", "objective", "silhouette")} for own in trials]
+
+    def _texts(self, texts: Any) -> Matrix:
+        return self._made(c.kmeans_read_texts, c_string(texts)) if is_path(texts) else as_matrix(texts, self._limits, DOCUMENTS)
+
+    def _note_fit(self, labels: NDArray[np.int32], scores: Floats, weights: ArrayLike | None) -> None:
         self.labels_ = labels
 
     def _assign(self, matrix: Matrix) -> tuple[NDArray[np.int32], Floats]:
@@ -77,8 +117,35 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
         return {key: getattr(metrics, key) for key in keys}
 
     def top_features(self, n: int = 10) -> TopFeatures:
-        """For each cluster, the terms or columns that mark it, with their values in its centroid."""
+        """For each cluster, the terms or columns that mark it, with their values in its centroid.
+
+        A model that was given texts lists the words that set each cluster apart.
+        """
+        if self._fitted.has("words"):
+            return self._lists(c.kmeans_word, ctypes.c_float(), n)
         return top_features(c.kmeans_top_columns, self._fitted, self._n_features_out, n, self._column_name)
+
+    def examples(self) -> list[list[tuple[str, int]]]:
+        """For each cluster of a model that was given texts, those nearest its centroid, with their rows' numbers."""
+        if not self._fitted.has("examples"):
+            raise ValueError("the model has no examples; give fit() the texts of the rows")
+        return self._lists(c.kmeans_example, ctypes.c_uint64(), None)
+
+    def _lists(self, function: Any, value: Any, n: int | None) -> list[list[tuple[Any, Any]]]:
+        def items(cluster: int) -> list[tuple[Any, Any]]:
+            texts = (function(self._fitted, cluster, index, ctypes.byref(value)) for index in itertools.count())
+            return [(str(text), value.value) for text in itertools.takewhile(lambda text: text.data, texts)][:n]
+
+        return list(map(items, range(self.n_clusters_)))
+
+    @property
+    def n_clusters_(self) -> int:
+        return int(c.kmeans_clusters(self._fitted))
+
+    @property
+    def cluster_sizes_(self) -> NDArray[np.int64]:
+        """The training rows of each."""
+        return np.array([c.kmeans_cluster_size(self._fitted, own) for own in range(self.n_clusters_)], np.int64)
 
     @property
     def cluster_centers_(self) -> Floats:
@@ -86,7 +153,7 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
 
     @property
     def _n_features_out(self) -> int:
-        return int(c.kmeans_clusters(self._fitted))
+        return self.n_clusters_
 
 
 @dataclass(eq=False, repr=False)
@@ -94,7 +161,8 @@ class KMeans(Clusterer):
     """k-means by Euclidean distance, as `rowfit train kmeans --metric euclidean`.
 
     `init` is "kmeans++", "random", an array of centroids or a file of them. `n_init` is the flag `--restarts`;
-    "auto" is 10 for random starts, and otherwise the library's choice.
+    "auto" is 10 for random starts, and otherwise the library's choice. Of a list of `n_clusters`, the best by
+    silhouette is kept, and `trials_` has the figures of each.
     """
 
     _metric = "euclidean"
@@ -103,9 +171,10 @@ class KMeans(Clusterer):
         """Minus the sum of the squared distances from the nearest centroids."""
         return -self.evaluate(X)["objective"]
 
-    def _note_fit(self, labels: NDArray[np.int32], scores: Floats) -> None:
-        super()._note_fit(labels, scores)
-        self.inertia_ = float(np.square(scores[labels >= 0], dtype=np.float64).sum())
+    def _note_fit(self, labels: NDArray[np.int32], scores: Floats, weights: ArrayLike | None) -> None:
+        super()._note_fit(labels, scores, weights)
+        squares = np.square(scores, dtype=np.float64) * (1 if weights is None else np.asarray(weights, float))
+        self.inertia_ = float(squares[labels >= 0].sum())
 
 
 @dataclass(eq=False, repr=False)
@@ -113,7 +182,8 @@ class SphericalKMeans(Clusterer):
     """k-means by cosine, as `rowfit train kmeans`. It suits documents.
 
     `init` is "kmeans++", "random", an array of centroids or a file of them. `n_init` is the flag `--restarts`;
-    "auto" is 10 for random starts, and otherwise the library's choice.
+    "auto" is 10 for random starts, and otherwise the library's choice. Of a list of `n_clusters`, the best by
+    silhouette is kept, and `trials_` has the figures of each.
     """
 
     _metric = "cosine"

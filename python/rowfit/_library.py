@@ -56,7 +56,9 @@ SIGNATURES = """
     mf_fold_in i:ppppp mf_predict_files i:pppUpppp mf_recommend i:ppppUpppp mf_similar i:pppUpppp
     kmeans_train i:pppppppp kmeans_predict i:pppppp kmeans_transform i:ppppp kmeans_evaluate i:ppppp
     matrix_from_frame i:ppppp ratings_from_frame i:pppipp ratings_find_columns i:ppipp
-    kmeans_centroids i:pppp kmeans_clusters U:p kmeans_top_columns U:pUUpp
+    kmeans_centroids i:pppp kmeans_clusters U:p kmeans_top_columns U:pUUpp kmeans_cluster_size U:pU
+    kmeans_read_texts i:pppp
+    kmeans_choose i:ppppppUppp kmeans_word T:pUUp kmeans_example T:pUUp matrix_from_float16 i:ppUUpp
     perceptron_labels U:p perceptron_top_features U:pUUpp perceptron_weights i:pppp
     evaluation_label p:pU evaluation_confusion p:pU evaluation_free v:p classifier_cross_validate i:ppppUpp
     classifier_train i:pppppppp classifier_predict i:pppUppp classifier_evaluate i:ppppp

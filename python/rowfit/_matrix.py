@@ -235,6 +235,7 @@ def as_matrix(
     content: int = ANY_CONTENT,
     least_rows: int = 1,
     options: Options | None = None,
+    keeps_half: bool = False,
 ) -> Matrix:
     """Any input of an estimator. `options` are for a file or a data frame."""
     if isinstance(data, Matrix):
@@ -256,9 +257,10 @@ def as_matrix(
     if scipy.sparse.issparse(checked):
         matrix = _from_sparse(checked, limits)
     else:
-        values = as_floats(checked)
+        is_half = keeps_half and checked.dtype == np.float16
+        values = np.require(checked, requirements=["C", "A", "E"]) if is_half else as_floats(checked)
         matrix = Matrix(Handle("matrix", values))
-        call(c.matrix_from_dense, values, *values.shape, matrix._handle.out, limits=limits)
+        call(c.matrix_from_float16 if is_half else c.matrix_from_dense, values, *values.shape, matrix._handle.out, limits=limits)
     if names := names_of_frame(data):
         check(c.matrix_set_column_names, matrix, make_list(names))
     return matrix

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
+from sklearn import decomposition, manifold, metrics
 
 try:
     import matplotlib.pyplot as plt
@@ -20,6 +20,7 @@ from rowfit._texts import is_path, spell
 
 LONGEST_NAME = 40
 MOST_NUMBERED_LABELS = 25
+MOST_MAPPED_CLUSTERS, MOST_MAPPED_COLUMNS, FEW_CLUSTERS = 2000, 50, 12
 
 
 def _panels(count: int, columns: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
@@ -41,7 +42,7 @@ def learning_curves(estimator: Any) -> Figure:
     """Each metric of `history_` by step. Those of training and of validation share a panel."""
     panels: dict[str, list[str]] = {}
     for name in dict.fromkeys(name for step in estimator.history_ for name in step):
-        if name not in ("step", "seconds", "restart", "train_sse"):
+        if name not in ("step", "seconds", "restart", "clusters", "train_sse"):
             measure = name.removeprefix("train_").removeprefix("valid_").removeprefix("holdout_")
             is_sum = measure == "objective"  # It grows with its rows, so it cannot share a scale.
             panels.setdefault(name if is_sum else measure, []).append(name)
@@ -70,6 +71,43 @@ def top_features(estimator: Any, n: int = 8, which: Sequence[Any] | None = None,
         axes.barh(range(len(top)), [weight for _, weight in top], tick_label=[_shown(feature) for feature, _ in top])
         axes.set(title=noun + _shown(name), ylim=(n - 0.5, -0.5))
         axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _places(centroids: Any) -> Any:
+    """Two principal components of a few, and otherwise t-SNE."""
+    count = len(centroids)
+    places = np.zeros((count, MOST_MAPPED_COLUMNS))
+    if np.ptp(centroids, axis=0).any():
+        width = min(*centroids.shape, MOST_MAPPED_COLUMNS)
+        places[:, :width] = decomposition.PCA(width, random_state=0).fit_transform(centroids)
+    if count <= FEW_CLUSTERS or not places[:, 2:].any():
+        return places[:, :2]
+    return manifold.TSNE(perplexity=min(30, count / 4), random_state=0).fit_transform(places)
+
+
+def cluster_map(estimator: Any, n: int = 60, words: int = 2) -> Figure:
+    """The clusters as discs, near ones near, whose areas are their sizes. Up to `n` of the largest show their top words.
+
+    It draws the largest 2,000, and leaves out a name that would cover another.
+    """
+    sizes = estimator.cluster_sizes_
+    chosen = np.argsort(-sizes, kind="stable")[:MOST_MAPPED_CLUSTERS]
+    places, tops = _places(estimator.cluster_centers_[chosen]), estimator.top_features(words)
+    figure, (axes,) = _panels(1, 1, 11, 8)
+    areas = sizes[chosen] / max(sizes[chosen].sum(), 1) * min(1500 * len(chosen), 60_000)
+    axes.scatter(*places.T, s=areas, c=chosen % 10, cmap="tab10", vmin=0, vmax=10, alpha=0.35, linewidths=0)
+    axes.margins(0.1)
+    axes.set_axis_off()
+    figure.draw_without_rendering()
+    taken: list[Any] = []
+    for cluster, place in zip(chosen[:n], places, strict=False):
+        named = [_shown(feature) for feature, _ in tops[cluster] if isinstance(feature, str)]
+        label = axes.text(place[0], place[1], f"{cluster}: {', '.join(named)}" if named else str(cluster), ha="center", va="center", fontsize=8, in_layout=False)
+        if (box := label.get_window_extent().padded(2)).count_overlaps(taken):
+            label.remove()
+        else:
+            taken.append(box)
     return figure
 
 

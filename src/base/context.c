@@ -53,15 +53,16 @@ void rowfit_context_options_init(rowfit_context_options *options, size_t size)
     rf_options_init(&table, options, size);
 }
 
-/* Leaves the fastest set in `*isa` if ROWFIT_ISA is wrong. */
-static rowfit_status choose_isa(rf_isa *isa, rowfit_error *error)
+/* Leaves the fastest set if ROWFIT_ISA is wrong. */
+static rowfit_status choose_isa(rowfit_context *context, rowfit_error *error)
 {
     const char *wanted = getenv("ROWFIT_ISA");
     rf_shown present = {""};
+    context->has_dot_products = !(wanted && *wanted) && rf_machine_has_dot_products();
     for (rf_isa each = RF_ISA_SCALAR; each < RF_ISA_COUNT; each++) {
         if (!rf_machine_has(each))
             continue;
-        *isa = each;
+        context->isa = each;
         if (wanted && strcmp(wanted, rf_isa_name(each)) == 0)
             return ROWFIT_OK;
         size_t used = strlen(present.text);
@@ -87,7 +88,7 @@ static rowfit_status set_up(rowfit_context *context, const rowfit_context_option
     if (context->chose_memory)
         context->options.max_memory = rf_machine_memory();
     context->chunk_bytes = CHUNK_BYTES;
-    return choose_isa(&context->isa, error);
+    return choose_isa(context, error);
 }
 
 rowfit_status rowfit_context_create(const rowfit_context_options *options, rowfit_context **context,

@@ -20,8 +20,10 @@ struct rowfit_context {
     rowfit_context_options options; /* With nothing left automatic. */
     bool chose_threads, chose_memory;
     rf_isa isa;
+    bool has_dot_products;
     size_t chunk_bytes;         /* Of text for one thread to parse at a time. It changes no result. */
     bool forces_sparse_weights; /* For tests: a classifier of any size learns in sparse rows. Nor does this. */
+    enum { RF_FILTER_IF_IT_PAYS, RF_NEVER_FILTER, RF_ALWAYS_FILTER } filter_use; /* For tests of k-means. Nor this. */
     atomic_bool cancelled;
 
     /* A cluster sets these in its own copy of the caller's context. A function that is given that copy runs on every
@@ -75,7 +77,8 @@ void rf_message_deliver(const rowfit_context *context, const rf_message *message
 static inline rowfit_context rf_silent(const rowfit_context *context)
 {
     const rowfit_context *alone = rf_alone(context);
-    rowfit_context silent = {.options = alone->options, .isa = alone->isa, .original = alone};
+    rowfit_context silent = {
+        .options = alone->options, .isa = alone->isa, .has_dot_products = alone->has_dot_products, .original = alone};
     silent.options.on_message = NULL;
     return silent;
 }

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -35,6 +36,16 @@ bool rf_machine_has(rf_isa isa)
         return true;
 #endif
     return isa == RF_ISA_SCALAR;
+}
+
+bool rf_machine_has_dot_products(void)
+{
+#if defined(__x86_64__)
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx512vnni");
+#else
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+#endif
 }
 
 /* The list of mounts can be long, so the groups are found once. Their limits are read each time. */

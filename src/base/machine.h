@@ -12,6 +12,9 @@ typedef enum { RF_ISA_SCALAR, RF_ISA_NEON, RF_ISA_AVX2, RF_ISA_AVX512, RF_ISA_CO
 const char *rf_isa_name(rf_isa isa);
 bool rf_machine_has(rf_isa isa);
 
+/* Whether it has instructions for 8-bit dot products: AVX-512 VNNI, or those of Armv8.2. */
+bool rf_machine_has_dot_products(void);
+
 /* The least of the affinity mask and the control groups' quotas. */
 int64_t rf_machine_cores(void);
 

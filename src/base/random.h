@@ -29,6 +29,10 @@ typedef enum {
     RF_DRAW_JUDGES,
     RF_DRAW_CALIBRATION_ROWS,
     RF_DRAW_FOLDS,
+    RF_DRAW_SEED_SAMPLE,
+    RF_DRAW_TREE_NODES,
+    RF_DRAW_TREE_SAMPLE,
+    RF_DRAW_SILHOUETTE,
 } rf_purpose;
 
 typedef struct {

@@ -82,6 +82,7 @@ rowfit_status rowfit_cluster_open(rowfit_context *context, rowfit_cluster **clus
                                       .chose_threads = original->chose_threads,
                                       .chose_memory = original->chose_memory,
                                       .isa = original->isa,
+                                      .has_dot_products = original->has_dot_products,
                                       .chunk_bytes = original->chunk_bytes,
                                       .original = original,
                                       .cluster = made,

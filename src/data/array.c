@@ -158,12 +158,53 @@ rowfit_status rf_array_choose_slots(const rf_array *from, rf_row_choice rows, rf
     return to->embedded ? share_rows(to, from->embedded, rows, slots.begin, error) : rf_out_of_memory(error);
 }
 
+static rowfit_status add_halves(rf_array *array, const rf_array *from, rf_row_choice rows, rowfit_error *error)
+{
+    size_t count = 0;
+    for (size_t row = rows.range.begin; row < rows.range.end; row++)
+        count += is_chosen(rows, row);
+    if (!rf_reserve(&array->halves, &array->value_capacity, (array->rows + count) * array->columns,
+                    sizeof *array->halves))
+        return rf_out_of_memory(error);
+    for (size_t row = rows.range.begin; row < rows.range.end; row++)
+        if (is_chosen(rows, row))
+            memcpy(array->halves + array->rows++ * array->columns, from->halves + picked(rows, row) * array->columns,
+                   array->columns * sizeof *array->halves);
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_array_unpack(rf_array *array, rowfit_error *error)
+{
+    rf_array packed = *array;
+    if (!rf_array_is_packed(array))
+        return ROWFIT_OK;
+    *array = (rf_array){.columns = packed.columns};
+    const rowfit_status status = add_rows(array, &packed, (rf_row_choice){.range = {0, packed.rows}}, error);
+    rf_array_release(&packed);
+    return status;
+}
+
 rowfit_status rf_array_choose(const rf_array *from, rf_row_choice rows, rf_array *to, rowfit_error *error)
 {
     if (from->embedded)
         return rf_array_choose_slots(from, rows, (rf_range){0, from->embedded->slots}, to, error);
+    *to = (rf_array){.columns = from->columns, .sparse = from->sparse, .widen = from->widen};
+    return (from->halves ? add_halves : add_rows)(to, from, rows, error);
+}
+
+rowfit_status rf_array_copy_rows(const rf_array *from, const uint64_t *rows, size_t count, rf_array *to,
+                                 rowfit_error *error)
+{
+    size_t cells = 0;
+    for (size_t i = 0; i < count; i++)
+        cells += rf_array_start(from, rows[i] + 1) - rf_array_start(from, rows[i]);
     *to = (rf_array){.columns = from->columns, .sparse = from->sparse};
-    return add_rows(to, from, rows, error);
+    const rowfit_status status = rf_array_reserve(to, count, cells, error);
+    if (status != ROWFIT_OK || from->sparse)
+        return status == ROWFIT_OK ? add_rows(to, from, (rf_row_choice){{0, count}, .picks = rows}, error) : status;
+    for (; to->rows < count; to->rows++)
+        rf_array_copy(from, rows[to->rows], (rf_range){0, from->columns}, to->values + to->rows * from->columns);
+    return ROWFIT_OK;
 }
 
 rowfit_status rf_array_extend(rf_array *array, const rf_array *more, rf_range *gap, rowfit_error *error)
@@ -172,12 +213,17 @@ rowfit_status rf_array_extend(rf_array *array, const rf_array *more, rf_range *g
     *gap = (rf_range){0};
     if (array->embedded)
         return share_rows(array, more->embedded, all, 0, error);
+    if (array->halves && array->widen == more->widen && array->columns == more->columns)
+        return add_halves(array, more, all, error);
+    rowfit_status status = rf_array_unpack(array, error);
+    if (status != ROWFIT_OK)
+        return status;
     array->columns = RF_MAX(array->columns, more->columns);
-    if (more->embedded || array->sparse != more->sparse || (!array->sparse && array->columns != more->columns))
+    if (rf_array_is_packed(more) || array->sparse != more->sparse ||
+        (!array->sparse && array->columns != more->columns))
         return add_rows(array, more, all, error);
     size_t end = rf_array_cells(array), cells = rf_array_cells(more);
-    rowfit_status status = rf_array_reserve(array, more->rows, cells, error);
-    if (status != ROWFIT_OK)
+    if ((status = rf_array_reserve(array, more->rows, cells, error)) != ROWFIT_OK)
         return status;
     for (size_t row = 1; array->sparse && row <= more->rows; row++)
         array->starts[array->rows + row] = end + more->starts[row];
@@ -239,7 +285,7 @@ rowfit_status rf_vector_check_finite(rowfit_vector cells, size_t row, rowfit_err
 
 rowfit_status rf_array_check_finite(const rf_array *array, size_t first_row, rowfit_error *error)
 {
-    if (!array->embedded && rf_all_finite(array->values, rf_array_cells(array)))
+    if (!rf_array_is_packed(array) && rf_all_finite(array->values, rf_array_cells(array)))
         return ROWFIT_OK;
     rf_row_buffer workspace;
     rowfit_status status = rf_row_buffer_create(&workspace, array, 1, 1, error);
@@ -279,6 +325,18 @@ static uint64_t digest_slots(const rf_embedded *embedded, size_t row, uint64_t f
     return digest;
 }
 
+static uint64_t digest_halves(const rf_array *array, size_t row, uint64_t first)
+{
+    float run[256];
+    uint64_t digest = 0;
+    for (size_t column = 0; column < array->columns; column += RF_COUNT(run)) {
+        const size_t count = RF_MIN(array->columns - column, RF_COUNT(run));
+        rf_array_copy(array, row, (rf_range){column, column + count}, run);
+        digest += digest_cells((rowfit_vector){NULL, run, count}, first + column);
+    }
+    return digest;
+}
+
 static void digest_rows(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
@@ -287,6 +345,7 @@ static void digest_rows(void *argument, size_t piece, size_t worker)
     for (size_t row = piece * DIGEST_ROWS; row < RF_MIN((piece + 1) * DIGEST_ROWS, job->array->rows); row++) {
         uint64_t first = (job->first_row + row) << 32;
         digest += job->array->embedded ? digest_slots(job->array->embedded, row, first)
+                  : job->array->halves ? digest_halves(job->array, row, first)
                                        : digest_cells(rf_array_row(job->array, row), first);
     }
     job->digest += digest;
@@ -305,11 +364,15 @@ uint64_t rf_array_digest(const rf_array *array, const rowfit_context *context, s
     return job.digest;
 }
 
+size_t rf_array_value_bytes(const rf_array *array)
+{
+    return array->embedded ? rf_embedded_memory(array->embedded)
+                           : rf_array_cells(array) * (array->halves ? sizeof *array->halves : sizeof *array->values);
+}
+
 size_t rf_array_memory(const rf_array *array)
 {
-    if (array->embedded)
-        return array->borrows ? 0 : rf_embedded_memory(array->embedded);
-    size_t cells = rf_array_cells(array), bytes = array->borrows & RF_BORROWS_VALUES ? 0 : cells * sizeof(float);
+    size_t cells = rf_array_cells(array), bytes = array->borrows & RF_BORROWS_VALUES ? 0 : rf_array_value_bytes(array);
     if (array->sparse && !(array->borrows & RF_BORROWS_INDICES))
         bytes += cells * sizeof *array->indices;
     if (array->sparse && !(array->borrows & RF_BORROWS_STARTS))
@@ -326,7 +389,7 @@ rf_array rf_array_view(const rf_array *array)
 
 rowfit_status rf_array_own(rf_array *array, const rowfit_context *context, rowfit_error *error)
 {
-    if (!array->borrows || array->embedded)
+    if (!array->borrows || rf_array_is_packed(array))
         return ROWFIT_OK;
     const rf_array borrowed = *array;
     *array = (rf_array){.columns = borrowed.columns, .sparse = borrowed.sparse};
@@ -378,6 +441,7 @@ void rf_array_release(rf_array *array)
         free(array->indices);
     if (!(array->borrows & RF_BORROWS_VALUES)) {
         free(array->values);
+        free(array->halves);
         rf_embedded_free(array->embedded);
     }
     *array = (rf_array){0};

@@ -9,12 +9,13 @@
 
 #include "base/context.h"
 #include "data/embedded.h"
+#include "kernels/kernels.h"
 
 #define RF_MAX_ROWS ((size_t)UINT32_MAX)
 #define RF_MAX_COLUMNS ((size_t)INT32_MAX)
 #define RF_NO_COLUMN SIZE_MAX
 
-enum { RF_BORROWS_STARTS = 1, RF_BORROWS_INDICES = 2, RF_BORROWS_VALUES = 4 /* Or the embeddings. */ };
+enum { RF_BORROWS_STARTS = 1, RF_BORROWS_INDICES = 2, RF_BORROWS_VALUES = 4 /* Or the packed ones. */ };
 
 /* Values are finite. A sparse row is tidy: its indices ascend, and it stores no zero. */
 typedef struct {
@@ -25,11 +26,18 @@ typedef struct {
     float *values;    /* Dense: row after row, with no gaps. */
     unsigned borrows; /* What it may neither change nor free. */
     size_t start_capacity, index_capacity, value_capacity;
-    /* Shared embeddings that replace dense `values`, or NULL. Read them through rows.h. A view may have more or fewer
-     * columns than it has, and may borrow means and deviations, by which each row is standardized as it is read. */
-    rf_embedded *embedded;
+    /* A packed array has one of the next two in place of dense `values`. Read it through rows.h. A view of one may
+     * borrow means and deviations, by which each row is standardized as it is read. */
+    rf_embedded *embedded; /* Shared embeddings. A view may have more or fewer columns than they do. */
+    uint16_t *halves;      /* Floats of 16 bits, with the capacity of `values`. */
+    rf_widening *widen;    /* For those. */
     const float *means, *deviations;
 } rf_array;
+
+static inline bool rf_array_is_packed(const rf_array *array)
+{
+    return array->embedded || array->halves;
+}
 
 typedef struct {
     uint32_t row, column;
@@ -47,10 +55,10 @@ static inline size_t rf_array_cells(const rf_array *array)
     return rf_array_start(array, array->rows);
 }
 
-/* For an array that may be of shared embeddings, as any caller's matrix may, use rf_array_read(). */
+/* For an array that may be packed, as any caller's matrix may, use rf_array_read(). */
 static inline rowfit_vector rf_array_row(const rf_array *array, size_t row)
 {
-    assert(!array->embedded);
+    assert(!rf_array_is_packed(array));
     if (!array->sparse)
         return (rowfit_vector){NULL, array->values + row * array->columns, array->columns};
     size_t start = array->starts[row];
@@ -107,7 +115,11 @@ typedef struct {
 /* A copy of some rows in the same storage. Embeddings stay shared. */
 rowfit_status rf_array_choose(const rf_array *from, rf_row_choice rows, rf_array *to, rowfit_error *error);
 
-/* The same for some slots of shared embeddings. */
+/* A copy of some rows as dense or sparse numbers, as rf_array_read() gives them. */
+rowfit_status rf_array_copy_rows(const rf_array *from, const uint64_t *rows, size_t count, rf_array *to,
+                                 rowfit_error *error);
+
+/* As rf_array_choose(), for some slots of shared embeddings. */
 rowfit_status rf_array_choose_slots(const rf_array *from, rf_row_choice rows, rf_range slots, rf_array *to,
                                     rowfit_error *error);
 
@@ -139,8 +151,9 @@ size_t rf_count_nonzeros(const float *values, size_t count);
 uint64_t rf_array_digest(const rf_array *array, const rowfit_context *context, size_t first_row);
 uint64_t rf_shape_digest(size_t rows, size_t columns);
 
-/* The bytes that it owns. */
+/* The bytes that it owns; and those of its values, whoever owns them. */
 size_t rf_array_memory(const rf_array *array);
+size_t rf_array_value_bytes(const rf_array *array);
 
 /* The same numbers, all borrowed. */
 rf_array rf_array_view(const rf_array *array);
@@ -148,7 +161,10 @@ rf_array rf_array_view(const rf_array *array);
 /* Makes a view of dense or sparse numbers into a copy of them. */
 rowfit_status rf_array_own(rf_array *array, const rowfit_context *context, rowfit_error *error);
 
-/* Copies those of the `parts`, some of RF_BORROWS_*, that it borrows. A view of shared embeddings becomes dense. */
+/* Makes a packed array, or a view of one, into dense numbers of its own. It leaves any other as it is. */
+rowfit_status rf_array_unpack(rf_array *array, rowfit_error *error);
+
+/* Copies those of the `parts`, some of RF_BORROWS_*, that it borrows. A packed view becomes dense. */
 rowfit_status rf_array_own_parts(rf_array *array, unsigned parts, const rowfit_context *context, rowfit_error *error);
 
 void rf_array_release(rf_array *array);

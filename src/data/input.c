@@ -45,3 +45,20 @@ size_t rf_input_count(const rowfit_list *input, const char *key)
         count++;
     return count;
 }
+
+rowfit_status rf_input_ignore(rowfit_list *input, rf_role role, rowfit_error *error)
+{
+    rowfit_list before = *input;
+    rowfit_status status = ROWFIT_OK;
+    *input = (rowfit_list){0};
+    for (size_t i = 0; i < before.count && status == ROWFIT_OK; i++) {
+        size_t at = i;
+        const rowfit_text column = rf_input_next(&before, rf_role_name(role), &at);
+        if (!column.data || at != i + 1)
+            status = rf_list_add(input, rf_list_at(&before, i), error);
+        else if (rf_input_count(&before, RF_INPUT_WIDTH) > 0)
+            status = rf_input_add(input, rf_role_name(RF_ROLE_IGNORED), column, error);
+    }
+    rf_list_release(&before);
+    return status;
+}

@@ -7,12 +7,6 @@
 #include "base/memory.h"
 #include "kernels/kernels.h"
 
-/* A vector is `scale` times its integers, plus a residual. */
-typedef struct {
-    float scale;
-    float length, residual; /* At least the lengths of the rounded vector and of the residual. */
-} rf_rounding;
-
 /* A zeroed one is empty. */
 typedef struct {
     size_t columns, stride;

@@ -1,5 +1,6 @@
 #include "data/matrix.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "data/unite.h"
 
@@ -215,10 +216,8 @@ rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *c
     rf_array before = matrix->numbers;
     rowfit_status status = rf_array_check(context, before.sparse, before.columns, before.rows,
                                           2.0 * (double)rf_array_cells(&before), error);
-    if (status == ROWFIT_OK && before.embedded) {
-        matrix->numbers = (rf_array){0};
-        status = rf_array_append(&matrix->numbers, &before, error);
-        rf_array_release(&before);
+    if (status == ROWFIT_OK && rf_array_is_packed(&before)) {
+        status = rf_array_unpack(&matrix->numbers, error);
         before = matrix->numbers;
         matrix->blank_count = 0;
     }
@@ -235,6 +234,15 @@ rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *c
     matrix->base_is_guessed = false;
     matrix->embed_settings = (rf_embed_settings){0};
     return status;
+}
+
+uint64_t rf_matrix_weights_digest(const rowfit_matrix *matrix, uint64_t kind)
+{
+    uint64_t digest = 0;
+    for (size_t row = 0; row < matrix->weights.rows; row++)
+        digest +=
+            rf_digest_term(kind, matrix->shard.first + row, rf_hash(matrix->weights.values + row, sizeof(float), 0));
+    return digest;
 }
 
 size_t rf_matrix_memory(const rowfit_matrix *matrix)

@@ -31,6 +31,7 @@ struct rowfit_matrix {
     bool is_table;
     bool has_missing;        /* Some numbers are NaN. */
     bool has_text;           /* It has documents beside its numbers or categories. */
+    bool has_descriptions;   /* Or beside its vectors, and they are no features. */
     size_t category_columns; /* They are named in `input`. */
     rf_words categories;     /* For each row, the value of each of those. */
     rf_array remainders;     /* No columns or, for each number, what rounding took from it. */
@@ -44,6 +45,7 @@ struct rowfit_matrix {
     size_t blank_count, blank_capacity;
     rf_embed_settings embed_settings;
     rf_shard shard;    /* A shard has the columns, their names and the table of words of the whole. */
+    bool keeps_half;   /* While it is read. */
     rf_row_sink *sink; /* Takes rows as they are read, if they come in order; or NULL. */
 };
 
@@ -139,6 +141,9 @@ rowfit_status rf_matrix_make_shard(rowfit_matrix *matrix, const rowfit_context *
 
 /* Swaps rows and columns, and their names. Labels are dropped, and shared embeddings become dense. */
 rowfit_status rf_matrix_transpose(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error);
+
+/* This process's term of a digest of the rows' weights, under a `kind` of the caller's. */
+uint64_t rf_matrix_weights_digest(const rowfit_matrix *matrix, uint64_t kind);
 
 size_t rf_matrix_memory(const rowfit_matrix *matrix);
 

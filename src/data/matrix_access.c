@@ -58,9 +58,17 @@ uint64_t rowfit_matrix_missing(const rowfit_matrix *matrix)
 void rowfit_matrix_summarize(const rowfit_matrix *matrix, uint64_t *nonzeros, double *sum)
 {
     const rf_embedded *embedded = matrix->numbers.embedded;
-    size_t cells = embedded ? 0 : rf_array_cells(&matrix->numbers);
+    size_t cells = rf_array_is_packed(&matrix->numbers) ? 0 : rf_array_cells(&matrix->numbers);
     uint64_t count = nonzeros ? rf_count_nonzeros(matrix->numbers.values, cells) - rowfit_matrix_missing(matrix) : 0;
     double total = sum ? sum_of(matrix->numbers.values, cells) : 0;
+    float run[256];
+    for (size_t at = 0, end = rf_array_cells(&matrix->numbers); matrix->numbers.halves && at < end;
+         at += RF_COUNT(run)) {
+        const size_t size = RF_MIN(end - at, RF_COUNT(run));
+        matrix->numbers.widen(matrix->numbers.halves + at, size, run);
+        count += rf_count_nonzeros(run, size);
+        total += sum_of(run, size);
+    }
     for (size_t id = 0; embedded && id < embedded->pool_count; id++) {
         if (!rf_embedded_has(embedded, id))
             continue;
@@ -94,7 +102,7 @@ uint64_t rowfit_matrix_digest(rowfit_context *context, const rowfit_matrix *matr
 rowfit_vector rowfit_matrix_row(const rowfit_matrix *matrix, uint64_t row)
 {
     const rf_array *numbers = &matrix->numbers;
-    return row < numbers->rows && !numbers->embedded ? rf_array_row(numbers, row) : (rowfit_vector){0};
+    return row < numbers->rows && !rf_array_is_packed(numbers) ? rf_array_row(numbers, row) : (rowfit_vector){0};
 }
 
 rowfit_status rf_matrix_expect_embedded(const rowfit_matrix *matrix, rowfit_error *error)

@@ -15,16 +15,33 @@ static rowfit_status check_shape(const rowfit_context *context, size_t rows, siz
                     : rf_fail(error, ROWFIT_E_INPUT, "the matrix has no rows");
 }
 
+static rowfit_status deliver_dense(const rowfit_context *context, const void *values, rowfit_matrix *made,
+                                   rowfit_matrix **matrix, rowfit_error *error)
+{
+    rowfit_status status = values ? check_shape(context, made->numbers.rows, made->numbers.columns, error)
+                                  : rf_fail(error, ROWFIT_E_OPTION, "the values are NULL");
+    if (status == ROWFIT_OK)
+        status = rf_array_check_finite(&made->numbers, 0, error);
+    return rf_matrix_deliver(status, made, matrix, error);
+}
+
 rowfit_status rowfit_matrix_from_dense(rowfit_context *context, const float *values, size_t rows, size_t columns,
                                        rowfit_matrix **matrix, rowfit_error *error)
 {
     rowfit_matrix made = {
         .numbers = {.rows = rows, .columns = columns, .values = (float *)values, .borrows = RF_BORROWS_VALUES}};
-    rowfit_status status = values ? check_shape(rf_context(context), rows, columns, error)
-                                  : rf_fail(error, ROWFIT_E_OPTION, "the values are NULL");
-    if (status == ROWFIT_OK)
-        status = rf_array_check_finite(&made.numbers, 0, error);
-    return rf_matrix_deliver(status, &made, matrix, error);
+    return deliver_dense(rf_context(context), values, &made, matrix, error);
+}
+
+rowfit_status rowfit_matrix_from_float16(rowfit_context *context, const uint16_t *values, size_t rows, size_t columns,
+                                         rowfit_matrix **matrix, rowfit_error *error)
+{
+    rowfit_matrix made = {.numbers = {.rows = rows,
+                                      .columns = columns,
+                                      .borrows = RF_BORROWS_VALUES,
+                                      .halves = (uint16_t *)values,
+                                      .widen = rf_kernels_for(rf_context(context)->isa)->widen_float16}};
+    return deliver_dense(rf_context(context), values, &made, matrix, error);
 }
 
 static int64_t integer_at(const rowfit_csr *csr, const void *integers, size_t at)

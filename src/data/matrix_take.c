@@ -9,6 +9,8 @@ static size_t row_memory(const rowfit_matrix *matrix, size_t row)
         return (matrix->documents.starts[row + 1] - matrix->documents.starts[row]) * sizeof(uint32_t);
     if (numbers->embedded)
         return numbers->embedded->slots * sizeof(uint32_t);
+    if (numbers->halves)
+        return numbers->columns * sizeof *numbers->halves;
     return rowfit_matrix_row(matrix, row).count * (sizeof(float) + (numbers->sparse ? sizeof(uint32_t) : 0));
 }
 

@@ -6,14 +6,16 @@
 
 double rf_row_buffer_memory(const rf_array *array, size_t workers, size_t rows)
 {
-    return array->embedded ? (double)(workers * rows) * (double)(rf_dense_stride(array->columns) * sizeof(float)) : 0;
+    return rf_array_is_packed(array)
+               ? (double)(workers * rows) * (double)(rf_dense_stride(array->columns) * sizeof(float))
+               : 0;
 }
 
 rowfit_status rf_row_buffer_create(rf_row_buffer *workspace, const rf_array *array, size_t workers, size_t rows,
                                    rowfit_error *error)
 {
     *workspace = (rf_row_buffer){.rows = rows, .stride = rf_dense_stride(array->columns)};
-    if (array->embedded &&
+    if (rf_array_is_packed(array) &&
         !(workspace->values = rf_alloc_aligned(workers * rows, workspace->stride * sizeof *workspace->values)))
         return rf_out_of_memory(error);
     return ROWFIT_OK;
@@ -30,8 +32,11 @@ void rf_array_copy(const rf_array *array, size_t row, rf_range columns, float *o
     size_t count = columns.end - columns.begin;
     if (count == 0)
         return;
-    if (array->embedded) {
-        rf_embedded_expand(array->embedded, row, columns, out);
+    if (rf_array_is_packed(array)) {
+        if (array->embedded)
+            rf_embedded_expand(array->embedded, row, columns, out);
+        else
+            array->widen(array->halves + row * array->columns + columns.begin, count, out);
         if (array->means)
             rf_standardize(out, count, array->means + columns.begin, array->deviations + columns.begin);
         return;
@@ -49,7 +54,7 @@ void rf_array_copy(const rf_array *array, size_t row, rf_range columns, float *o
 rowfit_vector rf_array_expand(const rf_array *array, size_t row, bool with_padding, float *place)
 {
     size_t count = array->columns;
-    if (!with_padding && !array->means)
+    if (array->embedded && !with_padding && !array->means)
         count = RF_MIN(count, rf_embedded_filled(array->embedded, row) * array->embedded->dim);
     rf_array_copy(array, row, (rf_range){0, count}, place);
     return (rowfit_vector){NULL, place, count};

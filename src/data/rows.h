@@ -1,6 +1,6 @@
 /* Reading the rows of an array of any storage as dense or sparse numbers. A model reads its rf_feature_rows so.
  *
- * Shared embeddings count as dense (`sparse` is false), but have no `values`, and rf_array_row() cannot show them. They
+ * Packed arrays count as dense (`sparse` is false), but have no `values`, and rf_array_row() cannot show them. They
  * are expanded, a row at a time, into a buffer that the caller holds:
  *
  *     rf_row_buffer buffer;
@@ -42,20 +42,20 @@ void rf_array_copy(const rf_array *array, size_t row, rf_range columns, float *o
 /* Subtracts the means and divides by the deviations. */
 void rf_standardize(float *values, size_t count, const float *means, const float *deviations);
 
-/* The work of the next two for shared embeddings. */
+/* The work of the next two for a packed array. */
 rowfit_vector rf_array_expand(const rf_array *array, size_t row, bool with_padding, float *place);
 
 /* A row, which lasts until `place` is used again. That is from rf_row_buffer_at(), or is room for the array's columns.
  */
 static inline rowfit_vector rf_array_read(const rf_array *array, size_t row, float *place)
 {
-    return array->embedded ? rf_array_expand(array, row, true, place) : rf_array_row(array, row);
+    return rf_array_is_packed(array) ? rf_array_expand(array, row, true, place) : rf_array_row(array, row);
 }
 
 /* The same, but a dense row may end early, before zeros: for sums of products, which those leave as they are. */
 static inline rowfit_vector rf_array_read_unpadded(const rf_array *array, size_t row, float *place)
 {
-    return array->embedded ? rf_array_expand(array, row, false, place) : rf_array_row(array, row);
+    return rf_array_is_packed(array) ? rf_array_expand(array, row, false, place) : rf_array_row(array, row);
 }
 
 #endif

@@ -170,7 +170,7 @@ rowfit_status rowfit_features_make(rowfit_context *context, const rowfit_matrix 
                                   : rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
     if (status == ROWFIT_OK)
         status = rf_features_learn(&features, rf_context(context), matrix, features.options.standardize, &rows, error);
-    if (status == ROWFIT_OK && rows.array.embedded)
+    if (status == ROWFIT_OK && rf_array_is_packed(&rows.array))
         status = rf_array_check(rf_context(context), false, 0, 0, (double)rf_array_cells(&rows.array), error);
     if (status == ROWFIT_OK) {
         rf_features_shift_origin(&features, &rows.array, 1);

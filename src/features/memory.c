@@ -13,7 +13,7 @@ double rf_features_learning_memory(const rf_features *features, const rowfit_mat
         return (double)numbers->rows * (double)numbers->columns * sizeof(float);
     if (numbers->sparse) /* New indices, and new values if they are scaled. */
         return (double)rf_array_cells(numbers) * (double)(sizeof(uint32_t) + (scales ? sizeof(float) : 0));
-    size_t copy = numbers->embedded && !takes_counts ? 0 : rf_array_cells(numbers) * sizeof(float);
+    size_t copy = rf_array_is_packed(numbers) && !takes_counts ? 0 : rf_array_cells(numbers) * sizeof(float);
     return scales ? (double)(copy + numbers->columns * 2 * (sizeof(float) + sizeof(double))) : 0;
 }
 

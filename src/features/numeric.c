@@ -14,11 +14,11 @@ rowfit_status rf_numbers_scale(const rf_features *features, const rowfit_context
     rowfit_status status = rf_array_own(numbers, context, error);
     if (status != ROWFIT_OK)
         return status;
-    if (numbers->embedded) { /* Its rows are scaled as they are read. */
+    if (rf_array_is_packed(numbers)) { /* Its rows are scaled as they are read. */
         numbers->means = means;
         numbers->deviations = features->deviations;
     }
-    for (size_t row = 0, cell = 0; row < numbers->rows && !numbers->embedded; row++) {
+    for (size_t row = 0, cell = 0; row < numbers->rows && !rf_array_is_packed(numbers); row++) {
         for (size_t column = 0; column < numbers->columns; column++, cell++) {
             double value = fills && isnan(numbers->values[cell]) ? fills[column] : numbers->values[cell];
             if (means)
@@ -88,6 +88,8 @@ static rowfit_status encode(const rf_features *features, const rowfit_context *c
         status = rf_features_match(&plain, &silent, &view, &remainders, error);
     if (status == ROWFIT_OK && numbers.array.embedded)
         status = rf_fail(error, ROWFIT_E_INPUT, "the model was trained on a table, but this data is shared embeddings");
+    if (status == ROWFIT_OK)
+        status = rf_array_unpack(&numbers.array, error);
     if (status == ROWFIT_OK)
         status =
             rf_numbers_scale(features, context, &numbers.array, remainders.array.values, matrix->shard.first, error);

@@ -29,6 +29,7 @@ typedef struct {
 /* What to turn an array's items into. */
 typedef enum {
     RF_AS_FLOAT,
+    RF_AS_HALF,  /* For an array of them in our own byte order. */
     RF_AS_INDEX, /* uint32_t; UINT32_MAX if it is out of range. */
     RF_AS_COUNT, /* uint64_t; UINT64_MAX if it is negative. */
 } rf_npy_target;

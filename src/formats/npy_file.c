@@ -208,8 +208,12 @@ rowfit_status rf_npy_rows(const rf_npy *array, const rowfit_context *context, co
     if (status == ROWFIT_OK && !flat.by_columns)
         status = narrow(&flat, context, rows, error);
     bool is_finite = false;
+    if (matrix->keeps_half && !flat.by_columns && flat.count > 0 && rf_npy_is_ready(&flat, sizeof *numbers->halves))
+        numbers->widen =
+            flat.is_bfloat ? rf_kernels_for(context->isa)->widen_bfloat16 : rf_kernels_for(context->isa)->widen_float16;
     if (status == ROWFIT_OK)
-        status = read_floats(&flat, context, &numbers->values, &is_finite, error);
+        status = numbers->widen ? rf_npy_numbers(&flat, context, RF_AS_HALF, &numbers->halves, error)
+                                : read_floats(&flat, context, &numbers->values, &is_finite, error);
     if (status != ROWFIT_OK)
         return status;
     numbers->rows = flat.shape[flat.by_columns];

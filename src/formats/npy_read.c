@@ -210,9 +210,12 @@ bool rf_npy_is_ready(const rf_npy *array, size_t size)
 rowfit_status rf_npy_numbers(const rf_npy *array, const rowfit_context *context, rf_npy_target target, void *block,
                              rowfit_error *error)
 {
-    if (!(target == RF_AS_FLOAT ? rf_npy_holds_numbers(array) : holds_integers(array)))
+    if (!(target <= RF_AS_HALF ? rf_npy_holds_numbers(array) : holds_integers(array)))
         return rf_npy_wrong_type(array, error);
-    size_t size = target == RF_AS_COUNT ? sizeof(uint64_t) : sizeof(float), capacity = 0;
+    size_t size = target == RF_AS_COUNT  ? sizeof(uint64_t)
+                  : target == RF_AS_HALF ? sizeof(uint16_t)
+                                         : sizeof(float),
+           capacity = 0;
     char *items = rf_alloc(BLOCK_BYTES, 1), *out = NULL;
     rowfit_status status = items && rf_reserve(&out, &capacity, 0, size) ? ROWFIT_OK : rf_out_of_memory(error);
     /* The block grows with what arrives, so a size that the header merely claims is never allocated. */

@@ -74,7 +74,7 @@ RF_INLINE void dot_some(const float *x, size_t columns, const float *rows, const
     rf_vec sums[4] = {rf_splat(0), rf_splat(0), rf_splat(0), rf_splat(0)};
     for (size_t at = 0; at < whole; at += RF_LANES) {
         rf_vec own = rf_load(x + at);
-        __builtin_prefetch(later + at / 2, 0, 2);
+        __builtin_prefetch(later + at, 0, 2);
 #pragma GCC unroll 4
         for (size_t i = 0; i < count; i++)
             sums[i] = rf_fma(own, rf_load(rows + picks[i] * stride + at), sums[i]);
@@ -102,13 +102,29 @@ static void dot_picked(const float *x, size_t columns, const float *rows, const 
     case 2:
         dot_some(x, columns, rows, picks, 2, out, later);
         break;
-    case 1:
-        dot_some(x, columns, rows, picks, 1, out, later);
-        break;
     default:
-        for (size_t at = 0; at < columns / 2; at += RF_LANES)
-            __builtin_prefetch(later + at, 0, 2);
+        dot_some(x, columns, rows, picks, count > 0, out, later);
     }
+}
+
+static float distance(const float *x, float scale, const float *y, size_t count, const float *later)
+{
+    rf_vec sums[2] = {rf_splat(0), rf_splat(0)};
+    size_t at = 0;
+    for (; at + 2 * RF_LANES <= count; at += 2 * RF_LANES) {
+#pragma GCC unroll 2
+        for (size_t i = 0; i < 2; i++) {
+            const rf_vec gap = rf_fma(rf_load(x + at + i * RF_LANES), rf_splat(-scale), rf_load(y + at + i * RF_LANES));
+            sums[i] = rf_fma(gap, gap, sums[i]);
+            __builtin_prefetch(later + at + i * RF_LANES, 0, 2);
+        }
+    }
+    float sum = rf_sum(rf_add(sums[0], sums[1]));
+    for (; at < count; at++) {
+        const float gap = fmaf(x[at], -scale, y[at]);
+        sum = fmaf(gap, gap, sum);
+    }
+    return sum;
 }
 
 #endif

@@ -85,9 +85,15 @@ static inline uint16_t *rf_weight_row_labels(rf_weight_row row)
     return row.capacity == RF_FULL_ROW || row.capacity == 0 ? NULL : (uint16_t *)(row.weights + row.capacity);
 }
 
-/* The greatest of some scores, the first place where it stands, and the greatest in any other place. */
+/* A vector is `scale` times its integers, plus a residual. */
 typedef struct {
-    float best, second;
+    float scale;
+    float length, residual; /* At least the lengths of the rounded vector and of the residual. */
+} rf_rounding;
+
+/* The greatest of some scores, and the first place where it stands. */
+typedef struct {
+    float best;
     uint32_t place;
 } rf_top;
 
@@ -113,12 +119,15 @@ typedef struct {
     float ridge, weight[2], target[2];
 } rf_system;
 
+/* Makes floats of 16 bits into the same values in 32. */
+typedef void rf_widening(const uint16_t *halves, size_t count, float *out);
+
 typedef struct {
     /* out[i] = x . row i */
     void (*dot_rows)(const float *x, const float *rows, size_t stride, size_t count, float *out);
     /* out[i] = x[i] . y[i] */
     void (*dot_pairs)(const float *const *x, const float *const *y, size_t stride, size_t count, float *out);
-    /* out[p] = x . row p, for each of the picks. `x` is not padded. Meanwhile columns / 2 floats are fetched from
+    /* out[p] = x . row p, for each of the picks. `x` is not padded. Meanwhile as many floats are fetched from
      * `later`. */
     void (*dot_picked)(const float *x, size_t columns, const float *rows, const uint32_t *picks, size_t count,
                        float *out, const float *later);
@@ -145,11 +154,15 @@ typedef struct {
     /* Lane by lane, the squared distance of scales[i] * rows[i] from one tile. */
     void (*tile_distances)(const float *const *rows, const float *scales, size_t count, size_t columns,
                            const float *tile, float *const *out);
-    /* For each of `count` rows, `width` wide, the top of row + bias. `second` is not found. */
+    /* For each of `count` rows, `width` wide, the top of row + bias. */
     void (*best_of_rows)(const float *rows, size_t count, size_t width, const float *bias, rf_top *tops);
-    /* Makes each row scales[i] * row + bias, and finds its top. */
-    void (*top_of_rows)(float *const *rows, const float *scales, size_t count, size_t width, const float *bias,
-                        rf_top *tops);
+    /* Makes each row scales[i] * row + bias, and finds its greatest. */
+    void (*add_bias)(float *const *rows, const float *scales, size_t count, size_t width, const float *bias,
+                     float *maxima);
+    /* Of the scores from `begin` up to `end`, in whole vectors: the greatest; and a list of the places of those that
+     * are at least `floor`, whose length it returns. */
+    float (*greatest_of)(const float *scores, size_t begin, size_t end);
+    size_t (*list_reaching)(const float *scores, size_t begin, size_t end, float floor, uint32_t *places);
     /* Row i of `out`, `width` wide, is the sum of the rows of `weights` that list i picks, each times its value. There
      * is a list, and all are alike: dense, sparse, or with no `values`, which are then 1. `stride` may also be 4 or 8.
      */
@@ -183,19 +196,18 @@ typedef struct {
      * for each lane that is at least its floor. */
     void (*lanes_reaching)(float *const *rows, const float *scales, const float *biases, size_t count, size_t width,
                            const float *floors, uint32_t *lanes);
-    /* A bit for each of RF_LANES bounds that is at most `limit`. */
-    uint32_t (*lanes_up_to)(const float *bounds, float limit);
-    /* bounds[i] = bounds[i] * factor - drifts[i]. Returns the least. */
-    float (*widen_bounds)(float *bounds, float factor, const float *drifts, size_t width);
-    /* bounds[i] = sqrt(max(square - 2 * scores[i], 0)) * factor, unless scores[i] is minus infinity. */
-    void (*tighten_bounds)(float *bounds, float factor, const float *scores, float square, size_t width);
 
     /* The rest take runs of any length. These two sum in double precision. */
     double (*wide_dot)(const float *x, const float *y, size_t count);
     double (*wide_distance)(const float *x, const float *y, size_t count); /* Squared. */
+    /* The squared distance of x * scale from y, in single precision. Meanwhile as many floats are fetched from `later`.
+     */
+    float (*distance)(const float *x, float scale, const float *y, size_t count, const float *later);
     /* The greatest |x[i]|, and out[i] = x[i] * factor, rounded to the nearest integer, which fits. */
     float (*peak_of)(const float *x, size_t count);
     void (*round_to_int16)(const float *x, size_t count, float factor, int16_t *out);
+
+    rf_widening *widen_float16, *widen_bfloat16;
 
     /* peaks[i] = max(peaks[i], |x[i]|) */
     void (*raise_peaks)(const float *x, size_t count, float *peaks);

@@ -45,6 +45,26 @@ static double wide_distance(const float *x, const float *y, size_t count)
     return wide_sum(x, y, count, true);
 }
 
+/* A subnormal half is converted as an integer, since the floating-point mode may flush subnormal floats. */
+static void widen_float16(const uint16_t *restrict halves, size_t count, float *restrict out)
+{
+    for (size_t i = 0; i < count; i++) {
+        const int32_t size = halves[i] & 0x7fff;
+        const float small = (float)size * 0x1p-24F;
+        uint32_t bits = 0;
+        memcpy(&bits, &small, sizeof bits);
+        bits = size < 0x400 ? bits : (uint32_t)(size << 13) + (size < 0x7c00 ? 112U << 23 : 224U << 23);
+        bits |= (uint32_t)(halves[i] & 0x8000) << 16;
+        memcpy(out + i, &bits, sizeof bits);
+    }
+}
+
+static void widen_bfloat16(const uint16_t *restrict halves, size_t count, float *restrict out)
+{
+    for (size_t i = 0; i < count; i++)
+        memcpy(out + i, &(const uint32_t){(uint32_t)halves[i] << 16}, sizeof *out);
+}
+
 static void raise_peaks(const float *restrict x, size_t count, float *restrict peaks)
 {
     for (size_t i = 0; i < count; i++)

@@ -1,5 +1,4 @@
 /* One kernel set. The build compiles this file once for each, with RF_KERNELS naming that copy's table. */
-#include "kernels/bounds.h"
 #include "kernels/cells.h"
 #include "kernels/dot.h"
 #include "kernels/embeddings.h"
@@ -33,7 +32,9 @@ const rf_kernels RF_KERNELS = {
     .tile_products = tile_products,
     .tile_distances = tile_distances,
     .best_of_rows = best_of_rows,
-    .top_of_rows = top_of_rows,
+    .add_bias = add_bias,
+    .greatest_of = greatest_of,
+    .list_reaching = list_reaching,
     .sum_lists = sum_lists,
     .sum_sparse_lists = sum_sparse_lists,
     .sum_int16 = sum_int16,
@@ -44,13 +45,13 @@ const rf_kernels RF_KERNELS = {
     .scatter_terms = scatter_terms,
     .gram_row = gram_row,
     .lanes_reaching = lanes_reaching,
-    .lanes_up_to = lanes_up_to,
-    .widen_bounds = widen_bounds,
-    .tighten_bounds = tighten_bounds,
     .wide_dot = wide_dot,
     .wide_distance = wide_distance,
+    .distance = distance,
     .peak_of = peak_of,
     .round_to_int16 = round_to_int16,
+    .widen_float16 = widen_float16,
+    .widen_bfloat16 = widen_bfloat16,
     .raise_peaks = raise_peaks,
     .add_fixed = add_fixed,
     .fixed_square = fixed_square,

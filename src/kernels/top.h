@@ -13,7 +13,7 @@ RF_INLINE uint32_t place_of(float best, const float *row, size_t width, const fl
     for (size_t start = 0; start < width; start += WORD_LANES) {
         uint64_t lanes = 0;
         for (size_t at = start; at < start + WORD_LANES && at < width; at += RF_LANES) {
-            rf_vec scores = bias ? rf_add(rf_load(row + at), rf_load(bias + at)) : rf_load(row + at);
+            rf_vec scores = rf_add(rf_load(row + at), rf_load(bias + at));
             lanes |= (uint64_t)rf_lanes_at(scores, best) << (at - start);
         }
         if (lanes)
@@ -35,21 +35,39 @@ static void best_of_rows(const float *rows, size_t count, size_t width, const fl
         tops[i].place = place_of(tops[i].best, rows + i * width, width, bias);
 }
 
-static void top_of_rows(float *const *rows, const float *scales, size_t count, size_t width, const float *bias,
-                        rf_top *tops)
+static void add_bias(float *const *rows, const float *scales, size_t count, size_t width, const float *bias,
+                     float *maxima)
 {
     for (size_t i = 0; i < count; i++) {
-        rf_vec firsts = rf_splat(-INFINITY), seconds = firsts;
+        rf_vec greatest = rf_splat(-INFINITY);
         for (size_t at = 0; at < width; at += RF_LANES) {
-            rf_vec scores = rf_fma(rf_splat(scales[i]), rf_load(rows[i] + at), rf_load(bias + at));
+            const rf_vec scores = rf_fma(rf_splat(scales[i]), rf_load(rows[i] + at), rf_load(bias + at));
             rf_store(rows[i] + at, scores);
-            seconds = rf_max(seconds, rf_min(firsts, scores));
-            firsts = rf_max(firsts, scores);
+            greatest = rf_max(greatest, scores);
         }
-        float best = rf_greatest(firsts), second = rf_greatest(rf_max(seconds, rf_without(firsts, best)));
-        uint32_t lanes = rf_lanes_at(firsts, best);
-        tops[i] = (rf_top){best, lanes & (lanes - 1) ? best : second, place_of(best, rows[i], width, NULL)};
+        maxima[i] = rf_greatest(greatest);
     }
+}
+
+static float greatest_of(const float *scores, size_t begin, size_t end)
+{
+    rf_vec greatest = rf_load(scores + begin);
+    for (size_t at = begin + RF_LANES; at < end; at += RF_LANES)
+        greatest = rf_max(greatest, rf_load(scores + at));
+    return rf_greatest(greatest);
+}
+
+static size_t list_reaching(const float *scores, size_t begin, size_t end, float floor, uint32_t *places)
+{
+    size_t count = 0;
+    for (size_t start = begin; start < end; start += WORD_LANES) {
+        uint64_t lanes = 0;
+        for (size_t at = start; at < start + WORD_LANES && at < end; at += RF_LANES)
+            lanes |= (uint64_t)rf_lanes_at(rf_min(rf_load(scores + at), rf_splat(floor)), floor) << (at - start);
+        for (; lanes; lanes &= lanes - 1)
+            places[count++] = (uint32_t)start + (uint32_t)__builtin_ctzll(lanes);
+    }
+    return count;
 }
 
 #endif

@@ -10,7 +10,6 @@
  *   rf_sum4(v)                rf_sum of four vectors at once, as an rf_four
  *   rf_greatest(v)            the greatest lane
  *   rf_lanes_at(v, x)         a bit for each lane that equals x
- *   rf_without(v, x)          v, with minus infinity in those lanes
  *   rf_clamp4(x, limit)       each of four floats, brought within -limit and limit
  *   rf_marks(text, byte)      a bit for each of 64 bytes that is `byte`, a double quote or below a space */
 #ifndef RF_KERNELS_VEC_H

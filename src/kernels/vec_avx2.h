@@ -91,13 +91,6 @@ RF_INLINE uint32_t rf_lanes_at(rf_vec v, float x)
     return (uint32_t)(_mm256_movemask_ps(rf_half_at(v.low, x)) | _mm256_movemask_ps(rf_half_at(v.high, x)) << 8);
 }
 
-RF_INLINE rf_vec rf_without(rf_vec v, float x)
-{
-    __m256 least = _mm256_set1_ps(-INFINITY);
-    return (rf_vec){_mm256_blendv_ps(v.low, least, rf_half_at(v.low, x)),
-                    _mm256_blendv_ps(v.high, least, rf_half_at(v.high, x))};
-}
-
 RF_INLINE rf_four rf_clamp4(rf_four x, float limit)
 {
     return _mm_min_ps(_mm_max_ps(x, _mm_set1_ps(-limit)), _mm_set1_ps(limit));

@@ -98,11 +98,6 @@ RF_INLINE uint32_t rf_lanes_at(rf_vec v, float x)
     return _mm512_cmp_ps_mask(v, rf_splat(x), _CMP_EQ_OQ);
 }
 
-RF_INLINE rf_vec rf_without(rf_vec v, float x)
-{
-    return _mm512_mask_mov_ps(v, _mm512_cmp_ps_mask(v, rf_splat(x), _CMP_EQ_OQ), rf_splat(-INFINITY));
-}
-
 RF_INLINE rf_four rf_clamp4(rf_four x, float limit)
 {
     return _mm_min_ps(_mm_max_ps(x, _mm_set1_ps(-limit)), _mm_set1_ps(limit));

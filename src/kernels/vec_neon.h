@@ -92,12 +92,6 @@ RF_INLINE float32x4_t rf_quarter_without(float32x4_t quarter, float x)
     return vbslq_f32(vceqq_f32(quarter, vdupq_n_f32(x)), vdupq_n_f32(-INFINITY), quarter);
 }
 
-RF_INLINE rf_vec rf_without(rf_vec v, float x)
-{
-    return (rf_vec){rf_quarter_without(v.a, x), rf_quarter_without(v.b, x), rf_quarter_without(v.c, x),
-                    rf_quarter_without(v.d, x)};
-}
-
 RF_INLINE rf_four rf_clamp4(rf_four x, float limit)
 {
     return vminq_f32(vmaxq_f32(x, vdupq_n_f32(-limit)), vdupq_n_f32(limit));

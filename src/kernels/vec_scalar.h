@@ -95,13 +95,6 @@ RF_INLINE uint32_t rf_lanes_at(rf_vec v, float x)
     return lanes;
 }
 
-RF_INLINE rf_vec rf_without(rf_vec v, float x)
-{
-    for (int i = 0; i < 16; i++)
-        v.lane[i] = v.lane[i] == x ? -INFINITY : v.lane[i];
-    return v;
-}
-
 RF_INLINE rf_four rf_clamp4(rf_four x, float limit)
 {
     for (int i = 0; i < 4; i++)

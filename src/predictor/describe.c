@@ -85,6 +85,8 @@ rowfit_status rowfit_model_describe(const rowfit_model *model, size_t top, const
     if (!model)
         return rf_fail(error, ROWFIT_E_OPTION, "the model is NULL");
     describing job = {model, model->model_class->parts, names, .report = rf_alloc(1, sizeof *job.report)};
+    if (job.parts && job.parts->feature_list && job.parts->feature_list(model))
+        job.names = job.parts->feature_list(model);
     const rowfit_status status = !job.report ? rf_out_of_memory(error)
                                  : job.parts ? list_parts(&job, top, error)
                                              : ROWFIT_OK;

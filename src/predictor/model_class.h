@@ -70,6 +70,8 @@ typedef struct {
     uint64_t (*size)(const rowfit_model *model, uint64_t part);
     /* Without it, features are the columns of a matrix. */
     size_t (*feature_name)(const rowfit_model *model, uint64_t feature, char *buffer, size_t capacity);
+    /* Or they are the texts of a list, unless this gives NULL. */
+    const rowfit_list *(*feature_list)(const rowfit_model *model);
 } rf_parts;
 
 /* Adds to an empty report. The options are adopted, and so are those of their lists. */

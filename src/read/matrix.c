@@ -216,6 +216,7 @@ static rowfit_status add_file(void *argument, rf_source *source, bool is_first, 
         rf_list_release(&state->first.by_number);
         state->first = (rf_first_file){0};
     }
+    own->keeps_half = state->options.keeps_half == 1;
     rowfit_status status = rf_matrix_read_source(state->context, state->file, source, &state->options, state->content,
                                                  &state->first, own, error);
     if (status == ROWFIT_OK && state->first.was_passed_over) {
@@ -360,6 +361,20 @@ static rowfit_status drop_totals(rowfit_matrix *matrix, const rowfit_context *co
                : ROWFIT_OK;
 }
 
+/* Text beside an embedding, or beside as many numbers as one has, is no feature. So later data need not have it. */
+static rowfit_status set_descriptions_apart(rowfit_matrix *matrix, const rowfit_input_options *options,
+                                            rowfit_error *error)
+{
+    enum { FEWEST_NAMED_COLUMNS = 64 };
+    const size_t columns = matrix->numbers.columns;
+    if (options->keeps_descriptions != 1 || !matrix->has_text || options->columns || options->text_column ||
+        columns < (matrix->column_names.count > 0 ? FEWEST_NAMED_COLUMNS : 1))
+        return ROWFIT_OK;
+    matrix->has_text = false;
+    matrix->has_descriptions = true;
+    return rf_input_ignore(&matrix->input, RF_ROLE_TEXT, error);
+}
+
 static rowfit_status read_rows(reader *state, const rf_paths *paths, rowfit_error *error)
 {
     const bool is_shared = rf_processes(state->context) > 1;
@@ -429,6 +444,8 @@ static rowfit_status read_matrix(const rowfit_context *context, const char *cons
         status = rowfit_embedded_compact(&state.matrix, error);
     if (status == ROWFIT_OK)
         status = rf_matrix_make_shard(&state.matrix, context, error);
+    if (status == ROWFIT_OK)
+        status = set_descriptions_apart(&state.matrix, options, error);
     rf_paths_release(&found);
     rf_list_release(&state.header);
     rf_list_release(&state.first.by_number);
@@ -475,6 +492,8 @@ rowfit_status rowfit_matrix_from_frame(rowfit_context *context, const rowfit_fra
         status = transpose(&made, own, error);
     if (status == ROWFIT_OK)
         status = rf_matrix_make_shard(&made, own, error);
+    if (status == ROWFIT_OK)
+        status = set_descriptions_apart(&made, &options, error);
     rf_table_close(&table);
     rf_fp_restore(mode);
     return rf_matrix_deliver(status, &made, matrix, error);

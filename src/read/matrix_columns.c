@@ -282,6 +282,21 @@ static rowfit_status find_embedding(const binder *state, bool *is_settled, rowfi
     return ROWFIT_OK;
 }
 
+/* The text beside an embedding that has the most usual name, or else the first. */
+static void find_description(const binder *state)
+{
+    size_t found = RF_NO_COLUMN;
+    int strongest = -1;
+    for (size_t column = 0; column < state->table->names.count && state->columns->text_count == 0; column++) {
+        const int claim = (int)rf_name_claim(rf_table_column_name(state->table, column), RF_ROLE_TEXT);
+        if (claim > strongest && state->columns->roles[column] == RF_ROLE_NONE &&
+            role_by_content(state, column) == RF_ROLE_TEXT)
+            found = column, strongest = claim;
+    }
+    if (found != RF_NO_COLUMN)
+        assign(state, found, RF_ROLE_TEXT);
+}
+
 static rowfit_status assign_the_rest(const binder *state, bool is_settled, rowfit_error *error)
 {
     const rf_table *table = state->table;
@@ -393,6 +408,8 @@ rowfit_status rf_matrix_columns_bind(rf_matrix_columns *columns, const rf_table 
         status = bind_labels_and_ids(&state, error);
     if (status == ROWFIT_OK)
         status = find_embedding(&state, &is_settled, error);
+    if (status == ROWFIT_OK && columns->has_embedding && options->keeps_descriptions == 1)
+        find_description(&state);
     if (status == ROWFIT_OK)
         status = assign_the_rest(&state, is_settled, error);
     if (status == ROWFIT_OK)

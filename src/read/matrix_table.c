@@ -144,7 +144,8 @@ rowfit_status rf_matrix_table_start(const rf_table *table, const rowfit_input_op
     rowfit_status status = rf_matrix_columns_bind(columns, table, options, earlier, error);
     if (status != ROWFIT_OK)
         return status;
-    const bool is_one_vector = columns->number_count > 0 && columns->documents + columns->categories == 0 &&
+    const bool is_one_vector = columns->number_count > 0 &&
+                               (columns->has_embedding ? 0 : columns->documents) + columns->categories == 0 &&
                                rf_table_form(table, *columns->numbers).length == columns->number_count;
     matrix->is_table = !is_one_vector;
     matrix->is_text = columns->number_count + columns->categories == 0;

@@ -97,5 +97,4 @@ def test_entities_in_raw_text(tmp_path, model):
         for span, own in zip(spans, answer["spans"], strict=True)
         if own["confidence"] > 0.9
     ]
-    print(f1_of(golds, on_text), f1_of(golds, on_tokens), len(sure), sum(sure), sum(map(len, on_text)))
     assert len(sure) > 30 and sum(sure) >= 0.85 * len(sure)

@@ -9,7 +9,7 @@ import pytest
 from cpus import ARM, SCALAR, each_kernel_set, on_x86, running
 from helpers import BUILD, need, report, run, start, train, wait_until
 
-KERNEL_TESTS = ["test_kernels", "test_products", "test_chains"]
+KERNEL_TESTS = ["test_kernels", "test_products", "test_chains", "test_filter"]
 SETTINGS = ["", "-k 100 --holdout 0.1 --seed 7", "-k 9 --rule plain", "-k 40 --order file", "-k 64 --l2 30"]
 
 

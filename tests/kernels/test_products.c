@@ -1,6 +1,7 @@
 /* The kernels that compare rows with centroids, in every set that can run here, against plain loops. */
 #include <math.h>
 
+#include "base/number.h"
 #include "kernels/kernels.h"
 #include "testing.h"
 
@@ -83,20 +84,24 @@ static void check_tops(const rf_kernels *kernels)
     uint64_t seed = 2;
     for (size_t trial = 0; trial < 300; trial++) {
         size_t width = RF_LANES * (1 + trial % TILES), place = 0;
-        float scores[LANES], bias[LANES], sums[LANES], *row = scores, second = -INFINITY;
+        float scores[LANES], bias[LANES], sums[LANES], *row = scores;
         for (size_t lane = 0; lane < width; lane++) {
             scores[lane] = (float)draw(&seed, (uint32_t)width);
             bias[lane] = lane + 3 < width ? (float)draw(&seed, 2) : -INFINITY;
             sums[lane] = scores[lane] + bias[lane];
             place = sums[lane] > sums[place] ? lane : place;
         }
-        for (size_t lane = 0; lane < width; lane++)
-            second = lane != place ? fmaxf(second, sums[lane]) : second;
-        rf_top best, top;
+        rf_top best;
+        float greatest = 0;
+        uint32_t places[LANES];
         kernels->best_of_rows(scores, 1, width, bias, &best);
-        kernels->top_of_rows(&row, &(const float){1}, 1, width, bias, &top);
-        assert_true(best.place == place && best.best == sums[place]);
-        assert_true(top.place == place && top.best == sums[place] && top.second == second);
+        kernels->add_bias(&row, &(const float){1}, 1, width, bias, &greatest);
+        assert_true(best.place == place && best.best == sums[place] && greatest == sums[place]);
+        assert_true(kernels->greatest_of(scores, place / RF_LANES * RF_LANES, width) == greatest);
+        size_t listed = kernels->list_reaching(scores, 0, width, greatest - 3, places);
+        for (size_t lane = width; lane-- > 0;)
+            require(sums[lane] < greatest - 3 || (listed > 0 && places[--listed] == lane));
+        assert_int_equal(listed, 0);
     }
 }
 
@@ -114,20 +119,17 @@ static void check_fixed_point(const rf_kernels *kernels)
     }
 }
 
-static void check_bounds(const rf_kernels *kernels)
+static void check_halves(const rf_kernels *kernels)
 {
-    float bounds[RF_LANES], drifts[RF_LANES], scores[RF_LANES];
-    for (size_t lane = 0; lane < RF_LANES; lane++) {
-        bounds[lane] = lane < 15 ? (float)(4 * lane) : INFINITY;
-        drifts[lane] = 1;
-        scores[lane] = lane % 2 ? -INFINITY : (float)lane;
-    }
-    assert_true(kernels->widen_bounds(bounds, 0.5F, drifts, RF_LANES) == -1);
-    assert_int_equal(kernels->lanes_up_to(bounds, 5), 0xf);
-    kernels->tighten_bounds(bounds, 0.5F, scores, 16, RF_LANES);
-    for (size_t lane = 0; lane < 15; lane++)
-        assert_true(bounds[lane] == (lane % 2 ? (float)(2 * lane) - 1 : sqrtf(fmaxf(16 - 2 * (float)lane, 0)) / 2));
-    assert_true(bounds[15] == INFINITY);
+    static uint16_t halves[1 << 16];
+    static float floats[1 << 16];
+    for (size_t bits = 0; bits < RF_COUNT(halves); bits++)
+        halves[bits] = (uint16_t)bits;
+    kernels->widen_float16(halves, RF_COUNT(halves), floats);
+    for (size_t bits = 0; bits < RF_COUNT(halves); bits++)
+        require(floats[bits] == rf_float_of_half(halves[bits]) || (isnan(floats[bits]) && (bits & 0x7fff) > 0x7c00));
+    kernels->widen_bfloat16((const uint16_t[]){0x3f80, 0xc049}, 2, floats);
+    assert_true(floats[0] == 1 && floats[1] == -3.140625F);
 }
 
 static void every_set_matches_plain_loops(void **unused)
@@ -141,7 +143,7 @@ static void every_set_matches_plain_loops(void **unused)
         check_tiles(rf_kernels_for(isa));
         check_tops(rf_kernels_for(isa));
         check_fixed_point(rf_kernels_for(isa));
-        check_bounds(rf_kernels_for(isa));
+        check_halves(rf_kernels_for(isa));
     }
 }
 

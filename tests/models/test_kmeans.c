@@ -18,7 +18,7 @@ typedef struct {
     texture texture;
     size_t clusters;
     bool cosine, at_unit_length;
-    bool wide; /* Dense rows repeat their values, and are then wide enough to keep a bound for each centroid. */
+    bool wide; /* Dense rows repeat their values, and are then wide enough for the filter. */
 } setting;
 
 /* What the runs have met, to show that the shortcuts had something to do. */
@@ -120,7 +120,7 @@ static rowfit_status checked_assign(rf_search *base, const rf_centroids *centroi
     rf_search *warm = ((checked_search *)base)->warm;
     const rf_space *space = base->space;
     require_ok(warm->assign(warm, centroids, labels, error));
-    check_new_search(rf_search_create(space), centroids, labels);
+    check_new_search(rf_search_create(space, RF_ONE_PASS), centroids, labels);
     if (space->rows.array.sparse) {
         check_new_search(rf_sparse_search_create(space, RF_LAYOUT_FULL), centroids, labels);
         check_new_search(rf_sparse_search_create(space, RF_LAYOUT_LISTS), centroids, labels);
@@ -222,7 +222,8 @@ static void check_jumps(const setting *own, rf_layout layout)
     rf_centroids_view(&places, space.kernels, &start, NULL);
     rf_centroids_view(&centroids, space.kernels, &start, NULL);
     checked_search checked = {{.space = &space},
-                              own->sparse ? rf_sparse_search_create(&space, layout) : rf_search_create(&space)};
+                              own->sparse ? rf_sparse_search_create(&space, layout)
+                                          : rf_search_create(&space, RF_MANY_PASSES)};
     require(checked.warm);
     for (size_t pass = 0; pass < 12; pass++) {
         checked_assign(&checked.base, &centroids, labels, NULL);

@@ -39,3 +39,15 @@ def test_confusion_matrices(blobs, sentences):
     assert axes.images[0].get_array().argmax(axis=1).tolist() == [2, 0, 1]
     axes = rowfit.plot.confusion_matrix(rowfit.Tagger().fit(*sentences), *sentences).axes[0]
     assert np.array_equal(axes.images[0].get_array(), np.eye(4))
+
+
+@pytest.mark.parametrize("clusters", [1, 3, 40])
+def test_a_map_of_clusters(clusters):
+    topics = np.arange(400) % clusters
+    rows = np.random.default_rng(0).normal(size=(40, 8))[topics]
+    fitted = rowfit.KMeans(clusters).fit(rows, texts=[f"of topic{topic}" for topic in topics])
+    axes = rowfit.plot.cluster_map(fitted).axes[0]
+    assert len(axes.collections[0].get_offsets()) == clusters and axes.texts
+    for label in axes.texts:
+        cluster, words = label.get_text().split(": ")
+        assert words == f"topic{topics[fitted.labels_ == int(cluster)][0]}"

@@ -2,13 +2,13 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "models/kmeans/search.h"
 
 enum { PIECE_ROWS = 1024 };
 
 typedef struct {
     const rf_search *search;
     const rf_centroids *centroids;
+    const uint32_t *labels;
     rf_kmeans_answers answers;
     double *sums; /* Of each piece. */
 } fitting;
@@ -19,33 +19,42 @@ static void fit_piece(void *argument, size_t piece, size_t worker)
     const rf_space *space = job->search->space;
     double sum = 0;
     for (size_t row = piece * PIECE_ROWS; row < RF_MIN((piece + 1) * PIECE_ROWS, space->rows.array.rows); row++) {
-        double fit = job->search->fit(job->search, job->centroids, row, job->answers.labels[row], worker);
+        double fit = job->search->fit(job->search, job->centroids, row, job->labels[row], worker);
         const bool counts = rf_space_counts(space, row);
-        sum += counts ? fit : 0;
-        rf_kmeans_answers_set(&job->answers, space, row, counts ? job->answers.labels[row] : ROWFIT_NO_CLUSTER, fit);
+        sum += counts ? fit * rf_space_weight(space, row) : 0;
+        rf_kmeans_answers_set(&job->answers, space, row, counts ? job->labels[row] : ROWFIT_NO_CLUSTER, fit);
     }
     job->sums[piece] = sum;
+}
+
+rowfit_status rf_kmeans_measure(const rf_search *search, const rf_centroids *centroids, const uint32_t *labels,
+                                rf_kmeans_answers answers, double *objective, rowfit_error *error)
+{
+    const rf_space *space = search->space;
+    const size_t pieces = rf_divide_up(space->rows.array.rows, PIECE_ROWS);
+    fitting job = {search, centroids, labels, answers, rf_alloc(pieces, sizeof *job.sums)};
+    if (!job.sums)
+        return rf_out_of_memory(error);
+    rf_parallel(rf_space_threads(space, 4), pieces, fit_piece, &job);
+    *objective = 0;
+    for (size_t piece = 0; piece < pieces; piece++)
+        *objective += job.sums[piece] * rf_space_weight_unit(space);
+    free(job.sums);
+    return rf_allreduce(space->context, objective, 1, ROWFIT_DOUBLE, ROWFIT_SUM, error);
 }
 
 rowfit_status rf_kmeans_assign(const rf_space *space, const rf_centroids *centroids, const rf_tiles *tiles,
                                rf_kmeans_answers answers, double *objective, rowfit_error *error)
 {
-    size_t rows = space->rows.array.rows, pieces = rf_divide_up(rows, PIECE_ROWS);
-    uint32_t *own = answers.labels ? NULL : rf_alloc(rows, sizeof *own);
-    uint32_t *found = answers.labels = own ? own : answers.labels;
-    rf_search *search = tiles ? rf_dense_search_on_tiles(space, tiles) : rf_search_create(space);
-    fitting job = {search, centroids, answers, rf_alloc(pieces, sizeof *job.sums)};
+    uint32_t *own = answers.labels ? NULL : rf_alloc(space->rows.array.rows, sizeof *own);
+    uint32_t *labels = own ? own : answers.labels;
+    rf_search *search =
+        tiles ? rf_dense_search_create(space, RF_ONE_PASS, tiles) : rf_search_create(space, RF_ONE_PASS);
     rowfit_status status =
-        found && search && job.sums ? search->assign(search, centroids, found, error) : rf_out_of_memory(error);
+        labels && search ? search->assign(search, centroids, labels, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
-        rf_parallel(rf_space_threads(space, 4), pieces, fit_piece, &job);
-    *objective = 0;
-    for (size_t piece = 0; piece < pieces && status == ROWFIT_OK; piece++)
-        *objective += job.sums[piece];
-    if (status == ROWFIT_OK)
-        status = rf_allreduce(space->context, objective, 1, ROWFIT_DOUBLE, ROWFIT_SUM, error);
+        status = rf_kmeans_measure(search, centroids, labels, answers, objective, error);
     rf_search_free(search);
-    free(job.sums);
     free(own);
     return status;
 }

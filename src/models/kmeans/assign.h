@@ -4,7 +4,7 @@
 
 #include <rowfit/kmeans.h>
 
-#include "models/kmeans/tiles.h"
+#include "models/kmeans/search.h"
 
 /* Where each row's answer goes. Any may be NULL. */
 typedef struct {
@@ -25,7 +25,11 @@ static inline void rf_kmeans_answers_set(const rf_kmeans_answers *answers, const
         answers->fits[row] = label != ROWFIT_NO_CLUSTER ? fit : 0;
 }
 
-/* Finds each row's cluster by a new search, and adds up the fits. Collective. `tiles` may be NULL. */
+/* Given the labels of a search's last pass, fills in the other answers, and adds up the weighted fits. Collective. */
+rowfit_status rf_kmeans_measure(const rf_search *search, const rf_centroids *centroids, const uint32_t *labels,
+                                rf_kmeans_answers answers, double *objective, rowfit_error *error);
+
+/* Finds each row's cluster by a new search, and measures it. Collective. `tiles` may be NULL. */
 rowfit_status rf_kmeans_assign(const rf_space *space, const rf_centroids *centroids, const rf_tiles *tiles,
                                rf_kmeans_answers answers, double *objective, rowfit_error *error);
 

@@ -5,9 +5,10 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "features/sparse_scaling.h"
+#include "models/kmeans/scorer.h"
 #include "models/kmeans/search.h"
 #include "models/kmeans/seed.h"
-#include "models/kmeans/sums.h"
+#include "models/kmeans/tree.h"
 #include "train/holdout.h"
 
 /* Sparse numbers that fill one cell in so many are clustered as dense ones, which is faster and more precise. */
@@ -30,7 +31,11 @@ static rowfit_status check_rows(const rf_kmeans_data *data, const rf_kmeans *kme
     const rowfit_feature_options *text = &kmeans->features.options;
     size_t rows = space->shard.all, clusters = (size_t)kmeans->options.clusters;
     uint64_t counted = 0;
-    const char *blank = data->matrix->is_text ? "no term of the vocabulary" : "only zeros";
+    const char *blank = space->weights && !space->cosine && !space->skips_empty ? "weight 0"
+                        : space->weights
+                            ? data->matrix->is_text ? "weight 0 or no term of the vocabulary" : "weight 0 or only zeros"
+                        : data->matrix->is_text ? "no term of the vocabulary"
+                                                : "only zeros";
     double longest = 0;
     for (size_t row = 0; row < space->rows.array.rows; row++) {
         counted += rf_space_counts(space, row);
@@ -55,12 +60,13 @@ static rowfit_status check_rows(const rf_kmeans_data *data, const rf_kmeans *kme
         return rf_fail(error, ROWFIT_E_INPUT, "the matrix has no columns");
     if (clusters > counted)
         return rf_fail(error, counted ? ROWFIT_E_OPTION : ROWFIT_E_INPUT,
-                       "more clusters than rows with a direction: --clusters is %zu, but %zu of the %s have %s",
-                       clusters, rows - counted, rf_show_count(rows, "row").text, blank);
+                       "more clusters than rows with %s: --clusters is %zu, but %zu of the %s have %s",
+                       space->weights ? "a weight" : "a direction", clusters, rows - counted,
+                       rf_show_count(rows, "row").text, blank);
     if (!space->cosine && longest > 0 && longest < least_longest_square)
         return rf_fail(error, ROWFIT_E_LIMIT,
                        "every row is shorter than 1e-15, too short for k-means; scale the data up");
-    if (counted < rows)
+    if (counted < rows && !data->is_again)
         rf_say(data->context, ROWFIT_WARNING, "left out %s with %s", rf_show_count(rows - counted, "row").text, blank);
     return ROWFIT_OK;
 }
@@ -84,6 +90,13 @@ static double matrices_memory(const rf_kmeans_data *data)
 static double other_memory(const rf_space *space, size_t clusters, double cells)
 {
     return space->shard.all > 0 ? rf_search_memory(space, clusters, cells) : 0;
+}
+
+static rf_seed_method seed_method(const rf_kmeans_data *data, const rowfit_kmeans_options *options)
+{
+    return strcmp(options->init, RF_INIT_GREEDY) != 0 ? RF_SEED_RANDOM
+           : data->is_of_version_1                    ? RF_SEED_GREEDY
+                                                      : rf_seed_method_for(&data->train, (size_t)options->clusters);
 }
 
 /* The most that is held at once. */
@@ -110,7 +123,9 @@ static double memory_needed(const rf_kmeans_data *data, const rf_kmeans *kmeans)
     /* The model's copy of the centroids takes the place of the search, which is larger. */
     double running = sums + rf_search_memory(space, clusters, cells) + (double)array->rows * MOVE_BYTES +
                      RF_MAX(other_memory(&data->valid, clusters, cells), other_memory(&data->holdout, clusters, cells));
-    double seeding = strcmp(kmeans->options.init, RF_INIT_GREEDY) == 0 ? rf_seed_memory(space, clusters) : 0;
+    double seeding = kmeans->options.method == ROWFIT_KMEANS_TREE
+                         ? rf_tree_memory(space, clusters)
+                         : rf_seed_memory(space, seed_method(data, &kmeans->options), clusters);
     seeding = RF_MAX(seeding, start_cells * cell_bytes) + (kmeans->options.restarts > 1 ? sums : 0);
     return (held + RF_MAX(running, seeding)) * RF_PAGE_ROUNDING;
 }
@@ -122,7 +137,8 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
     rf_space *space = &data->train;
     *space = (rf_space){.context = data->context,
                         .cosine = options->metric == ROWFIT_KMEANS_COSINE,
-                        .skips_empty = matrix->is_text && !data->keeps_empty_documents};
+                        .skips_empty = matrix->is_text && !data->is_of_version_1,
+                        .shows_progress = true};
     rowfit_status status = options->holdout > 0 ? rf_holdout_split(data->matrix, data->context, options->seed,
                                                                    options->holdout, &data->kept, &data->held, error)
                                                 : ROWFIT_OK;
@@ -141,35 +157,21 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
         status = rf_features_learn(&kmeans->features, data->context, matrix, densify, &space->rows, error);
     if (status == ROWFIT_OK)
         status = rf_space_measure(space, !space->cosine || options->weight == ROWFIT_KMEANS_WEIGHT_LENGTH, error);
+    if (status == ROWFIT_OK && matrix->weights.columns > 0)
+        status = rf_space_weigh(space, &matrix->weights, error);
     if (status == ROWFIT_OK)
         status = check_rows(data, kmeans, error);
     if (status == ROWFIT_OK && data->valid_matrix)
         status = prepare_other(data, kmeans, data->valid_matrix, &data->valid, error);
     if (status == ROWFIT_OK && options->holdout > 0)
         status = prepare_other(data, kmeans, &data->held, &data->holdout, error);
-    return status == ROWFIT_OK ? rf_memory_check(data->context, memory_needed(data, kmeans), "training", error)
-                               : status;
-}
-
-/* Fills `start` with the rows of a space, as they are compared. */
-static rowfit_status copy_rows(const rf_space *space, rf_feature_rows *start, rowfit_error *error)
-{
-    size_t count = space->rows.array.rows;
-    const rf_array *from = &space->rows.array;
-    rf_array *to = &start->array;
-    *to = (rf_array){.columns = from->columns, .sparse = from->sparse};
-    start->outside = rf_alloc(count, sizeof *start->outside);
-    rowfit_status status = start->outside ? ROWFIT_OK : rf_out_of_memory(error);
-    for (size_t i = 0; i < count && status == ROWFIT_OK; i++) {
-        double scale = rf_space_scale(space, i);
-        if (scale == 0)
-            return rf_fail(error, ROWFIT_E_INPUT, "centroid %zu of --init has no direction: it is all zeros", i + 1);
-        status = rf_array_add_row(to, rf_space_row(space, i, 0), error);
-        for (size_t at = rf_array_start(to, i); status == ROWFIT_OK && at < rf_array_cells(to); at++)
-            to->values[at] = (float)(to->values[at] * scale);
-        start->outside[i] = space->rows.outside ? space->rows.outside[i] * scale * scale : 0;
-    }
-    return status;
+    if (status != ROWFIT_OK)
+        return status;
+    /* Shared embeddings are smaller than such a copy. */
+    const double needed = memory_needed(data, kmeans), copy = rf_byte_rows_memory(space) * RF_PAGE_ROUNDING;
+    space->has_room_for_copy =
+        !space->rows.array.embedded && needed + copy <= (double)data->context->options.max_memory;
+    return rf_memory_check(data->context, needed, "training", error);
 }
 
 /* Numbers are taken as `export` writes centroids: on the features' scale. Documents are weighed like any others. */
@@ -198,8 +200,17 @@ static rowfit_status adopt_start(rf_kmeans_data *data, const rf_features *featur
         status = rf_space_measure(&given, false, error);
     if (status != ROWFIT_OK)
         rf_error_locate(error, "--init", 0);
+    for (size_t row = 0; row < given.rows.array.rows && status == ROWFIT_OK; row++)
+        if (!rf_space_counts(&given, row))
+            status =
+                rf_fail(error, ROWFIT_E_INPUT, "centroid %zu of --init has no direction: it is all zeros", row + 1);
     if (status == ROWFIT_OK)
-        status = copy_rows(&given, &data->start, error);
+        status = rf_array_own_parts(&given.rows.array, given.rows.array.borrows, given.context, error);
+    if (status == ROWFIT_OK && (status = rf_array_unpack(&given.rows.array, error)) == ROWFIT_OK) {
+        rf_space_normalize(&given);
+        data->start = given.rows;
+        given.rows = (rf_feature_rows){0};
+    }
     rf_space_release(&given);
     return status;
 }
@@ -210,20 +221,8 @@ rowfit_status rf_kmeans_data_seed(rf_kmeans_data *data, const rf_kmeans *kmeans,
     rf_feature_rows_release(&data->start);
     if (data->start_matrix)
         return adopt_start(data, &kmeans->features, error);
-    size_t count = (size_t)options->clusters;
-    const rf_seeding seeding = {options->seed, restart, count, rf_alloc(count, sizeof *seeding.rows)};
-    if (!seeding.rows)
-        return rf_out_of_memory(error);
-    rowfit_status status = strcmp(options->init, RF_INIT_RANDOM) == 0 ? rf_seed_randomly(&data->train, &seeding, error)
-                                                                      : rf_seed_greedily(&data->train, &seeding, error);
-    rf_space picked = {0};
-    if (status == ROWFIT_OK)
-        status = rf_space_collect(&data->train, seeding.rows, count, &picked, error);
-    if (status == ROWFIT_OK)
-        status = copy_rows(&picked, &data->start, error);
-    rf_space_release(&picked);
-    free(seeding.rows);
-    return status;
+    return rf_seed(&data->train, seed_method(data, options), options->seed, restart, (size_t)options->clusters,
+                   &data->start, error);
 }
 
 void rf_kmeans_data_release(rf_kmeans_data *data)

@@ -9,7 +9,9 @@ typedef struct {
     const rowfit_context *context;
     const rowfit_matrix *matrix, *valid_matrix, *start_matrix; /* The last two may be NULL. */
     rowfit_matrix kept, held;                                  /* The two parts of `matrix`, under a holdout. */
-    bool keeps_empty_documents;     /* Under the Euclidean metric, as a checkpoint of format version 1 did. */
+    /* A checkpoint of that format seeds one row at a time, and keeps empty documents under the Euclidean metric. */
+    bool is_of_version_1;
+    bool is_again;
     rf_space train, valid, holdout; /* One that is not used has no rows. */
     rf_feature_rows start;
 } rf_kmeans_data;

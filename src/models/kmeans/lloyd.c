@@ -5,6 +5,9 @@
 #include "base/memory.h"
 #include "base/sort.h"
 
+/* Rows that differ only by rounding can change places for ever. A run ends after so many iterations with no gain. */
+enum { PATIENCE = 5 };
+
 rowfit_status rf_lloyd_create(rf_lloyd *lloyd, const rf_space *space, size_t clusters, bool at_unit_length,
                               rowfit_error *error)
 {
@@ -16,18 +19,23 @@ rowfit_status rf_lloyd_create(rf_lloyd *lloyd, const rf_space *space, size_t clu
     return status == ROWFIT_OK ? rf_sums_create(&lloyd->sums, space, clusters, at_unit_length, error) : status;
 }
 
-static rowfit_status reset(rf_lloyd *lloyd, rowfit_error *error)
+static void reset(rf_lloyd *lloyd)
 {
     rf_sums_clear(&lloyd->sums);
-    rf_search_free(lloyd->search);
-    lloyd->search = rf_search_create(lloyd->space);
+    rf_lloyd_drop_search(lloyd);
+}
+
+static rowfit_status ensure_search(rf_lloyd *lloyd, rf_passes passes, rowfit_error *error)
+{
+    lloyd->search = lloyd->search ? lloyd->search : rf_search_create(lloyd->space, passes);
     return lloyd->search ? ROWFIT_OK : rf_out_of_memory(error);
 }
 
 rowfit_status rf_lloyd_begin(rf_lloyd *lloyd, const rf_feature_rows *centroids, rowfit_error *error)
 {
     rf_centroids_view(&lloyd->centroids, lloyd->space->kernels, &centroids->array, centroids->outside);
-    return reset(lloyd, error);
+    reset(lloyd);
+    return ensure_search(lloyd, RF_MANY_PASSES, error);
 }
 
 /* Fills zeros with the clusters' sizes, and counts the empty ones. */
@@ -48,9 +56,9 @@ rowfit_status rf_lloyd_resume(rf_lloyd *lloyd, rowfit_error *error)
     size_t faults = 0, moved = 0;
     for (size_t row = 0; row < lloyd->space->rows.array.rows; row++)
         faults += lloyd->labels[row] >= lloyd->centroids.count;
-    rowfit_status status = reset(lloyd, error);
-    if (status == ROWFIT_OK && faults == 0)
-        status = rf_sums_update(&lloyd->sums, lloyd->labels, &lloyd->centroids, &moved, error);
+    reset(lloyd);
+    rowfit_status status =
+        faults == 0 ? rf_sums_update(&lloyd->sums, lloyd->labels, &lloyd->centroids, &moved, error) : ROWFIT_OK;
     for (size_t cluster = 0; status == ROWFIT_OK && cluster < lloyd->centroids.count; cluster++)
         if (lloyd->sums.sizes[cluster] == 0)
             status = rf_fail(error, ROWFIT_E_INPUT, "the checkpoint is damaged: its labels do not fit its clusters");
@@ -120,7 +128,9 @@ static rowfit_status refill(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *erro
 
 rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *error)
 {
-    rowfit_status status = lloyd->search->assign(lloyd->search, &lloyd->centroids, lloyd->labels, error);
+    rowfit_status status = ensure_search(lloyd, RF_MANY_PASSES, error);
+    if (status == ROWFIT_OK)
+        status = lloyd->search->assign(lloyd->search, &lloyd->centroids, lloyd->labels, error);
     if (status != ROWFIT_OK)
         return status;
     uint32_t *sizes = rf_alloc(lloyd->centroids.count, sizeof *sizes);
@@ -131,14 +141,29 @@ rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *err
     return status == ROWFIT_OK ? rf_sums_update(&lloyd->sums, lloyd->labels, &lloyd->centroids, moved, error) : status;
 }
 
+bool rf_lloyd_has_ended(const rf_lloyd *lloyd, rf_convergence *run, rf_stopping stopping, size_t moved,
+                        double objective)
+{
+    const double gain = lloyd->space->cosine ? objective - run->objective : run->objective - objective;
+    const bool is_first = ++run->iteration == 1;
+    if (is_first || gain > 0) {
+        run->gained_at = run->iteration;
+        run->objective = objective;
+    }
+    const bool is_settled = !is_first && stopping.tolerance > 0 && lloyd->refilled == 0 &&
+                            gain < stopping.tolerance * rf_sums_lesser_part(&lloyd->sums, objective);
+    return is_settled || moved == 0 || run->iteration == stopping.max_iter ||
+           run->iteration - run->gained_at >= PATIENCE;
+}
+
 rowfit_status rf_lloyd_finish(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
 {
     bool may_change = lloyd->refilled > 0;
     for (size_t cluster = 0; cluster < lloyd->centroids.count; cluster++)
         may_change |= lloyd->centroids.moved[cluster];
-    rowfit_status status =
-        may_change ? lloyd->search->assign(lloyd->search, &lloyd->centroids, lloyd->labels, error) : ROWFIT_OK;
-    rf_lloyd_drop_search(lloyd);
+    rowfit_status status = ensure_search(lloyd, RF_ONE_PASS, error);
+    if (status == ROWFIT_OK && may_change)
+        status = lloyd->search->assign(lloyd->search, &lloyd->centroids, lloyd->labels, error);
     return status == ROWFIT_OK ? count_sizes(lloyd, sizes, error) : status;
 }
 

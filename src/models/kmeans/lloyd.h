@@ -28,8 +28,24 @@ rowfit_status rf_lloyd_resume(rf_lloyd *lloyd, rowfit_error *error);
 
 rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *error);
 
+typedef struct {
+    uint64_t max_iter;
+    double tolerance;
+} rf_stopping;
+
+/* How far a run has come. Checkpoints hold it. */
+typedef struct {
+    uint64_t iteration; /* Those that are done. */
+    uint64_t gained_at; /* The last of them to improve on `objective`. */
+    double objective;
+} rf_convergence;
+
+/* Records an iteration, and says whether it was the run's last. */
+bool rf_lloyd_has_ended(const rf_lloyd *lloyd, rf_convergence *run, rf_stopping stopping, size_t moved,
+                        double objective);
+
 /* Ends a run: gives each row its nearest centroid once more, without moving any, and counts the rows of each into
- * zeroed `sizes`. */
+ * zeroed `sizes`. The search then has their fits. */
 rowfit_status rf_lloyd_finish(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error);
 
 /* Frees the memory of the search, between runs. */

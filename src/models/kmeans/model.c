@@ -13,6 +13,7 @@ static void destroy(rowfit_model *model)
     rf_kmeans *kmeans = (rf_kmeans *)model;
     rf_features_release(&kmeans->features);
     rf_array_release(&kmeans->centroids);
+    rf_descriptions_release(&kmeans->descriptions);
     free(kmeans->sizes);
     free(kmeans->centre);
     free(kmeans);
@@ -41,6 +42,7 @@ rowfit_status rf_kmeans_complete(rf_kmeans *kmeans, rowfit_error *error)
         rf_model_add_sparse(model, sparse_names, centroids);
     else
         rf_model_add_dense(model, "centroids", centroids);
+    rf_descriptions_add_tensors(&kmeans->descriptions, centroids->rows, model);
     if (centroids->sparse || centroids->rows < 2 || model->format_version == 1)
         return ROWFIT_OK;
     if (!(kmeans->centre = rf_alloc(centroids->columns, sizeof *kmeans->centre)))
@@ -90,6 +92,8 @@ static rowfit_status load(const rf_model_file *file, rowfit_model **model, rowfi
                                : rf_model_file_dense(file, "centroids", centroids, error);
     if (status == ROWFIT_OK && !is_bounded(centroids))
         status = rf_model_file_inconsistent(file, "centroids", error);
+    if (status == ROWFIT_OK)
+        status = rf_descriptions_load(&kmeans->descriptions, file, count, error);
     kmeans->base.format_version = file->format_version;
     return status == ROWFIT_OK ? rf_kmeans_complete(kmeans, error) : status;
 }
@@ -181,14 +185,64 @@ size_t rowfit_kmeans_top_columns(const rowfit_model *model, uint64_t cluster, si
     return found;
 }
 
+/* The place of item `index` of a cluster's list, or SIZE_MAX. */
+static size_t place_in(const rowfit_model *model, const rf_text_lists *lists, uint64_t cluster, size_t index)
+{
+    return cluster < rowfit_kmeans_clusters(model) && lists->starts &&
+                   index < lists->starts[cluster + 1] - lists->starts[cluster]
+               ? lists->starts[cluster] + index
+               : SIZE_MAX;
+}
+
+static const rf_descriptions *descriptions_of(const rowfit_model *model)
+{
+    static const rf_descriptions none;
+    return rowfit_kmeans_clusters(model) > 0 ? &((const rf_kmeans *)model)->descriptions : &none;
+}
+
+rowfit_text rowfit_kmeans_word(const rowfit_model *model, uint64_t cluster, size_t index, float *weight)
+{
+    const rf_text_lists *words = &descriptions_of(model)->words;
+    const size_t at = place_in(model, words, cluster, index);
+    if (at != SIZE_MAX && weight)
+        *weight = ((const float *)words->values)[at];
+    return at != SIZE_MAX ? rf_list_at(&words->texts, at) : (rowfit_text){0};
+}
+
+rowfit_text rowfit_kmeans_example(const rowfit_model *model, uint64_t cluster, size_t index, uint64_t *row)
+{
+    const rf_text_lists *examples = &descriptions_of(model)->examples;
+    const size_t at = place_in(model, examples, cluster, index);
+    if (at != SIZE_MAX && row)
+        *row = ((const uint32_t *)examples->values)[at];
+    return at != SIZE_MAX ? rf_list_at(&examples->texts, at) : (rowfit_text){0};
+}
+
+static const rowfit_list *words_of(const rowfit_model *model)
+{
+    return descriptions_of(model)->words.starts ? &descriptions_of(model)->words.texts : NULL;
+}
+
+static size_t top_features(const rowfit_model *model, uint64_t cluster, size_t count, uint32_t *features,
+                           float *weights)
+{
+    if (!words_of(model))
+        return rowfit_kmeans_top_columns(model, cluster, count, features, weights);
+    size_t found = 0;
+    for (; found < count && rowfit_kmeans_word(model, cluster, found, weights + found).data; found++)
+        features[found] = (uint32_t)(descriptions_of(model)->words.starts[cluster] + found);
+    return found;
+}
+
 static const rf_parts clusters = {
     "clusters",
     "cluster",
     rowfit_kmeans_clusters,
-    rowfit_kmeans_top_columns,
+    top_features,
     "centroids",
     rowfit_kmeans_centroids,
     .size = rowfit_kmeans_cluster_size,
+    .feature_list = words_of,
 };
 
 const rf_model_class rf_kmeans_class = {

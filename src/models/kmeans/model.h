@@ -4,6 +4,7 @@
 
 #include <rowfit/kmeans.h>
 
+#include "models/kmeans/descriptions.h"
 #include "predictor/model_class.h"
 
 #define RF_KMEANS_KIND "kmeans"
@@ -19,13 +20,14 @@ typedef struct {
     rf_features features;
     rf_array centroids; /* Over the features. */
     uint32_t *sizes;
+    rf_descriptions descriptions;
     double *centre; /* Of dense centroids, weighed by their sizes. */
 } rf_kmeans;
 
 /* An empty model, or NULL. Release it with rowfit_model_free(&kmeans->base). */
 rf_kmeans *rf_kmeans_create(void);
 
-/* Lists the tensors of the centroids, and finds their centre. */
+/* Lists the tensors of the centroids and the descriptions, and finds the centre. */
 rowfit_status rf_kmeans_complete(rf_kmeans *kmeans, rowfit_error *error);
 
 extern const rf_model_class rf_kmeans_class;

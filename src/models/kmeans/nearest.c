@@ -274,9 +274,7 @@ static rowfit_status make_tiles(void *value, const void *source, const rowfit_co
     (void)context;
     const answering *job = source;
     const rowfit_status status = rf_tiles_create(value, &job->space, &job->index->centroids, error);
-    if (status == ROWFIT_OK)
-        rf_tiles_update(value, &job->space, &job->index->centroids, true);
-    return status;
+    return status == ROWFIT_OK ? rf_tiles_fill(value, &job->space, &job->index->centroids, true, error) : status;
 }
 
 static void release_tiles(void *value)

@@ -13,9 +13,11 @@ static const rowfit_kmeans_options defaults = {.size = sizeof defaults,
                                                .metric = ROWFIT_AUTO,
                                                .max_iter = 300,
                                                .init = RF_INIT_GREEDY,
+                                               .tolerance = ROWFIT_AUTO,
                                                .restarts = ROWFIT_AUTO};
 
 static const char *const metrics[] = {"cosine", "euclidean", NULL};
+static const char *const methods[] = {"lloyd", "tree", NULL};
 static const char *const weights[] = {"equal", "length", NULL};
 
 static const rowfit_option rows[] = {
@@ -27,6 +29,11 @@ static const rowfit_option rows[] = {
      .max = RF_KMEANS_MAX_CLUSTERS,
      .automatic = "8, or as in --init FILE",
      .help = "how many clusters to find"},
+    {.name = "method",
+     .type = ROWFIT_OPTION_CHOICE,
+     .offset = offsetof(rowfit_kmeans_options, method),
+     .choices = methods,
+     .help = "a tree is far faster for many clusters, and a little worse"},
     {.name = "metric",
      .type = ROWFIT_OPTION_CHOICE,
      .offset = offsetof(rowfit_kmeans_options, metric),
@@ -43,7 +50,14 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_kmeans_options, max_iter),
      .min = 1,
      .max = 1e9,
-     .help = "the most iterations; a run ends when no row moves"},
+     .help = "the most iterations"},
+    {.name = "tolerance",
+     .type = ROWFIT_OPTION_REAL,
+     .offset = offsetof(rowfit_kmeans_options, tolerance),
+     .min = 0,
+     .max = 1,
+     .automatic = "0.0001; 0.01 for a tree; 0 on small data",
+     .help = "stop at a relative gain below this; with 0, when no row moves"},
     {.name = "init",
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(rowfit_kmeans_options, init),
@@ -80,6 +94,9 @@ static rowfit_status adopt_start(rf_kmeans *kmeans, rowfit_context *context, con
     int64_t count = (int64_t)rf_matrix_rows(start);
     if (start->shard.cluster)
         return rf_fail(error, ROWFIT_E_OPTION, "every process needs all of the centroids, not a share");
+    if (options->method == ROWFIT_KMEANS_TREE)
+        return rf_fail(error, ROWFIT_E_OPTION,
+                       "--method tree cannot start from given centroids; leave out one of the two");
     if (options->restarts > 1)
         return rf_fail(error, ROWFIT_E_OPTION, "every run from given centroids is the same; leave out --restarts");
     if (options->clusters != ROWFIT_AUTO && options->clusters != count)

@@ -22,11 +22,13 @@ struct rf_search {
 /* Which sparse weights are kept in lists. It changes no result. */
 typedef enum { RF_LAYOUT_BEST, RF_LAYOUT_FULL, RF_LAYOUT_LISTS } rf_layout;
 
+/* A search of one pass keeps no bounds. */
+typedef enum { RF_ONE_PASS, RF_MANY_PASSES } rf_passes;
+
 /* These give NULL if memory runs out. */
 rf_search *rf_sparse_search_create(const rf_space *space, rf_layout layout);
-rf_search *rf_dense_search_create(const rf_space *space);
-/* For one pass over centroids whose tiles are ready. It only reads them. */
-rf_search *rf_dense_search_on_tiles(const rf_space *space, const rf_tiles *tiles);
+/* For one pass, `tiles` may be given, which are filled. It only reads them. */
+rf_search *rf_dense_search_create(const rf_space *space, rf_passes passes, const rf_tiles *tiles);
 
 /* The most bytes that a search takes, for centroids with so many cells in all. */
 double rf_sparse_search_memory(const rf_space *space, size_t clusters, double cells);
@@ -38,15 +40,25 @@ static inline double rf_search_memory(const rf_space *space, size_t clusters, do
                                     : rf_dense_search_memory(space, clusters);
 }
 
-static inline rf_search *rf_search_create(const rf_space *space)
+static inline rf_search *rf_search_create(const rf_space *space, rf_passes passes)
 {
-    return space->rows.array.sparse ? rf_sparse_search_create(space, RF_LAYOUT_BEST) : rf_dense_search_create(space);
+    return space->rows.array.sparse ? rf_sparse_search_create(space, RF_LAYOUT_BEST)
+                                    : rf_dense_search_create(space, passes, NULL);
 }
 
 static inline void rf_search_free(rf_search *search)
 {
     if (search)
         search->destroy(search);
+}
+
+static inline rowfit_status rf_search_once(const rf_space *space, const rf_centroids *centroids, uint32_t *labels,
+                                           rowfit_error *error)
+{
+    rf_search *search = rf_search_create(space, RF_ONE_PASS);
+    const rowfit_status status = search ? search->assign(search, centroids, labels, error) : rf_out_of_memory(error);
+    rf_search_free(search);
+    return status;
 }
 
 /* What users are given for a fit: 1 - cosine, or the distance. */

@@ -1,138 +1,321 @@
-/* The search among dense rows, a block at a time. recheck.h has the idea. */
+/* The search among dense rows, a block at a time.
+ *
+ * The answer is that of a loop in double precision; everything else only rules centroids out. A row keeps an upper
+ * bound on its distance from its own centroid and, for each group of the others, a lower bound, as in Yinyang k-means
+ * (Ding and others, 2015). The groups that these leave are scored, and the few centroids that the scores leave are
+ * compared more precisely. */
 #include "base/threads.h"
-#include "models/kmeans/recheck.h"
+#include "models/kmeans/groups.h"
+#include "models/kmeans/scorer.h"
 #include "models/kmeans/search.h"
 
-enum { FEWEST_BLOCK_ROWS = 24, BLOCK_BYTES = 512 << 10, PIECE_BLOCKS = 8 };
+enum { PIECE_BLOCKS = 8, FEWEST_GROUPS = 8, MOST_GROUPS = 16, COLUMNS_PER_GROUP = 4 };
+
+/* Past so many lanes, rounding a row again for each pass is little beside scoring it. */
+enum { MOST_LANES_FOR_COPY = 512 };
+
+static const float wider = 1 + 0x1p-21F, narrower = 1 - 0x1p-21F; /* By more than the rounding of a bound. */
 
 typedef struct {
     rf_search base;
-    rf_bounds bounds;
-    const rf_bounding *bounding;
-    bool is_warm, borrows_tiles;
+    rf_passes passes;
+    rf_tiles own_tiles;
+    const rf_tiles *tiles;
+    rf_scorer scorer;
+    size_t groups, group_lanes;
+    uint32_t *lane_of;    /* Of each cluster. */
+    float *upper, *lower; /* One for each row, and one for each row and group. NULL in a search of one pass. */
 
     /* These are of the pass under way. */
-    size_t block_rows, piece_rows;
-    float *scores; /* A block of these, of tops and of rows for each worker. */
-    rf_top *tops;
-    rf_row_buffer workspace;
+    float group_drifts[MOST_GROUPS];
+    const rf_centroids *centroids;
+    uint32_t *labels;
+    size_t piece_rows;
 } dense_search;
 
-static double offset_of(const rf_bounds *bounds, size_t row, rowfit_vector cells)
+/* Rows whose bounds no longer prove their cluster. */
+typedef struct {
+    const dense_search *search;
+    rf_block block;
+    float maxima[RF_MOST_BLOCK_ROWS][MOST_GROUPS]; /* Minus infinity for a group that is not scored. */
+} recheck;
+
+static size_t lanes_per_group(size_t clusters, size_t columns)
 {
-    const rf_space *space = bounds->space;
-    if (!space->cosine)
-        return space->kernels->wide_distance(cells.values, bounds->tiles.origin, cells.count);
-    return 2 -
-           2 * rf_space_scale(space, row) * space->kernels->wide_dot(cells.values, bounds->tiles.origin, cells.count);
+    const size_t most = RF_MIN(RF_MAX(columns / COLUMNS_PER_GROUP, FEWEST_GROUPS), MOST_GROUPS);
+    return rf_dense_stride(rf_divide_up(clusters, most));
 }
 
-static bool stays(const dense_search *search, size_t row)
+static rf_range lanes_of(const dense_search *search, size_t group)
 {
-    const rf_bounds *bounds = &search->bounds;
-    float drift = bounds->tiles.lane_drifts[bounds->tiles.lane_of[bounds->labels[row]]];
-    bounds->upper[row] = (bounds->upper[row] + drift) * RF_WIDER;
-    return search->bounding->holds(bounds, row, bounds->upper[row]);
+    return (rf_range){group * search->group_lanes, RF_MIN((group + 1) * search->group_lanes, search->tiles->lanes)};
 }
 
-static void assign_rows(const dense_search *search, size_t begin, size_t end, size_t worker)
+/* Bounds on the distance that a score stands for. */
+static float upper_of(const rf_block *block, size_t at, double score)
 {
-    rf_recheck recheck; /* Too large to clear for every few rows. */
-    recheck.bounds = &search->bounds;
-    recheck.scores = search->scores + worker * search->block_rows * search->bounds.tiles.lanes;
-    recheck.tops = search->tops + worker * search->block_rows * search->bounds.tiles.groups;
-    for (size_t row = begin; row < end && !rf_space_abandons(search->base.space);) {
-        for (recheck.count = 0; row < end && recheck.count < search->block_rows; row++) {
-            if (search->is_warm && stays(search, row))
-                continue;
-            rowfit_vector cells = rf_array_read(&search->base.space->rows.array, row,
-                                                rf_row_buffer_at(&search->workspace, worker, recheck.count));
-            if (!search->is_warm)
-                search->bounds.offsets[row] = offset_of(&search->bounds, row, cells);
-            rf_recheck_add(&recheck, row, cells.values);
-        }
-        search->bounding->resolve(&recheck, !search->is_warm);
+    const double square = block->scorer->offsets[block->rows[at]] - 2 * score + block->errors[at];
+    return sqrtf((float)RF_MAX(square, 0x1p-120)) * wider;
+}
+
+static float lower_of(const rf_block *block, size_t at, double score)
+{
+    const double square = block->scorer->offsets[block->rows[at]] - 2 * score - block->errors[at];
+    return sqrtf((float)RF_MAX(square, 0)) * narrower;
+}
+
+/* Widens a row's bounds by what the centroids have moved. Returns how many groups they no longer rule out. */
+static size_t widen(const dense_search *search, size_t row)
+{
+    const float upper = (search->upper[row] + search->tiles->drifts[search->lane_of[search->labels[row]]]) * wider;
+    float *lower = search->lower + row * search->groups;
+    uint32_t count = 0;
+    search->upper[row] = upper;
+    for (size_t group = 0; group < search->groups; group++) {
+        lower[group] = lower[group] * narrower - search->group_drifts[group];
+        count += lower[group] <= upper;
     }
+    return count;
+}
+
+static void score(recheck *rows, const uint32_t *picks, size_t count, size_t group)
+{
+    float maxima[RF_MOST_BLOCK_ROWS];
+    rf_block_score(&rows->block, picks, count, lanes_of(rows->search, group), maxima);
+    for (size_t i = 0; i < count; i++)
+        rows->maxima[picks ? picks[i] : i][group] = maxima[i];
+}
+
+/* Scores each row's own group, which tightens its upper bound, and then the groups that it still cannot rule out. */
+static void score_some_groups(recheck *rows)
+{
+    const dense_search *search = rows->search;
+    const rf_block *block = &rows->block;
+    uint32_t picks[RF_MOST_BLOCK_ROWS + 1] = {0}, lanes[RF_MOST_BLOCK_ROWS], homes[RF_MOST_BLOCK_ROWS];
+    float uppers[RF_MOST_BLOCK_ROWS];
+    const size_t places = block->count, groups = search->groups;
+    for (size_t at = 0; at < places; at++) {
+        lanes[at] = search->lane_of[search->labels[block->rows[at]]];
+        homes[at] = lanes[at] / (uint32_t)search->group_lanes;
+        for (size_t group = 0; group < MOST_GROUPS; group++)
+            rows->maxima[at][group] = -INFINITY;
+    }
+    for (size_t group = 0; group < groups; group++) {
+        size_t count = 0;
+        for (uint32_t at = 0; at < places; at++) {
+            picks[count] = at;
+            count += homes[at] == group;
+        }
+        score(rows, picks, count, group);
+    }
+
+    for (size_t at = 0; at < places; at++) {
+        const float scored = upper_of(block, at, rf_block_least(block, at, lanes[at]));
+        uppers[at] = RF_MIN(scored, search->upper[block->rows[at]]);
+    }
+    for (size_t group = 0; group < groups; group++) {
+        size_t count = 0;
+        for (uint32_t at = 0; at < places; at++) {
+            picks[count] = at;
+            count += (homes[at] != group) & (search->lower[block->rows[at] * groups + group] <= uppers[at]);
+        }
+        score(rows, picks, count, group);
+    }
+}
+
+/* Lists the lanes that reach `floor` in the block's room for them. */
+static size_t list_lanes(const recheck *rows, size_t at, float floor)
+{
+    const dense_search *search = rows->search;
+    uint32_t groups = 0;
+    size_t count = 0;
+    for (size_t group = 0; group < search->groups; group++)
+        groups |= (uint32_t)(rows->maxima[at][group] >= floor) << group;
+    for (; groups; groups &= groups - 1) {
+        const rf_range lanes = lanes_of(search, (size_t)__builtin_ctz(groups));
+        count += search->base.space->kernels->list_reaching(rf_block_scores(&rows->block, at), lanes.begin, lanes.end,
+                                                            floor, rows->block.lanes + count);
+    }
+    return count;
+}
+
+/* Gives a row the lane that won, with at least that score. The `count` listed lanes may have new scores. */
+static void settle(recheck *rows, size_t at, size_t winner, double least, size_t count)
+{
+    const dense_search *search = rows->search;
+    const rf_block *block = &rows->block;
+    const size_t row = block->rows[at];
+    float *scores = rf_block_scores(block, at), *maxima = rows->maxima[at];
+    search->labels[row] = search->tiles->clusters[winner];
+    if (!search->upper)
+        return;
+    search->upper[row] = upper_of(block, at, least);
+    float *lower = search->lower + row * search->groups;
+    const double square = block->scorer->offsets[row] - block->errors[at];
+    const float floor = (float)(square - fabs(square) * 0x1p-22);
+    for (size_t group = 0; group < search->groups; group++) {
+        const float bound = sqrtf(RF_MAX(floor - 2 * maxima[group], 0)) * narrower;
+        lower[group] = maxima[group] > -INFINITY ? bound : lower[group];
+    }
+    scores[winner] = -INFINITY;
+    for (size_t i = 0, end = 0; i < count; i++) {
+        if (block->lanes[i] < end)
+            continue;
+        const uint32_t group = block->lanes[i] / (uint32_t)search->group_lanes;
+        const rf_range lanes = lanes_of(search, group);
+        lower[group] =
+            lower_of(block, at, search->base.space->kernels->greatest_of(scores, lanes.begin, end = lanes.end));
+    }
+}
+
+/* The listed lane that wins in double precision, of those that scored at least `least`. */
+static size_t decide(recheck *rows, size_t at, size_t count, double least)
+{
+    const dense_search *search = rows->search;
+    const rf_space *space = search->base.space;
+    const uint32_t *clusters = search->tiles->clusters, *lanes = rows->block.lanes;
+    size_t winner = lanes[0];
+    double best = INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        if (rf_block_scores(&rows->block, at)[lanes[i]] < least)
+            continue;
+        const double fit = rf_space_fit(space, search->centroids, rf_block_cells(&rows->block, at),
+                                        rows->block.rows[at], clusters[lanes[i]]);
+        const double loss = space->cosine ? -fit : fit;
+        if (loss < best || (loss == best && clusters[lanes[i]] < clusters[winner]))
+            best = loss, winner = lanes[i];
+    }
+    return winner;
+}
+
+/* Settles a row in which several lanes reach `floor`. */
+static void settle_close(recheck *rows, size_t at, float floor, size_t later)
+{
+    const size_t count = list_lanes(rows, at, floor);
+    const uint32_t *lanes = rows->block.lanes;
+    const float *scores = rf_block_scores(&rows->block, at);
+    rf_block_refine(&rows->block, at, lanes, count, later);
+    size_t winner = lanes[0];
+    float best = scores[winner], second = -INFINITY;
+    for (size_t i = 1; i < count; i++) {
+        winner = scores[lanes[i]] > best ? lanes[i] : winner;
+        second = RF_MAX(second, RF_MIN(best, scores[lanes[i]]));
+        best = RF_MAX(best, scores[lanes[i]]);
+    }
+    if (second >= best - rows->block.errors[at])
+        winner = decide(rows, at, count, best - rows->block.errors[at]);
+    settle(rows, at, winner, scores[winner], count);
+}
+
+static void settle_all(recheck *rows)
+{
+    const rf_block *block = &rows->block;
+    uint32_t close[RF_MOST_BLOCK_ROWS];
+    float floors[RF_MOST_BLOCK_ROWS];
+    size_t count = 0;
+    for (uint32_t at = 0; at < block->count; at++) {
+        float best = rows->maxima[at][0];
+        for (size_t group = 1; group < rows->search->groups; group++)
+            best = RF_MAX(best, rows->maxima[at][group]);
+        list_lanes(rows, at, best);
+        const size_t leader = block->lanes[0];
+        const double least = rf_block_least(block, at, leader);
+        floors[count] = rf_score_floor(least - block->errors[at]);
+        if (list_lanes(rows, at, floors[count]) == 1)
+            settle(rows, at, leader, least, 1);
+        else
+            close[count++] = at;
+    }
+    for (size_t i = 0; i < count; i++)
+        settle_close(rows, close[i], floors[i], close[RF_MIN(i + 1, count - 1)]);
 }
 
 static void search_piece(void *argument, size_t piece, size_t worker)
 {
     const dense_search *search = argument;
-    const rf_space *space = search->base.space;
-    size_t begin = piece * search->piece_rows, end = RF_MIN(begin + search->piece_rows, space->rows.array.rows);
-    assign_rows(search, begin, end, worker);
-}
-
-/* The rows that each thread works on at once. */
-static size_t block_rows_for(size_t columns, size_t clusters)
-{
-    size_t rows = BLOCK_BYTES / ((columns + clusters) * sizeof(float));
-    return RF_MIN(RF_MAX(rows, FEWEST_BLOCK_ROWS), RF_MOST_RECHECKS);
+    const rf_scorer *scorer = &search->scorer;
+    const size_t end = RF_MIN((piece + 1) * search->piece_rows, scorer->space->rows.array.rows);
+    recheck rows; /* Too large to clear for every few rows. */
+    rows.search = search;
+    for (size_t row = piece * search->piece_rows; row < end && !rf_space_abandons(scorer->space);) {
+        size_t pairs = 0;
+        for (rf_block_begin(&rows.block, scorer, worker); row < end && rows.block.count < scorer->block_rows; row++) {
+            const size_t groups = scorer->is_warm ? widen(search, row) : search->groups;
+            if (groups > 0)
+                rf_block_add(&rows.block, row);
+            pairs += groups;
+        }
+        /* Where the bounds rule out little, it is faster to score everything together. */
+        if (8 * pairs < 7 * rows.block.count * search->groups)
+            score_some_groups(&rows);
+        else
+            for (size_t group = 0; group < search->groups; group++)
+                score(&rows, NULL, rows.block.count, group);
+        settle_all(&rows);
+    }
 }
 
 double rf_dense_search_memory(const rf_space *space, size_t clusters)
 {
     const rf_array *array = &space->rows.array;
-    const size_t lanes = rf_dense_stride(clusters), threads = rf_space_threads(space, lanes);
-    const size_t block_rows = block_rows_for(array->columns, clusters);
-    const size_t row_bytes = sizeof(double) + (1 + rf_tiles_bounds(clusters, array->columns)) * sizeof(float);
-    return rf_tiles_memory(clusters, array->columns) + (double)array->rows * (double)row_bytes +
-           (double)(threads * block_rows * lanes * sizeof(float)) + rf_row_buffer_memory(array, threads, block_rows);
+    const size_t groups = rf_divide_up(clusters, lanes_per_group(clusters, array->columns));
+    return rf_tiles_memory(clusters, array->columns) + rf_scorer_memory(space, clusters) +
+           (double)array->rows * (double)((1 + groups) * sizeof(float));
 }
 
-/* Returns the threads to use. */
-static size_t begin_pass(dense_search *search, const rf_centroids *centroids)
+/* For a search of many passes. */
+static rowfit_status create_bounds(dense_search *search, const rf_centroids *centroids, rowfit_error *error)
 {
     const rf_space *space = search->base.space;
-    search->bounds.centroids = centroids;
-    search->block_rows = block_rows_for(space->rows.array.columns, centroids->count);
-    const size_t threads = rf_space_threads(space, rf_dense_stride(centroids->count));
-    search->piece_rows = RF_MIN(PIECE_BLOCKS * search->block_rows, space->rows.array.rows / threads + 1);
-    return threads;
-}
-
-static rowfit_status run_pass(dense_search *search, size_t threads, rowfit_error *error)
-{
-    const rf_space *space = search->base.space;
-    rf_parallel(threads, rf_divide_up(space->rows.array.rows, search->piece_rows), search_piece, search);
-    return rf_space_abandons(space) ? rf_cancelled(error) : ROWFIT_OK;
+    rf_tiles *tiles = &search->own_tiles;
+    search->lane_of = rf_alloc(centroids->count, sizeof *search->lane_of);
+    search->upper = rf_alloc_aligned(space->rows.array.rows, sizeof *search->upper);
+    search->lower = rf_alloc(space->rows.array.rows, search->groups * sizeof *search->lower);
+    const rowfit_status status =
+        search->lane_of && search->upper && search->lower
+            ? rf_group_centroids(space->kernels, centroids, search->group_lanes, tiles->clusters, error)
+            : rf_out_of_memory(error);
+    for (uint32_t lane = 0; lane < centroids->count && status == ROWFIT_OK; lane++)
+        search->lane_of[tiles->clusters[lane]] = lane;
+    return status;
 }
 
 static rowfit_status prepare(dense_search *search, const rf_centroids *centroids, rowfit_error *error)
 {
-    rf_bounds *bounds = &search->bounds;
-    const rf_array *array = &bounds->space->rows.array;
+    const rf_space *space = search->base.space;
+    const bool has_bounds = search->passes == RF_MANY_PASSES;
+    search->group_lanes =
+        has_bounds ? lanes_per_group(centroids->count, space->rows.array.columns) : rf_dense_stride(centroids->count);
+    search->groups = rf_divide_up(centroids->count, search->group_lanes);
     rowfit_status status =
-        search->borrows_tiles ? ROWFIT_OK : rf_tiles_create(&bounds->tiles, bounds->space, centroids, error);
-    search->bounding = bounds->tiles.by_lane.values ? &rf_bounds_by_lane : &rf_bounds_by_group;
-    bounds->per_row = rf_tiles_bounds(centroids->count, array->columns);
-    bounds->offsets = rf_alloc(array->rows, sizeof *bounds->offsets);
-    bounds->upper = rf_alloc(array->rows, sizeof *bounds->upper);
-    bounds->lower = rf_alloc_aligned(array->rows, bounds->per_row * sizeof *bounds->lower);
-    return bounds->offsets && bounds->upper && bounds->lower ? status : rf_out_of_memory(error);
+        search->tiles == &search->own_tiles ? rf_tiles_create(&search->own_tiles, space, centroids, error) : ROWFIT_OK;
+    if (status == ROWFIT_OK && has_bounds)
+        status = create_bounds(search, centroids, error);
+    const bool keeps_copy = has_bounds && space->has_room_for_copy && centroids->count <= MOST_LANES_FOR_COPY;
+    return status == ROWFIT_OK ? rf_scorer_create(&search->scorer, space, search->tiles, keeps_copy, error) : status;
 }
 
 static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint32_t *labels, rowfit_error *error)
 {
     dense_search *search = (dense_search *)base;
-    rf_tiles *tiles = &search->bounds.tiles;
-    rowfit_status status = search->is_warm ? ROWFIT_OK : prepare(search, centroids, error);
+    rf_scorer *scorer = &search->scorer;
+    const size_t rows = base->space->rows.array.rows;
+    rowfit_status status = scorer->is_warm ? ROWFIT_OK : prepare(search, centroids, error);
+    if (status == ROWFIT_OK && search->tiles == &search->own_tiles)
+        status = rf_tiles_fill(&search->own_tiles, base->space, centroids, !scorer->is_warm, error);
     if (status != ROWFIT_OK)
         return status;
-    if (!search->borrows_tiles)
-        rf_tiles_update(tiles, base->space, centroids, !search->is_warm);
-    size_t threads = begin_pass(search, centroids);
-    search->bounds.labels = labels;
-    search->scores = rf_alloc_aligned(threads * search->block_rows, tiles->lanes * sizeof *search->scores);
-    search->tops = rf_alloc_aligned(threads * search->block_rows, tiles->groups * sizeof *search->tops);
-    status = rf_row_buffer_create(&search->workspace, &base->space->rows.array, threads, search->block_rows, error);
-    if (status == ROWFIT_OK)
-        status = search->scores && search->tops ? run_pass(search, threads, error) : rf_out_of_memory(error);
-    rf_row_buffer_release(&search->workspace);
-    free(search->scores);
-    free(search->tops);
-    search->is_warm = true;
-    return status;
+    for (size_t group = 0; group < search->groups; group++) {
+        const rf_range lanes = lanes_of(search, group);
+        search->group_drifts[group] = base->space->kernels->greatest_of(search->tiles->drifts, lanes.begin, lanes.end);
+    }
+
+    search->centroids = centroids;
+    search->labels = labels;
+    search->piece_rows = RF_MIN(PIECE_BLOCKS * scorer->block_rows, rows / scorer->threads + 1);
+    rf_parallel(scorer->threads, rf_divide_up(rows, search->piece_rows), search_piece, search);
+    scorer->is_warm = true;
+    return rf_space_abandons(base->space) ? rf_cancelled(error) : ROWFIT_OK;
 }
 
 static double fit(const rf_search *base, const rf_centroids *centroids, size_t row, uint32_t label, size_t worker)
@@ -142,36 +325,28 @@ static double fit(const rf_search *base, const rf_centroids *centroids, size_t r
 
 static void forget(rf_search *base, size_t row)
 {
-    const rf_bounds *bounds = &((dense_search *)base)->bounds;
-    for (size_t i = 0; i < RF_MIN(bounds->per_row, bounds->centroids->count); i++)
-        bounds->lower[row * bounds->per_row + i] = 0;
+    const dense_search *search = (dense_search *)base;
+    search->upper[row] = INFINITY;
+    for (size_t group = 0; group < search->groups; group++)
+        search->lower[row * search->groups + group] = 0;
 }
 
 static void destroy(rf_search *base)
 {
-    rf_bounds *bounds = &((dense_search *)base)->bounds;
-    if (!((dense_search *)base)->borrows_tiles)
-        rf_tiles_release(&bounds->tiles);
-    free(bounds->offsets);
-    free(bounds->upper);
-    free(bounds->lower);
-    free(base);
+    dense_search *search = (dense_search *)base;
+    rf_tiles_release(&search->own_tiles);
+    rf_scorer_release(&search->scorer);
+    free(search->lane_of);
+    free(search->upper);
+    free(search->lower);
+    free(search);
 }
 
-rf_search *rf_dense_search_create(const rf_space *space)
+rf_search *rf_dense_search_create(const rf_space *space, rf_passes passes, const rf_tiles *tiles)
 {
     dense_search *search = rf_alloc(1, sizeof *search);
     if (search)
-        *search = (dense_search){.base = {space, assign, fit, forget, destroy}, .bounds.space = space};
-    return (rf_search *)search;
-}
-
-rf_search *rf_dense_search_on_tiles(const rf_space *space, const rf_tiles *tiles)
-{
-    dense_search *search = (dense_search *)rf_dense_search_create(space);
-    if (search) {
-        search->bounds.tiles = *tiles;
-        search->borrows_tiles = true;
-    }
+        *search =
+            (dense_search){{space, assign, fit, forget, destroy}, passes, .tiles = tiles ? tiles : &search->own_tiles};
     return (rf_search *)search;
 }

@@ -9,6 +9,8 @@ enum { PIECE_ROWS = 1024, WORK_PER_THREAD = 1 << 21 };
 
 enum { ROW_BYTES = 24 }; /* The least that any search keeps for a row: its length, label and score or bounds. */
 
+static const double seconds_between_reports = 1;
+
 size_t rf_space_threads(const rf_space *space, size_t lanes)
 {
     const rf_array *array = &space->rows.array;
@@ -51,9 +53,8 @@ rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *e
     if (with_peaks) /* More workers' peaks would cost more to merge than to find. */
         threads = RF_MIN(threads, 1 + rf_array_cells(array) / (stride + 1) / 4);
     space->kernels = rf_kernels_for(space->context->isa);
-    size_t held = array->embedded ? rf_embedded_memory(array->embedded) : rf_array_cells(array) * sizeof(float);
-    double bytes =
-        (double)held + (double)array->rows * ROW_BYTES + (with_peaks ? (double)(threads * stride * sizeof(float)) : 0);
+    double bytes = (double)rf_array_value_bytes(array) + (double)array->rows * ROW_BYTES +
+                   (with_peaks ? (double)(threads * stride * sizeof(float)) : 0);
     rowfit_status status = rf_memory_check(space->context, bytes, "comparing the rows", error);
     if (status == ROWFIT_OK)
         status = rf_shard_locate(space->context, array->rows, &space->shard, error);
@@ -77,12 +78,41 @@ rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *e
                       : ROWFIT_OK;
 }
 
+/* As multiples of one step, weights add up exactly. One that is not 0 is at least a step. */
+rowfit_status rf_space_weigh(rf_space *space, const rf_array *weights, rowfit_error *error)
+{
+    const size_t rows = space->rows.array.rows;
+    float greatest = 0;
+    int exponent = 0;
+    if (!(space->weights = rf_alloc(rows, sizeof *space->weights)))
+        return rf_out_of_memory(error);
+    for (size_t row = 0; row < rows; row++)
+        greatest = RF_MAX(greatest, weights->values[row]);
+    const rowfit_status status = rf_allreduce(space->context, &greatest, 1, ROWFIT_FLOAT, ROWFIT_MAX, error);
+    const bool is_power_of_two = frexpf(greatest, &exponent) == 0.5F;
+    space->weight_unit = ldexp(1, exponent - is_power_of_two);
+    for (size_t row = 0; row < rows; row++)
+        space->weights[row] =
+            (float)(ceil(weights->values[row] / space->weight_unit / RF_WEIGHT_STEP) * RF_WEIGHT_STEP);
+    return status;
+}
+
+void rf_space_report(const rf_space *space, double *reported_at, const char *work, size_t done, size_t count)
+{
+    const double now = rf_machine_seconds();
+    if (!space->shows_progress || now - *reported_at < seconds_between_reports || rf_rank(space->context) > 0)
+        return;
+    rf_say(rf_alone(space->context), ROWFIT_NOTE, "%s: %zu of %zu centroids", work, done, count);
+    *reported_at = now;
+}
+
 double rf_space_memory(const rf_space *space)
 {
     const rf_array *array = &space->rows.array;
     if (!space->squares)
         return 0;
     return (double)rf_array_memory(array) + (double)array->rows * sizeof(double) * (space->rows.outside ? 2 : 1) +
+           (space->weights ? (double)array->rows * sizeof *space->weights : 0) +
            (space->peaks ? (double)array->columns * sizeof *space->peaks : 0) +
            rf_row_buffer_memory(array, (size_t)space->context->options.threads, 1);
 }
@@ -127,11 +157,63 @@ rowfit_status rf_space_collect(const rf_space *space, const uint32_t *rows, size
     return status == ROWFIT_OK ? rf_allreduce(context, to->values, cells, ROWFIT_UINT32, ROWFIT_SUM, error) : status;
 }
 
+void rf_space_normalize(rf_space *space)
+{
+    const rf_array *array = &space->rows.array;
+    for (size_t row = 0; space->cosine && row < array->rows; row++) {
+        const double scale = rf_space_scale(space, row);
+        for (size_t at = rf_array_start(array, row), end = rf_array_start(array, row + 1); at < end; at++)
+            array->values[at] = (float)(array->values[at] * scale);
+        if (space->rows.outside)
+            space->rows.outside[row] = space->rows.outside[row] * scale * scale;
+    }
+}
+
+rowfit_status rf_space_centroids_at(const rf_space *space, const uint32_t *rows, size_t count,
+                                    rf_feature_rows *centroids, rowfit_error *error)
+{
+    rf_space picked;
+    const rowfit_status status = rf_space_collect(space, rows, count, &picked, error);
+    if (status == ROWFIT_OK)
+        rf_space_normalize(&picked);
+    *centroids = picked.rows;
+    free(picked.squares);
+    return status;
+}
+
+rowfit_status rf_space_select(const rf_space *space, const rowfit_context *context, const uint64_t *rows, size_t count,
+                              rf_space *part, rowfit_error *error)
+{
+    const rf_array *array = &space->rows.array;
+    *part = (rf_space){context,
+                       space->kernels,
+                       .cosine = space->cosine,
+                       .may_abandon = space->may_abandon,
+                       .has_room_for_copy = space->has_room_for_copy,
+                       .squares = rf_alloc(count, sizeof *part->squares),
+                       .weights = space->weights ? rf_alloc(count, sizeof *part->weights) : NULL,
+                       .weight_unit = space->weight_unit,
+                       .peaks = space->peaks ? rf_alloc(array->columns, sizeof *part->peaks) : NULL};
+    if (!part->squares || (space->weights && !part->weights) || (space->peaks && !part->peaks))
+        return rf_out_of_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        part->squares[i] = space->squares[rows[i]];
+        if (part->weights)
+            part->weights[i] = space->weights[rows[i]];
+    }
+    if (part->peaks)
+        memcpy(part->peaks, space->peaks, array->columns * sizeof *part->peaks);
+
+    const rowfit_status status = rf_array_copy_rows(array, rows, count, &part->rows.array, error);
+    return status == ROWFIT_OK ? rf_shard_locate(context, count, &part->shard, error) : status;
+}
+
 void rf_space_release(rf_space *space)
 {
     rf_feature_rows_release(&space->rows);
     rf_row_buffer_release(&space->workspace);
     free(space->squares);
+    free(space->weights);
     free(space->peaks);
 }
 
@@ -174,6 +256,11 @@ static double compare_sparse(rowfit_vector row, rowfit_vector centroid, double c
         shared += is_shared;
     }
     return by_product || shared == centroid.count ? sum : sum + RF_MAX(rest, 0);
+}
+
+double rf_sparse_distance(rowfit_vector own, rowfit_vector other, double other_square)
+{
+    return compare_sparse(own, other, other_square, false);
 }
 
 double rf_space_fit(const rf_space *space, const rf_centroids *centroids, rowfit_vector cells, size_t row,

@@ -11,6 +11,8 @@
 #define RF_LONGEST_SQUARE 1e36
 #define RF_SHORTEST_SQUARE 1e-60
 
+#define RF_WEIGHT_STEP 0x1p-31
+
 /* Large arrays take whole huge pages, and so somewhat more memory than their bytes. */
 #define RF_PAGE_ROUNDING 1.0625
 
@@ -23,8 +25,12 @@ typedef struct {
     bool cosine;
     bool skips_empty; /* Rows of zeros are left out under any metric, as documents with no known term are. */
     bool may_abandon; /* Whether a pass may skip its remaining rows once the context is cancelled. */
-    double *squares;  /* Each row's squared length. */
-    float *peaks;     /* If they were asked for: each feature's greatest absolute value. */
+    bool shows_progress;
+    bool has_room_for_copy; /* Of dense rows in 8 bits, which only saves time. */
+    double *squares;        /* Each row's squared length. */
+    float *weights;         /* NULL, or each row's: up to 1, in whole multiples of RF_WEIGHT_STEP. */
+    double weight_unit;     /* What a weight of 1 stands for. */
+    float *peaks;           /* If they were asked for: each feature's greatest absolute value. */
 } rf_space;
 
 /* The error for a row, numbered from 1, whose square is past RF_LONGEST_SQUARE. */
@@ -34,6 +40,9 @@ rowfit_status rf_row_is_too_long(size_t number, rowfit_error *error);
 rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *error);
 void rf_space_release(rf_space *space);
 
+/* Gives a measured space the weights of its rows, from an array of one column. Collective. */
+rowfit_status rf_space_weigh(rf_space *space, const rf_array *weights, rowfit_error *error);
+
 /* The bytes that a measured space owns. */
 double rf_space_memory(const rf_space *space);
 
@@ -42,16 +51,39 @@ double rf_space_memory(const rf_space *space);
 rowfit_status rf_space_collect(const rf_space *space, const uint32_t *rows, size_t count, rf_space *picked,
                                rowfit_error *error);
 
+/* The same rows as centroids, in zeroed `centroids`. Release those whether or not this succeeds. */
+rowfit_status rf_space_centroids_at(const rf_space *space, const uint32_t *rows, size_t count,
+                                    rf_feature_rows *centroids, rowfit_error *error);
+
+/* Fills `part` with a copy of some of this process's rows, as a space of `context`. Release it whether or not this
+ * succeeds. Collective. */
+rowfit_status rf_space_select(const rf_space *space, const rowfit_context *context, const uint64_t *rows, size_t count,
+                              rf_space *part, rowfit_error *error);
+
+/* Under cosine, brings rows that it owns to unit length. Each must have a direction. */
+void rf_space_normalize(rf_space *space);
+
 /* It lasts until the same worker reads another. The calling thread is worker 0. */
 static inline rowfit_vector rf_space_row(const rf_space *space, size_t row, size_t worker)
 {
     return rf_array_read(&space->rows.array, row, rf_row_buffer_at(&space->workspace, worker, 0));
 }
 
-/* Under cosine a row of zeros has no direction, and takes no part in training. */
+static inline float rf_space_weight(const rf_space *space, size_t row)
+{
+    return space->weights ? space->weights[row] : 1;
+}
+
+static inline double rf_space_weight_unit(const rf_space *space)
+{
+    return space->weights ? space->weight_unit : 1;
+}
+
+/* Under cosine a row of zeros has no direction, and takes no part in training. Nor does a row of no weight. */
 static inline bool rf_space_counts(const rf_space *space, size_t row)
 {
-    return !(space->cosine || space->skips_empty) || space->squares[row] >= RF_SHORTEST_SQUARE;
+    return (!(space->cosine || space->skips_empty) || space->squares[row] >= RF_SHORTEST_SQUARE) &&
+           rf_space_weight(space, row) > 0;
 }
 
 /* What a row is multiplied by before it is compared. */
@@ -64,6 +96,9 @@ static inline bool rf_space_abandons(const rf_space *space)
 {
     return rf_abandons(space->context, space->may_abandon);
 }
+
+/* For long work within one step: every few seconds after `*reported_at`, says how many centroids are done. */
+void rf_space_report(const rf_space *space, double *reported_at, const char *work, size_t done, size_t count);
 
 /* The threads for one pass over the rows with about `lanes` multiplications a cell. */
 size_t rf_space_threads(const rf_space *space, size_t lanes);
@@ -88,6 +123,9 @@ static inline double rf_centroid_scale(const rf_space *space, const rf_centroids
 {
     return !space->cosine ? 1 : centroids->squares[cluster] > 0 ? 1 / sqrt(centroids->squares[cluster]) : 0;
 }
+
+/* Squared, given the square of `other`. */
+double rf_sparse_distance(rowfit_vector own, rowfit_vector other, double other_square);
 
 /* The fit of a row, which has these `cells`, with a centroid, in double precision: their cosine, or their squared
  * distance. */

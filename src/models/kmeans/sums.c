@@ -16,15 +16,17 @@ static double scale_for(double bound)
 
 typedef struct {
     const rf_space *space;
-    double totals[2]; /* Of the squared lengths, and of the lengths. */
+    double totals[3]; /* Of the squared lengths, the lengths and ones, each times the weight. */
 } measuring;
 
 static void add_lengths(void *argument)
 {
     measuring *job = argument;
     for (size_t row = 0; row < job->space->rows.array.rows; row++) {
-        job->totals[0] += job->space->squares[row];
-        job->totals[1] += sqrt(job->space->squares[row]);
+        const double weight = rf_space_weight(job->space, row);
+        job->totals[0] += weight * job->space->squares[row];
+        job->totals[1] += weight * sqrt(job->space->squares[row]);
+        job->totals[2] += rf_space_counts(job->space, row) ? weight : 0;
     }
 }
 
@@ -36,11 +38,9 @@ static rowfit_status choose_scales(rf_sums *sums, rowfit_error *error)
     const rf_space *space = sums->space;
     const rf_array *array = &space->rows.array;
     measuring job = {space, {0}};
-    rowfit_status status = sums->at_unit_length
-                               ? ROWFIT_OK
-                               : rf_relay(space->context, job.totals, sizeof job.totals, add_lengths, &job, error);
+    rowfit_status status = rf_relay(space->context, job.totals, sizeof job.totals, add_lengths, &job, error);
     double lengths = job.totals[1];
-    sums->squares = job.totals[0];
+    sums->total = job.totals[sums->at_unit_length ? 2 : space->cosine];
     double rows = (double)space->shard.all, common = scale_for(sums->at_unit_length ? rows : lengths);
     for (size_t feature = 0; feature < array->columns; feature++) {
         double peak = sums->at_unit_length ? 1 : space->peaks[feature];
@@ -85,11 +85,13 @@ rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count,
         .count = count,
         .clusters = rf_alloc(count, sizeof *sums->clusters),
         .sizes = rf_alloc(count, sizeof *sums->sizes),
+        .masses = rf_alloc(count, sizeof *sums->masses),
         .labels = rf_alloc(array->rows, sizeof *sums->labels),
         .workers = workers_for(space, count),
     };
     sums->spread = rf_alloc(array->sparse ? sums->workers : 0, rf_sums_spread_size(sums) * sizeof *sums->spread);
-    if (!sums->scales || !sums->units || !sums->clusters || !sums->sizes || !sums->labels || !sums->spread)
+    if (!sums->scales || !sums->units || !sums->clusters || !sums->sizes || !sums->masses || !sums->labels ||
+        !sums->spread)
         return rf_out_of_memory(error);
     return choose_scales(sums, error);
 }
@@ -98,6 +100,7 @@ void rf_sums_clear(const rf_sums *sums)
 {
     memset(sums->labels, 0xff, sums->space->rows.array.rows * sizeof *sums->labels);
     memset(sums->sizes, 0, sums->count * sizeof *sums->sizes);
+    memset(sums->masses, 0, sums->count * sizeof *sums->masses);
     for (size_t cluster = 0; cluster < sums->count; cluster++)
         sums->clusters[cluster].count = 0;
 }
@@ -115,6 +118,7 @@ static void add_fits(void *argument)
     for (size_t row = 0; row < space->rows.array.rows; row++)
         if (rf_space_counts(space, row))
             *job->total +=
+                rf_space_weight(space, row) *
                 rf_space_fit(space, job->centroids, rf_space_row(space, row, 0), row, job->sums->labels[row]);
 }
 
@@ -124,12 +128,21 @@ rowfit_status rf_sums_objective(const rf_sums *sums, const rf_centroids *centroi
     double worth = 0;
     for (size_t cluster = 0; cluster < sums->count; cluster++)
         worth += sums->clusters[cluster].worth;
-    *objective = sums->space->cosine ? worth : sums->squares - worth;
-    if (sums->space->cosine || *objective > 0x1p-24 * sums->squares)
-        return ROWFIT_OK;
-    *objective = 0; /* The difference has lost half of its digits, to an outlier or to data far from zero. */
-    return rf_relay(sums->space->context, objective, sizeof *objective, add_fits,
-                    &(fitting){sums, centroids, objective}, error);
+    rowfit_status status = ROWFIT_OK;
+    *objective = sums->space->cosine ? worth : sums->total - worth;
+    if (!sums->space->cosine && *objective <= 0x1p-24 * sums->total) {
+        *objective = 0; /* The difference has lost half of its digits, to an outlier or to data far from zero. */
+        status = rf_relay(sums->space->context, objective, sizeof *objective, add_fits,
+                          &(fitting){sums, centroids, objective}, error);
+    }
+    *objective *= rf_space_weight_unit(sums->space);
+    return status;
+}
+
+double rf_sums_lesser_part(const rf_sums *sums, double objective)
+{
+    const double rest = sums->total * rf_space_weight_unit(sums->space) - objective;
+    return RF_MIN(objective, rest);
 }
 
 void rf_sum_release(const rf_sum *sum)
@@ -147,6 +160,7 @@ void rf_sums_release(rf_sums *sums)
     free(sums->units);
     free(sums->clusters);
     free(sums->sizes);
+    free(sums->masses);
     free(sums->labels);
     free(sums->spread);
 }

@@ -20,10 +20,12 @@ typedef struct {
     bool at_unit_length;
     double *scales, *units; /* A cell times its feature's scale is rounded to an integer. A unit is 1 / scale. */
     size_t scale_mask;      /* 0 if the first scale serves all features; else all ones. */
-    double squares;         /* Of all rows. */
+    /* The sum of the rows' squared lengths or, under cosine, what the objective would be if all cosines were 1. */
+    double total;
     size_t count;
     rf_sum *clusters;
     uint32_t *sizes;
+    uint64_t *masses; /* The weight of each cluster, in steps. */
     uint32_t *labels; /* Where each row has been added, or RF_ABSENT. */
     size_t workers;
     int64_t
@@ -52,9 +54,12 @@ void rf_sums_clear(const rf_sums *sums);
 rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_centroids *centroids, size_t *moved,
                              rowfit_error *error);
 
-/* Of the rows with the centroids of their clusters: the sum of the squared distances, or of the weighted cosines. */
+/* Of the rows with the centroids of their clusters: the weighted sum of the squared distances, or of the cosines. */
 rowfit_status rf_sums_objective(const rf_sums *sums, const rf_centroids *centroids, double *objective,
                                 rowfit_error *error);
+
+/* The lesser of the two parts that an objective divides the total into: what the centroids explain, and the rest. */
+double rf_sums_lesser_part(const rf_sums *sums, double objective);
 
 void rf_sums_release(rf_sums *sums);
 

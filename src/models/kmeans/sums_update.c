@@ -10,8 +10,8 @@ enum { LOOK_AHEAD = 6 };
 
 /* What a step does to a cluster, on all processes together. */
 typedef struct {
-    uint64_t moves;  /* The rows that join it or leave it. */
-    uint64_t growth; /* Modulo 2^64. */
+    uint64_t moves;        /* The rows that join it or leave it. */
+    uint64_t growth, mass; /* What it gains in rows and in steps of weight, modulo 2^64. */
 } news;
 
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
 
 static double weight_of(const rf_sums *sums, size_t row, size_t cluster)
 {
-    double weight = sums->at_unit_length ? rf_space_scale(sums->space, row) : 1;
+    double weight = (sums->at_unit_length ? rf_space_scale(sums->space, row) : 1) * rf_space_weight(sums->space, row);
     return sums->labels[row] == cluster ? weight : -weight;
 }
 
@@ -159,7 +159,8 @@ static void make_centroid(const updating *job, size_t cluster, rf_sum *sum)
         square += real_sum(sums, sum, at) * real_sum(sums, sum, at);
     if (!sums->scale_mask)
         square = sums->space->kernels->fixed_square(sum->sums, sum->count) * sums->units[0] * sums->units[0];
-    double divisor = cosine ? sqrt(square) : sums->sizes[cluster], factor = divisor > 0 ? 1 / divisor : 0;
+    double divisor = cosine ? sqrt(square) : (double)sums->masses[cluster] * RF_WEIGHT_STEP,
+           factor = divisor > 0 ? 1 / divisor : 0;
     for (size_t at = 0; at < sum->count && sums->scale_mask; at++)
         sum->values[at] = (float)(real_sum(sums, sum, at) * factor);
     if (!sums->scale_mask)
@@ -246,10 +247,13 @@ static void group_moves(const updating *job, const uint32_t *labels, const uint3
     for (const uint32_t *row = moved; row < moved + count; row++) {
         uint32_t from = sums->labels[*row], to = sums->labels[*row] = labels[*row];
         job->rows[next[to]++] = *row;
+        const uint64_t mass = (uint64_t)(rf_space_weight(sums->space, *row) / RF_WEIGHT_STEP);
         job->clusters[to].growth++;
+        job->clusters[to].mass += mass;
         if (from != RF_ABSENT) {
             job->rows[next[from]++] = *row;
             job->clusters[from].growth--;
+            job->clusters[from].mass -= mass;
         }
     }
     for (size_t cluster = 0; cluster < sums->count; cluster++)
@@ -264,6 +268,7 @@ static rowfit_status apply_moves(updating *job, rowfit_error *error)
     for (size_t cluster = 0; cluster < sums->count; cluster++) {
         size_t moves = job->clusters[cluster].moves, own = job->starts[cluster + 1] - job->starts[cluster];
         sums->sizes[cluster] += (uint32_t)job->clusters[cluster].growth;
+        sums->masses[cluster] += job->clusters[cluster].mass;
         job->centroids->moved[cluster] = moves > 0;
         if (moves > 0) {
             job->order[job->busy++] = (UINT32_MAX - moves) << 32 | cluster;
@@ -299,7 +304,7 @@ rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_cen
     if (status == ROWFIT_OK) {
         group_moves(&job, labels, rows, own);
         job.clusters[sums->count].moves = own;
-        status = rf_allreduce(context, job.clusters, 2 * (sums->count + 1), ROWFIT_UINT64, ROWFIT_SUM, error);
+        status = rf_allreduce(context, job.clusters, 3 * (sums->count + 1), ROWFIT_UINT64, ROWFIT_SUM, error);
         *moved = job.clusters[sums->count].moves;
     }
     if (status == ROWFIT_OK)

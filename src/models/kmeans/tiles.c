@@ -4,177 +4,194 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/sort.h"
+#include "base/threads.h"
 
-/* Bounds by group take a quarter of a row's own memory, within these limits. */
-enum { FEWEST_GROUPS = 8, COLUMNS_PER_GROUP = 4 };
+enum { FEWEST_FILTERED_COLUMNS = 32, TRIAL_CENTROIDS = 16, CELLS_PER_THREAD = 1 << 16 };
 
-/* Bounds by lane take up to half of it. In short rows, finding what to score costs more than it saves. */
-enum { COLUMNS_PER_LANE = 2, FEWEST_COLUMNS = 128 };
-
-static bool bounds_each_lane(size_t clusters, size_t columns)
+bool rf_tiles_may_filter(size_t columns)
 {
-    size_t lanes = rf_dense_stride(clusters);
-    return columns >= RF_MAX(COLUMNS_PER_LANE * lanes, FEWEST_COLUMNS) && lanes <= RF_MOST_GROUPS * RF_LANES;
-}
-
-static size_t lanes_per_group(size_t clusters, size_t columns)
-{
-    size_t most = RF_MIN(RF_MAX(columns / COLUMNS_PER_GROUP, FEWEST_GROUPS), RF_MOST_GROUPS);
-    return rf_dense_stride(rf_divide_up(clusters, most));
-}
-
-size_t rf_tiles_bounds(size_t clusters, size_t columns)
-{
-    return bounds_each_lane(clusters, columns) ? rf_dense_stride(clusters)
-                                               : rf_divide_up(clusters, lanes_per_group(clusters, columns));
+    return columns >= FEWEST_FILTERED_COLUMNS && columns <= RF_FILTER_MOST_COLUMNS;
 }
 
 /* The weights fill whole vectors, so even one centroid takes sixteen lanes. */
 double rf_tiles_memory(size_t clusters, size_t columns)
 {
-    size_t rows = rf_dense_stride(clusters) + 1 + clusters * (bounds_each_lane(clusters, columns) ? 2 : 1);
-    return (double)rows * (double)rf_dense_stride(columns) * sizeof(float);
+    return (double)(rf_dense_stride(clusters) + clusters + 2) * (double)rf_dense_stride(columns) * sizeof(float);
+}
+
+static void set_weights(const rf_tiles *tiles, size_t lane, double centred_bias, float *workspace)
+{
+    const float *offset = rf_dense_row(&tiles->offsets, lane);
+    if (tiles->filter) {
+        rf_byte_tile *tile = rf_tiles_bytes(tiles, lane);
+        tiles->filter->round_weights(offset, tiles->columns, workspace, tile, lane % RF_LANES);
+        tile->biases[lane % RF_LANES] = (float)(centred_bias + 0x1p-21 * fabs(centred_bias));
+        return;
+    }
+    float *weights = (float *)tiles->weights + lane / RF_LANES * RF_LANES * tiles->columns + lane % RF_LANES;
+    for (size_t column = 0; column < tiles->columns; column++)
+        weights[column * RF_LANES] = offset[column];
 }
 
 typedef struct {
-    const rf_kernels *kernels;
-    const rowfit_vector *vectors;
-    size_t group_lanes;
-    uint64_t *keys;
-} grouping;
+    const rf_tiles *tiles;
+    const rf_space *space;
+    const rf_centroids *centroids;
+    bool of_all;
+    float *workspace; /* A row for each worker. */
+} filling;
 
-static double gap(const grouping *job, uint32_t a, uint32_t b)
+static void fill_lane(const filling *job, size_t lane, float *workspace)
 {
-    return job->kernels->wide_distance(job->vectors[a].values, job->vectors[b].values, job->vectors[a].count);
+    const rf_tiles *tiles = job->tiles;
+    const rf_space *space = job->space;
+    const size_t columns = tiles->columns, cluster = tiles->clusters[lane];
+    const float *values = job->centroids->vectors[cluster].values;
+    const double scale = rf_centroid_scale(space, job->centroids, cluster);
+    float *offset = rf_dense_row(&tiles->offsets, lane);
+    for (size_t column = 0; column < columns; column++)
+        workspace[column] = (float)(values[column] * scale - tiles->origin[column]);
+    double drift = sqrt(space->kernels->wide_distance(workspace, offset, columns));
+    memcpy(offset, workspace, columns * sizeof *offset);
+
+    const double square = space->kernels->wide_dot(offset, offset, columns), reach = sqrt(square);
+    const double shift = space->kernels->wide_dot(offset, tiles->origin, columns);
+    if (space->cosine) { /* What a centroid lacks of unit length is where no row lies. Its drift there is not known. */
+        const bool is_unit = fabs(space->kernels->wide_dot(values, values, columns) * scale * scale - 1) < 0x1p-48;
+        drift = is_unit && tiles->has_unit_length[lane] ? drift + 0x1p-21 : 2;
+        tiles->has_unit_length[lane] = is_unit;
+    }
+    tiles->drifts[lane] = (float)((drift + 0x1p-23 * (reach + tiles->reaches[lane])) * (1 + 0x1p-20)) + FLT_MIN;
+    tiles->reaches[lane] = reach;
+    tiles->bias[lane] = space->cosine ? 0 : (float)(-shift - square / 2);
+    /* The filter measures the rows from the origin too. */
+    set_weights(tiles, lane, space->cosine ? shift : -square / 2, workspace);
 }
 
-static uint32_t farthest(const grouping *job, const uint32_t *clusters, size_t count, uint32_t from)
+static void fill_tile(void *argument, size_t tile, size_t worker)
 {
-    uint32_t found = from;
-    double most = 0;
-    for (size_t i = 0; i < count; i++) {
-        double own = gap(job, clusters[i], from);
-        if (own > most)
-            most = own, found = clusters[i];
+    const filling *job = argument;
+    const rf_tiles *tiles = job->tiles;
+    for (size_t lane = tile * RF_LANES; lane < (tile + 1) * RF_LANES; lane++) {
+        tiles->drifts[lane] = 0;
+        if (lane >= tiles->count && tiles->filter)
+            rf_tiles_bytes(tiles, lane)->biases[lane % RF_LANES] = -INFINITY;
+        if (lane >= tiles->count)
+            tiles->bias[lane] = -INFINITY;
+        else if (job->of_all || job->centroids->moved[tiles->clusters[lane]])
+            fill_lane(job, lane, job->workspace + worker * tiles->offsets.stride);
     }
-    return found;
 }
 
-/* Sorts clusters along the line between two that are far apart, and halves them until each part is a group. */
-static void bisect(const grouping *job, uint32_t *clusters, size_t count) // NOLINT(misc-no-recursion): 7 deep at most.
+rowfit_status rf_tiles_fill(rf_tiles *tiles, const rf_space *space, const rf_centroids *centroids, bool of_all,
+                            rowfit_error *error)
 {
-    if (count <= job->group_lanes)
-        return;
-    uint32_t one = farthest(job, clusters, count, clusters[0]), other = farthest(job, clusters, count, one);
-    double length = gap(job, one, other) + DBL_MIN;
-    for (size_t i = 0; i < count; i++) {
-        double place = (gap(job, clusters[i], one) - gap(job, clusters[i], other)) / length;
-        job->keys[i] = (uint64_t)((RF_MAX(RF_MIN(place, 1), -1) + 1) * 0x1p30) << 32 | clusters[i];
+    tiles->count = centroids->count;
+    tiles->lanes = rf_dense_stride(tiles->count);
+    const size_t threads =
+        rf_threads_for(space->context, tiles->count, RF_MAX(CELLS_PER_THREAD / tiles->columns, RF_LANES));
+    filling job = {tiles, space, centroids, of_all, rf_alloc_aligned(threads, tiles->offsets.stride * sizeof(float))};
+    if (!job.workspace)
+        return rf_out_of_memory(error);
+    rf_parallel(threads, tiles->lanes / RF_LANES, fill_tile, &job);
+    free(job.workspace);
+
+    tiles->reach = tiles->greatest_bias = 0;
+    for (size_t lane = 0; lane < tiles->count; lane++) {
+        tiles->reach = RF_MAX(tiles->reach, tiles->reaches[lane]);
+        tiles->greatest_bias = RF_MAX(tiles->greatest_bias, fabsf(tiles->bias[lane]));
     }
-    rf_sort(job->keys, job->keys + count, count);
-    for (size_t i = 0; i < count; i++)
-        clusters[i] = (uint32_t)job->keys[i];
-    size_t half = rf_divide_up(count, job->group_lanes) / 2 * job->group_lanes;
-    bisect(job, clusters, half);
-    bisect(job, clusters + half, count - half);
+    return ROWFIT_OK;
+}
+
+/* How many other centroids the filter cannot tell from the nearest, if one of them is taken for a row. */
+static size_t count_rivals(const rf_tiles *tiles, const rf_space *space, const rf_centroids *centroids, size_t cluster,
+                           float *workspace)
+{
+    float *scores = workspace + tiles->offsets.stride, greatest = 0;
+    rf_byte_row *row = (rf_byte_row *)(scores + tiles->lanes);
+    tiles->filter->round_row(centroids->vectors[cluster].values, (float)rf_centroid_scale(space, centroids, cluster),
+                             tiles->origin, tiles->columns, workspace, row);
+    tiles->filter->bound_products((const rf_byte_row *[]){row}, 1, tiles->columns, tiles->weights,
+                                  tiles->lanes / RF_LANES, &scores, &greatest);
+    scores[cluster] = -INFINITY;
+    size_t leader = 0, count = 0;
+    for (size_t lane = 1; lane < tiles->count; lane++)
+        leader = scores[lane] > scores[leader] ? lane : leader;
+    const double floor = scores[leader] - rf_tiles_slack(tiles, row->rounding, leader);
+    for (size_t lane = 0; lane < tiles->count; lane++)
+        count += lane != leader && scores[lane] >= floor;
+    return count;
+}
+
+/* One huge column, or tight groups of centroids that lie far apart, leave the filter too many to score again. */
+static rowfit_status try_filter(rf_tiles *tiles, const rf_space *space, const rf_centroids *centroids, bool *pays,
+                                rowfit_error *error)
+{
+    tiles->filter = rf_filter_for(space->context->isa, space->context->has_dot_products);
+    tiles->weights = rf_alloc_aligned(tiles->lanes / RF_LANES, rf_byte_tile_size(tiles->columns));
+    float *workspace =
+        rf_alloc_aligned(1, (tiles->offsets.stride + tiles->lanes) * sizeof(float) + rf_byte_row_size(tiles->columns));
+    rowfit_status status = tiles->weights && workspace ? ROWFIT_OK : rf_out_of_memory(error);
+    if (status == ROWFIT_OK) {
+        memset(tiles->weights, 0, tiles->lanes / RF_LANES * rf_byte_tile_size(tiles->columns));
+        status = rf_tiles_fill(tiles, space, centroids, true, error);
+    }
+    size_t rivals = 0;
+    for (size_t i = 0; i < TRIAL_CENTROIDS && status == ROWFIT_OK; i++)
+        rivals += count_rivals(tiles, space, centroids, i * tiles->count / TRIAL_CENTROIDS, workspace);
+    *pays = rivals < TRIAL_CENTROIDS * (1 + tiles->count / 16) || space->context->filter_use == RF_ALWAYS_FILTER;
+    free(workspace);
+    return status;
 }
 
 rowfit_status rf_tiles_create(rf_tiles *tiles, const rf_space *space, const rf_centroids *centroids,
                               rowfit_error *error)
 {
-    size_t count = centroids->count, columns = space->rows.array.columns, lanes = rf_dense_stride(count);
+    const size_t count = centroids->count, columns = space->rows.array.columns, lanes = rf_dense_stride(count);
     *tiles = (rf_tiles){
+        .count = count,
         .lanes = lanes,
-        .groups = rf_divide_up(count, lanes_per_group(count, columns)),
-        .group_lanes = lanes_per_group(count, columns),
+        .columns = columns,
         .clusters = rf_alloc(lanes, sizeof *tiles->clusters),
-        .lane_of = rf_alloc(count, sizeof *tiles->lane_of),
         .origin = rf_alloc(columns, sizeof *tiles->origin),
-        .weights = rf_alloc_aligned(lanes, columns * sizeof *tiles->weights),
         .bias = rf_alloc_aligned(lanes, sizeof *tiles->bias),
-        .last = rf_alloc(count, columns * sizeof *tiles->last),
-        .lane_drifts = rf_alloc(lanes, sizeof *tiles->lane_drifts),
-        .group_drifts = rf_alloc(RF_MOST_GROUPS, sizeof *tiles->group_drifts),
+        .drifts = rf_alloc(lanes, sizeof *tiles->drifts),
         .reaches = rf_alloc(count, sizeof *tiles->reaches),
+        .has_unit_length = rf_alloc(count, sizeof *tiles->has_unit_length),
     };
-    grouping job = {space->kernels, centroids->vectors, tiles->group_lanes, rf_alloc(count, 2 * sizeof *job.keys)};
-    if (!tiles->clusters || !tiles->lane_of || !tiles->origin || !tiles->weights || !tiles->bias || !tiles->last ||
-        !tiles->lane_drifts || !tiles->group_drifts || !tiles->reaches || !job.keys) {
-        free(job.keys);
+    if (!tiles->clusters || !tiles->origin || !tiles->bias || !tiles->drifts || !tiles->reaches ||
+        !tiles->has_unit_length)
         return rf_out_of_memory(error);
-    }
-    memset(tiles->weights, 0, lanes * columns * sizeof *tiles->weights);
-    for (size_t lane = 0; lane < lanes; lane++)
-        tiles->bias[lane] = -INFINITY;
     for (uint32_t cluster = 0; cluster < count; cluster++) {
+        const float factor = (float)(rf_centroid_scale(space, centroids, cluster) / (double)count);
         tiles->clusters[cluster] = cluster;
         for (size_t column = 0; column < columns; column++)
-            tiles->origin[column] += centroids->vectors[cluster].values[column] / (float)count;
+            tiles->origin[column] += centroids->vectors[cluster].values[column] * factor;
     }
-    bisect(&job, tiles->clusters, count);
-    for (uint32_t lane = 0; lane < count; lane++)
-        tiles->lane_of[tiles->clusters[lane]] = lane;
-    free(job.keys);
-    return bounds_each_lane(count, columns) ? rf_dense_create(&tiles->by_lane, 0, count, columns, error) : ROWFIT_OK;
-}
 
-static bool has_unit_length(const rf_space *space, const float *centroid)
-{
-    return fabs(space->kernels->wide_dot(centroid, centroid, space->rows.array.columns) - 1) < 0x1p-22;
-}
-
-static void take_up(rf_tiles *tiles, const rf_space *space, const rf_centroids *centroids, size_t cluster)
-{
-    size_t columns = space->rows.array.columns, lane = tiles->lane_of[cluster];
-    const float *values = centroids->vectors[cluster].values;
-    float *last = tiles->last + cluster * columns;
-    float *weights = tiles->weights + lane / RF_LANES * RF_LANES * columns + lane % RF_LANES;
-    double drift = space->kernels->wide_distance(values, last, columns), bias = 0;
-    /* What a centroid lacks of unit length lies in dimensions that no row has. Its drift there is not known. */
-    if (space->cosine && (!has_unit_length(space, values) || !has_unit_length(space, last)))
-        drift = 4;
-    double scale = rf_centroid_scale(space, centroids, cluster), reach = 0;
-    tiles->lane_drifts[lane] = (float)(sqrt(drift) * (1 + 0x1p-20)) + (space->cosine ? 0x1p-21F : FLT_MIN);
-    for (size_t column = 0; column < columns; column++) {
-        double offset = values[column] * scale - tiles->origin[column];
-        reach += offset * offset;
-        weights[column * RF_LANES] = (float)offset;
-        if (tiles->by_lane.values)
-            rf_dense_row(&tiles->by_lane, lane)[column] = (float)offset;
-        bias -= offset * (tiles->origin[column] + offset / 2);
-        last[column] = values[column];
-    }
-    tiles->bias[lane] = space->cosine ? 0 : (float)bias;
-    tiles->reaches[cluster] = sqrt(reach);
-}
-
-void rf_tiles_update(rf_tiles *tiles, const rf_space *space, const rf_centroids *centroids, bool of_all)
-{
-    memset(tiles->group_drifts, 0, tiles->groups * sizeof *tiles->group_drifts);
-    tiles->reach = tiles->greatest_bias = 0;
-    for (size_t cluster = 0; cluster < centroids->count; cluster++) {
-        size_t lane = tiles->lane_of[cluster];
-        tiles->lane_drifts[lane] = 0;
-        if (of_all || centroids->moved[cluster])
-            take_up(tiles, space, centroids, cluster);
-        float *group_drift = tiles->group_drifts + lane / tiles->group_lanes;
-        *group_drift = RF_MAX(*group_drift, tiles->lane_drifts[lane]);
-        tiles->reach = RF_MAX(tiles->reach, tiles->reaches[cluster]);
-        tiles->greatest_bias = RF_MAX(tiles->greatest_bias, fabsf(tiles->bias[lane]));
-    }
+    bool filters = count > RF_LANES && rf_tiles_may_filter(columns) && space->context->filter_use != RF_NEVER_FILTER;
+    rowfit_status status = rf_dense_create(&tiles->offsets, 0, count, columns, error);
+    if (status == ROWFIT_OK && filters)
+        status = try_filter(tiles, space, centroids, &filters, error);
+    if (status != ROWFIT_OK || filters)
+        return status;
+    free(tiles->weights);
+    tiles->filter = NULL;
+    if (!(tiles->weights = rf_alloc_aligned(lanes, columns * sizeof(float))))
+        return rf_out_of_memory(error);
+    memset(tiles->weights, 0, lanes * columns * sizeof(float));
+    return ROWFIT_OK;
 }
 
 void rf_tiles_release(rf_tiles *tiles)
 {
-    rf_dense_release(&tiles->by_lane);
+    rf_dense_release(&tiles->offsets);
     free(tiles->clusters);
-    free(tiles->lane_of);
     free(tiles->origin);
     free(tiles->weights);
     free(tiles->bias);
-    free(tiles->last);
-    free(tiles->lane_drifts);
-    free(tiles->group_drifts);
+    free(tiles->drifts);
     free(tiles->reaches);
+    free(tiles->has_unit_length);
 }

@@ -1,5 +1,6 @@
-/* k-means as a trainer for the shared loop. A step is an iteration; the first of a run seeds it too. */
-#include "train/train.h"
+/* k-means as a trainer for the shared loop. A step is an iteration, of which a run's first seeds it too; or a whole
+ * tree. */
+#include "models/kmeans/train.h"
 
 #include <string.h>
 
@@ -8,22 +9,22 @@
 #include "base/memory.h"
 #include "models/kmeans/assign.h"
 #include "models/kmeans/data.h"
-#include "models/kmeans/lloyd.h"
+#include "models/kmeans/nearest.h"
+#include "models/kmeans/silhouette.h"
+#include "models/kmeans/tree.h"
+#include "train/train.h"
 
-enum { DIGEST_STORAGE = 0x30 };
-
-/* Rows that differ only by rounding can change places for ever. A run ends after so many iterations with no gain. */
-enum { PATIENCE = 5 };
+enum { DIGEST_STORAGE = 0x30, DIGEST_WEIGHT };
 
 /* On few rows one run often ends in a poor optimum, and ten take milliseconds. The work is rows by columns by k. */
 enum { SMALL_WORK = 1 << 20, SMALL_RESTARTS = 10 };
 
+static const double lloyd_tolerance = 1e-4, tree_tolerance = 1e-2;
+
 /* With the labels, all that a checkpoint holds. */
 typedef struct {
     uint64_t restart;
-    uint64_t iteration; /* Those of this run that are done. */
-    uint64_t gained_at; /* The last of them to improve on `objective`. */
-    double objective;
+    rf_convergence run;
     uint64_t best_refilled;
     double best_objective; /* Of the runs that have ended. */
 } position;
@@ -34,6 +35,9 @@ typedef struct {
     rf_kmeans_data data;
     rf_trainer loop;
     rf_lloyd lloyd;
+    rf_row_texts texts;
+    rf_kmeans_answers answers; /* For the caller. */
+    rowfit_kmeans_trial *trial;
     position at;
     uint32_t *best_labels;
     bool has_resumed; /* The labels are a checkpoint's, and nothing has been made of them yet. */
@@ -43,7 +47,7 @@ static uint64_t digest(void *argument)
 {
     const trainer *state = argument;
     const rowfit_matrix *matrix = state->data.matrix;
-    return rowfit_matrix_digest(state->given_context, matrix) +
+    return rowfit_matrix_digest(state->given_context, matrix) + rf_matrix_weights_digest(matrix, DIGEST_WEIGHT) +
            (matrix->shard.rank == 0 ? rf_digest_term(DIGEST_STORAGE, 0, rf_matrix_form(matrix)) : 0);
 }
 
@@ -64,7 +68,7 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
     trainer *state = argument;
     rowfit_kmeans_options *options = &state->kmeans->options;
     const rowfit_matrix *matrix = state->data.matrix;
-    if ((state->data.keeps_empty_documents = format_version == 1))
+    if ((state->data.is_of_version_1 = format_version == 1))
         state->kmeans->features.least_share = 0;
     const double work = (double)rf_matrix_all_rows(matrix) *
                         (double)(matrix->numbers.columns + matrix->category_columns) * (double)options->clusters;
@@ -72,7 +76,10 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
         state->kmeans->features.options.standardize && options->metric == ROWFIT_KMEANS_EUCLIDEAN && work <= SMALL_WORK;
     if (options->restarts == ROWFIT_AUTO)
         options->restarts = is_small_table && !state->data.start_matrix && format_version > 1 ? SMALL_RESTARTS : 1;
-    state->loop.steps = options->restarts * options->max_iter;
+    const bool is_tree = options->method == ROWFIT_KMEANS_TREE;
+    if (options->tolerance == ROWFIT_AUTO)
+        options->tolerance = work <= SMALL_WORK || format_version == 1 ? 0 : is_tree ? tree_tolerance : lloyd_tolerance;
+    state->loop.steps = options->restarts * (is_tree ? 1 : options->max_iter);
     return ROWFIT_OK;
 }
 
@@ -85,7 +92,7 @@ static rowfit_status start(void *argument, rowfit_error *error)
         return status;
     if (options->restarts > 1 && !(state->best_labels = rf_alloc(rows_of(state), sizeof *state->best_labels)))
         return rf_out_of_memory(error);
-    bool at_unit_length = state->data.train.cosine && options->weight == ROWFIT_KMEANS_WEIGHT_EQUAL;
+    const bool at_unit_length = state->data.train.cosine && options->weight == ROWFIT_KMEANS_WEIGHT_EQUAL;
     return rf_lloyd_create(&state->lloyd, &state->data.train, (size_t)options->clusters, at_unit_length, error);
 }
 
@@ -94,12 +101,14 @@ static rowfit_status get_ready(trainer *state, rowfit_error *error)
     const rowfit_kmeans_options *options = &state->kmeans->options;
     bool has_resumed = state->has_resumed;
     state->has_resumed = false;
-    if (state->at.restart >= (uint64_t)options->restarts || state->at.iteration >= (uint64_t)options->max_iter)
+    if (state->at.restart >= (uint64_t)options->restarts || state->at.run.iteration >= (uint64_t)options->max_iter)
         return rf_fail(error, ROWFIT_E_INPUT, "the checkpoint is damaged: it is past the last iteration");
     for (size_t row = 0; has_resumed && state->best_labels && row < rows_of(state); row++)
         if (RF_MAX(state->lloyd.all_labels[row], state->best_labels[row]) >= options->clusters)
             return rf_fail(error, ROWFIT_E_INPUT, "the checkpoint is damaged: its labels do not fit its clusters");
-    if (state->at.iteration > 0)
+    if (options->method == ROWFIT_KMEANS_TREE)
+        return ROWFIT_OK;
+    if (state->at.run.iteration > 0)
         return has_resumed ? rf_lloyd_resume(&state->lloyd, error) : ROWFIT_OK;
     rf_lloyd_drop_search(&state->lloyd);
     rowfit_status status = rf_kmeans_data_seed(&state->data, state->kmeans, (uint32_t)state->at.restart, error);
@@ -135,7 +144,26 @@ static void end_run(trainer *state, double objective)
             copy_own_labels(state, state->best_labels, state->lloyd.all_labels);
     }
     at->restart++;
-    at->iteration = 0;
+    at->run.iteration = 0;
+}
+
+static rf_stopping stopping_of(const rowfit_kmeans_options *options)
+{
+    return (rf_stopping){(uint64_t)options->max_iter, options->tolerance};
+}
+
+static rowfit_status grow_tree(trainer *state, rowfit_error *error)
+{
+    const rowfit_kmeans_options *options = &state->kmeans->options;
+    const rf_tree tree = {&state->data.train,
+                          (size_t)options->clusters,
+                          state->lloyd.sums.at_unit_length,
+                          strcmp(options->init, RF_INIT_RANDOM) == 0,
+                          options->seed,
+                          (uint32_t)state->at.restart,
+                          stopping_of(options)};
+    const rowfit_status status = rf_tree_label(&tree, state->lloyd.labels, error);
+    return status == ROWFIT_OK ? rf_lloyd_resume(&state->lloyd, error) : status;
 }
 
 static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *error)
@@ -146,8 +174,10 @@ static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *erro
     size_t moved = 0;
     data->train.may_abandon = step->may_abandon;
     rowfit_status status = get_ready(state, error);
+    const bool is_tree = options->method == ROWFIT_KMEANS_TREE;
     if (status == ROWFIT_OK)
-        status = rf_lloyd_iterate(&state->lloyd, &moved, error);
+        status = is_tree ? grow_tree(state, error) : rf_lloyd_iterate(&state->lloyd, &moved, error);
+    rf_feature_rows_release(&data->start);
     double objective = 0;
     if (status == ROWFIT_OK)
         status = rf_sums_objective(&state->lloyd.sums, &state->lloyd.centroids, &objective, error);
@@ -155,18 +185,14 @@ static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *erro
         return status;
     if (options->restarts > 1)
         rf_step_report(step, "restart", (double)state->at.restart + 1);
-    rf_step_report(step, "moved", (double)moved);
+    if (!is_tree)
+        rf_step_report(step, "moved", (double)moved);
     rf_step_report(step, "objective", objective);
     status = validate(state, &data->valid, "valid_objective", step, error);
     if (status == ROWFIT_OK)
         status =
             validate(state, &data->holdout, data->valid_matrix ? "holdout_objective" : "valid_objective", step, error);
-    position *at = &state->at;
-    if (++at->iteration == 1 || is_better(state, objective, at->objective)) {
-        at->gained_at = at->iteration;
-        at->objective = objective;
-    }
-    if (at->iteration == (uint64_t)options->max_iter || moved == 0 || at->iteration - at->gained_at >= PATIENCE)
+    if (is_tree || rf_lloyd_has_ended(&state->lloyd, &state->at.run, stopping_of(options), moved, objective))
         end_run(state, objective);
     step->done = state->at.restart == (uint64_t)options->restarts;
     return status;
@@ -207,6 +233,62 @@ static rowfit_status keep_centroids(rf_kmeans *kmeans, const rf_lloyd *lloyd, ro
     return status;
 }
 
+/* Whether the last search has given every row of the matrix what prediction would. */
+static bool has_all_answers(const trainer *state)
+{
+    return state->kmeans->options.holdout == 0 && !state->data.train.weights && !state->data.is_of_version_1;
+}
+
+/* What the last search is needed for. */
+static rowfit_status measure(trainer *state, rf_kmeans_answers answers, rowfit_error *error)
+{
+    const rf_lloyd *lloyd = &state->lloyd;
+    rowfit_kmeans_trial *trial = state->trial;
+    double objective = 0;
+    rowfit_status status = trial || answers.labels ? rf_kmeans_measure(lloyd->search, &lloyd->centroids, lloyd->labels,
+                                                                       answers, &objective, error)
+                                                   : ROWFIT_OK;
+    rf_lloyd_drop_search(&state->lloyd);
+    if (status != ROWFIT_OK || !trial)
+        return status;
+    trial->objective = objective;
+    return rf_silhouette(lloyd->space, lloyd->labels, lloyd->centroids.count, state->kmeans->options.seed,
+                         &trial->silhouette, error);
+}
+
+static rowfit_status make_model(trainer *state, rf_kmeans_answers answers, rowfit_error *error)
+{
+    rf_kmeans *kmeans = state->kmeans;
+    rowfit_status status = measure(state, has_all_answers(state) ? answers : (rf_kmeans_answers){0}, error);
+    if (status == ROWFIT_OK)
+        status = keep_centroids(kmeans, &state->lloyd, error);
+    if (status == ROWFIT_OK && answers.labels && !has_all_answers(state)) {
+        const rowfit_context silent = rf_silent(state->data.context);
+        status = rf_kmeans_answer_matrix(&silent, &kmeans->base, state->data.matrix, answers, error);
+    }
+    if (status == ROWFIT_OK && state->texts.is_given)
+        status = rf_descriptions_make(&kmeans->descriptions, state->data.context, &state->texts, kmeans->centroids.rows,
+                                      answers.labels, answers.scores, state->data.train.cosine, error);
+    return status;
+}
+
+/* Descriptions need the rows' answers, whether or not the caller does. */
+static rowfit_status answer_and_make_model(trainer *state, rowfit_error *error)
+{
+    const rf_kmeans_answers given = state->answers;
+    if (!state->texts.is_given && !given.labels && !given.scores)
+        return make_model(state, given, error);
+    const size_t rows = rf_matrix_rows(state->data.matrix);
+    uint32_t *labels = rf_alloc(given.labels ? 0 : rows, sizeof *labels);
+    float *scores = rf_alloc(given.scores ? 0 : rows, sizeof *scores);
+    const rf_kmeans_answers answers = {given.labels ? given.labels : labels,
+                                       .scores = given.scores ? given.scores : scores};
+    const rowfit_status status = labels && scores ? make_model(state, answers, error) : rf_out_of_memory(error);
+    free(labels);
+    free(scores);
+    return status;
+}
+
 static rowfit_status finish(void *argument, rowfit_error *error)
 {
     trainer *state = argument;
@@ -219,11 +301,11 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     state->data.train.may_abandon = false;
     if (status == ROWFIT_OK)
         status = sizes ? rf_lloyd_finish(&state->lloyd, sizes, error) : rf_out_of_memory(error);
+    rf_features_add_tensors(&state->kmeans->features, &state->kmeans->base);
     if (status == ROWFIT_OK)
-        status = keep_centroids(state->kmeans, &state->lloyd, error);
+        status = answer_and_make_model(state, error);
     if (status != ROWFIT_OK)
         return status;
-    rf_features_add_tensors(&state->kmeans->features, &state->kmeans->base);
     if (state->at.best_refilled > 0)
         rf_say(state->data.context, ROWFIT_WARNING,
                "the last iteration had to refill %s; there may be fewer different rows than clusters%s",
@@ -232,9 +314,10 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     return rf_kmeans_complete(state->kmeans, error);
 }
 
-rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *matrix, const rowfit_matrix *valid,
-                                  const rowfit_kmeans_options *options, const rowfit_feature_options *features,
-                                  const rowfit_train_options *run, rowfit_model **model, rowfit_error *error)
+rowfit_status rf_kmeans_train(rowfit_context *context, const rowfit_matrix *matrix, const rowfit_matrix *valid,
+                              const rowfit_kmeans_options *options, const rowfit_feature_options *features,
+                              const rowfit_train_options *run, rowfit_kmeans_trial *trial, bool is_again,
+                              rowfit_model **model, rowfit_error *error)
 {
     *model = NULL;
     if (!matrix)
@@ -245,14 +328,19 @@ rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *
         return rf_cluster_leave(together, rf_out_of_memory(error), error);
     trainer state = {.given_context = context,
                      .kmeans = kmeans,
-                     .data = {.context = together, .matrix = matrix, .valid_matrix = valid}};
+                     .trial = trial,
+                     .data = {.context = together, .matrix = matrix, .valid_matrix = valid, .is_again = is_again}};
     rowfit_matrix *read = NULL;
     rf_fp_mode mode = rf_fp_enter();
     rowfit_status status = rf_shards_check(&matrix->shard, valid ? &valid->shard : NULL, together, error);
     if (status == ROWFIT_OK)
         status = rf_kmeans_configure(kmeans, context, options, &state.data.start_matrix, &read, error);
     if (status == ROWFIT_OK)
-        status = rf_matrix_expect_unweighted(matrix, "k-means", error);
+        status = rf_row_texts_find(&state.texts, matrix, kmeans->options.texts, error);
+    state.answers = (rf_kmeans_answers){kmeans->options.row_clusters, .scores = kmeans->options.row_scores};
+    kmeans->options.texts = NULL;
+    kmeans->options.row_clusters = NULL;
+    kmeans->options.row_scores = NULL;
     if (status == ROWFIT_OK)
         status = rf_features_configure(&kmeans->features, context, features, matrix, (size_t)kmeans->options.clusters,
                                        error);
@@ -272,7 +360,15 @@ rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *
     status = rf_cluster_leave(together, status, error);
     rf_lloyd_release(&state.lloyd);
     rf_kmeans_data_release(&state.data);
+    rf_row_texts_release(&state.texts);
     rowfit_matrix_free(read);
     free(state.best_labels);
     return rf_model_deliver(status, &kmeans->base, model);
+}
+
+rowfit_status rowfit_kmeans_train(rowfit_context *context, const rowfit_matrix *matrix, const rowfit_matrix *valid,
+                                  const rowfit_kmeans_options *options, const rowfit_feature_options *features,
+                                  const rowfit_train_options *run, rowfit_model **model, rowfit_error *error)
+{
+    return rf_kmeans_train(context, matrix, valid, options, features, run, NULL, false, model, error);
 }

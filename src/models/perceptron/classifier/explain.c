@@ -184,7 +184,8 @@ rowfit_status rf_explain(rf_explainer *explainer, const rowfit_predictor *predic
                          const rf_array *rows, rowfit_error *error)
 {
     question asked = {explainer, predictor, predictor->model->features, .table = scorer->table};
-    if (rows->embedded && !explainer->expanded && !(explainer->expanded = rf_alloc(rows->columns, sizeof(float))))
+    if (rf_array_is_packed(rows) && !explainer->expanded &&
+        !(explainer->expanded = rf_alloc(rows->columns, sizeof(float))))
         return rf_out_of_memory(error);
     explainer->texts.count = 0;
     rowfit_status status = rf_results_begin_lists(&explainer->results, rows->rows, error);

@@ -70,7 +70,7 @@ rowfit_status rf_classifier_score(const rf_label_scorer *scorer, const rf_scorin
                    count,
                    RF_MIN(count, BLOCK_ROWS),
                    rf_dense_stride(scorer->table->full.columns),
-                   rows->embedded ? rf_dense_stride(rows->columns) : 0,
+                   rf_array_is_packed(rows) ? rf_dense_stride(rows->columns) : 0,
                    .workspace = workspace};
     const size_t each = (2 * own.width + own.block_rows * (own.width + own.expanded)) * sizeof(float);
     size_t threads = rf_threads_for(scorer->context, rf_array_cells(rows) / rows->rows * count, CELLS_PER_THREAD);

@@ -93,9 +93,7 @@ static uint64_t digest(void *argument)
         for (size_t i = 0; (label = rowfit_matrix_label(matrix, row, i)).data; i++)
             sum += rf_digest_term(DIGEST_LABEL, matrix->shard.first + row, rf_hash(label.data, label.size, i));
     }
-    for (size_t row = 0; row < matrix->weights.rows; row++)
-        sum += rf_digest_term(DIGEST_WEIGHT, matrix->shard.first + row,
-                              rf_hash(matrix->weights.values + row, sizeof(float), 0));
+    sum += rf_matrix_weights_digest(matrix, DIGEST_WEIGHT);
     /* A checkpoint of version 1 has no such options to compare. */
     const rowfit_perceptron_options *options = &state->classifier->perceptron.options;
     return sum + (matrix->shard.rank == 0 && (options->multi_label == 1 || options->balance == 1) ? DIGEST_RULES : 0);

@@ -1,0 +1,152 @@
+#include "models/kmeans/scorer.h"
+
+/* Blocks are a multiple of every kernel's rows. */
+enum { BLOCK_STEP = 24, BLOCK_BYTES = 512 << 10 };
+
+static size_t block_rows_for(size_t columns, size_t lanes)
+{
+    const size_t rows = BLOCK_BYTES / ((columns + lanes) * sizeof(float)) / BLOCK_STEP * BLOCK_STEP;
+    return RF_MIN(RF_MAX(rows, BLOCK_STEP), RF_MOST_BLOCK_ROWS);
+}
+
+static size_t block_bytes(size_t columns, size_t lanes)
+{
+    const size_t rows = block_rows_for(columns, lanes);
+    return ((rows + 1) * lanes + rf_dense_stride(columns)) * sizeof(float) +
+           (rf_tiles_may_filter(columns) ? rows * rf_byte_row_size(columns) : 0);
+}
+
+double rf_scorer_memory(const rf_space *space, size_t clusters)
+{
+    const rf_array *array = &space->rows.array;
+    const size_t lanes = rf_dense_stride(clusters), threads = rf_space_threads(space, lanes);
+    return (double)array->rows * sizeof(double) + (double)threads * (double)block_bytes(array->columns, lanes) +
+           rf_row_buffer_memory(array, threads, block_rows_for(array->columns, lanes));
+}
+
+double rf_byte_rows_memory(const rf_space *space)
+{
+    const rf_array *array = &space->rows.array;
+    return rf_tiles_may_filter(array->columns) ? (double)array->rows * (double)rf_byte_row_size(array->columns) : 0;
+}
+
+rowfit_status rf_scorer_create(rf_scorer *scorer, const rf_space *space, const rf_tiles *tiles, bool keeps_byte_rows,
+                               rowfit_error *error)
+{
+    const rf_array *array = &space->rows.array;
+    *scorer =
+        (rf_scorer){space, tiles, rf_space_threads(space, tiles->lanes), block_rows_for(array->columns, tiles->lanes),
+                    .offsets = rf_alloc_aligned(array->rows, sizeof *scorer->offsets)};
+    if (!scorer->offsets ||
+        !rf_workspace_reserve(&scorer->workspace, scorer->threads, block_bytes(array->columns, tiles->lanes)) ||
+        (keeps_byte_rows && tiles->filter &&
+         !(scorer->byte_rows = rf_alloc_aligned(array->rows, rf_byte_row_size(array->columns)))))
+        return rf_out_of_memory(error);
+    return rf_row_buffer_create(&scorer->expanded, array, scorer->threads, scorer->block_rows, error);
+}
+
+void rf_scorer_release(rf_scorer *scorer)
+{
+    free(scorer->offsets);
+    free(scorer->byte_rows);
+    free(scorer->workspace.bytes);
+    rf_row_buffer_release(&scorer->expanded);
+}
+
+void rf_block_begin(rf_block *block, const rf_scorer *scorer, size_t worker)
+{
+    block->scorer = scorer;
+    block->worker = worker;
+    block->count = 0;
+    block->scores = rf_workspace_of(&scorer->workspace, worker);
+    block->floats = block->scores + scorer->block_rows * scorer->tiles->lanes;
+    block->lanes = (uint32_t *)(block->floats + scorer->tiles->offsets.stride);
+    block->bytes = (char *)(block->lanes + scorer->tiles->lanes);
+}
+
+rowfit_vector rf_block_cells(rf_block *block, size_t at)
+{
+    const rf_array *array = &block->scorer->space->rows.array;
+    if (!block->cells[at])
+        block->cells[at] =
+            rf_array_read(array, block->rows[at], rf_row_buffer_at(&block->scorer->expanded, block->worker, at)).values;
+    return (rowfit_vector){NULL, block->cells[at], array->columns};
+}
+
+static double offset_of(const rf_scorer *scorer, size_t row, rowfit_vector cells)
+{
+    const rf_space *space = scorer->space;
+    const float *origin = scorer->tiles->origin;
+    return space->cosine
+               ? 2 - 2 * rf_space_scale(space, row) * space->kernels->wide_dot(cells.values, origin, cells.count)
+               : space->kernels->wide_distance(cells.values, origin, cells.count);
+}
+
+void rf_block_add(rf_block *block, size_t row)
+{
+    const rf_scorer *scorer = block->scorer;
+    const rf_space *space = scorer->space;
+    const rf_tiles *tiles = scorer->tiles;
+    const size_t at = block->count++, size = rf_byte_row_size(tiles->columns);
+    const double scale = rf_space_scale(space, row), length = space->cosine ? 1 : sqrt(space->squares[row]);
+    block->rows[at] = row;
+    block->scales[at] = (float)scale;
+    block->cells[at] = NULL;
+    rf_byte_row *bytes = (rf_byte_row *)(scorer->byte_rows ? scorer->byte_rows + row * size : block->bytes + at * size);
+    block->byte_rows[at] = tiles->filter ? bytes : NULL;
+    if (!scorer->is_warm || !scorer->byte_rows) {
+        const rowfit_vector cells = rf_block_cells(block, at);
+        if (!scorer->is_warm)
+            scorer->offsets[row] = offset_of(scorer, row, cells);
+        if (tiles->filter)
+            tiles->filter->round_row(cells.values, block->scales[at], tiles->origin, cells.count, block->floats, bytes);
+    }
+
+    /* The chain of products; the bias and the rounding of the offsets; what double precision itself loses; and what
+     * is flushed to zero. */
+    const double steps = (double)tiles->columns + 8;
+    block->errors[at] =
+        steps * 0x1p-23 * length * tiles->reach +
+        0x1p-21 * (tiles->greatest_bias + tiles->reach * tiles->reach + scorer->offsets[row] * !space->cosine) +
+        steps * 0x1p-48 * (fabs(scorer->offsets[row]) + space->cosine) + steps * 0x1p-120 * (1 + scale + length);
+}
+
+void rf_block_score(const rf_block *block, const uint32_t *picks, size_t count, rf_range lanes, float *maxima)
+{
+    const rf_tiles *tiles = block->scorer->tiles;
+    const rf_kernels *kernels = block->scorer->space->kernels;
+    const size_t width = lanes.end - lanes.begin;
+    const float *rows[RF_MOST_BLOCK_ROWS];
+    const rf_byte_row *byte_rows[RF_MOST_BLOCK_ROWS];
+    float *scores[RF_MOST_BLOCK_ROWS], scales[RF_MOST_BLOCK_ROWS];
+    if (count == 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        const size_t at = picks ? picks[i] : i;
+        rows[i] = block->cells[at];
+        byte_rows[i] = block->byte_rows[at];
+        scores[i] = rf_block_scores(block, at) + lanes.begin;
+        scales[i] = block->scales[at];
+    }
+
+    if (tiles->filter) {
+        tiles->filter->bound_products(byte_rows, count, tiles->columns, rf_tiles_bytes(tiles, lanes.begin),
+                                      width / RF_LANES, scores, maxima);
+        return;
+    }
+    kernels->tile_products(rows, count, tiles->columns, (const float *)tiles->weights + lanes.begin * tiles->columns,
+                           width / RF_LANES, scores);
+    kernels->add_bias(scores, scales, count, width, tiles->bias + lanes.begin, maxima);
+}
+
+void rf_block_refine(rf_block *block, size_t at, const uint32_t *lanes, size_t count, size_t later)
+{
+    const rf_tiles *tiles = block->scorer->tiles;
+    if (!tiles->filter)
+        return;
+    float *scores = rf_block_scores(block, at);
+    block->scorer->space->kernels->dot_picked(rf_block_cells(block, at).values, tiles->columns, tiles->offsets.values,
+                                              lanes, count, scores, rf_block_cells(block, later).values);
+    for (size_t i = 0; i < count; i++)
+        scores[lanes[i]] = (float)((double)scores[lanes[i]] * block->scales[at] + tiles->bias[lanes[i]]);
+}

@@ -1,0 +1,78 @@
+/* Scoring blocks of dense rows against tiles. Scores only rule centroids out: each is at most the row's `error` below
+ * the true one. Under the filter it may be far above, until it is refined. */
+#ifndef RF_KMEANS_SCORER_H
+#define RF_KMEANS_SCORER_H
+
+#include "base/memory.h"
+#include "models/kmeans/tiles.h"
+
+enum { RF_MOST_BLOCK_ROWS = 240 };
+
+/* What lasts from one pass over the rows to the next. A zeroed one may be released. */
+typedef struct {
+    const rf_space *space;
+    const rf_tiles *tiles;
+    size_t threads, block_rows;
+    bool is_warm;    /* The caller sets it after a pass that took in every row, which fills in the next two. */
+    double *offsets; /* Each row's squared distance from the tiles' origin. */
+    char *byte_rows; /* All rows as the filter rounds them, or NULL if each pass rounds them again. */
+    rf_workspace workspace;
+    rf_row_buffer expanded;
+} rf_scorer;
+
+/* One worker's rows. Each has a place, `at`. */
+typedef struct {
+    const rf_scorer *scorer;
+    size_t worker, count;
+    float *scores;   /* For each row and lane. */
+    float *floats;   /* Room for a row. */
+    uint32_t *lanes; /* Room to list them all. */
+    char *bytes;
+    size_t rows[RF_MOST_BLOCK_ROWS];
+    const float *cells[RF_MOST_BLOCK_ROWS]; /* NULL until they are read. */
+    const rf_byte_row *byte_rows[RF_MOST_BLOCK_ROWS];
+    float scales[RF_MOST_BLOCK_ROWS];
+    double errors[RF_MOST_BLOCK_ROWS]; /* The most that a squared distance made from a precise score may be off. */
+} rf_block;
+
+/* The tiles may be filled again between passes. Release it whether or not this succeeds. */
+rowfit_status rf_scorer_create(rf_scorer *scorer, const rf_space *space, const rf_tiles *tiles, bool keeps_byte_rows,
+                               rowfit_error *error);
+void rf_scorer_release(rf_scorer *scorer);
+
+/* The most bytes that one takes, without a copy of the rows; and those of such a copy. */
+double rf_scorer_memory(const rf_space *space, size_t clusters);
+double rf_byte_rows_memory(const rf_space *space);
+
+/* Makes an empty block. It is too large to clear for every few rows. */
+void rf_block_begin(rf_block *block, const rf_scorer *scorer, size_t worker);
+void rf_block_add(rf_block *block, size_t row);
+
+/* Scores some places, or the first `count` for NULL, against the lanes of a range, and finds each one's greatest. */
+void rf_block_score(const rf_block *block, const uint32_t *picks, size_t count, rf_range lanes, float *maxima);
+
+/* Makes some of a row's scores precise. Meanwhile the row at `later` is fetched. */
+void rf_block_refine(rf_block *block, size_t at, const uint32_t *lanes, size_t count, size_t later);
+
+rowfit_vector rf_block_cells(rf_block *block, size_t at);
+
+static inline float *rf_block_scores(const rf_block *block, size_t at)
+{
+    return block->scores + at * block->scorer->tiles->lanes;
+}
+
+/* At most the precise score of a lane that has not been refined. */
+static inline double rf_block_least(const rf_block *block, size_t at, size_t lane)
+{
+    const rf_tiles *tiles = block->scorer->tiles;
+    return rf_block_scores(block, at)[lane] -
+           (tiles->filter ? rf_tiles_slack(tiles, block->byte_rows[at]->rounding, lane) : 0);
+}
+
+/* A float that is at most `score`, and above that of a lane with no centroid. */
+static inline float rf_score_floor(double score)
+{
+    return (float)RF_MAX(score - 0x1p-22 * fabs(score) - 0x1p-120, -0x1p127);
+}
+
+#endif
