@@ -20,7 +20,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
 # A fused or reordered operation that the source does not ask for would change a model's bytes.
-add_compile_options(-ffp-contract=off -fno-fast-math -fno-math-errno)
+add_compile_options(-ffp-contract=off -fno-fast-math -fno-math-errno -fno-trapping-math)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
 if(ROWFIT_WERROR)
   add_compile_options(-Werror)

@@ -25,7 +25,7 @@ macro(rowfit_kernel_set name)
   endif()
   target_link_libraries(rowfit_${name} PRIVATE rowfit_private)
   target_compile_definitions(rowfit_${name} PRIVATE RF_FILTER=rf_filter_${name})
-  target_compile_options(rowfit_${name} PRIVATE -fno-trapping-math ${ARGN}) # Or gcc keeps the branches of a formula.
+  target_compile_options(rowfit_${name} PRIVATE ${ARGN})
   # Fuzzing runs the scalar set. Instrumenting the others would take as long as all the rest of its build.
   if(ROWFIT_SANITIZE MATCHES fuzzer-no-link AND NOT ${name} STREQUAL scalar)
     target_compile_options(rowfit_${name} PRIVATE -fno-sanitize=all -O0)

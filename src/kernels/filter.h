@@ -46,6 +46,7 @@ typedef struct {
      * greatest of those. */
     void (*bound_products)(const rf_byte_row *const *rows, size_t count, size_t columns, const void *tiles,
                            size_t tile_count, float *const *out, float *maxima);
+    size_t least_tiles; /* So many take no longer than one. */
 } rf_filter;
 
 /* `isa` is one that the machine has, and so are its instructions for dot products if they are asked for. */

@@ -78,6 +78,7 @@ static void round_row(const float *restrict x, float scale, const float *restric
     size_t at = 0;
     for (; at + RF_LANES <= columns; at += RF_LANES) {
         const rf_vec own = rf_fma(rf_load(x + at), rf_splat(scale), rf_mul(rf_load(origin + at), rf_splat(-1)));
+        __builtin_prefetch(x + 2 * columns + at, 0, 2);
         highs = rf_max(highs, own);
         lows = rf_min(lows, own);
         rf_store(workspace + at, own);
@@ -234,4 +235,4 @@ static void bound_products(const rf_byte_row *const *rows, size_t count, size_t 
     }
 }
 
-const rf_filter RF_FILTER = {round_row, round_weights, bound_products};
+const rf_filter RF_FILTER = {round_row, round_weights, bound_products, (INT8_TILES + 1) / 2};

@@ -163,6 +163,9 @@ typedef struct {
      * are at least `floor`, whose length it returns. */
     float (*greatest_of)(const float *scores, size_t begin, size_t end);
     size_t (*list_reaching)(const float *scores, size_t begin, size_t end, float floor, uint32_t *places);
+    /* The same list of `width` scores, given the greatest of each of RF_LANES groups of them. */
+    size_t (*list_in_groups)(const float *scores, size_t width, const float *maxima, size_t group_width, float floor,
+                             uint32_t *places);
     /* Row i of `out`, `width` wide, is the sum of the rows of `weights` that list i picks, each times its value. There
      * is a list, and all are alike: dense, sparse, or with no `values`, which are then 1. `stride` may also be 4 or 8.
      */

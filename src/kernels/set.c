@@ -35,6 +35,7 @@ const rf_kernels RF_KERNELS = {
     .add_bias = add_bias,
     .greatest_of = greatest_of,
     .list_reaching = list_reaching,
+    .list_in_groups = list_in_groups,
     .sum_lists = sum_lists,
     .sum_sparse_lists = sum_sparse_lists,
     .sum_int16 = sum_int16,

@@ -57,7 +57,7 @@ static float greatest_of(const float *scores, size_t begin, size_t end)
     return rf_greatest(greatest);
 }
 
-static size_t list_reaching(const float *scores, size_t begin, size_t end, float floor, uint32_t *places)
+RF_INLINE size_t list_reaching(const float *scores, size_t begin, size_t end, float floor, uint32_t *places)
 {
     size_t count = 0;
     for (size_t start = begin; start < end; start += WORD_LANES) {
@@ -66,6 +66,18 @@ static size_t list_reaching(const float *scores, size_t begin, size_t end, float
             lanes |= (uint64_t)rf_lanes_at(rf_min(rf_load(scores + at), rf_splat(floor)), floor) << (at - start);
         for (; lanes; lanes &= lanes - 1)
             places[count++] = (uint32_t)start + (uint32_t)__builtin_ctzll(lanes);
+    }
+    return count;
+}
+
+static size_t list_in_groups(const float *scores, size_t width, const float *maxima, size_t group_width, float floor,
+                             uint32_t *places)
+{
+    size_t count = 0;
+    for (uint32_t groups = rf_lanes_at(rf_min(rf_load(maxima), rf_splat(floor)), floor); groups; groups &= groups - 1) {
+        const size_t begin = (size_t)__builtin_ctz(groups) * group_width;
+        count += list_reaching(scores, begin, begin + group_width < width ? begin + group_width : width, floor,
+                               places + count);
     }
     return count;
 }

@@ -94,7 +94,10 @@ void rf_block_add(rf_block *block, size_t row)
     block->cells[at] = NULL;
     rf_byte_row *bytes = (rf_byte_row *)(scorer->byte_rows ? scorer->byte_rows + row * size : block->bytes + at * size);
     block->byte_rows[at] = tiles->filter ? bytes : NULL;
-    if (!scorer->is_warm || !scorer->byte_rows) {
+    if (scorer->is_warm && scorer->byte_rows) {
+        for (size_t line = 0; line < size; line += RF_CACHE_LINE)
+            __builtin_prefetch((const char *)bytes + line, 0, 2);
+    } else {
         const rowfit_vector cells = rf_block_cells(block, at);
         if (!scorer->is_warm)
             scorer->offsets[row] = offset_of(scorer, row, cells);

@@ -56,6 +56,25 @@ void rf_block_refine(rf_block *block, size_t at, const uint32_t *lanes, size_t c
 
 rowfit_vector rf_block_cells(rf_block *block, size_t at);
 
+typedef struct {
+    size_t index, column;
+} rf_fetch_cursor;
+
+/* Fetches a little more of the rows at some places. Between other work, that hides their latency. */
+static inline __attribute__((always_inline)) void rf_block_fetch(const rf_block *block, const uint32_t *places,
+                                                                 size_t count, rf_fetch_cursor *next)
+{
+    enum { LINES = 16, LINE_FLOATS = RF_CACHE_LINE / sizeof(float) };
+    const rf_array *array = &block->scorer->space->rows.array;
+    if (next->index == count || !array->values || block->cells[places[next->index]])
+        return;
+    const float *row = array->values + block->rows[places[next->index]] * array->columns;
+    for (size_t line = 0; line < LINES && next->column < array->columns; line++, next->column += LINE_FLOATS)
+        __builtin_prefetch(row + next->column, 0, 2);
+    if (next->column >= array->columns)
+        *next = (rf_fetch_cursor){next->index + 1, 0};
+}
+
 static inline float *rf_block_scores(const rf_block *block, size_t at)
 {
     return block->scores + at * block->scorer->tiles->lanes;

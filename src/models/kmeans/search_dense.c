@@ -9,7 +9,7 @@
 #include "models/kmeans/scorer.h"
 #include "models/kmeans/search.h"
 
-enum { PIECE_BLOCKS = 8, FEWEST_GROUPS = 8, MOST_GROUPS = 16, COLUMNS_PER_GROUP = 4 };
+enum { PIECE_BLOCKS = 8, MOST_GROUPS = RF_LANES, NARROW_COLUMNS = 32 };
 
 /* Past so many lanes, rounding a row again for each pass is little beside scoring it. */
 enum { MOST_LANES_FOR_COPY = 512 };
@@ -42,13 +42,24 @@ typedef struct {
 
 static size_t lanes_per_group(size_t clusters, size_t columns)
 {
-    const size_t most = RF_MIN(RF_MAX(columns / COLUMNS_PER_GROUP, FEWEST_GROUPS), MOST_GROUPS);
+    const size_t most = columns <= NARROW_COLUMNS ? MOST_GROUPS / 2 : MOST_GROUPS;
     return rf_dense_stride(rf_divide_up(clusters, most));
+}
+
+/* A row's lower bounds fill whole fours, so that their loops are of vectors. */
+static size_t bounds_for(size_t groups)
+{
+    return (groups + 3) / 4 * 4;
 }
 
 static rf_range lanes_of(const dense_search *search, size_t group)
 {
     return (rf_range){group * search->group_lanes, RF_MIN((group + 1) * search->group_lanes, search->tiles->lanes)};
+}
+
+static float *lower_bounds(const dense_search *search, size_t row)
+{
+    return search->lower + row * bounds_for(search->groups);
 }
 
 /* Bounds on the distance that a score stands for. */
@@ -68,14 +79,17 @@ static float lower_of(const rf_block *block, size_t at, double score)
 static size_t widen(const dense_search *search, size_t row)
 {
     const float upper = (search->upper[row] + search->tiles->drifts[search->lane_of[search->labels[row]]]) * wider;
-    float *lower = search->lower + row * search->groups;
-    uint32_t count = 0;
+    float *restrict lower = lower_bounds(search, row);
+    int32_t counts[4] = {0};
     search->upper[row] = upper;
-    for (size_t group = 0; group < search->groups; group++) {
-        lower[group] = lower[group] * narrower - search->group_drifts[group];
-        count += lower[group] <= upper;
+    for (size_t first = 0; first < search->groups; first += 4) {
+#pragma GCC unroll 1
+        for (size_t i = 0; i < 4; i++) {
+            lower[first + i] = lower[first + i] * narrower - search->group_drifts[first + i];
+            counts[i] += lower[first + i] <= upper;
+        }
     }
-    return count;
+    return (size_t)(counts[0] + counts[1] + counts[2] + counts[3]);
 }
 
 static void score(recheck *rows, const uint32_t *picks, size_t count, size_t group)
@@ -97,8 +111,6 @@ static void score_some_groups(recheck *rows)
     for (size_t at = 0; at < places; at++) {
         lanes[at] = search->lane_of[search->labels[block->rows[at]]];
         homes[at] = lanes[at] / (uint32_t)search->group_lanes;
-        for (size_t group = 0; group < MOST_GROUPS; group++)
-            rows->maxima[at][group] = -INFINITY;
     }
     for (size_t group = 0; group < groups; group++) {
         size_t count = 0;
@@ -117,7 +129,7 @@ static void score_some_groups(recheck *rows)
         size_t count = 0;
         for (uint32_t at = 0; at < places; at++) {
             picks[count] = at;
-            count += (homes[at] != group) & (search->lower[block->rows[at] * groups + group] <= uppers[at]);
+            count += (homes[at] != group) & (lower_bounds(search, block->rows[at])[group] <= uppers[at]);
         }
         score(rows, picks, count, group);
     }
@@ -127,16 +139,8 @@ static void score_some_groups(recheck *rows)
 static size_t list_lanes(const recheck *rows, size_t at, float floor)
 {
     const dense_search *search = rows->search;
-    uint32_t groups = 0;
-    size_t count = 0;
-    for (size_t group = 0; group < search->groups; group++)
-        groups |= (uint32_t)(rows->maxima[at][group] >= floor) << group;
-    for (; groups; groups &= groups - 1) {
-        const rf_range lanes = lanes_of(search, (size_t)__builtin_ctz(groups));
-        count += search->base.space->kernels->list_reaching(rf_block_scores(&rows->block, at), lanes.begin, lanes.end,
-                                                            floor, rows->block.lanes + count);
-    }
-    return count;
+    return search->base.space->kernels->list_in_groups(rf_block_scores(&rows->block, at), search->tiles->lanes,
+                                                       rows->maxima[at], search->group_lanes, floor, rows->block.lanes);
 }
 
 /* Gives a row the lane that won, with at least that score. The `count` listed lanes may have new scores. */
@@ -150,12 +154,15 @@ static void settle(recheck *rows, size_t at, size_t winner, double least, size_t
     if (!search->upper)
         return;
     search->upper[row] = upper_of(block, at, least);
-    float *lower = search->lower + row * search->groups;
+    float *restrict lower = lower_bounds(search, row);
     const double square = block->scorer->offsets[row] - block->errors[at];
     const float floor = (float)(square - fabs(square) * 0x1p-22);
-    for (size_t group = 0; group < search->groups; group++) {
-        const float bound = sqrtf(RF_MAX(floor - 2 * maxima[group], 0)) * narrower;
-        lower[group] = maxima[group] > -INFINITY ? bound : lower[group];
+    for (size_t first = 0; first < search->groups; first += 4) {
+#pragma GCC unroll 1
+        for (size_t group = first; group < first + 4; group++) {
+            const float bound = sqrtf(RF_MAX(floor - 2 * maxima[group], 0)) * narrower, before = lower[group];
+            lower[group] = maxima[group] > -INFINITY ? bound : before;
+        }
     }
     scores[winner] = -INFINITY;
     for (size_t i = 0, end = 0; i < count; i++) {
@@ -213,11 +220,10 @@ static void settle_all(recheck *rows)
     uint32_t close[RF_MOST_BLOCK_ROWS];
     float floors[RF_MOST_BLOCK_ROWS];
     size_t count = 0;
+    rf_fetch_cursor fetched = {0};
     for (uint32_t at = 0; at < block->count; at++) {
-        float best = rows->maxima[at][0];
-        for (size_t group = 1; group < rows->search->groups; group++)
-            best = RF_MAX(best, rows->maxima[at][group]);
-        list_lanes(rows, at, best);
+        rf_block_fetch(block, close, count, &fetched);
+        list_lanes(rows, at, rows->search->base.space->kernels->greatest_of(rows->maxima[at], 0, MOST_GROUPS));
         const size_t leader = block->lanes[0];
         const double least = rf_block_least(block, at, leader);
         floors[count] = rf_score_floor(least - block->errors[at]);
@@ -245,8 +251,13 @@ static void search_piece(void *argument, size_t piece, size_t worker)
                 rf_block_add(&rows.block, row);
             pairs += groups;
         }
-        /* Where the bounds rule out little, it is faster to score everything together. */
-        if (8 * pairs < 7 * rows.block.count * search->groups)
+        for (size_t at = 0; at < rows.block.count; at++)
+            for (size_t group = 0; group < MOST_GROUPS; group++)
+                rows.maxima[at][group] = -INFINITY;
+        /* Where the bounds rule out little, and few rows share each group, it is faster to score everything together.
+         */
+        if (scorer->is_warm &&
+            (8 * pairs < 7 * rows.block.count * search->groups || rows.block.count >= 16 * search->groups))
             score_some_groups(&rows);
         else
             for (size_t group = 0; group < search->groups; group++)
@@ -260,7 +271,7 @@ double rf_dense_search_memory(const rf_space *space, size_t clusters)
     const rf_array *array = &space->rows.array;
     const size_t groups = rf_divide_up(clusters, lanes_per_group(clusters, array->columns));
     return rf_tiles_memory(clusters, array->columns) + rf_scorer_memory(space, clusters) +
-           (double)array->rows * (double)((1 + groups) * sizeof(float));
+           (double)array->rows * (double)((1 + bounds_for(groups)) * sizeof(float));
 }
 
 /* For a search of many passes. */
@@ -270,7 +281,7 @@ static rowfit_status create_bounds(dense_search *search, const rf_centroids *cen
     rf_tiles *tiles = &search->own_tiles;
     search->lane_of = rf_alloc(centroids->count, sizeof *search->lane_of);
     search->upper = rf_alloc_aligned(space->rows.array.rows, sizeof *search->upper);
-    search->lower = rf_alloc(space->rows.array.rows, search->groups * sizeof *search->lower);
+    search->lower = rf_alloc(space->rows.array.rows, bounds_for(search->groups) * sizeof *search->lower);
     const rowfit_status status =
         search->lane_of && search->upper && search->lower
             ? rf_group_centroids(space->kernels, centroids, search->group_lanes, tiles->clusters, error)
@@ -284,11 +295,12 @@ static rowfit_status prepare(dense_search *search, const rf_centroids *centroids
 {
     const rf_space *space = search->base.space;
     const bool has_bounds = search->passes == RF_MANY_PASSES;
-    search->group_lanes =
-        has_bounds ? lanes_per_group(centroids->count, space->rows.array.columns) : rf_dense_stride(centroids->count);
-    search->groups = rf_divide_up(centroids->count, search->group_lanes);
     rowfit_status status =
         search->tiles == &search->own_tiles ? rf_tiles_create(&search->own_tiles, space, centroids, error) : ROWFIT_OK;
+    const size_t least = search->tiles->filter ? search->tiles->filter->least_tiles * RF_LANES : RF_LANES;
+    search->group_lanes =
+        has_bounds ? RF_MAX(lanes_per_group(centroids->count, space->rows.array.columns), least) : search->tiles->lanes;
+    search->groups = rf_divide_up(centroids->count, search->group_lanes);
     if (status == ROWFIT_OK && has_bounds)
         status = create_bounds(search, centroids, error);
     const bool keeps_copy = has_bounds && space->has_room_for_copy && centroids->count <= MOST_LANES_FOR_COPY;
@@ -305,9 +317,11 @@ static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint
         status = rf_tiles_fill(&search->own_tiles, base->space, centroids, !scorer->is_warm, error);
     if (status != ROWFIT_OK)
         return status;
-    for (size_t group = 0; group < search->groups; group++) {
+    for (size_t group = 0; group < MOST_GROUPS; group++) { /* The bounds past the last group become infinite. */
         const rf_range lanes = lanes_of(search, group);
-        search->group_drifts[group] = base->space->kernels->greatest_of(search->tiles->drifts, lanes.begin, lanes.end);
+        search->group_drifts[group] =
+            group < search->groups ? base->space->kernels->greatest_of(search->tiles->drifts, lanes.begin, lanes.end)
+                                   : -INFINITY;
     }
 
     search->centroids = centroids;
@@ -328,7 +342,7 @@ static void forget(rf_search *base, size_t row)
     const dense_search *search = (dense_search *)base;
     search->upper[row] = INFINITY;
     for (size_t group = 0; group < search->groups; group++)
-        search->lower[row * search->groups + group] = 0;
+        lower_bounds(search, row)[group] = 0;
 }
 
 static void destroy(rf_search *base)
