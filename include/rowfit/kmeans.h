@@ -122,7 +122,7 @@ ROWFIT_API rowfit_status rowfit_kmeans_evaluate(rowfit_context *context, const r
 /** 0 for a model of another kind. */
 ROWFIT_API uint64_t rowfit_kmeans_clusters(const rowfit_model *model);
 
-/** The training rows that rowfit_kmeans_predict() gives to a cluster. */
+/** The training rows that rowfit_kmeans_predict() gives to a cluster or, in a tree of over 1,024, that made it. */
 ROWFIT_API uint64_t rowfit_kmeans_cluster_size(const rowfit_model *model, uint64_t cluster);
 
 /** Makes a matrix with one centroid a row, over the training data's columns and with their names. */

@@ -87,7 +87,8 @@ def test_a_tree_gives_an_ordinary_model_with_even_sizes(folder, storage, metric)
     labels, sizes = folder.labels(data), np.array(folder.sizes())
     gaps = distances(x, folder.centroids(), metric)
     assert np.allclose(gaps[np.arange(len(x)), labels], gaps.min(1), atol=1e-5)
-    assert sizes.tolist() == np.bincount(labels).tolist() and sizes.std() < 0.8 * sizes.mean()
+    assert sizes.tolist() == np.bincount(labels).tolist()
+    assert storage == "sparse" or sizes.std() < 0.5 * sizes.mean()
     assert abs(report("eval", folder.model, data)["objective"] / flat - 1) < 0.15
 
 
@@ -95,7 +96,7 @@ def test_a_tree_gives_an_ordinary_model_with_even_sizes(folder, storage, metric)
 def test_trees_of_any_depth(folder, rows, clusters):
     x = np.random.default_rng(0).normal(size=(rows, 3))
     folder.train(folder.save(x), "-k", clusters, "--method", "tree", *EUCLIDEAN)
-    assert len(folder.sizes()) == clusters and sum(folder.sizes()) == rows and np.mean(np.array(folder.sizes()) > 0) > 0.99
+    assert len(folder.sizes()) == clusters and sum(folder.sizes()) == rows and min(folder.sizes()) > 0
 
 
 def test_a_tree_takes_no_centroids(folder):

@@ -23,6 +23,12 @@ def test_labels_are_those_of_predict(kind, options, rows):
         assert fitted.inertia_ == pytest.approx(-fitted.score(rows), rel=1e-5, abs=1e-9)
 
 
+def test_a_large_tree_has_the_labels_of_predict():
+    rows = np.random.default_rng(0).normal(size=(5000, 8))
+    fitted = rowfit.KMeans(1100, method="tree").fit(rows)
+    assert (fitted.labels_ == fitted.predict(rows)).all() and fitted.cluster_sizes_.sum() == len(rows)
+
+
 def test_weights_as_in_scikit_learn():
     weights = np.random.default_rng(0).integers(5, size=len(X)) / 7
     ours = rowfit.KMeans(9, init=X[:9]).fit(X, sample_weight=weights)

@@ -38,8 +38,8 @@ rowfit_status rf_lloyd_begin(rf_lloyd *lloyd, const rf_feature_rows *centroids, 
     return ensure_search(lloyd, RF_MANY_PASSES, error);
 }
 
-/* Fills zeros with the clusters' sizes, and counts the empty ones. */
-static rowfit_status count_sizes(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
+/* It also counts the empty clusters. */
+rowfit_status rf_lloyd_count(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
 {
     for (size_t row = 0; row < lloyd->space->rows.array.rows; row++)
         sizes[lloyd->labels[row]] += rf_space_counts(lloyd->space, row);
@@ -134,7 +134,7 @@ rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *err
     if (status != ROWFIT_OK)
         return status;
     uint32_t *sizes = rf_alloc(lloyd->centroids.count, sizeof *sizes);
-    status = sizes ? count_sizes(lloyd, sizes, error) : rf_out_of_memory(error);
+    status = sizes ? rf_lloyd_count(lloyd, sizes, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK && lloyd->refilled > 0)
         status = refill(lloyd, sizes, error);
     free(sizes);
@@ -156,7 +156,7 @@ bool rf_lloyd_has_ended(const rf_lloyd *lloyd, rf_convergence *run, rf_stopping 
            run->iteration - run->gained_at >= PATIENCE;
 }
 
-rowfit_status rf_lloyd_finish(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
+rowfit_status rf_lloyd_finish(rf_lloyd *lloyd, rowfit_error *error)
 {
     bool may_change = lloyd->refilled > 0;
     for (size_t cluster = 0; cluster < lloyd->centroids.count; cluster++)
@@ -164,7 +164,7 @@ rowfit_status rf_lloyd_finish(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *er
     rowfit_status status = ensure_search(lloyd, RF_ONE_PASS, error);
     if (status == ROWFIT_OK && may_change)
         status = lloyd->search->assign(lloyd->search, &lloyd->centroids, lloyd->labels, error);
-    return status == ROWFIT_OK ? count_sizes(lloyd, sizes, error) : status;
+    return status;
 }
 
 void rf_lloyd_drop_search(rf_lloyd *lloyd)

@@ -298,8 +298,7 @@ static rowfit_status prepare(dense_search *search, const rf_centroids *centroids
     rowfit_status status =
         search->tiles == &search->own_tiles ? rf_tiles_create(&search->own_tiles, space, centroids, error) : ROWFIT_OK;
     const size_t least = search->tiles->filter ? search->tiles->filter->least_tiles * RF_LANES : RF_LANES;
-    search->group_lanes =
-        has_bounds ? RF_MAX(lanes_per_group(centroids->count, space->rows.array.columns), least) : search->tiles->lanes;
+    search->group_lanes = RF_MAX(lanes_per_group(centroids->count, space->rows.array.columns), least);
     search->groups = rf_divide_up(centroids->count, search->group_lanes);
     if (status == ROWFIT_OK && has_bounds)
         status = create_bounds(search, centroids, error);

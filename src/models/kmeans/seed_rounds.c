@@ -1,6 +1,6 @@
 /* Greedy k-means++ in rounds. Each draws a pool of candidates by their mass, estimates from a sample of the rows what
- * each would take off the potential, and adds the best of them that do not lie close together. The seeds grow by a
- * quarter a round, so there are few passes over the rows, and each multiplies them by many candidates at once. */
+ * each would take off the potential, and adds the best of them that do not lie close together. The seeds may double in
+ * a round, so there are few passes over the rows, and each multiplies them by many candidates at once. */
 #include <string.h>
 
 #include "base/hash.h"
@@ -11,17 +11,19 @@
 
 enum {
     PIECE_ROWS = 960,
-    GROWTH = 4, /* A round adds one seed for so many that there are. */
     MOST_WINNERS = 256,
     TRIALS = 4, /* Candidates for each winner. */
     MOST_CANDIDATES = TRIALS * MOST_WINNERS,
     FEWEST_TYPICAL = 64,
-    SAMPLE_PER_SEED = 32,
+    SAMPLE_PER_SEED = 16,
     LEAST_SAMPLE = 2048,
 };
 
 /* A candidate drops out once the round's winners have taken its squared distance below this part of what it was. */
 static const float least_remainder = 0.5F;
+
+/* A round ends where the best gain that is left falls below this part of its winners' mean. */
+static const double least_gain = 0.125;
 
 typedef struct {
     rf_seeding *seeding;
@@ -37,12 +39,12 @@ typedef struct {
 
 static size_t winners_for(size_t done, size_t count)
 {
-    return RF_MIN(RF_MIN(RF_MAX(done / GROWTH, 1), MOST_WINNERS), rf_divide_up(count - done, 2));
+    return RF_MIN(RF_MIN(done, MOST_WINNERS), count - done);
 }
 
 static size_t most_candidates(size_t count)
 {
-    return RF_MAX(rf_dense_stride(TRIALS * RF_MIN(count / GROWTH, MOST_WINNERS)), FEWEST_TYPICAL);
+    return RF_MAX(rf_dense_stride(TRIALS * RF_MIN(count / 2 + 1, MOST_WINNERS)), FEWEST_TYPICAL);
 }
 
 double rf_seed_rounds_memory(const rf_space *space, size_t count)
@@ -79,7 +81,7 @@ static void sample_piece(void *argument, size_t piece, size_t worker)
 static rowfit_status estimate_gains(rounds *state, size_t count, size_t winners, rowfit_error *error)
 {
     const rf_space *space = state->potential.space;
-    const size_t sample = RF_MAX(RF_MIN(SAMPLE_PER_SEED * (state->done + winners), space->shard.all / 2), LEAST_SAMPLE);
+    const size_t sample = RF_MAX(RF_MIN(SAMPLE_PER_SEED * (state->done + winners), space->shard.all / 3), LEAST_SAMPLE);
     state->key = rf_random_below(rf_seeding_stream(state->seeding, RF_DRAW_SEED_SAMPLE, state->done), 0, UINT64_MAX);
     state->quota = rf_potential_total(&state->potential) / sample + 1;
     memset(state->gains, 0, state->nearer.threads * MOST_CANDIDATES * sizeof *state->gains);
@@ -102,14 +104,16 @@ static rowfit_status pick_winners(rounds *state, size_t count, size_t most, rowf
         remainders[i] = 1;
     }
     const rowfit_status status = rf_allreduce(space->context, distances, count, ROWFIT_FLOAT, ROWFIT_MAX, error);
-    for (const size_t end = state->done + most; state->done < end && status == ROWFIT_OK;) {
+    double mean = 0;
+    for (const size_t begin = state->done, end = begin + most; state->done < end && status == ROWFIT_OK;) {
         size_t best = count;
         double greatest = -1;
         for (size_t i = 0; i < count; i++)
             if (remainders[i] >= least_remainder && (double)state->gains[i] * remainders[i] > greatest)
                 greatest = (double)state->gains[i] * remainders[best = i];
-        if (best == count)
+        if (best == count || greatest < least_gain * mean)
             break;
+        mean += (greatest - mean) / (double)(state->done - begin + 1);
         state->seeding->rows[state->done++] = state->candidates[best];
         remainders[best] = 0;
         for (size_t i = 0; i < count && state->done < end; i++) {

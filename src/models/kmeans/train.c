@@ -19,6 +19,8 @@ enum { DIGEST_STORAGE = 0x30, DIGEST_WEIGHT };
 /* On few rows one run often ends in a poor optimum, and ten take milliseconds. The work is rows by columns by k. */
 enum { SMALL_WORK = 1 << 20, SMALL_RESTARTS = 10 };
 
+enum { SMALL_TREE = 1024 };
+
 static const double lloyd_tolerance = 1e-4, tree_tolerance = 1e-2;
 
 /* With the labels, all that a checkpoint holds. */
@@ -273,10 +275,15 @@ static rowfit_status make_model(trainer *state, rf_kmeans_answers answers, rowfi
 }
 
 /* Descriptions need the rows' answers, whether or not the caller does. */
+static bool wants_answers(const trainer *state)
+{
+    return state->texts.is_given || state->answers.labels || state->answers.scores;
+}
+
 static rowfit_status answer_and_make_model(trainer *state, rowfit_error *error)
 {
     const rf_kmeans_answers given = state->answers;
-    if (!state->texts.is_given && !given.labels && !given.scores)
+    if (!wants_answers(state))
         return make_model(state, given, error);
     const size_t rows = rf_matrix_rows(state->data.matrix);
     uint32_t *labels = rf_alloc(given.labels ? 0 : rows, sizeof *labels);
@@ -289,6 +296,21 @@ static rowfit_status answer_and_make_model(trainer *state, rowfit_error *error)
     return status;
 }
 
+/* A large tree's sizes are those of its leaves, since assigning every row would take longer than growing it did. */
+static rowfit_status assign_and_count(trainer *state, rowfit_error *error)
+{
+    rf_lloyd *lloyd = &state->lloyd;
+    const bool counts_leaves =
+        state->kmeans->options.method == ROWFIT_KMEANS_TREE && lloyd->centroids.count > SMALL_TREE;
+    if (!(state->kmeans->sizes = rf_alloc(lloyd->centroids.count, sizeof *state->kmeans->sizes)))
+        return rf_out_of_memory(error);
+    rowfit_status status = counts_leaves ? ROWFIT_OK : rf_lloyd_finish(lloyd, error);
+    if (status == ROWFIT_OK)
+        status = rf_lloyd_count(lloyd, state->kmeans->sizes, error);
+    const bool needs_labels = state->trial || (wants_answers(state) && has_all_answers(state));
+    return status == ROWFIT_OK && counts_leaves && needs_labels ? rf_lloyd_finish(lloyd, error) : status;
+}
+
 static rowfit_status finish(void *argument, rowfit_error *error)
 {
     trainer *state = argument;
@@ -297,10 +319,9 @@ static rowfit_status finish(void *argument, rowfit_error *error)
         copy_own_labels(state, state->lloyd.all_labels, state->best_labels);
         status = rf_lloyd_resume(&state->lloyd, error);
     }
-    uint32_t *sizes = state->kmeans->sizes = rf_alloc(state->lloyd.centroids.count, sizeof *sizes);
     state->data.train.may_abandon = false;
     if (status == ROWFIT_OK)
-        status = sizes ? rf_lloyd_finish(&state->lloyd, sizes, error) : rf_out_of_memory(error);
+        status = assign_and_count(state, error);
     rf_features_add_tensors(&state->kmeans->features, &state->kmeans->base);
     if (status == ROWFIT_OK)
         status = answer_and_make_model(state, error);
