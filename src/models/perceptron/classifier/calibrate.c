@@ -1,7 +1,7 @@
 #include "models/perceptron/classifier/calibrate.h"
 
+#include "base/exact.h"
 #include "base/random.h"
-#include "models/perceptron/classifier/held_out.h"
 #include "models/perceptron/classifier/scores.h"
 
 enum {
@@ -10,6 +10,9 @@ enum {
     MOST_ROWS = 10000,
     MOST_SCORES = 1 << 22,
 };
+
+/* For two fits at once. The work is cells by epochs; the bytes are for each cell and each weight. */
+enum { LEAST_WORK_BESIDE = 1 << 20, MOST_WORK_BESIDE = 1 << 26, MOST_WEIGHTS_BESIDE = 1 << 22, AMPLE_BYTES = 128 };
 
 typedef struct {
     rf_classifier_fit fit;
@@ -106,21 +109,19 @@ static bool keeps_calibration(const rf_classifier_data *data)
 static rowfit_status inherit(rf_classifier *classifier, const rf_classifier *old, rowfit_error *error)
 {
     classifier->temperature = old->temperature;
+    classifier->lead_factor = old->lead_factor;
     classifier->threshold = old->threshold;
     classifier->curve.columns = old->curve.columns;
     return old->curve.rows > 0 ? rf_array_append(&classifier->curve, &old->curve, error) : ROWFIT_OK;
 }
 
-rowfit_status rf_classifier_calibrate(rf_classifier *classifier, const rf_classifier_fit *trained, bool may_abandon,
-                                      rowfit_error *error)
+static rowfit_status score_held_out(rf_calibration *own, rowfit_error *error)
 {
-    const rf_classifier_data *data = trained->data;
-    if (keeps_calibration(data))
-        return inherit(classifier, data->from, error);
-    const size_t rows = data->rows.array.rows, labels = classifier->perceptron.labels.count;
-    const rf_stream stream = {trained->options->seed, RF_DRAW_CALIBRATION_ROWS, 0};
-    calibration job = {*trained,
-                       may_abandon,
+    const rf_classifier_data *data = own->fit.data;
+    const size_t rows = data->rows.array.rows, labels = own->fit.classifier->perceptron.labels.count;
+    const rf_stream stream = {own->fit.options->seed, RF_DRAW_CALIBRATION_ROWS, 0};
+    calibration job = {own->fit,
+                       own->may_abandon,
                        rf_shuffle_of(stream, rf_matrix_all_rows(data->matrix)),
                        RF_MIN(MOST_ROWS, MOST_SCORES / labels),
                        rf_alloc(rows, sizeof *job.weights),
@@ -132,10 +133,67 @@ rowfit_status rf_classifier_calibrate(rf_classifier *classifier, const rf_classi
     for (size_t fold = 0; fold < FOLDS && job.held.rows < RF_MIN(ENOUGH_ROWS, job.most_rows) && status == ROWFIT_OK;
          fold++)
         status = hold_out(&job, fold, error);
-    if (status == ROWFIT_OK)
-        status = (rf_is_multi_label(classifier) ? rf_fit_curve : rf_fit_softmax)(&job.held, classifier, error);
+    own->held = job.held;
     free(job.weights);
     free(job.picks);
-    free(job.held.records);
     return status;
+}
+
+void rf_calibration_plan(rf_calibration *own, const rf_classifier_fit *fit, rf_classifier_data *data)
+{
+    const rowfit_context *context = data->context;
+    const rf_array *rows = &data->rows.array;
+    const double weights = (double)rows->columns * (double)rf_dense_stride(fit->classifier->perceptron.labels.count);
+    const double cells = (double)rf_array_cells(rows), work = cells * (double)fit->options->epochs;
+    own->fit = *fit;
+    own->is_beside = fit->options->calibrate == 1 && !keeps_calibration(data) && rf_processes(context) == 1 &&
+                     context->options.threads > 1 && work >= LEAST_WORK_BESIDE && work <= MOST_WORK_BESIDE &&
+                     weights <= MOST_WEIGHTS_BESIDE &&
+                     (weights + cells) * AMPLE_BYTES <= (double)context->options.max_memory;
+    if (!own->is_beside)
+        return;
+    own->context = rf_silent(context);
+    own->context.options.threads /= 2;
+    own->context.forces_sparse_weights = context->forces_sparse_weights;
+    data->context = &own->context;
+}
+
+static void *run_beside(void *argument)
+{
+    rf_calibration *own = argument;
+    rf_fp_enter();
+    score_held_out(own, &own->error);
+    return NULL;
+}
+
+void rf_calibration_begin(rf_calibration *own, bool may_abandon)
+{
+    if (own->is_running)
+        return;
+    own->may_abandon = may_abandon;
+    own->is_running = own->is_beside && rf_threads_start(&own->thread, 1, run_beside, own) == 1;
+}
+
+void rf_calibration_wait(rf_calibration *own)
+{
+    if (own->is_running)
+        pthread_join(own->thread, NULL);
+    own->is_done |= own->is_running;
+    own->is_running = false;
+}
+
+rowfit_status rf_calibration_finish(rf_calibration *own, rf_classifier *classifier, rowfit_error *error)
+{
+    if (keeps_calibration(own->fit.data))
+        return inherit(classifier, own->fit.data->from, error);
+    const rowfit_status status = own->is_done ? rf_error_copy(error, &own->error) : score_held_out(own, error);
+    return status == ROWFIT_OK
+               ? (rf_is_multi_label(classifier) ? rf_fit_curve : rf_fit_softmax)(&own->held, classifier, error)
+               : status;
+}
+
+void rf_calibration_release(rf_calibration *own)
+{
+    rf_calibration_wait(own);
+    free(own->held.records);
 }

@@ -7,11 +7,11 @@
 #include "base/sort.h"
 #include "models/perceptron/classifier/scores.h"
 
-enum { MOST_ROUNDS = 50, OFFSET_ROUNDS = 12, SPARE_CHI_SQUARE = 10 };
+enum { MOST_ROUNDS = 50, OFFSET_ROUNDS = 12, LEAD_ROUNDS = 3, SPARE_CHI_SQUARE = 10 };
 
 /* Bounds on the slope, which is one over the temperature, in units of the scores' own spread. */
 static const double least_slope = 1e-2, greatest_slope = 1e3, tolerance = 1e-3;
-static const double offset_penalty = 10; /* One over the variance of their prior. */
+static const double offset_penalty = 10, lead_penalty = 10; /* One over the variances of their priors. */
 
 /* The mean distance of a score below its row's best, or 1 if there is none. */
 static double spread_of(const rf_held_out *held)
@@ -101,6 +101,68 @@ static bool needs_offsets(const softmax_fit *fit)
     return chi_square > 2 * (double)fit->held->labels + SPARE_CHI_SQUARE;
 }
 
+/* The log odds of a label are slopes[0] times its score, up to the second best, plus slopes[1] times its lead. */
+typedef struct {
+    double slopes[2], gradient[2], hessian[3];
+} lead_fit;
+
+static void add_lead_loss(const softmax_fit *fit, rf_held_row row, lead_fit *own)
+{
+    const size_t labels = fit->held->labels;
+    const double doubt = 2 / ((double)fit->held->rows + 2), weight = *row.weight;
+    double *scores = fit->odds, best = -INFINITY, second = -INFINITY;
+    size_t gold = labels, leader = 0;
+    for (size_t label = 0; label < labels; label++) {
+        scores[label] = row.scores[label] + fit->offsets[label] / fit->slope;
+        leader = scores[label] > best ? label : leader;
+        second = RF_MAX(second, RF_MIN(best, scores[label]));
+        best = RF_MAX(best, scores[label]);
+        gold = row.has_label[label] && (gold == labels || scores[label] > scores[gold]) ? label : gold;
+    }
+
+    const double lead = best - second;
+    double total = 1, mean = 0, square = 0, target = 0;
+    for (size_t label = 0; label < labels; label++) {
+        if (label == leader)
+            continue;
+        const double gap = scores[label] - second, odds = rf_exp_below_1(own->slopes[0] * gap - own->slopes[1] * lead);
+        total += odds;
+        mean += odds * gap;
+        square += odds * gap * gap;
+        target += ((label == gold ? 1 - doubt : 0) + doubt / (double)labels) * gap;
+    }
+    const double top = 1 / total;
+    mean *= top;
+    own->gradient[0] += weight * (mean - target);
+    own->gradient[1] += weight * lead * (top - (leader == gold ? 1 - doubt : 0) - doubt / (double)labels);
+    own->hessian[0] += weight * (square * top - mean * mean);
+    own->hessian[1] -= weight * mean * top * lead;
+    own->hessian[2] += weight * top * (1 - top) * lead * lead;
+}
+
+/* Training stops pushing a row once it leads by the margin, so a long lead says less than the gaps further down do.
+ * A few of Newton's steps from the plain softmax find both slopes, with a prior that they are equal. */
+static void fit_lead(const softmax_fit *fit, rf_classifier *classifier)
+{
+    const double stiffness = lead_penalty / (fit->slope * fit->slope);
+    double slopes[2] = {fit->slope, fit->slope};
+    for (size_t round = 0; round < LEAD_ROUNDS && fit->held->labels > 2; round++) {
+        const double pull = stiffness * (slopes[0] - slopes[1]);
+        lead_fit own = {{slopes[0], slopes[1]}, {pull, -pull}, {stiffness, -stiffness, stiffness}};
+        for (size_t row = 0; row < fit->held->rows; row++)
+            add_lead_loss(fit, rf_held_row_at(fit->held, row), &own);
+        const double determinant = own.hessian[0] * own.hessian[2] - own.hessian[1] * own.hessian[1];
+        for (size_t i = 0; i < 2 && determinant > 0; i++) {
+            const double step =
+                (own.hessian[2 - 2 * i] * own.gradient[i] - own.hessian[1] * own.gradient[1 - i]) / determinant;
+            slopes[i] = RF_MAX(RF_MIN(slopes[i] - step, 2 * fit->slope), fit->slope / 2);
+        }
+    }
+    const bool is_shorter = slopes[1] < slopes[0];
+    classifier->temperature = (float)(1 / (is_shorter ? slopes[0] : fit->slope));
+    classifier->lead_factor = is_shorter ? (float)(slopes[1] / slopes[0]) : 1;
+}
+
 rowfit_status rf_fit_softmax(const rf_held_out *held, rf_classifier *classifier, rowfit_error *error)
 {
     const size_t labels = held->labels;
@@ -120,7 +182,8 @@ rowfit_status rf_fit_softmax(const rf_held_out *held, rf_classifier *classifier,
             fit.offsets[label] -= RF_MAX(RF_MIN(fit.of_offsets[label].first / fit.of_offsets[label].second / 2, 1), -1);
         fit_slope(&fit);
     }
-    classifier->temperature = (float)(1 / fit.slope);
+    if (fits)
+        fit_lead(&fit, classifier);
     for (size_t label = 0; fits && label < labels; label++)
         classifier->perceptron.extras.values[label] += (float)(fit.offsets[label] / fit.slope);
     free(fit.offsets);

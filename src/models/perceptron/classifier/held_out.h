@@ -26,7 +26,8 @@ static inline rf_held_row rf_held_row_at(const rf_held_out *held, size_t row)
     return (rf_held_row){record, record + 1, (bool *)(record + 1 + held->labels)};
 }
 
-/* Sets the temperature whose softmax has the least log loss. Where the biases are plainly off, it corrects them too. */
+/* Sets the temperature and the lead factor whose softmax has the least log loss. Where the biases are plainly off, it
+ * corrects them too. */
 rowfit_status rf_fit_softmax(const rf_held_out *held, rf_classifier *classifier, rowfit_error *error);
 
 /* Sets a multi-label model's curve, by isotonic regression, and its threshold, for the best micro F1. */

@@ -8,6 +8,7 @@
 #define MARGIN_EPOCHS "margin_epochs"
 #define STOP_WORDS "stop_words"
 #define TEMPERATURE "temperature"
+#define LEAD_FACTOR "lead_factor"
 #define THRESHOLD "threshold"
 #define CURVE "probability_curve"
 
@@ -58,8 +59,10 @@ static void add_tensors(rf_classifier *classifier)
         rf_model_add_vector(model, MARGIN_EPOCHS, ROWFIT_U64, &classifier->margin_epochs, 1);
     if (classifier->keeps_stop_words)
         rf_model_add_strings(model, STOP_WORDS, &classifier->features.stop_tokens);
-    if (classifier->temperature > 0)
+    if (classifier->temperature > 0) {
         rf_model_add_vector(model, TEMPERATURE, ROWFIT_F32, &classifier->temperature, 1);
+        rf_model_add_vector(model, LEAD_FACTOR, ROWFIT_F32, &classifier->lead_factor, 1);
+    }
     if (rf_is_multi_label(classifier))
         rf_model_add_vector(model, THRESHOLD, ROWFIT_F32, &classifier->threshold, 1);
     if (classifier->curve.rows > 0)
@@ -142,11 +145,17 @@ static rowfit_status load_curve(rf_array *curve, const rf_model_file *file, rowf
     return status == ROWFIT_OK && !is_sound ? rf_model_file_inconsistent(file, CURVE, error) : status;
 }
 
+static rowfit_status load_softmax(rf_classifier *classifier, const rf_model_file *file, rowfit_error *error)
+{
+    const rowfit_status status = load_above(file, TEMPERATURE, FLT_MIN, &classifier->temperature, error);
+    return status == ROWFIT_OK ? load_above(file, LEAD_FACTOR, 0, &classifier->lead_factor, error) : status;
+}
+
 static rowfit_status load_calibration(rf_classifier *classifier, const rf_model_file *file, rowfit_error *error)
 {
     const bool is_calibrated = classifier->perceptron.options.calibrate == 1;
     if (!rf_is_multi_label(classifier))
-        return is_calibrated ? load_above(file, TEMPERATURE, FLT_MIN, &classifier->temperature, error) : ROWFIT_OK;
+        return is_calibrated ? load_softmax(classifier, file, error) : ROWFIT_OK;
     const rowfit_status status = load_above(file, THRESHOLD, -INFINITY, &classifier->threshold, error);
     return status == ROWFIT_OK && is_calibrated ? load_curve(&classifier->curve, file, error) : status;
 }

@@ -16,6 +16,7 @@ typedef struct {
     bool keeps_stop_words;    /* Its own list is in the features' `stop_tokens`, and in its file. */
     rf_digest_text separator; /* The text of `options.label_separator`. */
     float temperature;        /* Probabilities are the softmax of the scores over this. 0 if they are not. */
+    float lead_factor;        /* Before that, the best score's lead over the second is multiplied by this. */
     /* These are of a multi-label model. A row has the labels that score above the threshold. A probability lies on the
      * line between two knots of the curve, which has a row for each: its score, and its probability. */
     float threshold;

@@ -122,14 +122,24 @@ double rf_exp_below_1(double x)
     return x > NEGLIGIBLE ? rf_exp(x) : 0;
 }
 
+static double odds_of(const rf_softmax *row, float score)
+{
+    return rf_exp_below_1(RF_MIN(score - row->best, 0) / row->classifier->temperature);
+}
+
 rf_softmax rf_softmax_of(const rf_classifier *classifier, const float *scores)
 {
     const size_t labels = rf_is_multi_label(classifier) ? 0 : classifier->perceptron.labels.count;
     rf_softmax row = {classifier, -INFINITY, 0};
-    for (size_t label = 0; label < labels; label++)
+    double second = -INFINITY;
+    for (size_t label = 0; label < labels; label++) {
+        second = RF_MAX(second, RF_MIN(row.best, scores[label]));
         row.best = RF_MAX(row.best, scores[label]);
+    }
+    if (labels > 2)
+        row.best = second + (row.best - second) * classifier->lead_factor;
     for (size_t label = 0; label < labels; label++)
-        row.total += rf_exp_below_1((scores[label] - row.best) / classifier->temperature);
+        row.total += odds_of(&row, scores[label]);
     return row;
 }
 
@@ -147,6 +157,5 @@ static double read_curve(const rf_array *curve, float score)
 double rf_probability(const rf_softmax *row, float score)
 {
     const rf_classifier *classifier = row->classifier;
-    return rf_is_multi_label(classifier) ? read_curve(&classifier->curve, score)
-                                         : rf_exp_below_1((score - row->best) / classifier->temperature) / row->total;
+    return rf_is_multi_label(classifier) ? read_curve(&classifier->curve, score) : odds_of(row, score) / row->total;
 }

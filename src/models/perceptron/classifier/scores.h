@@ -71,7 +71,7 @@ double rf_exp_below_1(double x);
 /* What one row's probabilities share. Those of a multi-label model need only the classifier. */
 typedef struct {
     const rf_classifier *classifier;
-    double best, total;
+    double best, total; /* The first is with its lead shortened. */
 } rf_softmax;
 
 /* The classifier has probabilities. */

@@ -18,7 +18,7 @@ typedef struct {
     rf_classifier *classifier;
     rf_classifier_data data;
     rf_inheritance inheritance;
-    bool may_abandon;
+    rf_calibration calibration;
 } trainer;
 
 /* What a checkpoint of version 1 did not have stays unset, which is off. */
@@ -69,8 +69,10 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
                                      .inheritance = &state->inheritance,
                                      .bias_scale = (float)sqrt(square),
                                      .weights = data->weights};
+    /* Many n-grams of characters are in most rows, and the clip would stunt their weights in a larger batch. */
+    const size_t largest_batch = classifier->features.char_lengths.longest > 0 ? LARGEST_BATCH / 2 : LARGEST_BATCH;
     rf_perceptron_resolve(options, margin, state->fit.bias_scale / (is_multi_label ? 8 : 2),
-                          RF_MIN(rf_matrix_all_rows(data->matrix) / RF_CLASSIFIER_FEWEST_BATCHES, LARGEST_BATCH));
+                          RF_MIN(rf_matrix_all_rows(data->matrix) / RF_CLASSIFIER_FEWEST_BATCHES, largest_batch));
     classifier->threshold = -(float)options->margin / 2; /* Until calibration finds a better one. */
     /* The weights keep the scale of the first training, so fewer epochs than it had take longer steps. */
     if (!goes_on)
@@ -101,7 +103,9 @@ static uint64_t digest(void *argument)
 
 static rowfit_status start(void *argument, rowfit_error *error)
 {
-    return rf_classifier_fit_start(&((trainer *)argument)->fit, error);
+    trainer *state = argument;
+    rf_calibration_plan(&state->calibration, &state->fit, &state->data);
+    return rf_classifier_fit_start(&state->fit, error);
 }
 
 /* `names` are those of the accuracy and of the micro F1. */
@@ -129,7 +133,7 @@ static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *erro
     static const char *const holdout[] = {"holdout_accuracy", "holdout_micro_f1"};
     trainer *state = argument;
     const rf_classifier_data *data = &state->data;
-    state->may_abandon = step->may_abandon;
+    rf_calibration_begin(&state->calibration, step->may_abandon);
     rowfit_status status = rf_classifier_fit_epoch(&state->fit, step, error);
     if (status == ROWFIT_OK && (data->valid.matrix || data->holdout.matrix))
         status = rf_learning_average(&state->fit.learning, error);
@@ -143,6 +147,7 @@ static rowfit_status finish(void *argument, rowfit_error *error)
 {
     trainer *state = argument;
     rf_classifier *classifier = state->classifier;
+    rf_calibration_wait(&state->calibration);
     const rf_weight_table means = rf_learning_finish(&state->fit.learning);
     for (size_t label = 0; label < means.full.columns; label++)
         rf_weight_table_row(&means, means.full.rows - 1).weights[label] *= state->fit.bias_scale;
@@ -150,7 +155,7 @@ static rowfit_status finish(void *argument, rowfit_error *error)
                                               classifier->features.count, NULL, error);
     rf_classifier_fit_release(&state->fit);
     if (status == ROWFIT_OK && classifier->perceptron.options.calibrate == 1)
-        status = rf_classifier_calibrate(classifier, &state->fit, state->may_abandon, error);
+        status = rf_calibration_finish(&state->calibration, classifier, error);
     return status == ROWFIT_OK ? rf_classifier_complete(classifier, error) : status;
 }
 
@@ -207,6 +212,7 @@ rowfit_status rowfit_classifier_train(rowfit_context *context, const rowfit_matr
         status = rf_train(together, &steps, run, error);
     }
     status = rf_cluster_leave(together, status, error);
+    rf_calibration_release(&state.calibration);
     rf_classifier_fit_release(&state.fit);
     rf_classifier_data_release(&state.data);
     rowfit_model_free(read);
