@@ -63,8 +63,15 @@ def superkmeans_run(rows: Any, args: argparse.Namespace) -> Callable[[], Any]:
     from superkmeans import SuperKMeans
 
     is_flat = args.task == "superkmeans"
-    flat = {"iters": args.iterations, "sampling_fraction": 1.0, "max_points_per_cluster": len(rows), "early_termination": False}
-    model = SuperKMeans(args.clusters, rows.shape[1], not is_flat, args.quantizer, n_threads=args.threads, **(flat if is_flat else {}))
+    flat = {
+        "iters": args.iterations,
+        "sampling_fraction": 1.0,
+        "max_points_per_cluster": len(rows),
+        "early_termination": False,
+    }
+    model = SuperKMeans(
+        args.clusters, rows.shape[1], not is_flat, args.quantizer, n_threads=args.threads, **(flat if is_flat else {})
+    )
     return lambda: model.train(rows)
 
 

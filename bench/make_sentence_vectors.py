@@ -36,7 +36,9 @@ def main() -> None:
     for rows in by_length.values():
         for batch in (rows[first : first + AT_ONCE] for first in range(0, len(rows), AT_ONCE)):
             given = np.array([pieces[row] for row in batch])
-            states, *_ = network.run(None, {"input_ids": given, "attention_mask": given * 0 + 1, "token_type_ids": given * 0})
+            states, *_ = network.run(
+                None, {"input_ids": given, "attention_mask": given * 0 + 1, "token_type_ids": given * 0}
+            )
             found.update(zip(batch, states.mean(axis=1), strict=True))
     vectors = np.stack([found[row] for row in range(len(pieces))])
     np.save(args.output, vectors / np.linalg.norm(vectors, axis=1, keepdims=True))

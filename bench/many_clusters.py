@@ -20,7 +20,9 @@ def vectors(bench: Bench) -> Path:
 
 def ours(bench: Bench, clusters: int, *flags: object) -> Trial:
     """Unlike the peers' times, this has the reading, a last assignment of all rows, and the saving."""
-    return bench.whole_run(("kmeans", vectors(bench), "-k", clusters, "--metric", "euclidean", *flags), (vectors(bench),), "objective")
+    return bench.whole_run(
+        ("kmeans", vectors(bench), "-k", clusters, "--metric", "euclidean", *flags), (vectors(bench),), "objective"
+    )
 
 
 def theirs(bench: Bench, clusters: int, task: str, *flags: object) -> Trial:

@@ -175,6 +175,9 @@ static bool parse_clusters(session *run, kmeans_training *own)
         if (rowfit_option_set(rowfit_kmeans_option_table()->options, &own->options, sizeof own->options, number,
                               &run->error) != ROWFIT_OK)
             return false;
+        for (size_t i = 0; i < count; i++)
+            if (own->trials[i].clusters == own->options.clusters)
+                return fail(run, ROWFIT_E_OPTION, "--clusters has %s twice", show(number).text);
         own->trials[count].clusters = own->options.clusters;
         rest = rest[size] ? rest + size + 1 + strspn(rest + size + 1, " ") : NULL;
     }
@@ -299,9 +302,13 @@ void train_classifier(session *run)
         .about = "Learns the labels of documents or of a matrix's rows: lines that start with __label__, a table with\n"
                  "--label-column, LIBSVM, or any matrix with --labels.",
         .example = "rowfit train classifier reviews.txt -o reviews.rowfit --holdout 0.1",
+        .repeatable = "label-column",
     };
     const flag_group model[MODEL_GROUPS] = {{"Model", rowfit_perceptron_option_table(), &job.options}};
     bool has_started = start(run, &job.data, spec, model, TAKES_LABELS | TAKES_VALID_LABELS | TAKES_FOLDS);
+    if (has_started && job.options.multi_label == 1 && run->repeated_count > 1)
+        has_started = fail(run, ROWFIT_E_OPTION,
+                           "--multi-label takes one --label-column, with a list such as joy,love in each cell");
     job.data.base.start = job.options.from;
     job.data.base.needs_no_output = job.data.folds != ROWFIT_AUTO;
     run_training(run, &job.data.base, has_started, "epoch");

@@ -77,7 +77,12 @@ def as_seconds(column: Any) -> NDArray[Any] | None:
 
 
 def input_options(
-    options: dict[str, Any], model: Any = None, training: Any = None, goes_on: bool = False, checkpoint: Any = None, **kept: int
+    options: dict[str, Any],
+    model: Any = None,
+    training: Any = None,
+    goes_on: bool = False,
+    checkpoint: Any = None,
+    **kept: int,
 ) -> Options:
     """A list is several columns, and a dictionary weighs events. The rest is as in rowfit_input_options."""
     joined = {name: _as_flag(own) for name, own in options.items()}

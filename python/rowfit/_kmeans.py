@@ -42,14 +42,24 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
     max_iter: int = 300
     tolerance: float | None = None
 
-    def fit(self: K, X: Any, y: object = None, sample_weight: ArrayLike | None = None, *, valid: Any = None, texts: Any = None) -> K:
+    def fit(
+        self: K,
+        X: Any,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        valid: Any = None,
+        texts: Any = None,
+    ) -> K:
         """Clusters the rows. `valid` is other rows, whose objective goes into `history_`.
 
         `texts` has a text for each row, or is a file of them, to describe the clusters by.
         """
         matrix = self._training_rows(X := adopted(X), keeps_half=1, keeps_descriptions=1)
         lacks_totals = is_frame(X) and len(matrix) < len(X)
-        weights = np.asarray(sample_weight)[: len(matrix)] if lacks_totals and sample_weight is not None else sample_weight
+        weights = (
+            np.asarray(sample_weight)[: len(matrix)] if lacks_totals and sample_weight is not None else sample_weight
+        )
         labels, scores = np.empty(len(matrix), np.int32), np.empty(len(matrix), np.float32)
         with labelling(matrix), weighing(matrix, weights):
             trials = self._fit(matrix, self._validation_rows(valid, matrix), texts, (labels, scores))
@@ -85,7 +95,11 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
         return [{name: getattr(own, name) for name in ("clusters", "objective", "silhouette")} for own in trials]
 
     def _texts(self, texts: Any) -> Matrix:
-        return self._made(c.kmeans_read_texts, c_string(texts)) if is_path(texts) else as_matrix(texts, self._limits, DOCUMENTS)
+        return (
+            self._made(c.kmeans_read_texts, c_string(texts))
+            if is_path(texts)
+            else as_matrix(texts, self._limits, DOCUMENTS)
+        )
 
     def _note_fit(self, labels: NDArray[np.int32], scores: Floats, weights: ArrayLike | None) -> None:
         self.labels_ = labels

@@ -260,7 +260,13 @@ def as_matrix(
         is_half = keeps_half and checked.dtype == np.float16
         values = np.require(checked, requirements=["C", "A", "E"]) if is_half else as_floats(checked)
         matrix = Matrix(Handle("matrix", values))
-        call(c.matrix_from_float16 if is_half else c.matrix_from_dense, values, *values.shape, matrix._handle.out, limits=limits)
+        call(
+            c.matrix_from_float16 if is_half else c.matrix_from_dense,
+            values,
+            *values.shape,
+            matrix._handle.out,
+            limits=limits,
+        )
     if names := names_of_frame(data):
         check(c.matrix_set_column_names, matrix, make_list(names))
     return matrix

@@ -221,7 +221,14 @@ class RfnMetrics(Sized):
 UNLISTED = {
     "context": {"on_message": 24},
     "feature": {"stop_word_list": 48},
-    "input": {"model": 168, "training": 176, "goes_on": 184, "format_version": 192, "keeps_half": 248, "keeps_descriptions": 256},
+    "input": {
+        "model": 168,
+        "training": 176,
+        "goes_on": 184,
+        "format_version": 192,
+        "keeps_half": 248,
+        "keeps_descriptions": 256,
+    },
     "kmeans": {"centroids": 72, "texts": 96, "row_clusters": 104, "row_scores": 112},
     "mf_recommend": {"items": 32},
     "perceptron": {"from_model": 64, "labels": 72},

@@ -86,10 +86,10 @@ def _places(centroids: Any) -> Any:
     return manifold.TSNE(perplexity=min(30, count / 4), random_state=0).fit_transform(places)
 
 
-def cluster_map(estimator: Any, n: int = 60, words: int = 2) -> Figure:
-    """The clusters as discs, near ones near, whose areas are their sizes. Up to `n` of the largest show their top words.
+def cluster_map(estimator: Any, *, n: int = 60, words: int = 2) -> Figure:
+    """The clusters as discs whose areas are their sizes, with like ones near each other.
 
-    It draws the largest 2,000, and leaves out a name that would cover another.
+    It draws the largest 2,000. Up to `n` of those show their top words, unless that would cover another's.
     """
     sizes = estimator.cluster_sizes_
     chosen = np.argsort(-sizes, kind="stable")[:MOST_MAPPED_CLUSTERS]
@@ -103,7 +103,15 @@ def cluster_map(estimator: Any, n: int = 60, words: int = 2) -> Figure:
     taken: list[Any] = []
     for cluster, place in zip(chosen[:n], places, strict=False):
         named = [_shown(feature) for feature, _ in tops[cluster] if isinstance(feature, str)]
-        label = axes.text(place[0], place[1], f"{cluster}: {', '.join(named)}" if named else str(cluster), ha="center", va="center", fontsize=8, in_layout=False)
+        label = axes.text(
+            place[0],
+            place[1],
+            f"{cluster}: {', '.join(named)}" if named else str(cluster),
+            ha="center",
+            va="center",
+            fontsize=8,
+            in_layout=False,
+        )
         if (box := label.get_window_extent().padded(2)).count_overlaps(taken):
             label.remove()
         else:

@@ -46,7 +46,7 @@ size_t rf_input_count(const rowfit_list *input, const char *key)
     return count;
 }
 
-rowfit_status rf_input_ignore(rowfit_list *input, rf_role role, rowfit_error *error)
+rowfit_status rf_input_ignore(rowfit_list *input, rf_role role, bool are_recorded, rowfit_error *error)
 {
     rowfit_list before = *input;
     rowfit_status status = ROWFIT_OK;
@@ -56,7 +56,7 @@ rowfit_status rf_input_ignore(rowfit_list *input, rf_role role, rowfit_error *er
         const rowfit_text column = rf_input_next(&before, rf_role_name(role), &at);
         if (!column.data || at != i + 1)
             status = rf_list_add(input, rf_list_at(&before, i), error);
-        else if (rf_input_count(&before, RF_INPUT_WIDTH) > 0)
+        else if (are_recorded)
             status = rf_input_add(input, rf_role_name(RF_ROLE_IGNORED), column, error);
     }
     rf_list_release(&before);

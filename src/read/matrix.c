@@ -372,7 +372,7 @@ static rowfit_status set_descriptions_apart(rowfit_matrix *matrix, const rowfit_
         return ROWFIT_OK;
     matrix->has_text = false;
     matrix->has_descriptions = true;
-    return rf_input_ignore(&matrix->input, RF_ROLE_TEXT, error);
+    return rf_input_ignore(&matrix->input, RF_ROLE_TEXT, matrix->is_table, error);
 }
 
 static rowfit_status read_rows(reader *state, const rf_paths *paths, rowfit_error *error)

@@ -6,6 +6,7 @@
 #include "data/column_names.h"
 #include "data/matrix.h"
 #include "store/model.h"
+#include "table/cell.h"
 #include "table/profile.h"
 
 enum {
@@ -355,6 +356,18 @@ static void list_columns(rf_matrix_columns *columns, const rf_table *table)
             columns->numbers[columns->number_count++] = column;
 }
 
+/* As a vector is left in CSV: "[0.1, 0.2, ...]". */
+static bool is_spelt_vector(rowfit_text cell)
+{
+    size_t count = 0;
+    if (cell.size == 0 || cell.data[0] != '[')
+        return false;
+    for (rowfit_text item; (item = rf_cell_take_item(&cell)).size > 0 && count < EMBEDDING_LENGTH; count++)
+        if (rf_cell_read(rf_text_trim(item), (rf_cell_rules){0}, &(float){0}) != RF_CELL_NUMBER)
+            return false;
+    return count == EMBEDDING_LENGTH;
+}
+
 static rowfit_status check_lists(const rf_matrix_columns *columns, const rf_table *table, rowfit_error *error)
 {
     for (size_t column = 0; column < table->width; column++) {
@@ -363,6 +376,12 @@ static rowfit_status check_lists(const rf_matrix_columns *columns, const rf_tabl
             role != RF_ROLE_LABEL && role != RF_ROLE_IGNORED)
             return rf_fail(error, ROWFIT_E_INPUT, "\"%s\" holds lists, but one %s a row is needed",
                            rf_column_show(table, column).text, rf_role_name(role));
+        if (role == RF_ROLE_TEXT && table->sample_rows > 0 && is_spelt_vector(rf_row_field(table->sample, column)))
+            return rf_fail(
+                error, ROWFIT_E_INPUT,
+                "\"%s\" holds vectors that are written as text; save them as lists in Parquet or JSON Lines, or as "
+                ".npy, or give --drop-columns",
+                rf_column_show(table, column).text);
     }
     return ROWFIT_OK;
 }

@@ -151,7 +151,7 @@ static rowfit_status add_file(void *argument, rf_source *source, bool is_first, 
 {
     (void)is_first;
     reader *state = argument;
-    const rf_sentence_texts texts = {state, add_text, state->receive != NULL};
+    const rf_sentence_texts texts = {state, add_text, .takes_blocks = state->receive != NULL};
     const size_t above = state->count;
     rf_file_prefix prefix;
     rowfit_status status = rf_file_prefix_take(&prefix, source, &state->options, error);
@@ -215,8 +215,9 @@ static rowfit_status read_files(reader *state, const char *const *paths, size_t 
 
 static rowfit_status read_frame(reader *state, rowfit_error *error)
 {
-    const rowfit_status status = rf_sentence_texts_of_table(state->context, state->frame, NULL, &state->options,
-                                                            &(const rf_sentence_texts){state, add_text, false}, error);
+    const rowfit_status status =
+        rf_sentence_texts_of_table(state->context, state->frame, NULL, &state->options,
+                                   &(const rf_sentence_texts){.data = state, .read = add_text}, error);
     end_file(state);
     if (status == ROWFIT_OK && state->count == 0)
         return rf_fail(error, ROWFIT_E_INPUT, "the frame has no tokens");

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "formats/conll.h"
 #include "io/signature.h"
+#include "table/profile.h"
 #include "table/roles.h"
 
 #define BLANK_TOKEN "\u2423" /* The sign for a space. */
@@ -14,7 +15,8 @@ typedef struct {
     const rf_sentence_texts *texts;
     rf_window *window;
     size_t columns[RF_MAX_WIDTH], width;
-    size_t words; /* The column of lists of words, or RF_NO_COLUMN. */
+    size_t words;   /* The column of lists of words, or RF_NO_COLUMN. */
+    bool has_lines; /* Its one column has a line of text in each cell. */
     char *bytes;
     size_t size, capacity;
     bool has_begun;
@@ -42,10 +44,38 @@ static bool lines_up(const speller *own, size_t column)
     return 2 * alike > own->table->sample_rows;
 }
 
+/* The column that is chosen or named as text, if its cells have several words; or RF_NO_COLUMN. */
+static size_t column_of_lines(const rf_table *table, const rowfit_input_options *options)
+{
+    size_t found = RF_NO_COLUMN;
+    int best = 0;
+    if (options->text_column && rf_column_find(&table->names, table->width, "text-column",
+                                               rf_text(options->text_column), &found, NULL) != ROWFIT_OK)
+        return RF_NO_COLUMN;
+    for (size_t column = 0; column < table->names.count && !options->text_column; column++) {
+        const int claim = rf_name_claim(rf_table_column_name(table, column), RF_ROLE_TEXT);
+        if (rf_table_form(table, column).is_list ||
+            rf_name_claim(rf_table_column_name(table, column), RF_ROLE_WORD) > claim)
+            return RF_NO_COLUMN;
+        if (claim > best)
+            best = claim, found = column;
+    }
+    if (found >= RF_SAMPLE_COLUMNS || rf_table_form(table, found).is_list)
+        return RF_NO_COLUMN;
+    const rf_profile profile = rf_profile_of(table, found);
+    return profile.texts > 0 && profile.words >= 2 * profile.texts ? found : RF_NO_COLUMN;
+}
+
 /* Beside lists of words, only lists with a value for each word count. */
 static rowfit_status choose_columns(speller *own, rowfit_error *error)
 {
     const rf_table *table = own->table;
+    if ((own->has_lines =
+             own->texts->takes_lines && (*own->columns = column_of_lines(table, &own->options)) != RF_NO_COLUMN)) {
+        own->width = 1;
+        own->options.format = ROWFIT_FORMAT_TEXT;
+        return ROWFIT_OK;
+    }
     own->words = column_of_words(table, own->options.text_column);
     const bool has_lists = own->words != RF_NO_COLUMN;
     for (size_t column = 0; column < table->width; column++) {
@@ -70,7 +100,7 @@ static bool put_field(speller *own, rowfit_text field, char ending)
 {
     if (!rf_reserve(&own->bytes, &own->capacity, own->size + 2 * field.size + sizeof "\"\"\n\n", 1))
         return false;
-    const bool is_quoted = field.size > 1 && field.data[0] == '"';
+    const bool is_quoted = !own->has_lines && field.size > 1 && field.data[0] == '"';
     char *at = own->bytes + own->size;
     at = is_quoted ? stpcpy(at, "\"") : at;
     for (size_t i = 0; i < field.size; i++) {
@@ -85,6 +115,8 @@ static bool put_field(speller *own, rowfit_text field, char ending)
 
 static rowfit_status put_row(speller *own, rowfit_text *cells, rowfit_error *error)
 {
+    if (own->has_lines)
+        return put_field(own, *cells, '\n') ? ROWFIT_OK : rf_out_of_memory(error);
     const bool has_lists = own->words != RF_NO_COLUMN;
     const size_t tokens = has_lists ? rf_list_cell_count(*cells) : 1;
     for (size_t i = 1; has_lists && i < own->width; i++)
@@ -140,7 +172,7 @@ static rowfit_status merge(void *data, size_t slot, rowfit_error *error)
 {
     (void)slot;
     speller *own = data;
-    return own->texts->takes_blocks && own->words != RF_NO_COLUMN
+    return own->texts->takes_blocks && (own->has_lines || own->words != RF_NO_COLUMN)
                ? hand_on(own, error)
                : rf_memory_check(own->context, 2.0 * (double)own->size, "holding the sentences", error);
 }
@@ -151,7 +183,7 @@ rowfit_status rf_sentence_texts_of_table(const rowfit_context *context, rf_table
 {
     speller own = {context, table, *options, texts, .window = window};
     rowfit_status status = choose_columns(&own, error);
-    for (size_t i = 0; i < own.width && table->names.count > 0 && status == ROWFIT_OK; i++)
+    for (size_t i = 0; i < own.width && table->names.count > 0 && !own.has_lines && status == ROWFIT_OK; i++)
         if (!put_field(&own, rf_table_column_name(table, own.columns[i]), i + 1 < own.width ? '\t' : '\n'))
             status = rf_out_of_memory(error);
     const rf_column_choice choice = {.texts = own.columns, .text_count = own.width, .takes_lists = true};
@@ -175,12 +207,31 @@ static rowfit_status open_typed(rf_table *table, const rowfit_context *context, 
                : status;
 }
 
+/* A file is left to the reader of columns unless it is plainly such a table. A pipe is not kept waiting to find out. */
+static rowfit_status open_with_lines(rf_table *table, const rowfit_context *context, rf_source *source,
+                                     const rowfit_input_options *options, rowfit_error *error)
+{
+    const rf_table_hints hints = {RF_TEXT_COLUMNS, {options->text_column}, .context = context};
+    rowfit_error cause = {0};
+    if (options->format != ROWFIT_FORMAT_AUTO || options->tag_column || (source->is_live && !options->text_column))
+        return ROWFIT_OK;
+    const rowfit_status status = rf_table_open(table, source, options, &hints, &cause);
+    if (status == ROWFIT_OK && table->width > 1 && table->separator != ' ' &&
+        column_of_lines(table, options) != RF_NO_COLUMN)
+        return ROWFIT_OK;
+    rf_table_close(table);
+    *table = (rf_table){0};
+    return status == ROWFIT_E_MEMORY || status == ROWFIT_E_IO ? rf_error_copy(error, &cause) : ROWFIT_OK;
+}
+
 rowfit_status rf_sentence_texts_of_source(const rowfit_context *context, rf_source *source,
                                           const rowfit_input_options *options, const rf_sentence_texts *texts,
                                           rowfit_error *error)
 {
     rf_table table;
     rowfit_status status = open_typed(&table, context, source, options, error);
+    if (status == ROWFIT_OK && !table.format && texts->takes_lines)
+        status = open_with_lines(&table, context, source, options, error);
     if (status == ROWFIT_OK)
         status = table.format ? rf_sentence_texts_of_table(context, &table, &source->window, options, texts, error)
                               : texts->read(texts->data, source, options, true, error);

@@ -11,6 +11,7 @@ typedef struct {
     rowfit_status (*read)(void *data, rf_source *text, const rowfit_input_options *options, bool is_first,
                           rowfit_error *error);
     bool takes_blocks; /* Otherwise there is one text, which has the source's window. */
+    bool takes_lines;  /* A table with a sentence in each cell of a column then comes as plain lines. */
 } rf_sentence_texts;
 
 /* A source that is no typed table is handed on as it is. */

@@ -7,7 +7,7 @@ import pytest
 from clusters import EUCLIDEAN, Folder, both_metrics, distances, each_metric, each_storage, sample
 from clusters import METRICS as FLAGS
 from cpus import SCALAR, each_kernel_set, running
-from helpers import kill_after, peak_megabytes, report, run, train_kind
+from helpers import kill_after, peak_megabytes, report, train_kind
 from jobs import assert_as_plain
 from safetensors.numpy import save_file
 from sklearn.cluster import KMeans, kmeans_plusplus
@@ -78,7 +78,7 @@ def test_the_tolerance_ends_a_run_at_the_first_small_gain(folder, metric):
 
 @each_storage
 @each_metric
-def test_a_tree_gives_an_ordinary_model_with_even_sizes(folder, storage, metric):
+def test_a_tree_gives_an_ordinary_model(folder, storage, metric):
     x = embeddings(6000) if storage == "dense" else sample("sparse", 6000)
     words = (data := folder.save(x, storage), "-k", 150, *FLAGS[metric])
     folder.train(*words)
@@ -88,8 +88,17 @@ def test_a_tree_gives_an_ordinary_model_with_even_sizes(folder, storage, metric)
     gaps = distances(x, folder.centroids(), metric)
     assert np.allclose(gaps[np.arange(len(x)), labels], gaps.min(1), atol=1e-5)
     assert sizes.tolist() == np.bincount(labels).tolist()
-    assert storage == "sparse" or sizes.std() < 0.5 * sizes.mean()
     assert abs(report("eval", folder.model, data)["objective"] / flat - 1) < 0.15
+
+
+def test_a_tree_shares_out_its_clusters_by_rows(folder):
+    x, groups = blobs([4000, 1000], 8, spread=0.01)
+    x[groups == 1] *= 30
+    spreads = {}
+    for method in ("lloyd", "tree"):
+        folder.train(folder.save(x), "-k", 100, "--method", method, *EUCLIDEAN)
+        spreads[method] = np.std(folder.sizes()) / 50
+    assert spreads["tree"] < 0.4 and spreads["lloyd"] > 2
 
 
 @pytest.mark.parametrize("rows, clusters", [(1, 1), (50, 1), (50, 50), (700, 699), (70_000, 66_000)])
@@ -137,10 +146,14 @@ def test_kernel_sets(folder, kernels):
     for flags in (("-k", 130, "--max-iter", 2), ("-k", 40, "--method", "tree", *EUCLIDEAN)):
         wanted = train(data, folder.model, *flags, **SCALAR)
         assert train(data, folder.model, *flags, **own) == wanted
-        assert train(data, folder.model, *flags, **own | {"env": {}}) == wanted  # With dot products, where there are any.
+        assert (
+            train(data, folder.model, *flags, **own | {"env": {}}) == wanted
+        )  # With dot products, where there are any.
 
 
-@pytest.mark.parametrize("flags", [("-k", 40, "--method", "tree", "--restarts", 150), ("-k", "2,3,40", "--restarts", 12)])
+@pytest.mark.parametrize(
+    "flags", [("-k", 40, "--method", "tree", "--restarts", 150), ("-k", "2,3,40", "--restarts", 12)]
+)
 def test_kill_and_resume(folder, flags):
     data, checkpoint = folder.save(sample("dense")), folder.path / "checkpoint"
     steps = len(folder.train(data, *flags)["step"])
@@ -176,7 +189,13 @@ def test_a_sampled_silhouette_is_close(folder):
 
 @pytest.mark.parametrize(
     "given, said",
-    [("4,096", "write a thousand as 1000"), ("3,", "--clusters"), ("3,0", "--clusters"), ("3,400", "the 300 rows")],
+    [
+        ("4,096", "write a thousand as 1000"),
+        ("3,", "--clusters"),
+        ("3,0", "--clusters"),
+        ("3,3", "twice"),
+        ("3,400", "the 300 rows"),
+    ],
 )
 def test_wrong_lists_of_k(folder, given, said):
     assert said in folder.run(folder.save(sample("dense")), "-k", given, status=2).err and not folder.model.exists()
@@ -195,7 +214,9 @@ def test_a_weight_counts_as_so_many_rows(folder, metric):
     assert sum(folder.sizes()) == (weights > 0).sum() and len(folder.labels(data)) == len(x)
 
 
-@pytest.mark.parametrize("flags", [(), ("--standardize", *EUCLIDEAN), ("--holdout", 0.2), ("--transpose",), ("--method", "tree")])
+@pytest.mark.parametrize(
+    "flags", [(), ("--standardize", *EUCLIDEAN), ("--holdout", 0.2), ("--transpose",), ("--method", "tree")]
+)
 def test_halves_give_the_model_of_their_floats(folder, flags):
     x = embeddings(600).astype(np.float16)
     x[:3, :3] = [6e-8, -3e-5, 65504]

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from clusters import Folder, both_metrics, distances
 from clusters import METRICS as FLAGS
+from clusters import Folder, both_metrics, distances
 from helpers import report, run, table
 from jobs import assert_as_plain
 
@@ -61,6 +61,7 @@ def test_a_column_of_text_beside_the_vectors(folder, kind):
     for files in ([save("all", whole)], [save("first", whole[:40]), save("second", whole[40:])]):
         folder.run(*files, "-k", 3)
         assert clusters_of(folder) == wanted and (folder.centroids() == centroids).all()
+        assert len(table("predict", folder.model, save("all", whole))[0]) == 1
         assert folder.labels(save("all", whole)) == folder.labels(save("bare", frame)) == labels
     folder.run(save("all", whole), "-k", 3, "--drop-columns", "text")
     assert "examples" not in clusters_of(folder)[0]
@@ -93,4 +94,13 @@ def test_processes(mpich, folder):
     pd.DataFrame(x).add_prefix("x").assign(text=texts).to_csv(folder.path / "all.csv", index=False)
     assert_as_plain(mpich, [3], folder.model, "kmeans", folder.path / "all.csv", "-k", 5)
     texts[60] = ""
-    assert_as_plain(mpich, [3], folder.model, "kmeans", folder.save(x), "--texts", folder.write("texts", "\n".join(texts)))
+    assert_as_plain(
+        mpich, [3], folder.model, "kmeans", folder.save(x), "--texts", folder.write("texts", "\n".join(texts))
+    )
+
+
+def test_vectors_written_as_text_are_not_taken_for_words(folder):
+    x, texts = tickets()
+    pd.DataFrame({"text": texts, "embedding": x.tolist()}).to_csv(folder.path / "data.csv", index=False)
+    assert '"embedding" holds vectors that are written as text' in folder.run(folder.path / "data.csv", status=3).err
+    folder.run(folder.path / "data.csv", "-k", 3, "--drop-columns", "embedding")

@@ -17,6 +17,8 @@ FORMS = {
     "spaced.tsv": as_lists(DOCUMENTS, "; ".join),
     "spaces.tsv": as_lists(DOCUMENTS, " ".join),
     "pandas.tsv": as_lists(DOCUMENTS, str),
+    "tuples.tsv": as_lists(DOCUMENTS, lambda labels: str(tuple(labels))),
+    "sql.tsv": as_lists(DOCUMENTS, lambda labels: "{" + ",".join(labels) + "}"),
     "repeats.tsv": as_lists(DOCUMENTS, lambda labels: ",".join(labels * 2)),
     "lists.jsonl": "".join(json.dumps({"text": text, "labels": labels}) + "\n" for labels, text in DOCUMENTS),
     "fasttext.txt": "".join("".join(f"__label__{own} " for own in labels) + f"{text}\n" for labels, text in DOCUMENTS),
@@ -102,3 +104,9 @@ def test_the_same_bytes(trained, mpich, tmp_path, model):
     whole, resumable = train(*words, "--epochs", 130), ("--epochs", 130, "--checkpoint", tmp_path / "checkpoint")
     kill_after(4, "train", *words[:2], "-o", *words[2:], *resumable, "--checkpoint-every", 0)
     assert (tmp_path / "checkpoint").exists() and train(*words, *resumable) == whole
+
+
+def test_a_column_for_each_label_is_not_silently_the_last(tmp_path, model):
+    data = write(tmp_path / "data.csv", "text,joy,love\nso glad today,1,0\nmy dear friend,0,1\n")
+    flags = ("--multi-label", "--label-column", "joy", "--label-column", "love")
+    assert "takes one --label-column" in run("train", "classifier", data, "-o", model, *flags, status=2).err

@@ -77,7 +77,9 @@ def test_an_unsure_answer_is_empty(clouds, tmp_path):
 def test_calibration_changes_no_weight_and_may_be_left_out(clouds, model):
     calibrated, data, *_ = clouds
     plain = learnt(train("classifier", data.with_name("train.csv"), model, "--no-calibrate"))
-    assert plain == {name: own for name, own in learnt(calibrated).items() if name not in ("temperature", "lead_factor")}
+    assert plain == {
+        name: own for name, own in learnt(calibrated).items() if name not in ("temperature", "lead_factor")
+    }
     assert "no probabilities" in run("predict", model, data, "--probabilities", status=2).err
     assert report("eval", model, data)["log_loss"] is None
 

@@ -148,3 +148,21 @@ def test_a_value_weighs_its_feature_on_any_scale(scale, mpich, tmp_path, model):
     assert report("eval", model, make("test", 2))["accuracy"] > 0.95
     if scale == 1:
         assert_as_plain(mpich, (2,), model, "tagger", tmp_path / "train", *flags, "--epochs", 2)
+
+
+def test_a_known_word_does_not_end_inside_a_number(tmp_path):
+    model = make_tagger(tmp_path, ["it cost $1|B-SUM , or so ."])
+    assert " ".join(annotate(model, "It cost $1,250.50, not $1.\n")[0]["words"]) == "It cost $ 1,250.50 , not $1 ."
+
+
+@pytest.mark.parametrize("kind, flags", [("csv", ()), ("jsonl", ()), ("tsv", ("--text-column", "said"))])
+def test_a_table_with_a_sentence_in_each_cell(taggers, tmp_path, kind, flags):
+    lines = ["Ada lived in London, Mr. Smith said.", " Lovelace's friend didn't."]
+    content = {
+        "csv": "id,text\n" + "".join(f'{row},"{line}"\n' for row, line in enumerate(lines)),
+        "jsonl": "".join(json.dumps({"id": row, "text": line}) + "\n" for row, line in enumerate(lines)),
+        "tsv": "id\tsaid\n" + "".join(f"{row}\t{line}\n" for row, line in enumerate(lines)),
+    }
+    said = run("predict", taggers["news"], write(tmp_path / f"new.{kind}", content[kind]), "--json", *flags)
+    found, wanted = list(map(json.loads, said.out.splitlines())), annotate(taggers["news"], "\n".join(lines))
+    assert found[0] == wanted[0] and [own["tags"] for own in found] == [own["tags"] for own in wanted]

@@ -156,6 +156,7 @@ const recipe recipes[] = {
     {train_tagger, "text/suffixes", "--epochs 2\n--features text/value-templates", "models/tagger-values"},
     {train_classifier, COUNTS "--epochs 2", "models/classifier-counts"},
     {train_kmeans, "matrices/thin", CLUSTERS "--metric euclidean\n--standardize true", "models/kmeans-offsets"},
+    {choose_kmeans, NULL, "--restarts 2\n--max-iter 2", "models/kmeans-described"},
 };
 
 const size_t recipe_count = RF_COUNT(recipes);

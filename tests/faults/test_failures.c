@@ -256,6 +256,7 @@ static void readers_report_every_failed_allocation(void **state)
         {.run = stream_documents, .path = "text/documents"},
         {.run = stream_sentences, .path = "text/conll"},
         {.run = stream_sentences, .path = "text/plain"},
+        {.run = choose_filtered_kmeans, .path = "a tree", .flags = "--method tree\n--max-iter 2"},
         {.run = train_on_templates, .path = "text/crf-templates", .flags = "--epochs 1"},
     };
     int wrong = 0;

@@ -82,6 +82,46 @@ rowfit_status train_kmeans(work *job)
     return train_on_matrix(job, rowfit_kmeans_option_table());
 }
 
+enum { ROWS = 40, COLUMNS = 32 };
+
+/* On halves with weights and texts. */
+static rowfit_status choose_among_two(work *job, size_t columns)
+{
+    uint16_t halves[ROWS * COLUMNS];
+    float weights[ROWS];
+    rowfit_text texts[ROWS];
+    for (uint32_t i = 0; i < ROWS * COLUMNS; i++) {
+        halves[i] = (uint16_t)(0x3800 + (i * i * 2654435761U >> 22));
+        weights[i % ROWS] = (float)(1 + i % 3);
+        texts[i % ROWS] = i % 2 ? (rowfit_text){"green tea", 9} : (rowfit_text){"apple pie", 9};
+    }
+    rowfit_train_options run = run_of(job);
+    rowfit_kmeans_options options;
+    rowfit_kmeans_trial trials[] = {{.clusters = 17}, {.clusters = 33}};
+    rowfit_matrix *matrix = NULL, *documents = NULL;
+    rowfit_model *model = NULL;
+    rowfit_status status = take_flags(job, rowfit_kmeans_option_table(), &options);
+    THEN(rowfit_matrix_from_float16(job->context, halves, ROWS, columns, &matrix, &job->error));
+    THEN(rowfit_matrix_set_weights(matrix, weights, &job->error));
+    THEN(rowfit_matrix_from_documents(job->context, texts, ROWS, &documents, &job->error));
+    options.texts = documents;
+    THEN(rowfit_kmeans_choose(job->context, matrix, NULL, &options, NULL, trials, 2, &run, &model, &job->error));
+    rowfit_model_free(model);
+    rowfit_matrix_free(documents);
+    rowfit_matrix_free(matrix);
+    return status;
+}
+
+rowfit_status choose_kmeans(work *job)
+{
+    return choose_among_two(job, 3);
+}
+
+rowfit_status choose_filtered_kmeans(work *job)
+{
+    return choose_among_two(job, COLUMNS);
+}
+
 rowfit_status train_classifier(work *job)
 {
     return train_on_matrix(job, rowfit_perceptron_option_table());

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+import rowfit
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
-
-import rowfit
 
 pytestmark = pytest.mark.filterwarnings("ignore::rowfit.RowfitWarning")
 X, TOPICS = make_blobs(400, 40, centers=4, random_state=0)
@@ -59,5 +58,7 @@ def test_texts(tmp_path):
     for other in (rowfit.load(tmp_path / "model"), of_frame):
         assert other.examples() == fitted.examples() and other.top_features() == fitted.top_features()
         assert (other.predict(X) == fitted.labels_).all()
+    weighted = rowfit.KMeans(4).fit(X, sample_weight=np.arange(len(X)) % 2, texts=TEXTS)
+    assert all(row % 2 for examples in weighted.examples() for _, row in examples)
     with pytest.raises(ValueError, match="no examples"):
         rowfit.KMeans(4).fit(X).examples()

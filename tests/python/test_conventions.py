@@ -15,8 +15,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 
 def expected_failures(estimator):
-    forms = ("dense", "sparse") if type(estimator) is rowfit.PerceptronClassifier else ()
-    return {f"check_sample_weight_equivalence_on_{form}_data": "a weight is one longer step" for form in forms}
+    reason = (
+        "a weight is one longer step" if type(estimator) is rowfit.PerceptronClassifier else "other seeds are drawn"
+    )
+    forms = () if type(estimator) is rowfit.RFN else ("dense", "sparse")
+    return {f"check_sample_weight_equivalence_on_{form}_data": reason for form in forms}
 
 
 @pytest.mark.filterwarnings("ignore::rowfit.RowfitWarning", "ignore::RuntimeWarning")

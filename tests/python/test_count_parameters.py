@@ -79,7 +79,11 @@ def test_errors_name_the_parameter_and_the_row():
 @parametrize_with_checks(
     [rowfit.RFN(3, log1p=True, standardize=True), rowfit.KMeans(standardize=True)],
     expected_failed_checks=lambda estimator: (
-        {"check_positive_only_tag_during_fit": "it wants scikit-learn's own wording"} if estimator.log1p else {}
+        {"check_positive_only_tag_during_fit": "it wants scikit-learn's own wording"}
+        if estimator.log1p
+        else {
+            f"check_sample_weight_equivalence_on_{form}_data": "other seeds are drawn" for form in ("dense", "sparse")
+        }
     ),
 )
 def test_scikit_learns_checks(estimator, check):

@@ -74,6 +74,8 @@ def files(tmp_path_factory):
     for name, text in contents.items():
         (folder / name).write_text(text)
     np.save(folder / "images.npy", rng.random((400, 16), np.float32))
+    np.save(folder / "vectors.npy", rng.random((2 * len(texts), 32)).astype(np.float16))
+    (folder / "sentences.txt").write_text(2 * contents["tickets.txt"])
     np.save(folder / "labels.npy", rng.integers(3, size=400))
     scipy.sparse.save_npz(folder / "counts.npz", scipy.sparse.csr_matrix(rng.poisson(0.3, (200, 60))))
     return folder

@@ -118,7 +118,7 @@ def test_a_column_of_vectors_is_its_array(form, saved):
     frame = pd.DataFrame({"text": "a text of its own", "stars": 3, "encoded": list(rows)})
     assert np.array_equal(rowfit.read_matrix(form(frame)).to_numpy(), rows)
     model = rowfit.KMeans(3, max_iter=3).fit(form(frame))
-    assert saved(model) == saved(rowfit.KMeans(3, max_iter=3).fit(rows))
+    assert saved(model) == saved(rowfit.KMeans(3, max_iter=3).fit(rows, texts=frame["text"]))
     assert np.array_equal(model.predict(form(frame)), model.predict(rows))
 
 

@@ -25,17 +25,23 @@ static rowfit_status prepare_other(const rf_kmeans_data *data, const rf_kmeans *
     return status == ROWFIT_OK ? rf_space_measure(space, false, error) : status;
 }
 
+/* What a row that does not count has. */
+static const char *left_out_for(const rf_space *space, bool is_text)
+{
+    if (!space->weights)
+        return is_text ? "no term of the vocabulary" : "only zeros";
+    return is_text         ? "a weight of zero, or no term of the vocabulary"
+           : space->cosine ? "a weight of zero, or only zeros"
+                           : "a weight of zero";
+}
+
 static rowfit_status check_rows(const rf_kmeans_data *data, const rf_kmeans *kmeans, rowfit_error *error)
 {
     const rf_space *space = &data->train;
     const rowfit_feature_options *text = &kmeans->features.options;
     size_t rows = space->shard.all, clusters = (size_t)kmeans->options.clusters;
     uint64_t counted = 0;
-    const char *blank = space->weights && !space->cosine && !space->skips_empty ? "weight 0"
-                        : space->weights
-                            ? data->matrix->is_text ? "weight 0 or no term of the vocabulary" : "weight 0 or only zeros"
-                        : data->matrix->is_text ? "no term of the vocabulary"
-                                                : "only zeros";
+    const char *blank = left_out_for(space, data->matrix->is_text);
     double longest = 0;
     for (size_t row = 0; row < space->rows.array.rows; row++) {
         counted += rf_space_counts(space, row);
@@ -86,10 +92,11 @@ static double matrices_memory(const rf_kmeans_data *data)
                     (data->start_matrix ? rf_matrix_memory(data->start_matrix) : 0));
 }
 
-/* Of the search among rows that are validated on, which runs beside that of training. */
+/* Of the search among rows that are validated on, which runs beside that of training. It is made again for each
+ * iteration, and the allocator may still hold the last one.*/
 static double other_memory(const rf_space *space, size_t clusters, double cells)
 {
-    return space->shard.all > 0 ? rf_search_memory(space, clusters, cells) : 0;
+    return space->shard.all > 0 ? 2 * rf_search_memory(space, clusters, cells) : 0;
 }
 
 static rf_seed_method seed_method(const rf_kmeans_data *data, const rowfit_kmeans_options *options)

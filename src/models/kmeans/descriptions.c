@@ -51,7 +51,9 @@ static rowfit_status align(rf_row_texts *texts, const rowfit_matrix *given, rowf
 rowfit_status rf_row_texts_find(rf_row_texts *texts, const rowfit_matrix *matrix, const rowfit_matrix *given,
                                 rowfit_error *error)
 {
-    *texts = (rf_row_texts){{.is_text = true, .shard = matrix->shard}, given || matrix->has_descriptions};
+    *texts = (rf_row_texts){{.is_text = true, .shard = matrix->shard},
+                            given || matrix->has_descriptions,
+                            matrix->weights.columns > 0 ? matrix->weights.values : NULL};
     if (given && (!given->is_text || given->shard.cluster))
         return rf_fail(error, ROWFIT_E_OPTION, "--texts must be documents, and every process needs all of them");
     if (!texts->is_given)
@@ -218,19 +220,25 @@ static rowfit_status list_examples(rf_text_lists *examples, const rowfit_context
 }
 
 rowfit_status rf_descriptions_make(rf_descriptions *made, const rowfit_context *context, const rf_row_texts *texts,
-                                   size_t clusters, const uint32_t *labels, const float *scores, bool by_cosine,
+                                   size_t clusters, const uint32_t *all_labels, const float *scores, bool by_cosine,
                                    rowfit_error *error)
 {
     const rowfit_matrix *documents = &texts->documents;
     const uint64_t *starts = documents->documents.starts;
     const size_t count = clusters * EXAMPLES;
     example *best = rf_alloc(count, sizeof *best);
-    if (!best)
+    uint32_t *labels = rf_alloc(documents->documents.rows, sizeof *labels);
+    if (!best || !labels) {
+        free(best);
+        free(labels);
         return rf_out_of_memory(error);
-    for (size_t row = 0; row < documents->documents.rows; row++)
+    }
+    for (size_t row = 0; row < documents->documents.rows; row++) {
+        labels[row] = !texts->weights || texts->weights[row] > 0 ? all_labels[row] : ROWFIT_NO_CLUSTER;
         if (labels[row] != ROWFIT_NO_CLUSTER && starts[row + 1] > starts[row])
             offer(best + labels[row] * (size_t)EXAMPLES,
                   (example){by_cosine ? -scores[row] : scores[row], (uint32_t)(documents->shard.first + row + 1)});
+    }
     rf_gathered all = {0};
     rowfit_status status = rf_gather(context, best, count, sizeof *best, &all, error);
     memset(best, 0, count * sizeof *best);
@@ -240,8 +248,11 @@ rowfit_status rf_descriptions_make(rf_descriptions *made, const rowfit_context *
 
     if (status == ROWFIT_OK)
         status = list_examples(&made->examples, context, documents, best, clusters, error);
+    if (status == ROWFIT_OK)
+        status = find_words(&made->words, context, documents, clusters, labels, error);
     free(best);
-    return status == ROWFIT_OK ? find_words(&made->words, context, documents, clusters, labels, error) : status;
+    free(labels);
+    return status;
 }
 
 static void add_lists(const rf_text_lists *lists, const char *const names[3], rowfit_dtype dtype, size_t clusters,

@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     rowfit_matrix documents;
     bool is_given;
+    const float *weights; /* Of the rows, or NULL. The text of a row of weight 0 is not used. */
 } rf_row_texts;
 
 /* Takes them from `given`, which has those of all processes and may be NULL, or else from the matrix's own. Release
@@ -32,7 +33,7 @@ void rf_row_texts_release(const rf_row_texts *texts);
 
 /* `scores` are cosines or distances, as rowfit_kmeans_predict() gives them with the labels. Collective. */
 rowfit_status rf_descriptions_make(rf_descriptions *made, const rowfit_context *context, const rf_row_texts *texts,
-                                   size_t clusters, const uint32_t *labels, const float *scores, bool by_cosine,
+                                   size_t clusters, const uint32_t *all_labels, const float *scores, bool by_cosine,
                                    rowfit_error *error);
 
 void rf_descriptions_add_tensors(const rf_descriptions *own, size_t clusters, rowfit_model *model);

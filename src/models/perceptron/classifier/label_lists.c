@@ -23,9 +23,14 @@ rowfit_status rf_separator_check(const char *separator, rowfit_error *error)
     return ROWFIT_OK;
 }
 
+/* As a list, a set or an SQL array is written; or a tuple, which unlike "(none)" has a comma or nothing in it. */
 static bool is_bracketed(rowfit_text text)
 {
-    return text.size > 1 && text.data[0] == '[' && text.data[text.size - 1] == ']';
+    if (text.size < 2)
+        return false;
+    const char first = text.data[0], last = text.data[text.size - 1];
+    return (first == '[' && last == ']') || (first == '{' && last == '}') ||
+           (first == '(' && last == ')' && (text.size == 2 || memchr(text.data, ',', text.size)));
 }
 
 static const char *find_separator(rowfit_text text, const char *separator)
@@ -62,7 +67,8 @@ static rowfit_status split_texts(const rf_strings *texts, const char *separator,
         const bool stays = strcmp(own, RF_NO_SEPARATOR) == 0 || (whole && rf_strings_find(whole, text) != RF_ABSENT);
         if (stays)
             status = rf_words_add(parts, text, error);
-        for (rowfit_text rest = text; !stays && rest.size > 0 && status == ROWFIT_OK;) {
+        for (rowfit_text rest = is_bracketed(text) ? (rowfit_text){text.data + 1, text.size - 2} : text;
+             !stays && rest.size > 0 && status == ROWFIT_OK;) {
             const rowfit_text label = is_bracketed(text) ? rf_cell_take_item(&rest) : take_label(&rest, own);
             status = label.size > 0 ? rf_words_add(parts, label, error) : ROWFIT_OK;
         }

@@ -300,7 +300,7 @@ static rowfit_status tag_file(void *argument, rf_source *source, bool is_first, 
     rowfit_status status = rf_lines_skip(source, (uint64_t)options->skip_lines, options->comment, error);
     if (status == ROWFIT_OK)
         status = rf_sentence_texts_of_source(state->context, source, options,
-                                             &(const rf_sentence_texts){state, tag_text, true}, error);
+                                             &(const rf_sentence_texts){state, tag_text, true, true}, error);
     for (size_t slot = 0; slot < rf_chunk_slots(state->context); slot++)
         release_answer(state, state->answers + slot);
     rf_conll_layout_release(&state->layout);

@@ -154,8 +154,10 @@ static size_t known_size(const rf_known_words *known, rowfit_text text, size_t l
     for (size_t end = least; end < RF_MIN(text.size, RF_LONGEST_KNOWN);) {
         const character own = character_at(text, end), next = character_at(text, end + own.size);
         end += own.size;
+        const bool is_in_number =
+            own.kind == DIGIT && is_among(next.point, ".,:") && character_at(text, end + next.size).kind == DIGIT;
         const bool goes_on = is_alphanumeric(next) ? own.kind != UNSPACED && own.point != '\''
-                                                   : next.point == '\'' && is_alphanumeric(own);
+                                                   : is_in_number || (next.point == '\'' && is_alphanumeric(own));
         if (!goes_on && !(ends_line && end == text.size && own.point == '.') &&
             rf_is_known_word(known, start_of(text, end)))
             size = end;
