@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
 from onnxruntime import InferenceSession
 from tokenizers import Tokenizer
 
@@ -32,7 +33,7 @@ def main() -> None:
         by_length[len(own)].append(row)
 
     network = InferenceSession(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"))
-    found = {}
+    found: dict[int, NDArray[np.float32]] = {}
     for rows in by_length.values():
         for batch in (rows[first : first + AT_ONCE] for first in range(0, len(rows), AT_ONCE)):
             given = np.array([pieces[row] for row in batch])

@@ -13,6 +13,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 RECORD = ROOT / "tests/abi.txt"
+MADE_BY_LIBRARY = ("rowfit_evaluation", "rowfit_results")  # Callers only ever get pointers to these.
 Node = dict[str, Any]
 
 
@@ -38,11 +39,11 @@ def constants(enum: Node) -> Iterator[str]:
 
 
 def fields(name: str, struct: Node) -> Iterator[str]:
-    """A struct may gain fields only at its end, and only if it starts with its size."""
+    """A struct may gain fields only at its end, and only if it starts with its size or the library makes it."""
     own = children(struct, "FieldDecl")
     for place, field in enumerate(own):
         yield f"field {name} {place:02} {field['name']} {field['type']['qualType']}"
-    if own and own[0]["name"] != "size":
+    if own and own[0]["name"] != "size" and name not in MADE_BY_LIBRARY:
         yield f"field {name} {len(own):02} none"
 
 

@@ -31,16 +31,17 @@ static void print_table(const rowfit_results *table, const json_t *rows, size_t 
 
 static void print_evaluation(session *run, const rowfit_report *report)
 {
-    const rowfit_results *tables[] = {rowfit_report_table(report), rowfit_report_confusions(report)};
-    json_t *object = figures_as_json(report), *rows[COUNT(tables)];
-    for (size_t i = 0; i < COUNT(tables); i++) {
+    enum { TABLES = 2 };
+    const rowfit_results *tables[TABLES] = {rowfit_report_table(report), rowfit_report_confusions(report)};
+    json_t *object = figures_as_json(report), *rows[TABLES];
+    for (size_t i = 0; i < TABLES; i++) {
         rows[i] = tables[i] ? table_as_json(run, tables[i]) : NULL;
         if (tables[i] && (run->json || !rows[i]))
             report_add(&object, tables[i]->name, json_incref(rows[i]));
     }
     print_report(run, object);
-    for (size_t i = 0; i < COUNT(tables); i++) {
-        if (!run->json && json_array_size(rows[i]) > 0)
+    for (size_t i = 0; i < TABLES; i++) {
+        if (tables[i] && !run->json && json_array_size(rows[i]) > 0)
             print_table(tables[i], rows[i], i == 0 ? SIZE_MAX : SHOWN_CONFUSIONS);
         json_decref(rows[i]);
     }

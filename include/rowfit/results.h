@@ -28,6 +28,7 @@ typedef struct {
     const rowfit_list *texts;
 } rowfit_result_column;
 
+/** Only the library makes them. Fields are only ever appended. */
 typedef struct {
     uint64_t rows;
     uint64_t width;               /**< The length of each list, unless there are `starts`. */

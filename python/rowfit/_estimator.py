@@ -171,7 +171,7 @@ class MatrixEstimator(Estimator):
             return self._options("feature")
         return self._options("feature", stop_words=None, stop_word_list=make_list(self.stop_words))
 
-    def _training_rows(self, X: Any, least_rows: int = 1, y: Any = None, **kept: int) -> Matrix:
+    def _training_rows(self, X: Any, least_rows: int = 1, y: Any = None, **kept: Any) -> Matrix:
         """With `y`, a data frame has no labels. The model remembers the name of `y`, as that of a file's column."""
         if is_frame(X) and not isinstance(X, ArrowFrame):  # It refuses names of mixed types.
             validate_data(BaseEstimator(), X, skip_check_array=True)

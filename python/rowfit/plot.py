@@ -96,7 +96,9 @@ def cluster_map(estimator: Any, *, n: int = 60, words: int = 2) -> Figure:
     places, tops = _places(estimator.cluster_centers_[chosen]), estimator.top_features(words)
     figure, (axes,) = _panels(1, 1, 11, 8)
     areas = sizes[chosen] / max(sizes[chosen].sum(), 1) * min(1500 * len(chosen), 60_000)
-    axes.scatter(*places.T, s=areas, c=chosen % 10, cmap="tab10", vmin=0, vmax=10, alpha=0.35, linewidths=0)
+    axes.scatter(
+        places[:, 0], places[:, 1], s=areas, c=chosen % 10, cmap="tab10", vmin=0, vmax=10, alpha=0.35, linewidths=0
+    )
     axes.margins(0.1)
     axes.set_axis_off()
     figure.draw_without_rendering()

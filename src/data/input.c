@@ -27,12 +27,17 @@ rowfit_status rf_input_add(rowfit_list *input, const char *key, rowfit_text valu
     return status;
 }
 
+static bool has_key(rowfit_text entry, rowfit_text key)
+{
+    return entry.size > key.size && entry.data[key.size] == '=' && rf_text_starts(entry, key);
+}
+
 rowfit_text rf_input_next(const rowfit_list *input, const char *key, size_t *at)
 {
     const rowfit_text wanted = rf_text(key);
     while (input && *at < input->count) {
         const rowfit_text entry = rf_list_at(input, (*at)++);
-        if (entry.size > wanted.size && entry.data[wanted.size] == '=' && rf_text_starts(entry, wanted))
+        if (has_key(entry, wanted))
             return rf_text_from(entry, wanted.size + 1);
     }
     return (rowfit_text){0};
@@ -48,16 +53,16 @@ size_t rf_input_count(const rowfit_list *input, const char *key)
 
 rowfit_status rf_input_ignore(rowfit_list *input, rf_role role, bool are_recorded, rowfit_error *error)
 {
+    const rowfit_text key = rf_text(rf_role_name(role));
     rowfit_list before = *input;
     rowfit_status status = ROWFIT_OK;
     *input = (rowfit_list){0};
     for (size_t i = 0; i < before.count && status == ROWFIT_OK; i++) {
-        size_t at = i;
-        const rowfit_text column = rf_input_next(&before, rf_role_name(role), &at);
-        if (!column.data || at != i + 1)
-            status = rf_list_add(input, rf_list_at(&before, i), error);
+        const rowfit_text entry = rf_list_at(&before, i);
+        if (!has_key(entry, key))
+            status = rf_list_add(input, entry, error);
         else if (are_recorded)
-            status = rf_input_add(input, rf_role_name(RF_ROLE_IGNORED), column, error);
+            status = rf_input_add(input, rf_role_name(RF_ROLE_IGNORED), rf_text_from(entry, key.size + 1), error);
     }
     rf_list_release(&before);
     return status;

@@ -76,8 +76,8 @@ static void visit_block(const visiting *own, rf_block *block)
 {
     const rf_nearer *nearer = own->nearer;
     const rf_kernels *kernels = nearer->space->kernels;
-    float maxima[RF_MOST_BLOCK_ROWS], floors[RF_MOST_BLOCK_ROWS];
-    uint32_t places[RF_MOST_BLOCK_ROWS];
+    float maxima[RF_MOST_BLOCK_ROWS], floors[RF_MOST_BLOCK_ROWS] = {0};
+    uint32_t places[RF_MOST_BLOCK_ROWS] = {0};
     size_t count = 0;
     rf_block_score(block, NULL, block->count, (rf_range){0, nearer->tiles.lanes}, maxima);
     for (uint32_t at = 0; at < block->count; at++) {

@@ -80,7 +80,7 @@ static size_t widen(const dense_search *search, size_t row)
 {
     const float upper = (search->upper[row] + search->tiles->drifts[search->lane_of[search->labels[row]]]) * wider;
     float *restrict lower = lower_bounds(search, row);
-    int32_t counts[4] = {0};
+    uint32_t counts[4] = {0};
     search->upper[row] = upper;
     for (size_t first = 0; first < search->groups; first += 4) {
 #pragma GCC unroll 1
@@ -89,7 +89,7 @@ static size_t widen(const dense_search *search, size_t row)
             counts[i] += lower[first + i] <= upper;
         }
     }
-    return (size_t)(counts[0] + counts[1] + counts[2] + counts[3]);
+    return counts[0] + counts[1] + counts[2] + counts[3];
 }
 
 static void score(recheck *rows, const uint32_t *picks, size_t count, size_t group)

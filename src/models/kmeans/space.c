@@ -198,10 +198,10 @@ rowfit_status rf_space_select(const rf_space *space, const rowfit_context *conte
         return rf_out_of_memory(error);
     for (size_t i = 0; i < count; i++) {
         part->squares[i] = space->squares[rows[i]];
-        if (part->weights)
+        if (space->weights)
             part->weights[i] = space->weights[rows[i]];
     }
-    if (part->peaks)
+    if (space->peaks)
         memcpy(part->peaks, space->peaks, array->columns * sizeof *part->peaks);
 
     const rowfit_status status = rf_array_copy_rows(array, rows, count, &part->rows.array, error);

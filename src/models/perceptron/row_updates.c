@@ -15,9 +15,15 @@ void rf_row_updates_divide(const rf_array *rows, size_t features, size_t owners,
     bounds[owners] = features;
 }
 
+static inline rowfit_vector sparse_row(const rf_array *rows, size_t row)
+{
+    const size_t start = rows->starts[row];
+    return (rowfit_vector){rows->indices + start, rows->values + start, rows->starts[row + 1] - start};
+}
+
 static inline rowfit_vector cells_within(const rf_array *rows, size_t row, rf_range owned)
 {
-    const rowfit_vector all = rf_array_row(rows, row);
+    const rowfit_vector all = sparse_row(rows, row);
     const size_t begin = owned.begin > 0 ? rf_vector_find(all, owned.begin) : 0;
     const size_t end = owned.end < rows->columns ? rf_vector_find(all, owned.end) : all.count;
     return (rowfit_vector){all.indices + begin, all.values + begin, end - begin};

@@ -104,7 +104,8 @@ rowfit_status rf_labels_split(const rowfit_matrix *matrix, const char *separator
     if (status == ROWFIT_OK && !last_rows)
         status = rf_out_of_memory(error);
     for (size_t row = 0; row < rf_matrix_rows(matrix) && status == ROWFIT_OK; row++)
-        status = split_row(&matrix->labels, row, &parts, last_rows, split, error);
+        status = parts.starts ? split_row(&matrix->labels, row, &parts, last_rows, split, error)
+                              : rf_words_end_row(split, error);
     free(last_rows);
     rf_words_release(&parts);
     return status;

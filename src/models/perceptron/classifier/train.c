@@ -63,16 +63,16 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
     classifier->margin_epochs = goes_on ? data->from->margin_epochs : (uint64_t)options->epochs;
     const bool is_multi_label = rf_is_multi_label(classifier);
     const float margin = (float)(square * (double)classifier->margin_epochs / (is_multi_label ? 3 : 2));
+    /* Many n-grams of characters are in most rows, and the clip would stunt their weights in a larger batch. */
+    const size_t largest_batch = classifier->features.char_lengths.longest > 0 ? LARGEST_BATCH / 2 : LARGEST_BATCH;
+    const size_t batch = RF_MIN(rf_matrix_all_rows(data->matrix) / RF_CLASSIFIER_FEWEST_BATCHES, largest_batch);
     state->fit = (rf_classifier_fit){.classifier = classifier,
                                      .data = data,
                                      .options = options,
                                      .inheritance = &state->inheritance,
                                      .bias_scale = (float)sqrt(square),
                                      .weights = data->weights};
-    /* Many n-grams of characters are in most rows, and the clip would stunt their weights in a larger batch. */
-    const size_t largest_batch = classifier->features.char_lengths.longest > 0 ? LARGEST_BATCH / 2 : LARGEST_BATCH;
-    rf_perceptron_resolve(options, margin, state->fit.bias_scale / (is_multi_label ? 8 : 2),
-                          RF_MIN(rf_matrix_all_rows(data->matrix) / RF_CLASSIFIER_FEWEST_BATCHES, largest_batch));
+    rf_perceptron_resolve(options, margin, state->fit.bias_scale / (is_multi_label ? 8.0F : 2.0F), batch);
     classifier->threshold = -(float)options->margin / 2; /* Until calibration finds a better one. */
     /* The weights keep the scale of the first training, so fewer epochs than it had take longer steps. */
     if (!goes_on)
