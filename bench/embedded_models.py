@@ -48,11 +48,13 @@ class Bench:
         model = self.work / f"{kind}.{form}.model"
         labels = ("--labels", self.work / "train.labels") if (kind, form) == ("classifier", "npy") else ()
         words = ("train", kind, self.work / f"train.{form}", *MODELS[kind][0], *labels, "-o", model)
-        return self.own(*words, threads=threads), model.read_bytes()
+        done, learnt = self.own(*words, threads=threads), self.work / "learnt.npy"
+        run(self.rowfit, "export", model, "centroids" if kind == "kmeans" else "weights", "-o", learnt)
+        return done, learnt.read_bytes()
 
     def models(self) -> None:
         self.make_data()
-        print_row("Model", "Form", "Peak, MB", "Training, s", "On the test rows", "Model file")
+        print_row("Model", "Form", "Peak, MB", "Training, s", "On the test rows", "What it learnt")
         print_row(*["---"] * 6)
         for kind, (_, metric) in MODELS.items():
             _, expected = self.train(kind, "rowfit", threads=1)

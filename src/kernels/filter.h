@@ -6,7 +6,7 @@
 
 #include "kernels/kernels.h"
 
-enum { RF_FILTER_CHUNK = 128, RF_FILTER_MOST_COLUMNS = 1 << 16 };
+enum { RF_FILTER_CHUNK = 64, RF_FILTER_MOST_COLUMNS = 1 << 16 };
 
 /* After the words come the corrections, one for each chunk of columns. */
 typedef struct {

@@ -4,8 +4,8 @@
 
 enum { ROW_PEAK = 127, CHUNK_WORDS = WRAPS ? RF_FILTER_CHUNK / 4 : RF_FILTER_MOST_COLUMNS / 4, MOST_ROWS = 256 };
 
-/* Rounding adds at most 4 to the length of half a chunk, which leaves its square below 2^15. */
-static const float longest_half_chunk = 176.9F;
+/* Rounding adds at most 2.83 to the length of half a chunk, which leaves its square below 2^15. */
+static const float longest_half_chunk = 178.1F;
 
 /* A vector with a lower peak is rounded to zeros, so that no scale is subnormal. */
 static const float least_peak = 0x1p-100F;

@@ -12,7 +12,7 @@ enum {
 };
 
 /* For two fits at once. The work is cells by epochs; the bytes are for each cell and each weight. */
-enum { LEAST_WORK_BESIDE = 1 << 20, MOST_WORK_BESIDE = 1 << 26, MOST_WEIGHTS_BESIDE = 1 << 22, AMPLE_BYTES = 128 };
+enum { LEAST_WORK_BESIDE = 1 << 20, MOST_WORK_BESIDE = 1 << 27, MOST_WEIGHTS_BESIDE = 1 << 22, AMPLE_BYTES = 128 };
 
 typedef struct {
     rf_classifier_fit fit;
@@ -143,12 +143,13 @@ void rf_calibration_plan(rf_calibration *own, const rf_classifier_fit *fit, rf_c
 {
     const rowfit_context *context = data->context;
     const rf_array *rows = &data->rows.array;
-    const double weights = (double)rows->columns * (double)rf_dense_stride(fit->classifier->perceptron.labels.count);
+    const size_t labels = fit->classifier->perceptron.labels.count;
+    const double weights = (double)rows->columns * (double)rf_dense_stride(labels);
     const double cells = (double)rf_array_cells(rows), work = cells * (double)fit->options->epochs;
     own->fit = *fit;
     own->is_beside = fit->options->calibrate == 1 && !keeps_calibration(data) && rf_processes(context) == 1 &&
                      context->options.threads > 1 && work >= LEAST_WORK_BESIDE && work <= MOST_WORK_BESIDE &&
-                     weights <= MOST_WEIGHTS_BESIDE &&
+                     labels <= RF_LANES && weights <= MOST_WEIGHTS_BESIDE &&
                      (weights + cells) * AMPLE_BYTES <= (double)context->options.max_memory;
     if (!own->is_beside)
         return;

@@ -20,8 +20,8 @@ typedef struct {
     rowfit_error error;
 } rf_calibration;
 
-/* Takes a fit that has not started. If it is so small that its steps gain little from threads, the two fits get half of
- * those each, and `data` gets a context for that. */
+/* Takes a fit that has not started. If it is so small, and has so few labels, that its steps gain little from threads,
+ * the two fits get half of those each, and `data` gets a context for that. */
 void rf_calibration_plan(rf_calibration *own, const rf_classifier_fit *fit, rf_classifier_data *data);
 
 /* Before each step. The first starts an extra fit that is to run beside. */
