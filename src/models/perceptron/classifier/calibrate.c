@@ -12,7 +12,7 @@ enum {
 };
 
 /* For two fits at once. The work is cells by epochs; the bytes are for each cell and each weight. */
-enum { LEAST_WORK_BESIDE = 1 << 20, MOST_WORK_BESIDE = 1 << 27, MOST_WEIGHTS_BESIDE = 1 << 22, AMPLE_BYTES = 128 };
+enum { LEAST_WORK_BESIDE = 1 << 20, MOST_WORK_BESIDE = 1 << 26, MOST_WEIGHTS_BESIDE = 1 << 22, AMPLE_BYTES = 128 };
 
 typedef struct {
     rf_classifier_fit fit;
