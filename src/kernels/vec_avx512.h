@@ -5,7 +5,9 @@
 #ifdef RF_EMULATE_AVX512 /* For tests on CPUs without it. */
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
-/* SIMDe 0.7 has this function, but not its alias. */
+/* SIMDe 0.7 has these functions, but no working aliases. */
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
 #undef _mm512_shuffle_f32x4
 #define _mm512_shuffle_f32x4 simde_mm512_shuffle_f32x4
 #else
