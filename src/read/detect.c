@@ -366,7 +366,8 @@ static rowfit_status detect_table(const rf_table *table, const rf_table_hints *h
     for (size_t column = 0; is_even && column < RF_MIN(table->width, RF_SAMPLE_COLUMNS); column++)
         evidence +=
             rf_holds_numbers(rf_profile_of(table, column)) ? 2 : is_tight_table && rf_holds_categories(table, column);
-    *is_table = (has_short_names(table) &&
+    *is_table = (table->forms && !is_labelled) ||
+                (has_short_names(table) &&
                  (is_even ||
                   (table->width == 1 && rf_name_claim(rf_list_at(&table->names, 0), RF_ROLE_TEXT) > RF_STRONG_CLAIM &&
                    table->evenness == 1))) ||

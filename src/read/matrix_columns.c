@@ -6,14 +6,12 @@
 #include "data/column_names.h"
 #include "data/matrix.h"
 #include "store/model.h"
-#include "table/cell.h"
 #include "table/profile.h"
 
 enum {
     PROSE_WORDS = 4,          /* In the average value of a column of text. */
     TELLING_ROWS = 8,         /* So many values that all differ are no categories. */
     FEWEST_CODES = 3,         /* Fewer different words among numbers are typos. */
-    EMBEDDING_LENGTH = 16,    /* A vector of so many values is the features by itself. */
     WIDEST_MEASUREMENTS = 256 /* In a wider table, large numbers are counts, and need no more digits. */
 };
 
@@ -39,7 +37,8 @@ rf_table_hints rf_matrix_hints(const rowfit_input_options *options, const rf_ear
                             {options->text_column, options->label_column, options->id_column, options->columns,
                              options->drop_columns, options->weight_column},
                             earlier->input,
-                            .expected = earlier->numbers};
+                            .expected = earlier->numbers,
+                            .takes_vectors = rf_input_version(options) > 1};
 }
 
 typedef struct {
@@ -193,6 +192,14 @@ static rf_role role_by_content(const binder *state, size_t column)
                                                                                        : RF_ROLE_CATEGORY;
 }
 
+static bool has_vector(const rf_table *table)
+{
+    for (size_t column = 0; table->forms && column < table->width; column++)
+        if (rf_is_vector(table->forms[column]))
+            return true;
+    return false;
+}
+
 /* The first column names the rows if it has no name itself, or holds words that mostly differ and are no prose. */
 static void find_row_names(const binder *state)
 {
@@ -210,8 +217,9 @@ static void find_row_names(const binder *state)
     const bool is_index = table->names.count > 0 && rf_name_is_of_index(rf_list_at(&table->names, lead));
     const rf_profile profile = rf_profile_of(table, lead);
     const rf_role role = role_by_content(state, lead);
+    const bool is_prose = role == RF_ROLE_TEXT || (has_vector(table) && profile.words >= PROSE_WORDS * profile.texts);
     const bool has_names =
-        profile.texts >= profile.numbers && profile.texts > 0 && role != RF_ROLE_TEXT &&
+        profile.texts >= profile.numbers && profile.texts > 0 && !is_prose &&
         (role == RF_ROLE_NUMBER || 4 * rf_count_different(table, lead, false) > 3 * table->sample_rows);
     if (!columns->id.evidence && !state->options->text_column && !state->earlier->is_text && (is_index || has_names))
         columns->id.column = lead, columns->id.evidence = RF_BY_POSITION;
@@ -269,7 +277,7 @@ static rowfit_status find_embedding(const binder *state, bool *is_settled, rowfi
     for (size_t column = 0; column < table->width; column++) {
         const rf_column_form form = rf_table_form(table, column);
         if (columns->roles[column] != RF_ROLE_NONE || !rf_is_vector(form) ||
-            (form.length < EMBEDDING_LENGTH && table->width > 1 &&
+            (form.length < RF_EMBEDDING_LENGTH && table->width > 1 &&
              !rf_name_claim(rf_table_column_name(table, column), RF_ROLE_VECTOR)))
             continue;
         if (found != RF_NO_COLUMN)
@@ -356,18 +364,6 @@ static void list_columns(rf_matrix_columns *columns, const rf_table *table)
             columns->numbers[columns->number_count++] = column;
 }
 
-/* As a vector is left in CSV: "[0.1, 0.2, ...]". */
-static bool is_spelt_vector(rowfit_text cell)
-{
-    size_t count = 0;
-    if (cell.size == 0 || cell.data[0] != '[')
-        return false;
-    for (rowfit_text item; (item = rf_cell_take_item(&cell)).size > 0 && count < EMBEDDING_LENGTH; count++)
-        if (rf_cell_read(rf_text_trim(item), (rf_cell_rules){0}, &(float){0}) != RF_CELL_NUMBER)
-            return false;
-    return count == EMBEDDING_LENGTH;
-}
-
 static rowfit_status check_lists(const rf_matrix_columns *columns, const rf_table *table, rowfit_error *error)
 {
     for (size_t column = 0; column < table->width; column++) {
@@ -376,12 +372,6 @@ static rowfit_status check_lists(const rf_matrix_columns *columns, const rf_tabl
             role != RF_ROLE_LABEL && role != RF_ROLE_IGNORED)
             return rf_fail(error, ROWFIT_E_INPUT, "\"%s\" holds lists, but one %s a row is needed",
                            rf_column_show(table, column).text, rf_role_name(role));
-        if (role == RF_ROLE_TEXT && table->sample_rows > 0 && is_spelt_vector(rf_row_field(table->sample, column)))
-            return rf_fail(
-                error, ROWFIT_E_INPUT,
-                "\"%s\" holds vectors that are written as text; save them as lists in Parquet or JSON Lines, or as "
-                ".npy, or give --drop-columns",
-                rf_column_show(table, column).text);
     }
     return ROWFIT_OK;
 }

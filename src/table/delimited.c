@@ -7,6 +7,7 @@
 #include "io/signature.h"
 #include "table/cell.h"
 #include "table/profile.h"
+#include "table/spelt_vector.h"
 
 /* Whether the later rows, such as `1,5`, may as well be one number each. */
 static bool may_be_one_column(const rf_head *head)
@@ -139,6 +140,19 @@ static bool shows_decimal_comma(const rf_table *table)
     return false;
 }
 
+static rowfit_status find_vectors(rf_table *table, rf_delimited *own, rowfit_error *error)
+{
+    for (size_t column = 0; column < RF_MIN(table->width, RF_SAMPLE_COLUMNS); column++) {
+        const rf_column_form form = rf_spelt_vector_form(table, column);
+        if (!form.is_list)
+            continue;
+        if (!own->forms && !(table->forms = own->forms = rf_alloc(table->width, sizeof *own->forms)))
+            return rf_out_of_memory(error);
+        own->forms[column] = form;
+    }
+    return ROWFIT_OK;
+}
+
 /* A header that comes alone on a pipe is waited on: it gets no answer, and the row below it tells what it heads. */
 static rowfit_status read_head(rf_head *head, rf_source *source, const rowfit_input_options *options,
                                const rf_table_hints *hints, rowfit_error *error)
@@ -177,13 +191,15 @@ static rowfit_status open_delimited(rf_table *table, rf_source *source, const ro
         table->width = own->row_width;
     table->shows_decimal_comma = shows_decimal_comma(table);
     table->decimal_comma = options->decimal_comma || table->separator == ';' || table->shows_decimal_comma;
-    return status;
+    return status == ROWFIT_OK && hints->takes_vectors ? find_vectors(table, own, error) : status;
 }
 
 static void close_delimited(rf_table *table)
 {
-    rf_head_release(&((rf_delimited *)table->state)->head);
-    free(table->state);
+    rf_delimited *own = table->state;
+    rf_head_release(&own->head);
+    free(own->forms);
+    free(own);
 }
 
 const rf_table_format rf_delimited_format = {

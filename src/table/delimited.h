@@ -9,6 +9,7 @@ typedef struct {
     rf_head head;
     rf_table_start start;
     rf_row sample[RF_SAMPLE_ROWS];
+    rf_column_form *forms;
     size_t unnamed;      /* 1 below a header as R writes it, which has nothing above the row names; else 0. */
     size_t row_width;    /* Of most rows, with their empty fields at the end. */
     bool has_only_pairs; /* No row of the sample has more than two fields. */

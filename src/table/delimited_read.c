@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "table/cell.h"
 #include "table/delimited.h"
+#include "table/spelt_vector.h"
 
 enum { SPELLING_BITS = 8, PAIR = 2 };
 
@@ -199,8 +200,10 @@ static bool is_comment(const reader *shared, const rf_row *row)
         (first.data[0] != '#' && first.data[0] != '%'))
         return false;
     size_t numbers = 0;
-    for (size_t i = 0; i < choice->number_count; i++)
-        numbers += rf_cell_read(rf_row_field(row, choice->numbers[i]), shared->rules, &(float){0}) != RF_CELL_TEXT;
+    for (size_t i = 0; i < choice->number_count; i += rf_table_numbers_in(shared->table, choice->numbers[i])) {
+        const rowfit_text cell = rf_row_field(row, choice->numbers[i]);
+        numbers += rf_cell_read(cell, shared->rules, &(float){0}) != RF_CELL_TEXT || rf_spelt_vector_length(cell) > 0;
+    }
     const bool may_be_error = first.size > 1 && first.data[1] >= 'A' && first.data[1] <= 'Z'; /* #N/A or #DIV/0! */
     return !fits(shared, row) || numbers == 0 || (choice->numbers[0] == 0 && !may_be_error);
 }
@@ -239,17 +242,24 @@ static rowfit_text rest_of_row(const rf_row *row, size_t column)
 static rowfit_status add_row(parser *state, const rf_row *row, rowfit_error *error)
 {
     const rf_column_choice *choice = state->shared->choice;
+    const rf_table *table = state->shared->table;
     rf_records *records = &state->records;
     float *values = records->numbers + records->rows * choice->number_count;
     for (size_t i = 0; i < choice->number_count; i++) {
-        const rowfit_text cell = row->fields[choice->numbers[i]];
-        if (__builtin_expect(rf_parse_float(cell, '.', values + i) == RF_NUMBER, 1))
+        const size_t column = choice->numbers[i];
+        const rowfit_text cell = row->fields[column];
+        const bool is_vector = rf_table_form(table, column).is_list;
+        if (__builtin_expect(!is_vector && rf_parse_float(cell, '.', values + i) == RF_NUMBER, 1))
             continue;
-        rowfit_status status =
-            rf_cell_take(cell, choice->numbers[i], state->shared->rules, choice->advice, values + i, error);
+        const rowfit_status status =
+            is_vector ? rf_spelt_vector_take(table, column, cell, values + i, error)
+                      : rf_cell_take(cell, column, state->shared->rules, choice->advice, values + i, error);
         if (status != ROWFIT_OK)
             return status;
-        records->missing += isnan(values[i]) != 0;
+        const size_t count = rf_table_numbers_in(table, column);
+        for (size_t place = i; place < i + count; place++)
+            records->missing += isnan(values[place]) != 0;
+        i += count - 1;
     }
     for (size_t i = 0; i < choice->text_count; i++) {
         const size_t column = choice->texts[i];
@@ -322,7 +332,7 @@ static rowfit_status parse_rows(parser *state, rf_cursor *cursor, rowfit_error *
                              !choice->unnests && !choice->last_takes_rest;
     /* A copy of the header must fail to parse. */
     const bool is_of_numbers =
-        choice->number_count > 0 && state->shared->width == table->width &&
+        choice->number_count > 0 && state->shared->width == table->width && !table->forms &&
         rf_parse_float(rf_table_column_name(table, choice->numbers[0]), '.', &(float){0}) != RF_NUMBER;
     rowfit_status status = ROWFIT_OK;
     while (status == ROWFIT_OK && cursor->at < cursor->size) {

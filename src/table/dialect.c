@@ -6,6 +6,7 @@
 #include "io/lines.h"
 #include "table/cell.h"
 #include "table/profile.h"
+#include "table/spelt_vector.h"
 
 /* Of very long rows, or of rows among very many blank lines, a few are enough. */
 enum { FIRST_PEEK = 16 << 10, LONG_PEEK = 1 << 20, FEW_ROWS = 6 };
@@ -193,6 +194,15 @@ double rf_number_fraction(const rf_row *rows, size_t count)
     return fields > 0 ? (double)numbers / (double)fields : 0;
 }
 
+static bool has_whole_vector(const rf_head *head)
+{
+    for (const rf_row *row = head->rows + head->count / 2; row < head->rows + head->count; row++)
+        for (size_t column = 0; column < RF_MIN(row->count, row->capacity); column++)
+            if (rf_spelt_vector_length(row->fields[column]) > 0)
+                return true;
+    return false;
+}
+
 /* A split that gives mostly numbers beats any other, and of the rest the most even one wins. Spaces set words apart
  * too, so they need the numbers, or quotes as R writes them. */
 static double score_split(const sample *start, rf_table_shape shape)
@@ -215,13 +225,15 @@ static double score_split(const sample *start, rf_table_shape shape)
     return may_be ? (double)even / (double)head->count : 0;
 }
 
-/* For a table of any width. Of equal candidates, the first wins. */
+/* For a table of any width. Of equal candidates, the first wins; so does the first that leaves a vector whole. */
 static rf_dialect best_split(sample *start, const rf_dialect *candidates, size_t count, rf_table_shape shape)
 {
     rf_dialect chosen = shape == RF_RAGGED_ROWS ? spaces : comma;
     double best = 0;
     for (size_t i = 0; i < count; i++) {
         const double score = table_starts(start, candidates[i], 2) ? score_split(start, shape) : 0;
+        if (shape != RF_RAGGED_ROWS && has_whole_vector(start->head))
+            return candidates[i];
         if (score > best)
             best = score, chosen = candidates[i];
     }

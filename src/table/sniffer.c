@@ -5,6 +5,7 @@
 #include "table/cell.h"
 #include "table/column_names.h"
 #include "table/profile.h"
+#include "table/spelt_vector.h"
 
 enum { FIRST_YEAR = 1800, LAST_YEAR = 2200, NAMES_TRIED = 16 };
 
@@ -22,11 +23,18 @@ typedef struct {
     size_t numbers, words, typos; /* A typo is text that starts as a number does. */
 } row_types;
 
+static rf_profile profile_of_cell(const sniffer *state, const rf_row *row, size_t column)
+{
+    return state->hints->takes_vectors && rf_spelt_vector_length(rf_row_field(row, column)) > 0
+               ? (rf_profile){.numbers = 1}
+               : rf_profile_rows(row, 1, column);
+}
+
 static row_types types_of(const sniffer *state, const rf_row *row)
 {
     row_types types = {0};
     for (size_t column = 0; column < RF_MIN(state->width, row->count); column++) {
-        const rf_profile cell = state->is_numeric[column] ? rf_profile_rows(row, 1, column) : (rf_profile){0};
+        const rf_profile cell = state->is_numeric[column] ? profile_of_cell(state, row, column) : (rf_profile){0};
         types.numbers += cell.numbers;
         if (cell.texts > 0)
             ++*(rf_is_digit(row->fields[column].data[0]) ? &types.typos : &types.words);
@@ -280,7 +288,8 @@ static void detect_types(sniffer *state)
     for (size_t column = 0; column < state->width; column++) {
         size_t numbers = 0, texts = 0;
         for (const rf_row *row = head->rows + first; row < head->rows + state->count; row++) {
-            const rf_profile cell = rf_row_is_comment(head, row) ? (rf_profile){0} : rf_profile_rows(row, 1, column);
+            const rf_profile cell =
+                rf_row_is_comment(head, row) ? (rf_profile){0} : profile_of_cell(state, row, column);
             numbers += cell.numbers, texts += cell.texts;
         }
         state->numeric_columns += state->is_numeric[column] = numbers > 0 && numbers >= texts;

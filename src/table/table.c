@@ -32,7 +32,7 @@ rowfit_status rf_table_read(rf_table *table, const rowfit_context *context, cons
     for (size_t i = 0; table->forms && i < choice->text_count + choice->number_count; i++) {
         const size_t column = rf_chosen_column(choice, i);
         const rf_column_form form = rf_table_form(table, column);
-        if (column >= table->width || form.is_nested || (form.is_list && !choice->takes_lists))
+        if (column >= table->width + table->spare_columns || form.is_nested || (form.is_list && !choice->takes_lists))
             return rf_fail_at(error, ROWFIT_E_INPUT, table->name, 0, "column \"%s\" %s",
                               rf_column_show(table, column).text,
                               form.is_nested ? "holds nested values, or is of a type that cannot be read"

@@ -13,6 +13,7 @@ enum {
     RF_SAMPLE_ROWS = ROWFIT_SAMPLE_ROWS,
     RF_SAMPLE_COLUMNS = 1024, /* Any others are taken for numbers. */
     RF_BATCH_ROWS = RF_STRING_BATCH,
+    RF_EMBEDDING_LENGTH = 16, /* A vector of so many values is the features by itself. */
 };
 
 /* What a reader expects of a table, which guides the choice of a separator. */
@@ -32,6 +33,7 @@ typedef struct {
     const rowfit_list *input;      /* What a model stored, or NULL. */
     const rowfit_list *expected;   /* Other names that the columns may have, or NULL. */
     const rowfit_context *context; /* NULL for the default. */
+    bool takes_vectors;            /* From the cells of delimited text, too. */
 } rf_table_hints;
 
 /* What the sample shows of a column of a typed table: JSON Lines, Parquet or a frame. */
@@ -132,7 +134,7 @@ typedef struct {
     rowfit_list names;    /* One for each column, or none. */
     const rf_row *sample; /* The first rows of data, as text. */
     size_t sample_rows;
-    const rf_column_form *forms; /* One for each column, or NULL if the table is not typed. */
+    const rf_column_form *forms; /* One for each column, or NULL if the table is not typed and has no vectors. */
     size_t spare_columns;        /* Unnamed ones after the last, into which text with a separator in it has spilt. */
     double evenness;             /* The fraction of the sample that has the table's width. */
     char separator;              /* 0 if the format has none. */

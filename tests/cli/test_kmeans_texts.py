@@ -97,10 +97,3 @@ def test_processes(mpich, folder):
     assert_as_plain(
         mpich, [3], folder.model, "kmeans", folder.save(x), "--texts", folder.write("texts", "\n".join(texts))
     )
-
-
-def test_vectors_written_as_text_are_not_taken_for_words(folder):
-    x, texts = tickets()
-    pd.DataFrame({"text": texts, "embedding": x.tolist()}).to_csv(folder.path / "data.csv", index=False)
-    assert '"embedding" holds vectors that are written as text' in folder.run(folder.path / "data.csv", status=3).err
-    folder.run(folder.path / "data.csv", "-k", 3, "--drop-columns", "embedding")

@@ -37,6 +37,7 @@ static const struct {
                             "cy,jam,buy,3 Feb 2020\ncy,tea,view,04/02/20\ncy,tea,buy,05.02.2020 10:00\n")},
     {"matrices/label-lists",
      BYTES("text,label,w\ngreen tea,a|b,1\ncold pie,b,2\ngreen pie,,0.5\nhot tea,a,0\nhot jam,\"['a', 'b']\",1\n")},
+    {"matrices/spelt-vectors", BYTES("id,vector\na,\"[0.5, 1]\"\nb,\"[2.5\n nan]\"\nc,\nd,{np.float32(1.5) 2}\n")},
     {"text/suffixes",
      BYTES("Ann N PER-B\n's V O\nin P O\nU.S. N LOC-B\n\nBo N PER-B\nLee N PER-I\nran:2 V O\n1.5 N O\n")},
     {"text/value-templates", BYTES("word[0]\nvalue(word[1])\n")},
