@@ -22,7 +22,8 @@ typedef struct rf_row_sink {
 } rf_row_sink;
 
 struct rowfit_matrix {
-    bool is_text; /* It has documents, and nothing else. */
+    bool is_text;    /* It has documents, and nothing else. */
+    bool keeps_half; /* While it is read. */
     rf_array numbers;
     rf_words documents;
 
@@ -45,7 +46,6 @@ struct rowfit_matrix {
     size_t blank_count, blank_capacity;
     rf_embed_settings embed_settings;
     rf_shard shard;    /* A shard has the columns, their names and the table of words of the whole. */
-    bool keeps_half;   /* While it is read. */
     rf_row_sink *sink; /* Takes rows as they are read, if they come in order; or NULL. */
 };
 
