@@ -15,6 +15,8 @@ typedef struct {
     void *values;
 } flag_group;
 
+enum { MOST_FLAG_GROUPS = 16 }; /* Of one command, beside those that all have. */
+
 /* A table of one flag, from its rowfit_option's fields. The first fills a `const char *`, the second an int64_t. */
 #define TEXT_FLAG(...)                                                                                       \
     {                                                                                                        \

@@ -12,7 +12,6 @@
 #include "signals.h"
 #include "visitor.h"
 
-enum { MOST_GROUPS = 12 };
 enum { EXIT_USAGE = 2, EXIT_BAD_FILE = 3 };
 
 typedef struct {
@@ -59,9 +58,9 @@ bool session_start(session *run, const command_spec *spec)
 {
     common_flags common;
     rowfit_context_options options = {0};
-    flag_group groups[MOST_GROUPS];
+    flag_group groups[MOST_FLAG_GROUPS + 2];
     size_t count = 0;
-    assert(spec->group_count + 2 <= MOST_GROUPS);
+    assert(spec->group_count <= MOST_FLAG_GROUPS);
     for (size_t i = 0; i < spec->group_count; i++)
         if (spec->groups[i].table)
             groups[count++] = spec->groups[i];

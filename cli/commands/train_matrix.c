@@ -131,6 +131,7 @@ static bool start(session *run, matrix_training *own, command_spec spec, const f
         {NULL, takes & TAKES_VALID_LABELS ? &valid_labels_table : NULL, &own->valid_labels},
         {NULL, &names_table, &own->names},
     };
+    _Static_assert(COUNT(groups) <= MOST_FLAG_GROUPS, "session_start() copies them");
     spec.fewest_arguments = 1;
     spec.most_arguments = SIZE_MAX;
     spec.groups = groups;
