@@ -16,6 +16,7 @@ typedef struct {
     bool is_numeric[RF_SAMPLE_COLUMNS]; /* By the later rows, since the earlier ones may be titles. */
     size_t numeric_columns;
     size_t fewest_numbers; /* That can show a header by themselves. */
+    size_t first_named;    /* With columns of numbers: no row from this one on starts with a number. */
 } sniffer;
 
 /* What a row has in the columns of numbers. */
@@ -157,23 +158,24 @@ size_t rf_comment_sign_size(rowfit_text field)
     return size;
 }
 
-bool rf_rows_start_with_names(const rf_head *head, size_t index)
+/* Whether the rows below `above` start with names or with their own numbers, as R and pandas write them. */
+static bool has_row_names(const sniffer *state, const rf_row *above)
 {
-    const rf_row *rows = head->rows + index;
-    const size_t count = head->count - index;
+    const rf_row *rows = above + 1;
+    const size_t index = (size_t)(rows - state->head->rows), count = state->head->count - index;
     uint64_t first = 0, number = 0;
     bool counts = count > 1 && rf_parse_unsigned(rows->fields[0], &first) && first <= 1;
     for (size_t i = 0; counts && i < count; i++)
         counts = rf_parse_unsigned(rows[i].fields[0], &number) && number == first + i;
-    const bool is_quoted = index > 0 && rows->fields[0].size > 0 && rows->fields[0].data[-1] == '"';
-    return counts || is_quoted || rf_profile_rows(rows, count, 0).numbers == 0;
+    const bool is_quoted = rows->fields[0].size > 0 && rows->fields[0].data[-1] == '"';
+    return counts || is_quoted || index >= state->first_named;
 }
 
 static bool is_short_header(const sniffer *state, const rf_row *row)
 {
     const rf_head *head = state->head;
     return row->count + 1 == head->width && row->filled == row->count && state->numeric_columns > 0 &&
-           row + 1 < head->rows + head->count && rf_rows_start_with_names(head, (size_t)(row - head->rows) + 1);
+           row + 1 < head->rows + head->count && has_row_names(state, row);
 }
 
 static bool is_remark(const rf_head *head, const rf_row *row)
@@ -270,7 +272,7 @@ static bool is_header(const sniffer *state, const rf_row *row)
     if (has_name_of_flag(state->hints, NULL) || is_short_header(state, row) || is_numbering(state, row))
         return true;
     if (row->fields[0].size == 0 && row->filled + 1 == row->count && row + 2 < state->head->rows + state->head->count &&
-        state->is_numeric[0] && rf_rows_start_with_names(state->head, (size_t)(row - state->head->rows) + 1))
+        state->is_numeric[0] && has_row_names(state, row))
         return true; /* Above numbered rows, as pandas writes them. */
     if (types.numbers > 0)
         return types.words > types.numbers || (types.words > 0 && count_known_names(row, RF_STRONG_CLAIM) > 0);
@@ -294,13 +296,17 @@ static void detect_types(sniffer *state)
         }
         state->numeric_columns += state->is_numeric[column] = numbers > 0 && numbers >= texts;
     }
+    state->first_named = head->count;
+    while (state->numeric_columns > 0 && state->first_named > 0 &&
+           rf_profile_rows(head->rows + state->first_named - 1, 1, 0).numbers == 0)
+        state->first_named--;
 }
 
 rf_table_start rf_detect_start(const rf_head *head, const rowfit_input_options *options, const rf_table_hints *hints)
 {
     const int64_t header_option = options->header;
-    sniffer state = {head, hints, RF_MIN(head->count, RF_VOTING_ROWS), RF_MIN(head->width, RF_SAMPLE_COLUMNS), {0},
-                     0,    2};
+    sniffer state = {head, hints, RF_MIN(head->count, RF_VOTING_ROWS), RF_MIN(head->width, RF_SAMPLE_COLUMNS),
+                     .fewest_numbers = 2};
     const rf_row *rows = head->rows;
     /* A model with names knows them, and one without must answer every row. */
     if (hints->input || rf_input_version(options) == 1)

@@ -14,9 +14,6 @@ rf_table_start rf_detect_start(const rf_head *head, const rowfit_input_options *
 /* The bytes of the sign of a comment that a field starts with, and of the spaces after it. */
 size_t rf_comment_sign_size(rowfit_text field);
 
-/* Whether the rows from `index` on start as R and pandas name them: with text, in quotes, or with their own numbers. */
-bool rf_rows_start_with_names(const rf_head *head, size_t index);
-
 /* Whether the first row reads as names, without a look at any other. */
 bool rf_row_may_be_header(const rf_head *head, const rowfit_input_options *options, const rf_table_hints *hints);
 

@@ -48,7 +48,8 @@ static inline rf_cell_history *rf_parameters_history(const rowfit_parameters *ta
 /* Clears a cell's gradient, and returns the change to its weight, after `steps` earlier ones. */
 static inline float rf_cell_history_step(rf_cell_history *history, float clip, float steps)
 {
-    float below = RF_MIN(history->gradient, clip), by = RF_MAX(below, -clip);
+    /* With -clip second, gcc takes the maximum through integer registers. */
+    float below = RF_MIN(history->gradient, clip), by = RF_MAX(-clip, below);
     *history = (rf_cell_history){0, history->lag + steps * by};
     return by;
 }
