@@ -34,6 +34,7 @@ typedef struct {
     const flag_group *groups;
     size_t group_count;
     const char *repeatable;      /* The name of a flag whose every value is kept. */
+    bool spills;                 /* Only then does the help list --temp-dir. */
     const char *const *unlisted; /* Flags that the help leaves out, ending with NULL; or NULL. */
 } command_spec;
 

@@ -156,7 +156,7 @@ bool flag_is_listed(const command_spec *spec, const rowfit_option *option)
     for (const char *const *name = spec->unlisted; name && *name; name++)
         if (strcmp(*name, option->name) == 0)
             return false;
-    return true;
+    return spec->spills || strcmp(option->name, "temp-dir") != 0;
 }
 
 void flags_print_help(const command_spec *spec)

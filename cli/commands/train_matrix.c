@@ -260,13 +260,14 @@ void train_kmeans(session *run)
             "Clusters documents, one a line or in a table, or the rows of a matrix: LIBSVM, Matrix Market, .npy, .npz\n"
             "or a table of numbers. 'rowfit inspect MODEL' then lists each cluster's top words.",
         .example = "rowfit train kmeans tickets.txt -k 30 -o topics.rowfit",
+        .spills = true,
     };
     rowfit_option_table others = *rowfit_kmeans_option_table();
     others.options++;
     const flag_group model[MODEL_GROUPS] = {
         {"Model", &clusters_table, &job.clusters}, {NULL, &others, &job.options}, {NULL, &texts_table, &job.texts}};
     const bool has_started = start(run, &job.data, spec, model, TAKES_LABELS) && parse_clusters(run, &job);
-    job.data.base.input.keeps_half = job.data.base.input.keeps_descriptions = 1;
+    job.data.base.input.keeps_half = job.data.base.input.keeps_descriptions = job.data.base.input.may_spill = 1;
     job.data.base.model_inputs[0] = job.options.init;
     job.data.base.model_inputs[1] = job.texts;
     run_training(run, &job.data.base, has_started, "iteration");
@@ -326,18 +327,9 @@ static void fit_rfn(session *run, matrix_training *data)
                      &data->features, &data->base.options, &data->base.model, &run->error);
 }
 
-static void read_and_train_alone(session *run, training *job)
-{
-    if (rowfit_cluster_size(run->cluster) > 1)
-        fail(run, ROWFIT_E_OPTION,
-             "an RFN trains in one process, on its threads or a GPU; start it without a launcher");
-    else
-        read_and_train(run, job);
-}
-
 void train_rfn(session *run)
 {
-    rfn_training job = {.data = {.base.train = read_and_train_alone, .fit = fit_rfn}};
+    rfn_training job = {.data = {.base.train = read_and_train, .fit = fit_rfn}};
     const command_spec spec = {
         .name = "train rfn",
         .usage = "DATA... -o MODEL",
@@ -345,9 +337,11 @@ void train_rfn(session *run)
                  "then writes\n"
                  "the codes, and 'rowfit biclusters' each unit's rows and columns.",
         .example = "rowfit train rfn images.npy -k 128 -o images.rowfit",
+        .spills = true,
     };
     const flag_group model[MODEL_GROUPS] = {{"Model", rowfit_rfn_option_table(), &job.options}};
     bool has_started = start(run, &job.data, spec, model, TAKES_DEVICE);
+    job.data.base.input.may_spill = 1;
     job.data.base.model_inputs[0] = job.options.init;
     job.data.base.model_inputs[1] = job.options.init_psi;
     run_training(run, &job.data.base, has_started, "epoch");

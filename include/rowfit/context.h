@@ -28,6 +28,8 @@ typedef struct {
     int64_t max_memory;            /**< In bytes. Default: what the machine and its control groups allow. */
     rowfit_message_fn *on_message; /**< May be NULL. */
     void *message_data;
+    /** The folder for rows that pass `max_memory`; see `may_spill` in input.h. Default: $TMPDIR, or else /var/tmp. */
+    const char *temp_dir;
 } rowfit_context_options;
 
 ROWFIT_API void rowfit_context_options_init(rowfit_context_options *options, size_t size);

@@ -84,6 +84,12 @@ typedef struct {
     int64_t keeps_half;
     /** 1 to keep a column of text beside vectors, not as features, but for k-means to describe its clusters by. */
     int64_t keeps_descriptions;
+    /**
+     * 1 to keep a matrix's rows on disk if they need over half of the context's `max_memory`: in their own file, which
+     * must then not change, or else in a temporary one. k-means takes such a matrix, and so does the training of an
+     * RFN. Other models, and the functions that copy or save a matrix, refuse it with ROWFIT_E_LIMIT.
+     */
+    int64_t may_spill;
 } rowfit_input_options;
 
 ROWFIT_API void rowfit_input_options_init(rowfit_input_options *options, size_t size);

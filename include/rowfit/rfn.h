@@ -53,7 +53,7 @@ ROWFIT_API const rowfit_option_table *rowfit_rfn_option_table(void);
  * Each epoch reports `residual` and `sparseness`; with `valid` or a holdout, `valid_rmse`.
  * Time: O((stored cells + rows * units) * units) an epoch, and O(columns * units^2) an update.
  *
- * @param matrix  Held whole: a share of several processes is refused.
+ * @param matrix  It may lie on disk. If it is a share of a cluster, the call is collective.
  * @param model   Receives the model, or NULL on failure. Release it with rowfit_model_free().
  * @retval ROWFIT_E_DIVERGED  A matrix could not be factored, or a number stopped being finite.
  */

@@ -229,8 +229,8 @@ class MatrixEstimator(Estimator):
         self._call(predict, matrix)
         return read(results.value or 0)
 
-    def _validation_rows(self, valid: Any, matrix: Matrix) -> Matrix | None:
-        content, options = DOCUMENTS if matrix.is_text else NUMBERS, input_options({}, training=matrix)
+    def _validation_rows(self, valid: Any, matrix: Matrix, **kept: Any) -> Matrix | None:
+        content, options = DOCUMENTS if matrix.is_text else NUMBERS, input_options({}, training=matrix, **kept)
         return None if valid is None else as_matrix(valid, self._limits, content, options=options)
 
     def _adopt(self) -> None:

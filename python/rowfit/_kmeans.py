@@ -55,14 +55,14 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
 
         `texts` has a text for each row, or is a file of them, to describe the clusters by.
         """
-        matrix = self._training_rows(X := adopted(X), keeps_half=1, keeps_descriptions=1)
+        matrix = self._training_rows(X := adopted(X), keeps_half=1, keeps_descriptions=1, may_spill=1)
         lacks_totals = is_frame(X) and len(matrix) < len(X)
         weights = (
             np.asarray(sample_weight)[: len(matrix)] if lacks_totals and sample_weight is not None else sample_weight
         )
         labels, scores = np.empty(len(matrix), np.int32), np.empty(len(matrix), np.float32)
         with labelling(matrix), weighing(matrix, weights):
-            trials = self._fit(matrix, self._validation_rows(valid, matrix), texts, (labels, scores))
+            trials = self._fit(matrix, self._validation_rows(valid, matrix, may_spill=1), texts, (labels, scores))
         self._note_columns(X, matrix)
         self.__dict__.pop("trials_", None)
         if trials:

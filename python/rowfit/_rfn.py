@@ -52,13 +52,13 @@ class RFN(Transformer, MatrixEstimator):
     def fit(self, X: Any, y: object = None, *, valid: Any = None) -> "RFN":
         """`valid` is other rows, whose error goes into `history_`."""
         X = adopted(X)
-        matrix, given = self._training_rows(X, 2), dict[str, Any]()
+        matrix, given = self._training_rows(X, 2, may_spill=1), dict[str, Any]()
         if self.init is not None and not is_path(self.init):
             given |= {"init": None, "init_matrix": as_matrix(self.init)}
         if self.init_psi is not None and not is_path(self.init_psi):
             given |= {"init_psi": None, "init_psi_matrix": as_matrix(np.asanyarray(self.init_psi).reshape(-1, 1))}
         options = self._options("rfn", **given)
-        others = self._validation_rows(valid, matrix)
+        others = self._validation_rows(valid, matrix, may_spill=1)
         self._train(c.rfn_train, c_string(self.device), matrix, others, options, self._feature_options())
         self._note_columns(X, matrix)
         return self

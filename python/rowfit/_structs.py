@@ -228,6 +228,7 @@ UNLISTED = {
         "format_version": 192,
         "keeps_half": 248,
         "keeps_descriptions": 256,
+        "may_spill": 264,
     },
     "kmeans": {"centroids": 72, "texts": 96, "row_clusters": 104, "row_scores": 112},
     "mf_recommend": {"items": 32},

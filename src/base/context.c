@@ -33,6 +33,12 @@ static const rowfit_option rows[] = {
      .value_name = "SIZE",
      .automatic = "the machine's",
      .help = "refuse work that needs more, such as 8G"},
+    {.name = "temp-dir",
+     .type = ROWFIT_OPTION_TEXT,
+     .offset = offsetof(rowfit_context_options, temp_dir),
+     .value_name = "FOLDER",
+     .automatic = "$TMPDIR or /var/tmp",
+     .help = "where to keep rows that pass --max-memory"},
     {0},
 };
 
@@ -88,6 +94,9 @@ static rowfit_status set_up(rowfit_context *context, const rowfit_context_option
     if (context->chose_memory)
         context->options.max_memory = rf_machine_memory();
     context->chunk_bytes = CHUNK_BYTES;
+    if (context->options.temp_dir &&
+        !(context->options.temp_dir = context->temp_dir = strdup(context->options.temp_dir)))
+        return rf_out_of_memory(error);
     return choose_isa(context, error);
 }
 
@@ -97,7 +106,7 @@ rowfit_status rowfit_context_create(const rowfit_context_options *options, rowfi
     *context = rf_alloc(1, sizeof **context);
     rowfit_status status = *context ? set_up(*context, options, error) : rf_out_of_memory(error);
     if (status != ROWFIT_OK) {
-        free(*context);
+        rowfit_context_free(*context);
         *context = NULL;
     }
     return status;
@@ -105,6 +114,8 @@ rowfit_status rowfit_context_create(const rowfit_context_options *options, rowfi
 
 void rowfit_context_free(rowfit_context *context)
 {
+    if (context)
+        free(context->temp_dir);
     free(context);
 }
 

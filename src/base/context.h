@@ -18,12 +18,14 @@ typedef struct {
 
 struct rowfit_context {
     rowfit_context_options options; /* With nothing left automatic. */
+    char *temp_dir;                 /* The copy that `options` has. */
     bool chose_threads, chose_memory;
     rf_isa isa;
     bool has_dot_products;
     size_t chunk_bytes;         /* Of text for one thread to parse at a time. It changes no result. */
     bool forces_sparse_weights; /* For tests: a classifier of any size learns in sparse rows. Nor does this. */
     enum { RF_FILTER_IF_IT_PAYS, RF_NEVER_FILTER, RF_ALWAYS_FILTER } filter_use; /* For tests of k-means. Nor this. */
+    size_t forced_block_cells; /* For tests: unless it is 0, all rows that may spill do, in such blocks. Nor this. */
     atomic_bool cancelled;
 
     /* A cluster sets these in its own copy of the caller's context. A function that is given that copy runs on every
@@ -59,6 +61,13 @@ size_t rf_threads_for(const rowfit_context *context, size_t work, size_t grain);
 
 /* Refuses, with the figure, work that needs more than the context allows. `what` is the subject of "needs". */
 rowfit_status rf_memory_check(const rowfit_context *context, double bytes, const char *what, rowfit_error *error);
+
+/* The memory that work may fill with what only saves time. Of a limit that the system enforces, that leaves some for
+ * the program itself and for the cache of files. */
+static inline double rf_memory_to_fill(const rowfit_context *context)
+{
+    return (double)context->options.max_memory * (context->chose_memory ? 0.75 : 1);
+}
 
 /* Empty rows, and columns with no weight, take memory but no room in a file. Unless the caller has set the limit on
  * memory, refuses far more of them than the `values` that the file holds. */

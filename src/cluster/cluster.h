@@ -5,7 +5,7 @@
 #include "cluster/collectives.h"
 #include "cluster/journal.h"
 
-/* The last finished step of a training, which the survivors of a loss go on from. train/rollback.c fills it. */
+/* A recent finished step of a training, which the survivors of a loss go on from. train/rollback.c fills it. */
 typedef struct {
     uint64_t identity; /* Of the data, the options and the training's place in its task. */
     uint64_t steps, resumed_from;

@@ -8,9 +8,9 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/threads.h"
-#include "data/rows.h"
+#include "data/blocks.h"
 
-enum { DIGEST_SHAPE = 0x10, DIGEST_CELL, DIGEST_ROWS = 1024, CELLS_PER_THREAD = 1 << 16 };
+enum { DIGEST_SHAPE = 0x10, DIGEST_CELL, CELLS_PER_THREAD = 1 << 16 };
 
 rowfit_status rf_array_check(const rowfit_context *context, bool sparse, uint64_t rows, uint64_t columns, double cells,
                              rowfit_error *error)
@@ -123,7 +123,7 @@ static size_t picked(rf_row_choice rows, size_t row)
     return rows.picks ? rows.picks[row] : row;
 }
 
-static rowfit_status add_rows(rf_array *array, const rf_array *from, rf_row_choice rows, rowfit_error *error)
+rowfit_status rf_array_add_rows(rf_array *array, const rf_array *from, rf_row_choice rows, rowfit_error *error)
 {
     rf_row_buffer workspace;
     rowfit_status status = rf_row_buffer_create(&workspace, from, 1, 1, error);
@@ -131,7 +131,7 @@ static rowfit_status add_rows(rf_array *array, const rf_array *from, rf_row_choi
         if (is_chosen(rows, row))
             status = rf_array_add_row(array, rf_array_read(from, picked(rows, row), workspace.values), error);
     rf_row_buffer_release(&workspace);
-    return status;
+    return status == ROWFIT_OK ? rf_array_status(from, error) : status;
 }
 
 static rowfit_status share_rows(rf_array *array, const rf_embedded *from, rf_row_choice rows, size_t first_slot,
@@ -179,7 +179,7 @@ rowfit_status rf_array_unpack(rf_array *array, rowfit_error *error)
     if (!rf_array_is_packed(array))
         return ROWFIT_OK;
     *array = (rf_array){.columns = packed.columns};
-    const rowfit_status status = add_rows(array, &packed, (rf_row_choice){.range = {0, packed.rows}}, error);
+    const rowfit_status status = rf_array_add_rows(array, &packed, (rf_row_choice){.range = {0, packed.rows}}, error);
     rf_array_release(&packed);
     return status;
 }
@@ -189,19 +189,34 @@ rowfit_status rf_array_choose(const rf_array *from, rf_row_choice rows, rf_array
     if (from->embedded)
         return rf_array_choose_slots(from, rows, (rf_range){0, from->embedded->slots}, to, error);
     *to = (rf_array){.columns = from->columns, .sparse = from->sparse, .widen = from->widen};
-    return (from->halves ? add_halves : add_rows)(to, from, rows, error);
+    return (from->halves ? add_halves : rf_array_add_rows)(to, from, rows, error);
+}
+
+static rowfit_status pick_from_disk(const rf_array *from, const uint64_t *rows, size_t count, rf_array *to,
+                                    rowfit_error *error)
+{
+    uint32_t *picks = rf_alloc(count, sizeof *picks);
+    *to = (rf_array){0};
+    for (size_t i = 0; picks && i < count; i++)
+        picks[i] = (uint32_t)rows[i];
+    const rowfit_status status = picks ? rf_array_pick(from, 1, picks, count, to, error) : rf_out_of_memory(error);
+    free(picks);
+    return status;
 }
 
 rowfit_status rf_array_copy_rows(const rf_array *from, const uint64_t *rows, size_t count, rf_array *to,
                                  rowfit_error *error)
 {
+    if (from->disk_values)
+        return pick_from_disk(from, rows, count, to, error);
     size_t cells = 0;
     for (size_t i = 0; i < count; i++)
         cells += rf_array_start(from, rows[i] + 1) - rf_array_start(from, rows[i]);
     *to = (rf_array){.columns = from->columns, .sparse = from->sparse};
     const rowfit_status status = rf_array_reserve(to, count, cells, error);
     if (status != ROWFIT_OK || from->sparse)
-        return status == ROWFIT_OK ? add_rows(to, from, (rf_row_choice){{0, count}, .picks = rows}, error) : status;
+        return status == ROWFIT_OK ? rf_array_add_rows(to, from, (rf_row_choice){{0, count}, .picks = rows}, error)
+                                   : status;
     for (; to->rows < count; to->rows++)
         rf_array_copy(from, rows[to->rows], (rf_range){0, from->columns}, to->values + to->rows * from->columns);
     return ROWFIT_OK;
@@ -211,6 +226,8 @@ rowfit_status rf_array_extend(rf_array *array, const rf_array *more, rf_range *g
 {
     const rf_row_choice all = {.range = {0, more->rows}};
     *gap = (rf_range){0};
+    if (array->disk_values)
+        return rf_array_append_on_disk(array, more, error);
     if (array->embedded)
         return share_rows(array, more->embedded, all, 0, error);
     if (array->halves && array->widen == more->widen && array->columns == more->columns)
@@ -221,7 +238,7 @@ rowfit_status rf_array_extend(rf_array *array, const rf_array *more, rf_range *g
     array->columns = RF_MAX(array->columns, more->columns);
     if (rf_array_is_packed(more) || array->sparse != more->sparse ||
         (!array->sparse && array->columns != more->columns))
-        return add_rows(array, more, all, error);
+        return rf_array_add_rows(array, more, all, error);
     size_t end = rf_array_cells(array), cells = rf_array_cells(more);
     if ((status = rf_array_reserve(array, more->rows, cells, error)) != ROWFIT_OK)
         return status;
@@ -295,9 +312,22 @@ rowfit_status rf_array_check_finite(const rf_array *array, size_t first_row, row
     return status;
 }
 
+static rowfit_status check_block(void *first_row, const rf_array *block, size_t first, rowfit_error *error)
+{
+    return rf_array_check_finite(block, *(const size_t *)first_row + first, error);
+}
+
+rowfit_status rf_array_check_blocks(const rf_array *array, const rowfit_context *context, size_t first_row,
+                                    rowfit_error *error)
+{
+    return rf_array_visit(array, context, check_block, &first_row, error);
+}
+
 typedef struct {
-    const rf_array *array;
-    size_t first_row;
+    const rowfit_context *context;
+    size_t shard_first;
+    const rf_array *array; /* This and the next two are of the block under way. */
+    size_t first_row, piece_rows;
     _Atomic uint64_t digest;
 } digest_job;
 
@@ -342,7 +372,7 @@ static void digest_rows(void *argument, size_t piece, size_t worker)
     (void)worker;
     digest_job *job = argument;
     uint64_t digest = 0;
-    for (size_t row = piece * DIGEST_ROWS; row < RF_MIN((piece + 1) * DIGEST_ROWS, job->array->rows); row++) {
+    for (size_t row = piece * job->piece_rows; row < RF_MIN((piece + 1) * job->piece_rows, job->array->rows); row++) {
         uint64_t first = (job->first_row + row) << 32;
         digest += job->array->embedded ? digest_slots(job->array->embedded, row, first)
                   : job->array->halves ? digest_halves(job->array, row, first)
@@ -356,16 +386,32 @@ uint64_t rf_shape_digest(size_t rows, size_t columns)
     return rf_digest_term(DIGEST_SHAPE, rows, columns);
 }
 
+static rowfit_status digest_block(void *argument, const rf_array *block, size_t first, rowfit_error *error)
+{
+    (void)error;
+    digest_job *job = argument;
+    job->array = block;
+    job->first_row = job->shard_first + first;
+    job->piece_rows = rf_portion(block->rows, CELLS_PER_THREAD, rf_array_cells(block) + 1) + 1;
+    rf_parallel(rf_threads_for(job->context, rf_array_cells(block), CELLS_PER_THREAD),
+                rf_divide_up(block->rows, job->piece_rows), digest_rows, job);
+    return ROWFIT_OK;
+}
+
 uint64_t rf_array_digest(const rf_array *array, const rowfit_context *context, size_t first_row)
 {
-    digest_job job = {array, first_row, 0};
-    rf_parallel(rf_threads_for(context, rf_array_cells(array), CELLS_PER_THREAD),
-                rf_divide_up(array->rows, DIGEST_ROWS), digest_rows, &job);
+    const rowfit_context never_cancelled = {.options = context->options};
+    digest_job job = {context, .shard_first = first_row};
+    rowfit_error failure = {0};
+    if (rf_array_visit(array, &never_cancelled, digest_block, &job, &failure) != ROWFIT_OK)
+        rf_disk_fail(array->disk_values, &failure);
     return job.digest;
 }
 
 size_t rf_array_value_bytes(const rf_array *array)
 {
+    if (array->disk_values)
+        return 0;
     return array->embedded ? rf_embedded_memory(array->embedded)
                            : rf_array_cells(array) * (array->halves ? sizeof *array->halves : sizeof *array->values);
 }
@@ -373,7 +419,7 @@ size_t rf_array_value_bytes(const rf_array *array)
 size_t rf_array_memory(const rf_array *array)
 {
     size_t cells = rf_array_cells(array), bytes = array->borrows & RF_BORROWS_VALUES ? 0 : rf_array_value_bytes(array);
-    if (array->sparse && !(array->borrows & RF_BORROWS_INDICES))
+    if (array->sparse && !array->disk_indices && !(array->borrows & RF_BORROWS_INDICES))
         bytes += cells * sizeof *array->indices;
     if (array->sparse && !(array->borrows & RF_BORROWS_STARTS))
         bytes += array->rows * sizeof *array->starts;
@@ -443,6 +489,8 @@ void rf_array_release(rf_array *array)
         free(array->values);
         free(array->halves);
         rf_embedded_free(array->embedded);
+        rf_disk_free(array->disk_values);
+        rf_disk_free(array->disk_indices);
     }
     *array = (rf_array){0};
 }

@@ -8,6 +8,7 @@
 #include <rowfit/matrix.h>
 
 #include "base/context.h"
+#include "data/disk.h"
 #include "data/embedded.h"
 #include "kernels/kernels.h"
 
@@ -26,17 +27,26 @@ typedef struct {
     float *values;    /* Dense: row after row, with no gaps. */
     unsigned borrows; /* What it may neither change nor free. */
     size_t start_capacity, index_capacity, value_capacity;
-    /* A packed array has one of the next two in place of dense `values`. Read it through rows.h. A view of one may
-     * borrow means and deviations, by which each row is standardized as it is read. */
-    rf_embedded *embedded; /* Shared embeddings. A view may have more or fewer columns than they do. */
-    uint16_t *halves;      /* Floats of 16 bits, with the capacity of `values`. */
-    rf_widening *widen;    /* For those. */
+    /* A packed array has embeddings, halves or cells on disk in place of `values`. Read it through rows.h, or on disk
+     * through blocks.h. A dense one may borrow means and deviations, by which each row is standardized as it is read.
+     */
+    rf_embedded *embedded;               /* Shared embeddings. A view may have more or fewer columns than they do. */
+    uint16_t *halves;                    /* Floats of 16 bits, with the capacity of `values`. */
+    rf_widening *widen;                  /* For those. */
+    rf_disk *disk_values, *disk_indices; /* The starts of sparse rows stay in memory. */
     const float *means, *deviations;
 } rf_array;
 
 static inline bool rf_array_is_packed(const rf_array *array)
 {
-    return array->embedded || array->halves;
+    return array->embedded || array->halves || array->disk_values;
+}
+
+/* The first failure to read its cells from disk, if there was one. They were then read as zeros. */
+static inline rowfit_status rf_array_status(const rf_array *array, rowfit_error *error)
+{
+    const rowfit_status status = rf_disk_status(array->disk_values, error);
+    return status == ROWFIT_OK ? rf_disk_status(array->disk_indices, error) : status;
 }
 
 typedef struct {
@@ -112,6 +122,9 @@ typedef struct {
     const uint64_t *picks; /* Row numbers that the range indexes, or NULL. */
 } rf_row_choice;
 
+/* Adds them to a dense or sparse array, as rf_array_read() gives them. */
+rowfit_status rf_array_add_rows(rf_array *array, const rf_array *from, rf_row_choice rows, rowfit_error *error);
+
 /* A copy of some rows in the same storage. Embeddings stay shared. */
 rowfit_status rf_array_choose(const rf_array *from, rf_row_choice rows, rf_array *to, rowfit_error *error);
 
@@ -138,6 +151,10 @@ rowfit_status rf_array_transpose(const rf_array *from, const rowfit_context *con
 /* Refuses NaN and infinity, naming the first one's row and column. Rows count from `first_row`. */
 rowfit_status rf_array_check_finite(const rf_array *array, size_t first_row, rowfit_error *error);
 
+/* The same for an array that may lie on disk. */
+rowfit_status rf_array_check_blocks(const rf_array *array, const rowfit_context *context, size_t first_row,
+                                    rowfit_error *error);
+
 rowfit_status rf_vector_check_finite(rowfit_vector cells, size_t row, rowfit_error *error);
 bool rf_all_finite(const float *values, size_t count);
 
@@ -147,11 +164,12 @@ bool rf_all_within(const float *values, size_t count, float bound);
 /* Counts the values that are not zero, subnormal ones included in any floating-point mode. */
 size_t rf_count_nonzeros(const float *values, size_t count);
 
-/* The two terms of a digest: the cells of the rows from `first_row` on, and the shape of the whole. */
+/* The two terms of a digest: the cells of the rows from `first_row` on, and the shape of the whole. A failure on disk
+ * is left for rf_array_status(). */
 uint64_t rf_array_digest(const rf_array *array, const rowfit_context *context, size_t first_row);
 uint64_t rf_shape_digest(size_t rows, size_t columns);
 
-/* The bytes that it owns; and those of its values, whoever owns them. */
+/* The bytes of memory that it owns; and those of its values, whoever owns them. */
 size_t rf_array_memory(const rf_array *array);
 size_t rf_array_value_bytes(const rf_array *array);
 

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/sort.h"
 #include "base/threads.h"
-#include "data/rows.h"
+#include "data/blocks.h"
 #include "data/unite.h"
 
 enum { NARROW = 1 << 16, PIECE_COLUMNS = 64, CELLS_PER_THREAD = 1 << 18 };
@@ -114,7 +114,65 @@ rowfit_status rf_columns_compact(const rf_array *from, const rowfit_context *con
 
 typedef struct {
     const rowfit_context *context;
-    const rf_array *array;
+    rf_array found; /* One sparse row, with a cell in each column that has been seen. */
+} finding;
+
+static rowfit_status add_columns(finding *job, const uint32_t *columns, size_t count, rowfit_error *error)
+{
+    rf_array *found = &job->found;
+    const size_t end = rf_array_cells(found);
+    const rowfit_status status = rf_array_reserve(found, 1, count, error);
+    if (status != ROWFIT_OK)
+        return status;
+    for (size_t i = 0; i < count; i++) {
+        found->indices[end + i] = columns[i];
+        found->values[end + i] = 1;
+    }
+    found->rows = 1;
+    found->starts[1] = end + count;
+    return rf_array_tidy(found, 0, error);
+}
+
+static rowfit_status find_in_block(void *argument, const rf_array *block, size_t first, rowfit_error *error)
+{
+    (void)first;
+    finding *job = argument;
+    rf_array compact = {0};
+    uint32_t *kept = NULL;
+    size_t count = 0;
+    rowfit_status status = rf_columns_compact(block, job->context, &compact, &kept, error);
+    const rowfit_vector known = {job->found.indices, .count = rf_array_cells(&job->found)};
+    for (size_t i = 0; i < compact.columns && status == ROWFIT_OK; i++) {
+        const size_t at = rf_vector_find(known, kept[i]);
+        kept[count] = kept[i];
+        count += at == known.count || known.indices[at] != kept[i];
+    }
+    if (status == ROWFIT_OK && count > 0)
+        status = add_columns(job, kept, count, error);
+    rf_array_release(&compact);
+    free(kept);
+    return status;
+}
+
+rowfit_status rf_columns_find(const rf_array *array, const rowfit_context *context, uint32_t **kept, size_t *count,
+                              rowfit_error *error)
+{
+    finding job = {rf_alone(context), {.columns = array->columns, .sparse = true}};
+    rf_array compact = {0};
+    rowfit_status status = add_columns(&job, NULL, 0, error);
+    if (status == ROWFIT_OK)
+        status = rf_array_visit(array, context, find_in_block, &job, error);
+    if (status == ROWFIT_OK)
+        status = rf_columns_compact(&job.found, context, &compact, kept, error);
+    *count = compact.columns;
+    rf_array_release(&compact);
+    rf_array_release(&job.found);
+    return status;
+}
+
+typedef struct {
+    const rowfit_context *context;
+    const rf_array *array; /* The block under way. */
     bool squares;
     /* One block, which is relayed: the rows so far, then for each column what is subtracted, the sum, and the gaps. */
     double *rows, *origins, *sums, *gaps;
@@ -143,10 +201,11 @@ static void measure_piece(void *argument, size_t piece, size_t worker)
         job->gaps[first + i] += gaps[i];
 }
 
-static void measure_rows(void *argument)
+static rowfit_status measure_rows(void *argument, const rf_array *array, size_t first, rowfit_error *error)
 {
+    (void)first, (void)error;
     measuring *job = argument;
-    const rf_array *array = job->array;
+    job->array = array;
     /* Measured from the first row, a constant column has no rounding error to pass for a deviation. */
     for (size_t column = 0; *job->rows == 0 && array->rows > 0 && column < array->columns; column++) {
         float value = 0;
@@ -156,6 +215,7 @@ static void measure_rows(void *argument)
     *job->rows += job->squares ? 0 : (double)array->rows;
     rf_parallel(rf_threads_for(job->context, rf_array_cells(array), CELLS_PER_THREAD),
                 rf_divide_up(array->columns, PIECE_COLUMNS), measure_piece, job);
+    return ROWFIT_OK;
 }
 
 rowfit_status rf_columns_measure(const rf_array *array, const rowfit_context *context, float *means, float *deviations,
@@ -166,14 +226,14 @@ rowfit_status rf_columns_measure(const rf_array *array, const rowfit_context *co
     if (!block)
         return rf_out_of_memory(error);
     measuring job = {context, array, false, block, block + 1, block + 1 + columns, block + 1 + 2 * columns};
-    rowfit_status status = rf_relay(context, block, count * sizeof *block, measure_rows, &job, error);
+    rowfit_status status = rf_array_relay(array, context, block, count * sizeof *block, measure_rows, &job, error);
     for (size_t i = 0; i < columns && status == ROWFIT_OK; i++) {
         job.origins[i] += job.sums[i] / RF_MAX(*job.rows - job.gaps[i], 1);
         job.sums[i] = 0;
     }
     job.squares = true;
     if (status == ROWFIT_OK && deviations)
-        status = rf_relay(context, block, count * sizeof *block, measure_rows, &job, error);
+        status = rf_array_relay(array, context, block, count * sizeof *block, measure_rows, &job, error);
     for (size_t i = 0; i < columns && status == ROWFIT_OK; i++) {
         double deviation = sqrt(job.sums[i] / *job.rows);
         means[i] = (float)job.origins[i];
@@ -190,15 +250,14 @@ typedef struct {
 } column_sums;
 
 typedef struct {
-    const rf_array *array;
     bool squares;
     column_sums *columns; /* They are relayed. */
 } sparse_measuring;
 
-static void measure_cells(void *argument)
+static rowfit_status measure_cells(void *argument, const rf_array *array, size_t first, rowfit_error *error)
 {
+    (void)first, (void)error;
     const sparse_measuring *job = argument;
-    const rf_array *array = job->array;
     for (size_t at = 0, cells = rf_array_cells(array); at < cells; at++) {
         column_sums *own = job->columns + array->indices[at];
         if (own->count == 0) /* As for dense rows, so that a constant column has no deviation. */
@@ -207,12 +266,13 @@ static void measure_cells(void *argument)
         own->sum += job->squares ? apart * apart : apart;
         own->count += !job->squares;
     }
+    return ROWFIT_OK;
 }
 
 rowfit_status rf_columns_measure_sparse(const rf_array *array, const rowfit_context *context, float *means,
                                         float *deviations, rowfit_error *error)
 {
-    sparse_measuring job = {array, false, rf_alloc(array->columns, sizeof *job.columns)};
+    sparse_measuring job = {false, rf_alloc(array->columns, sizeof *job.columns)};
     if (!job.columns)
         return rf_out_of_memory(error);
     const size_t bytes = array->columns * sizeof *job.columns;
@@ -220,14 +280,14 @@ rowfit_status rf_columns_measure_sparse(const rf_array *array, const rowfit_cont
     rowfit_status status = rf_add_up(context, &all, 1, error);
     const double rows = (double)RF_MAX(all, 1);
     if (status == ROWFIT_OK)
-        status = rf_relay(context, job.columns, bytes, measure_cells, &job, error);
+        status = rf_array_relay(array, context, job.columns, bytes, measure_cells, &job, error);
     for (column_sums *own = job.columns; own < job.columns + array->columns; own++) {
         own->origin = own->origin * (own->count / rows) + own->sum / rows;
         own->sum = (rows - own->count) * own->origin * own->origin; /* The squares of the zeros. */
     }
     job.squares = true;
     if (status == ROWFIT_OK)
-        status = rf_relay(context, job.columns, bytes, measure_cells, &job, error);
+        status = rf_array_relay(array, context, job.columns, bytes, measure_cells, &job, error);
     for (size_t i = 0; i < array->columns && status == ROWFIT_OK; i++) {
         const double deviation = sqrt(job.columns[i].sum / rows);
         means[i] = (float)job.columns[i].origin;

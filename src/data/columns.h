@@ -9,6 +9,10 @@
 rowfit_status rf_columns_compact(const rf_array *from, const rowfit_context *context, rf_array *to, uint32_t **kept,
                                  rowfit_error *error);
 
+/* Only the numbers of those columns, for an array that may lie on disk. Memory follows their count. */
+rowfit_status rf_columns_find(const rf_array *array, const rowfit_context *context, uint32_t **kept, size_t *count,
+                              rowfit_error *error);
+
 /* The mean and the standard deviation of each column of a dense array. The deviation of a constant one is 1.
  * NaN counts as its column's mean. `deviations` may be NULL. */
 rowfit_status rf_columns_measure(const rf_array *array, const rowfit_context *context, float *means, float *deviations,

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "data/matrix_blocks.h"
 #include "data/unite.h"
 
 rowfit_matrix rf_matrix_like(const rowfit_matrix *matrix)
@@ -19,6 +20,13 @@ rowfit_matrix rf_matrix_like(const rowfit_matrix *matrix)
                            .embed_settings = matrix->embed_settings};
 }
 
+rowfit_status rf_matrix_expect_in_memory(const rowfit_matrix *matrix, const char *who, rowfit_error *error)
+{
+    return matrix && matrix->is_on_disk
+               ? rf_fail(error, ROWFIT_E_LIMIT, "%s needs the rows in memory, but they were left on disk", who)
+               : ROWFIT_OK;
+}
+
 rowfit_status rf_matrix_expect_numbers(const rowfit_matrix *matrix, const char *who, rowfit_error *error)
 {
     if (!matrix)
@@ -28,7 +36,7 @@ rowfit_status rf_matrix_expect_numbers(const rowfit_matrix *matrix, const char *
                        rf_matrix_has_words(matrix) ? "documents"
                        : matrix->has_missing       ? "missing values"
                                                    : "categories");
-    return ROWFIT_OK;
+    return rf_matrix_expect_in_memory(matrix, who, error);
 }
 
 rowfit_status rf_matrix_expect_unweighted(const rowfit_matrix *matrix, const char *who, rowfit_error *error)
@@ -134,47 +142,69 @@ rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const rowfit_context
 {
     const rf_row_choice rows = {{0, matrix->numbers.rows}, marks, wanted, NULL};
     *part = rf_matrix_like(matrix);
-    rowfit_status status = rf_list_append(&part->column_names, &matrix->column_names, error);
-    if (status == ROWFIT_OK)
-        status = rf_list_append(&part->input, &matrix->input, error);
-    if (status == ROWFIT_OK)
-        status = rf_array_choose(&matrix->numbers, rows, &part->numbers, error);
+    rowfit_status status = rf_array_choose(&matrix->numbers, rows, &part->numbers, error);
     if (status == ROWFIT_OK && matrix->remainders.columns > 0)
         status = rf_array_choose(&matrix->remainders, rows, &part->remainders, error);
-    if (status == ROWFIT_OK && matrix->weights.columns > 0)
-        status = rf_array_choose(&matrix->weights, (rf_row_choice){{0, matrix->weights.rows}, marks, wanted, NULL},
-                                 &part->weights, error);
     if (status == ROWFIT_OK)
         status = rf_words_select(&matrix->categories, marks, wanted, &part->categories, error);
     if (status == ROWFIT_OK)
         status = rf_words_select(&matrix->documents, marks, wanted, &part->documents, error);
+    return status == ROWFIT_OK ? rf_matrix_finish_selection(matrix, context, marks, wanted, part, error) : status;
+}
+
+rowfit_status rf_matrix_finish_selection(const rowfit_matrix *matrix, const rowfit_context *context, const bool *marks,
+                                         bool wanted, rowfit_matrix *part, rowfit_error *error)
+{
+    rowfit_status status = rf_list_append(&part->column_names, &matrix->column_names, error);
+    if (status == ROWFIT_OK)
+        status = rf_list_append(&part->input, &matrix->input, error);
+    if (status == ROWFIT_OK && matrix->weights.columns > 0)
+        status = rf_array_choose(&matrix->weights, (rf_row_choice){{0, matrix->weights.rows}, marks, wanted, NULL},
+                                 &part->weights, error);
     if (status == ROWFIT_OK)
         status = rf_words_select(&matrix->labels, marks, wanted, &part->labels, error);
     return status == ROWFIT_OK ? rf_matrix_make_shard(part, context, error) : status;
 }
 
-static void drop_last_words(rf_words *words)
+static void count_used(void *used, const rf_words *block, size_t first)
 {
-    if (words->rows == 0)
-        return;
-    words->count = words->starts[--words->rows];
-    uint32_t used = 0; /* Strings are numbered as they first appear. */
-    for (size_t i = 0; i < words->count; i++)
-        used = RF_MAX(used, words->numbers[i] + 1);
-    rf_strings_truncate(&words->strings, used);
+    (void)first;
+    for (size_t i = 0; i < block->count; i++)
+        *(uint32_t *)used = RF_MAX(*(uint32_t *)used, block->numbers[i] + 1);
 }
 
-void rf_matrix_drop_last_row(rowfit_matrix *matrix)
+static rowfit_status drop_last_words(rf_words *words, rowfit_error *error)
 {
+    if (words->rows == 0)
+        return ROWFIT_OK;
+    words->count = words->starts[--words->rows];
+    uint32_t used = 0; /* Strings are numbered as they first appear. */
+    const rowfit_status status = rf_words_visit(words, count_used, &used, error);
+    rf_strings_truncate(&words->strings, used);
+    return status;
+}
+
+static rowfit_status find_missing(void *has_missing, const rf_array *block, size_t first, rowfit_error *error)
+{
+    (void)first, (void)error;
+    *(bool *)has_missing |= !rf_all_finite(block->values, rf_array_cells(block));
+    return ROWFIT_OK;
+}
+
+rowfit_status rf_matrix_drop_last_row(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error)
+{
+    rf_words *words[] = {&matrix->documents, &matrix->categories, &matrix->labels};
+    const bool had_missing = matrix->has_missing;
     matrix->numbers.rows--;
     matrix->remainders.rows -= matrix->remainders.rows > 0;
     matrix->weights.rows -= matrix->weights.rows > 0;
     matrix->row_names.count -= matrix->row_names.count > 0;
-    drop_last_words(&matrix->documents);
-    drop_last_words(&matrix->categories);
-    drop_last_words(&matrix->labels);
-    matrix->has_missing =
-        matrix->has_missing && !rf_all_finite(matrix->numbers.values, rf_array_cells(&matrix->numbers));
+    matrix->has_missing = false;
+    rowfit_status status =
+        had_missing ? rf_array_visit(&matrix->numbers, context, find_missing, &matrix->has_missing, error) : ROWFIT_OK;
+    for (size_t i = 0; i < RF_COUNT(words) && status == ROWFIT_OK; i++)
+        status = drop_last_words(words[i], error);
+    return status;
 }
 
 rowfit_status rf_matrix_keep(rowfit_matrix *matrix, rf_range rows, rowfit_error *error)
@@ -201,10 +231,11 @@ rowfit_status rf_matrix_make_shard(rowfit_matrix *matrix, const rowfit_context *
     rowfit_status status = rf_shard_locate(context, rf_matrix_rows(matrix), &matrix->shard, error);
     if (status == ROWFIT_OK)
         status = rf_array_check(context, false, matrix->shard.all, matrix->numbers.columns, 0, error);
-    uint64_t has_missing = matrix->has_missing;
+    uint64_t shards[] = {matrix->has_missing, matrix->is_on_disk};
     if (status == ROWFIT_OK)
-        status = rf_add_up(context, &has_missing, 1, error);
-    matrix->has_missing = has_missing > 0;
+        status = rf_add_up(context, shards, RF_COUNT(shards), error);
+    matrix->has_missing = shards[0] > 0;
+    matrix->is_on_disk = shards[1] > 0;
     if (status == ROWFIT_OK && matrix->category_columns > 0)
         status = rf_words_unite(context, &matrix->categories, error);
     return status == ROWFIT_OK && rf_matrix_has_words(matrix) ? rf_words_unite(context, &matrix->documents, error)

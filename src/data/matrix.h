@@ -24,6 +24,9 @@ typedef struct rf_row_sink {
 struct rowfit_matrix {
     bool is_text;    /* It has documents, and nothing else. */
     bool keeps_half; /* While it is read. */
+    bool may_spill;  /* Past `room` bytes of memory, its rows go to disk. See matrix_blocks.h. */
+    bool is_on_disk; /* Of a shard: it is, or that of another process is. */
+    double room;
     rf_array numbers;
     rf_words documents;
 
@@ -104,6 +107,10 @@ rowfit_status rf_matrix_extend(rowfit_matrix *matrix, const rowfit_context *cont
 rowfit_status rf_matrix_select(const rowfit_matrix *matrix, const rowfit_context *context, const bool *marks,
                                bool wanted, rowfit_matrix *part, rowfit_error *error);
 
+/* The end of that, once `part` has the numbers, documents and categories. */
+rowfit_status rf_matrix_finish_selection(const rowfit_matrix *matrix, const rowfit_context *context, const bool *marks,
+                                         bool wanted, rowfit_matrix *part, rowfit_error *error);
+
 /* Gives `to`, which has the same rows and nothing else about them yet, their names, labels and blank lines. */
 rowfit_status rf_matrix_copy_row_details(rowfit_matrix *to, const rowfit_matrix *from, rowfit_error *error);
 
@@ -128,10 +135,13 @@ rowfit_status rf_check_span(uint64_t first, uint64_t count, size_t size, const c
 /* For a training that has no use for weights of rows. `who` is such as "an RFN". */
 rowfit_status rf_matrix_expect_unweighted(const rowfit_matrix *matrix, const char *who, rowfit_error *error);
 
-/* Refuses NULL, and all but finite numbers. `who` is such as "--init". */
+/* Refuses one on disk. `matrix` may be NULL. `who` is such as "a classifier". */
+rowfit_status rf_matrix_expect_in_memory(const rowfit_matrix *matrix, const char *who, rowfit_error *error);
+
+/* Refuses NULL, and all but finite numbers in memory. `who` is such as "--init". */
 rowfit_status rf_matrix_expect_numbers(const rowfit_matrix *matrix, const char *who, rowfit_error *error);
 
-void rf_matrix_drop_last_row(rowfit_matrix *matrix);
+rowfit_status rf_matrix_drop_last_row(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error);
 
 /* Drops all but a range of the rows of a matrix of numbers. */
 rowfit_status rf_matrix_keep(rowfit_matrix *matrix, rf_range rows, rowfit_error *error);

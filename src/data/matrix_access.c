@@ -3,8 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "data/matrix.h"
-#include "data/rows.h"
+#include "data/matrix_blocks.h"
 
 rowfit_storage rowfit_matrix_storage(const rowfit_matrix *matrix)
 {
@@ -38,45 +37,58 @@ uint64_t rowfit_matrix_words(const rowfit_matrix *matrix)
     return matrix->documents.count;
 }
 
-static double sum_of(const float *values, size_t count)
+static double sum_of(double sum, const float *values, size_t count)
 {
-    double sum = 0;
     for (size_t i = 0; i < count; i++)
         if (__builtin_expect(!isnan(values[i]), 1))
             sum += values[i];
     return sum;
 }
 
+enum { RUN = 1 << 12 };
+
+/* Up to RUN stored cells of an array that has no embeddings, from `first` on. */
+static rowfit_vector run_of(const rf_array *array, size_t first, float place[RUN])
+{
+    const size_t count = RF_MIN(rf_array_cells(array) - first, RUN);
+    if (array->halves)
+        array->widen(array->halves + first, count, place);
+    if (array->disk_values)
+        rf_disk_read(array->disk_values, first, count, place);
+    return (rowfit_vector){NULL, rf_array_is_packed(array) ? place : array->values + first, count};
+}
+
 uint64_t rowfit_matrix_missing(const rowfit_matrix *matrix)
 {
     uint64_t missing = 0;
-    for (size_t i = 0; matrix->has_missing && i < rf_array_cells(&matrix->numbers); i++)
-        missing += isnan(matrix->numbers.values[i]) != 0;
+    float place[RUN];
+    for (size_t first = 0; matrix->has_missing && first < rf_array_cells(&matrix->numbers); first += RUN) {
+        const rowfit_vector run = run_of(&matrix->numbers, first, place);
+        for (size_t i = 0; i < run.count; i++)
+            missing += isnan(run.values[i]) != 0;
+    }
     return missing;
 }
 
 void rowfit_matrix_summarize(const rowfit_matrix *matrix, uint64_t *nonzeros, double *sum)
 {
     const rf_embedded *embedded = matrix->numbers.embedded;
-    size_t cells = rf_array_is_packed(&matrix->numbers) ? 0 : rf_array_cells(&matrix->numbers);
-    uint64_t count = nonzeros ? rf_count_nonzeros(matrix->numbers.values, cells) - rowfit_matrix_missing(matrix) : 0;
-    double total = sum ? sum_of(matrix->numbers.values, cells) : 0;
-    float run[256];
-    for (size_t at = 0, end = rf_array_cells(&matrix->numbers); matrix->numbers.halves && at < end;
-         at += RF_COUNT(run)) {
-        const size_t size = RF_MIN(end - at, RF_COUNT(run));
-        matrix->numbers.widen(matrix->numbers.halves + at, size, run);
-        count += rf_count_nonzeros(run, size);
-        total += sum_of(run, size);
+    uint64_t count = 0;
+    double total = 0;
+    float place[RUN];
+    for (size_t first = 0; !embedded && first < rf_array_cells(&matrix->numbers); first += RUN) {
+        const rowfit_vector run = run_of(&matrix->numbers, first, place);
+        count += nonzeros ? rf_count_nonzeros(run.values, run.count) : 0;
+        total = sum ? sum_of(total, run.values, run.count) : 0;
     }
     for (size_t id = 0; embedded && id < embedded->pool_count; id++) {
         if (!rf_embedded_has(embedded, id))
             continue;
         count += embedded->pool[id].uses * rf_count_nonzeros(rf_embedded_vector(embedded, id), embedded->dim);
-        total += (double)embedded->pool[id].uses * sum_of(rf_embedded_vector(embedded, id), embedded->dim);
+        total += (double)embedded->pool[id].uses * sum_of(0, rf_embedded_vector(embedded, id), embedded->dim);
     }
     if (nonzeros)
-        *nonzeros = count;
+        *nonzeros = count - rowfit_matrix_missing(matrix);
     if (sum)
         *sum = total;
 }
@@ -145,7 +157,7 @@ rowfit_status rowfit_matrix_get_block(const rowfit_matrix *matrix, const rowfit_
     for (size_t row = 0; status == ROWFIT_OK && row < block->rows; row++)
         rf_array_copy(&matrix->numbers, block->row + row, (rf_range){block->column, block->column + block->columns},
                       values + row * block->columns);
-    return status;
+    return status == ROWFIT_OK ? rf_matrix_status(matrix, error) : status;
 }
 
 rowfit_status rowfit_matrix_get_sparse(const rowfit_matrix *matrix, uint64_t *starts, uint32_t *indices, float *values,
@@ -154,6 +166,8 @@ rowfit_status rowfit_matrix_get_sparse(const rowfit_matrix *matrix, uint64_t *st
     if (!matrix || rowfit_matrix_storage(matrix) != ROWFIT_SPARSE || !starts || !indices || !values)
         return rf_fail(error, ROWFIT_E_OPTION, "the matrix is not sparse, or a place for it is NULL");
     const rf_array *array = &matrix->numbers;
+    if (matrix->is_on_disk)
+        return rf_matrix_expect_in_memory(matrix, "copying a matrix", error);
     for (size_t row = 0; row <= array->rows; row++)
         starts[row] = rf_array_start(array, row);
     if (rf_array_cells(array) > 0) {

@@ -17,7 +17,9 @@ static size_t row_memory(const rowfit_matrix *matrix, size_t row)
 static rowfit_status check_rows(const rowfit_context *context, const rowfit_matrix *from, const uint64_t *rows,
                                 size_t count, rowfit_error *error)
 {
-    rowfit_status status = rf_array_check(context, false, count, 0, 0, error);
+    rowfit_status status = rf_matrix_expect_in_memory(from, "taking rows", error);
+    if (status == ROWFIT_OK)
+        status = rf_array_check(context, false, count, 0, 0, error);
     double bytes = (double)rf_matrix_memory(from);
     for (size_t i = 0; i < count && status == ROWFIT_OK; i++)
         if ((status = rf_check_span(rows[i], 1, rf_matrix_rows(from), "row", error)) == ROWFIT_OK)

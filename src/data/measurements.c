@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "cluster/collectives.h"
+#include "data/blocks.h"
 #include "data/matrix.h"
 
 enum {
@@ -15,10 +16,16 @@ enum {
     EXTREMES
 };
 
-static void find_extremes(const rf_array *numbers, double *extremes, uint64_t *zeros)
+typedef struct {
+    double extremes[EXTREMES];
+    uint64_t zeros;
+} survey;
+
+static rowfit_status find_extremes(void *argument, const rf_array *numbers, size_t first, rowfit_error *error)
 {
-    for (size_t i = 0; i < EXTREMES; i++)
-        extremes[i] = -INFINITY;
+    (void)first, (void)error;
+    double *extremes = ((survey *)argument)->extremes;
+    uint64_t *zeros = &((survey *)argument)->zeros;
     for (size_t row = 0; row < numbers->rows; row++) {
         const float *values = numbers->values + row * numbers->columns;
         double squares = 0;
@@ -31,6 +38,7 @@ static void find_extremes(const rf_array *numbers, double *extremes, uint64_t *z
         }
         extremes[UNEVEN_LENGTH] = RF_MAX(extremes[UNEVEN_LENGTH], fabs(squares - 1));
     }
+    return ROWFIT_OK;
 }
 
 static rowfit_measurements judge(const double *extremes, size_t columns, bool is_mostly_zeros)
@@ -62,13 +70,16 @@ rowfit_status rowfit_matrix_measurements(rowfit_context *context, const rowfit_m
     if (*kind || !matrix->is_table || matrix->is_text || columns > WIDEST)
         return ROWFIT_OK;
     const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
-    double extremes[EXTREMES];
-    uint64_t zeros = 0;
-    find_extremes(&matrix->numbers, extremes, &zeros);
+    survey found = {0};
+    double *extremes = found.extremes;
+    for (size_t i = 0; i < EXTREMES; i++)
+        extremes[i] = -INFINITY;
+    rowfit_status status = rf_array_visit(&matrix->numbers, together, find_extremes, &found, error);
     if (matrix->has_missing)
         extremes[UNEVEN_LENGTH] = 1;
-    rowfit_status status = rf_allreduce(together, extremes, EXTREMES, ROWFIT_DOUBLE, ROWFIT_MAX, error);
-    if (status == ROWFIT_OK && (status = rf_add_up(together, &zeros, 1, error)) == ROWFIT_OK)
-        *kind = judge(extremes, columns, 2 * zeros > rf_matrix_all_rows(matrix) * columns);
+    if (status == ROWFIT_OK)
+        status = rf_allreduce(together, extremes, EXTREMES, ROWFIT_DOUBLE, ROWFIT_MAX, error);
+    if (status == ROWFIT_OK && (status = rf_add_up(together, &found.zeros, 1, error)) == ROWFIT_OK)
+        *kind = judge(extremes, columns, 2 * found.zeros > rf_matrix_all_rows(matrix) * columns);
     return rf_cluster_leave(together, status, error);
 }

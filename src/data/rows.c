@@ -27,6 +27,26 @@ void rf_row_buffer_release(rf_row_buffer *workspace)
     workspace->values = NULL;
 }
 
+static void copy_from_disk(const rf_array *array, size_t row, rf_range columns, float *out)
+{
+    enum { RUN = 1024 };
+    const size_t start = rf_array_start(array, row), count = columns.end - columns.begin;
+    if (!array->sparse) {
+        rf_disk_read(array->disk_values, start + columns.begin, count, out);
+        return;
+    }
+    memset(out, 0, count * sizeof *out);
+    for (size_t first = start, end = array->starts[row + 1]; first < end; first += RUN) {
+        uint32_t indices[RUN] = {0};
+        float values[RUN] = {0};
+        rf_disk_read(array->disk_indices, first, RF_MIN(end - first, RUN), indices);
+        rf_disk_read(array->disk_values, first, RF_MIN(end - first, RUN), values);
+        for (size_t i = 0; i < RF_MIN(end - first, RUN); i++)
+            if (indices[i] - columns.begin < count)
+                out[indices[i] - columns.begin] = values[i];
+    }
+}
+
 void rf_array_copy(const rf_array *array, size_t row, rf_range columns, float *out)
 {
     size_t count = columns.end - columns.begin;
@@ -35,6 +55,8 @@ void rf_array_copy(const rf_array *array, size_t row, rf_range columns, float *o
     if (rf_array_is_packed(array)) {
         if (array->embedded)
             rf_embedded_expand(array->embedded, row, columns, out);
+        else if (array->disk_values)
+            copy_from_disk(array, row, columns, out);
         else
             array->widen(array->halves + row * array->columns + columns.begin, count, out);
         if (array->means)

@@ -1,7 +1,7 @@
 /* Reading the rows of an array of any storage as dense or sparse numbers. A model reads its rf_feature_rows so.
  *
- * Packed arrays count as dense (`sparse` is false), but have no `values`, and rf_array_row() cannot show them. They
- * are expanded, a row at a time, into a buffer that the caller holds:
+ * Packed arrays have no `values`, and rf_array_row() cannot show them. Those in memory count as dense (`sparse` is
+ * false). All are expanded, a row at a time, into a buffer that the caller holds:
  *
  *     rf_row_buffer buffer;
  *     status = rf_row_buffer_create(&buffer, array, threads, BLOCK_ROWS, error);

@@ -63,9 +63,11 @@ rowfit_status rf_words_unite(const rowfit_context *context, rf_words *words, row
     uint32_t *numbers = NULL;
     words->strings = (rf_strings){0};
     rowfit_status status = rf_strings_unite(context, &own, &words->strings, &numbers, error);
-    for (size_t i = 0; i < words->count && status == ROWFIT_OK; i++)
+    if (status == ROWFIT_OK && words->disk)
+        rf_disk_renumber(words->disk, words->count, numbers, 0);
+    for (size_t i = 0; i < words->count && !words->disk && status == ROWFIT_OK; i++)
         words->numbers[i] = numbers[words->numbers[i]];
     rf_strings_release(&own);
     free(numbers);
-    return status;
+    return status == ROWFIT_OK ? rf_disk_status(words->disk, error) : status;
 }

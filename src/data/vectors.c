@@ -4,7 +4,7 @@ enum { DIGEST_WORDS = 0x70 };
 
 rowfit_status rf_expect_documents(const rowfit_matrix *documents, rowfit_error *error)
 {
-    return documents && documents->is_text ? ROWFIT_OK
+    return documents && documents->is_text ? rf_matrix_expect_in_memory(documents, "embedding", error)
                                            : rf_fail(error, ROWFIT_E_OPTION, "word vectors are for documents");
 }
 

@@ -22,6 +22,7 @@ static rf_range rows_of(const rf_words *documents, size_t part, size_t parts)
 
 typedef struct {
     const rf_words *documents, *of_words;
+    size_t first; /* The number of the first of those documents, which are a block. */
     size_t count, parts;
     struct rf_term_count *terms; /* For each part of the rows. The first part's end up as those of all. */
 } census;
@@ -44,10 +45,18 @@ static void count_part(void *argument, size_t part, size_t worker)
     struct rf_term_count *counts = job->terms + part * job->count;
     for (size_t row = rows.begin; row < rows.end; row++) {
         if (!job->of_words)
-            count_terms(counts, documents, row, row);
+            count_terms(counts, documents, row, job->first + row);
         for (size_t at = documents->starts[row]; job->of_words && at < documents->starts[row + 1]; at++)
-            count_terms(counts, job->of_words, documents->numbers[at], row);
+            count_terms(counts, job->of_words, documents->numbers[at], job->first + row);
     }
+}
+
+static void count_block(void *argument, const rf_words *block, size_t first)
+{
+    census *job = argument;
+    job->documents = block;
+    job->first = first;
+    rf_parallel(job->parts, job->parts, count_part, job);
 }
 
 rowfit_status rf_count_documents(const rowfit_context *context, const rf_words *documents, const rf_words *of_words,
@@ -55,15 +64,16 @@ rowfit_status rf_count_documents(const rowfit_context *context, const rf_words *
 {
     const size_t parts =
         rf_threads_for(context, documents->count * (of_words ? NGRAMS_PER_WORD : 1), TERMS_PER_THREAD + 2 * count);
-    census job = {documents, of_words, count, parts, rf_alloc(parts * count, sizeof *job.terms)};
+    census job = {documents, of_words, 0, count, parts, rf_alloc(parts * count, sizeof *job.terms)};
     if (!(counts->terms = job.terms))
         return rf_out_of_memory(error);
-    rf_parallel(parts, parts, count_part, &job);
+    rowfit_status status = rf_words_visit(documents, count_block, &job, error);
     for (size_t part = 1; part < parts; part++)
         for (size_t term = 0; term < count; term++)
             job.terms[term].documents += job.terms[part * count + term].documents;
     counts->all = documents->rows;
-    const rowfit_status status = rf_add_up(context, &counts->all, 1, error);
+    if (status == ROWFIT_OK)
+        status = rf_add_up(context, &counts->all, 1, error);
     for (size_t small = 0; small < RF_SMALL_COUNTS; small++)
         counts->small[small] = idf_of(small, counts->all);
     /* The last rows are added up too, and not used again. */
@@ -106,7 +116,7 @@ rowfit_status rf_vocabulary_finish(rf_new_terms *batch, rowfit_status status, ro
 
 typedef struct {
     const rowfit_context *context;
-    const rf_words *terms;
+    const rf_words *terms, *block;
     rf_term_filter *filter;
     rf_document_counts counts; /* With 0 documents for a term that is too rare, or has a stop token. */
     size_t parts;
@@ -140,7 +150,7 @@ static void count_lost(void *argument, size_t part, size_t worker)
 {
     (void)worker;
     learning *job = argument;
-    const rf_words *terms = job->terms;
+    const rf_words *terms = job->block;
     const rf_range rows = rows_of(terms, part, job->parts);
     uint64_t lost = 0;
     for (size_t row = rows.begin; row < rows.end; row++) {
@@ -152,14 +162,23 @@ static void count_lost(void *argument, size_t part, size_t worker)
     job->lost += lost;
 }
 
+static void count_lost_in_block(void *argument, const rf_words *block, size_t first)
+{
+    (void)first;
+    learning *job = argument;
+    job->block = block;
+    rf_parallel(job->parts, job->parts, count_lost, job);
+}
+
 /* Doubles the fraction while many documents have terms, but only ones that are too common: those are a large topic's.
  */
 static rowfit_status spare_topics(learning *job, rowfit_error *error)
 {
     for (rf_term_filter *filter = job->filter; filter->is_automatic && filter->max_share < 1;) {
-        rf_parallel(job->parts, job->parts, count_lost, job);
+        rowfit_status status = rf_words_visit(job->terms, count_lost_in_block, job, error);
         uint64_t lost = atomic_exchange(&job->lost, 0);
-        rowfit_status status = rf_add_up(job->context, &lost, 1, error);
+        if (status == ROWFIT_OK)
+            status = rf_add_up(job->context, &lost, 1, error);
         if (status != ROWFIT_OK || lost <= job->counts.all / MANY_ONE_IN)
             return status;
         filter->max_share = RF_MIN(2 * filter->max_share, 1);
@@ -206,7 +225,7 @@ static rowfit_status keep_terms(learning *job, rf_vocabulary *vocabulary, rowfit
 rowfit_status rf_vocabulary_learn(rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *terms,
                                   rf_term_filter *filter, rowfit_error *error)
 {
-    learning job = {context, terms, filter, .parts = rf_threads_for(context, terms->count, TERMS_PER_THREAD)};
+    learning job = {context, terms, .filter = filter, .parts = rf_threads_for(context, terms->count, TERMS_PER_THREAD)};
     rowfit_status status = rf_count_documents(context, terms, NULL, terms->strings.count, &job.counts, error);
     if (status == ROWFIT_OK)
         status = keep_terms(&job, vocabulary, error);

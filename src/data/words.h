@@ -2,6 +2,8 @@
 #ifndef RF_DATA_WORDS_H
 #define RF_DATA_WORDS_H
 
+#include "base/memory.h"
+#include "data/disk.h"
 #include "data/strings.h"
 #include "kernels/kernels.h"
 
@@ -24,6 +26,7 @@ typedef struct {
     uint64_t *starts;   /* rows + 1, once there is a row. */
     uint32_t *numbers;
     size_t start_capacity, number_capacity;
+    rf_disk *disk; /* The numbers, if they are not in memory. Only the functions that say so take such rows. */
 } rf_words;
 
 /* Adds to the row after the last. */
@@ -40,17 +43,35 @@ rowfit_status rf_words_end_row(rf_words *words, rowfit_error *error);
 /* Numbers the words in the queue. */
 rowfit_status rf_words_flush(rf_words *words, rowfit_error *error);
 
-/* Adds all rows of `more`. */
+/* Adds all rows of `more`. Either may be on disk. */
 rowfit_status rf_words_append(rf_words *words, const rf_words *more, rowfit_error *error);
 
 /* Adds one row of `from`. */
 rowfit_status rf_words_copy_row(rf_words *words, const rf_words *from, size_t row, rowfit_error *error);
 
+/* Adds some rows of `from`, which may be on disk. */
+rowfit_status rf_words_copy_rows(rf_words *words, const rf_words *from, rf_range rows, rowfit_error *error);
+
+/* Moves the numbers to a temporary file. Rows that are appended then go there too. */
+rowfit_status rf_words_spill(rf_words *words, const rowfit_context *context, rowfit_error *error);
+
+/* Some numbers, from memory or read from disk into `place`. */
+const uint32_t *rf_words_numbers(const rf_words *words, size_t first, size_t count, uint32_t *place);
+
+/* Where a block that starts at `first` ends: after `count` words, or one row. */
+size_t rf_words_block_end(const rf_words *words, size_t first, size_t count);
+
+/* A block borrows the table of strings. Rows in memory are their own only block. */
+typedef void rf_words_visitor(void *job, const rf_words *block, size_t first);
+
+/* Visits the blocks in order. A failure is kept by the disk too. */
+rowfit_status rf_words_visit(const rf_words *words, rf_words_visitor *visit, void *job, rowfit_error *error);
+
 /* Adds to `part` the rows where `marks` equals `wanted`. */
 rowfit_status rf_words_select(const rf_words *words, const bool *marks, bool wanted, rf_words *part,
                               rowfit_error *error);
 
-/* The two terms of a digest: the rows from `first_row` on, and the table. */
+/* The two terms of a digest: the rows from `first_row` on, which may be on disk, and the table. */
 uint64_t rf_words_digest(const rf_words *words, size_t first_row);
 uint64_t rf_words_table_digest(const rf_words *words);
 size_t rf_words_memory(const rf_words *words);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "data/column_names.h"
 #include "data/input.h"
+#include "data/matrix_blocks.h"
 #include "data/unite.h"
 #include "features/encoders.h"
 
@@ -95,11 +96,27 @@ static rowfit_status list_terms(const rf_features *features, const rowfit_matrix
     return status;
 }
 
+typedef struct {
+    const rf_features *features;
+    rf_words *terms;
+} listing;
+
+/* Only the different terms are kept. */
+static rowfit_status list_block(void *argument, const rowfit_matrix *block, rowfit_error *error)
+{
+    const listing *job = argument;
+    const rowfit_status status = list_terms(job->features, block, job->terms, error);
+    job->terms->rows = job->terms->count = 0;
+    return status;
+}
+
 static rowfit_status learn(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
                            rowfit_error *error)
 {
     rf_words terms = {0};
-    rowfit_status status = list_terms(features, matrix, &terms, error);
+    listing job = {features, &terms};
+    rowfit_status status = features->learns_by_blocks ? rf_matrix_visit(matrix, context, list_block, &job, error)
+                                                      : list_block(&job, matrix, error);
     if (status == ROWFIT_OK)
         status = rf_words_unite(context, &terms, error);
     const rf_vocabulary found = {terms.strings, rf_alloc(terms.strings.count, sizeof(float))};

@@ -9,6 +9,7 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "base/threads.h"
+#include "data/blocks.h"
 
 #define MEDIAN "median"
 
@@ -59,15 +60,27 @@ static rowfit_status check_row(const rf_features *features, rowfit_vector cells,
     return ROWFIT_OK;
 }
 
-rowfit_status rf_counts_check(const rf_features *features, const rf_array *counts, size_t first_row,
-                              rowfit_error *error)
+typedef struct {
+    const rf_features *features;
+    size_t first_row;
+} checking;
+
+static rowfit_status check_block(void *argument, const rf_array *counts, size_t first, rowfit_error *error)
 {
+    const checking *job = argument;
     rf_row_buffer buffer;
     rowfit_status status = rf_row_buffer_create(&buffer, counts, 1, 1, error);
     for (size_t row = 0; row < counts->rows && status == ROWFIT_OK; row++)
-        status = check_row(features, rf_array_read(counts, row, buffer.values), first_row + row, error);
+        status =
+            check_row(job->features, rf_array_read(counts, row, buffer.values), job->first_row + first + row, error);
     rf_row_buffer_release(&buffer);
     return status;
+}
+
+rowfit_status rf_counts_check(const rf_features *features, const rowfit_context *context, const rf_array *counts,
+                              size_t first_row, rowfit_error *error)
+{
+    return rf_array_visit(counts, context, check_block, &(checking){features, first_row}, error);
 }
 
 /* Added up in order, so a row has the same total in either storage. */
@@ -96,29 +109,42 @@ static rowfit_status find_median(uint64_t *totals, size_t count, float *median, 
     return ROWFIT_OK;
 }
 
+typedef struct {
+    uint64_t *totals; /* Those that are not 0. */
+    size_t count;
+} totalling;
+
+static rowfit_status add_totals(void *argument, const rf_array *counts, size_t first, rowfit_error *error)
+{
+    (void)first;
+    totalling *job = argument;
+    rf_row_buffer buffer;
+    const rowfit_status status = rf_row_buffer_create(&buffer, counts, 1, 1, error);
+    for (size_t row = 0; row < counts->rows && status == ROWFIT_OK; row++) {
+        const rowfit_vector cells = rf_array_read(counts, row, buffer.values);
+        const double total = total_of(cells.values, cells.count);
+        if (total > 0)
+            memcpy(job->totals + job->count++, &total, sizeof total);
+    }
+    rf_row_buffer_release(&buffer);
+    return status;
+}
+
 rowfit_status rf_counts_learn(rf_features *features, const rowfit_context *context, const rf_array *counts,
                               rowfit_error *error)
 {
     if (!features->options.normalize_total || features->row_total > 0)
         return ROWFIT_OK;
-    uint64_t *totals = rf_alloc(counts->rows, sizeof *totals);
-    size_t count = 0;
+    totalling job = {.totals = rf_alloc(counts->rows, sizeof *job.totals)};
     rf_gathered all = {0};
-    rf_row_buffer buffer = {0};
-    rowfit_status status = totals ? rf_row_buffer_create(&buffer, counts, 1, 1, error) : rf_out_of_memory(error);
-    for (size_t row = 0; row < counts->rows && status == ROWFIT_OK; row++) {
-        const rowfit_vector cells = rf_array_read(counts, row, buffer.values);
-        const double total = total_of(cells.values, cells.count);
-        if (total > 0)
-            memcpy(totals + count++, &total, sizeof total);
-    }
+    rowfit_status status =
+        job.totals ? rf_array_visit(counts, context, add_totals, &job, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
-        status = rf_gather(context, totals, count, sizeof *totals, &all, error);
+        status = rf_gather(context, job.totals, job.count, sizeof *job.totals, &all, error);
     if (status == ROWFIT_OK)
         status = find_median(all.items, all.count, &features->row_total, error);
     rf_gathered_release(&all);
-    rf_row_buffer_release(&buffer);
-    free(totals);
+    free(job.totals);
     return status;
 }
 
@@ -165,7 +191,7 @@ static void transform_piece(void *argument, size_t piece, size_t worker)
 rowfit_status rf_counts_apply(const rf_features *features, const rowfit_context *context, rf_array *counts,
                               size_t first_row, rowfit_error *error)
 {
-    rowfit_status status = rf_counts_check(features, counts, first_row, error);
+    rowfit_status status = rf_counts_check(features, context, counts, first_row, error);
     if (status == ROWFIT_OK)
         status = rf_array_own_parts(counts, RF_BORROWS_VALUES, context, error);
     if (status == ROWFIT_OK)

@@ -22,8 +22,8 @@ rowfit_status rf_counts_parse_total(rf_features *features, rowfit_error *error);
 rowfit_status rf_counts_inherit(rowfit_feature_options *options, const rf_features *old, rowfit_error *error);
 
 /* Refuses negative and missing values. Rows count from `first_row`. */
-rowfit_status rf_counts_check(const rf_features *features, const rf_array *counts, size_t first_row,
-                              rowfit_error *error);
+rowfit_status rf_counts_check(const rf_features *features, const rowfit_context *context, const rf_array *counts,
+                              size_t first_row, rowfit_error *error);
 
 /* Finds the median of all processes' totals, if the features still need it. */
 rowfit_status rf_counts_learn(rf_features *features, const rowfit_context *context, const rf_array *counts,

@@ -25,8 +25,10 @@ struct rf_features {
     size_t most_terms; /* Past so many, the automatic kinds of term are given up. 0 is no limit. */
     bool stop_words_need_unicode;
     bool max_share_is_automatic, scaling_is_automatic, finds_topics;
-    double least_share; /* See rf_term_filter. */
-    double max_share;   /* As it was learnt. It enters the options with the tensors, so that it is in no checkpoint. */
+    bool may_spill;        /* Set by a model that can read its rows from disk. */
+    bool learns_by_blocks; /* The rows are made a block at a time, on disk. */
+    double least_share;    /* See rf_term_filter. */
+    double max_share; /* As it was learnt. It enters the options with the tensors, so that it is in no checkpoint. */
 
     uint32_t storage;   /* An rf_matrix_form(). Features are dense under ROWFIT_DENSE, and otherwise sparse. */
     uint32_t numbering; /* An rf_numbering. */
@@ -83,13 +85,16 @@ static inline rf_term_rules rf_features_term_rules(const rf_features *features)
 rowfit_status rf_features_inherit_stop_words(rf_features *features, const rf_features *old,
                                              const rowfit_context *context, rowfit_error *error);
 
-/* Learns from the training rows, and gives them as features. With `densify`, sparse numbers become dense features.
- * A model that depends on the origin must ask for that under --standardize. */
+/* Learns from the training rows, and gives them as features: on disk, if they may spill and lack room. With `densify`,
+ * sparse numbers become dense features. A model that depends on the origin must ask for that under --standardize. */
 rowfit_status rf_features_learn(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
                                 bool densify, rf_feature_rows *rows, rowfit_error *error);
 
 /* About the bytes that this takes beside the matrix, so that it can be refused before it begins. */
 double rf_features_learning_memory(const rf_features *features, const rowfit_matrix *matrix, bool densify);
+
+/* Whether it leaves this process's rows on disk. */
+bool rf_features_lack_room(const rf_features *features, const rowfit_matrix *matrix, bool densify);
 
 /* As rf_features_learn(), keeping all features of `old` as they were. `*old_features` receives the number now of each
  * of those; free it whether or not this succeeds. */
@@ -111,6 +116,10 @@ rowfit_status rf_features_place(const rf_features *features, const rowfit_matrix
 /* Gives a later matrix as features, or refuses one that does not fit. */
 rowfit_status rf_features_apply(const rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
                                 rf_feature_rows *rows, rowfit_error *error);
+
+/* The same for a model that can read rows from disk, and so takes a matrix that lies there. */
+rowfit_status rf_features_apply_anywhere(const rf_features *features, const rowfit_context *context,
+                                         const rowfit_matrix *matrix, rf_feature_rows *rows, rowfit_error *error);
 
 /* For numbers that are already on the features' scale, such as centroids: only their columns are matched. */
 rowfit_status rf_features_match(const rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,

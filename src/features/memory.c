@@ -1,7 +1,8 @@
 /* What features hold, and releasing it. */
+#include "data/matrix_blocks.h"
 #include "features/counts.h"
 
-double rf_features_learning_memory(const rf_features *features, const rowfit_matrix *matrix, bool densify)
+static double memory_for_rows(const rf_features *features, const rowfit_matrix *matrix, bool densify)
 {
     const rf_array *numbers = &matrix->numbers;
     const rf_words *documents = &matrix->documents;
@@ -15,6 +16,21 @@ double rf_features_learning_memory(const rf_features *features, const rowfit_mat
         return (double)rf_array_cells(numbers) * (double)(sizeof(uint32_t) + (scales ? sizeof(float) : 0));
     size_t copy = rf_array_is_packed(numbers) && !takes_counts ? 0 : rf_array_cells(numbers) * sizeof(float);
     return scales ? (double)(copy + numbers->columns * 2 * (sizeof(float) + sizeof(double))) : 0;
+}
+
+bool rf_features_lack_room(const rf_features *features, const rowfit_matrix *matrix, bool densify)
+{
+    /* An encoded table is held in parts, and then whole. */
+    const double encoded = rf_matrix_needs_encoding(matrix) ? 3 * (double)rf_matrix_memory(matrix) : 0;
+    return features->may_spill &&
+           (matrix->is_on_disk ||
+            rf_matrix_lacks_room(matrix, RF_MAX(memory_for_rows(features, matrix, densify), encoded)));
+}
+
+double rf_features_learning_memory(const rf_features *features, const rowfit_matrix *matrix, bool densify)
+{
+    return rf_features_lack_room(features, matrix, densify) ? 2 * (double)rf_strings_memory(&matrix->documents.strings)
+                                                            : memory_for_rows(features, matrix, densify);
 }
 
 size_t rf_features_memory(const rf_features *features)

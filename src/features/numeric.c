@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "data/columns.h"
+#include "features/blocks.h"
 #include "features/encoders.h"
 #include "features/sparse_scaling.h"
 
@@ -27,7 +28,7 @@ rowfit_status rf_numbers_scale(const rf_features *features, const rowfit_context
             numbers->values[cell] = (float)value;
         }
     }
-    return rf_array_check_finite(numbers, first_row, error);
+    return rf_array_check_blocks(numbers, context, first_row, error);
 }
 
 void rf_features_shift_origin(const rf_features *features, rf_array *rows, float sign)
@@ -37,6 +38,13 @@ void rf_features_shift_origin(const rf_features *features, rf_array *rows, float
         for (size_t i = 0; i < cells.count && rf_vector_index(cells, i) < features->numbers; i++)
             rows->values[rf_array_start(rows, row) + i] += sign * features->means[rf_vector_index(cells, i)];
     }
+}
+
+static rowfit_status centre(const rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
+                            rf_feature_rows *rows, rowfit_error *error)
+{
+    rows->array = rf_array_view(&matrix->numbers);
+    return rf_numbers_scale(features, context, &rows->array, matrix->remainders.values, matrix->shard.first, error);
 }
 
 /* Deviations are measured after centring, since large numbers have their last digits only then. */
@@ -57,14 +65,15 @@ static rowfit_status learn(rf_features *features, const rowfit_context *context,
         features->means[i] = standardizes || is_large ? features->fills[i] : 0;
         features->deviations[i] = 1;
     }
-    rf_array centred = rf_array_view(&matrix->numbers);
+    rf_feature_rows centred = {0};
     if (status == ROWFIT_OK && standardizes)
-        status = rf_numbers_scale(features, context, &centred, matrix->remainders.values, matrix->shard.first, error);
+        status = features->learns_by_blocks ? rf_encode_blocks(centre, features, context, matrix, &centred, error)
+                                            : centre(features, context, matrix, &centred, error);
     if (status == ROWFIT_OK && standardizes)
-        status = rf_columns_measure(&centred, context, rest, features->deviations, error);
+        status = rf_columns_measure(&centred.array, context, rest, features->deviations, error);
     for (size_t i = 0; i < count && standardizes && status == ROWFIT_OK; i++)
         features->deviations[i] = (float)(features->deviations[i] / rf_encoder_weight(features, count));
-    rf_array_release(&centred);
+    rf_feature_rows_release(&centred);
     free(rest);
     return status;
 }

@@ -233,7 +233,7 @@ rowfit_status rf_features_configure(rf_features *features, rowfit_context *conte
     if (status == ROWFIT_OK)
         status = check_fit(options, matrix, error);
     if (status == ROWFIT_OK && rf_takes_counts(options)) /* Before a holdout renumbers the rows. */
-        status = rf_counts_check(features, &matrix->numbers, matrix->shard.first, error);
+        status = rf_counts_check(features, rf_context(context), &matrix->numbers, matrix->shard.first, error);
     rf_features_choose_stored_options(features);
     if (status == ROWFIT_OK)
         status = rf_list_append(&features->input, &matrix->input, error);

@@ -1,6 +1,7 @@
 /* The encoder of text: TF-IDF. */
 #include "base/text.h"
 #include "data/characters_learn.h"
+#include "data/matrix_blocks.h"
 #include "data/unite.h"
 #include "features/encoders.h"
 
@@ -70,13 +71,46 @@ static void note_width(const rowfit_context *context, const char *what, const ch
            MOST_WEIGHTS / MEGABYTE, flag);
 }
 
+typedef struct {
+    const rowfit_context *context;
+    rf_term_rules rules;
+    rf_words *terms;
+} spelling;
+
+static rowfit_status add_terms(void *argument, const rowfit_matrix *block, rowfit_error *error)
+{
+    const spelling *job = argument;
+    rf_words own = {0};
+    rowfit_status status = rf_terms_of(&block->documents, job->context, job->rules, &own, error);
+    if (status == ROWFIT_OK)
+        status = rf_words_append(job->terms, &own, error);
+    rf_words_release(&own);
+    return status == ROWFIT_OK
+               ? rf_memory_check(job->context, 2 * (double)rf_words_memory(job->terms), "counting the terms", error)
+               : status;
+}
+
+/* The same terms as from rf_terms_of(), on disk. As there, all single tokens are numbered before any run. */
+static rowfit_status spill_terms(const rf_words *documents, const rowfit_context *context, rf_term_rules rules,
+                                 rf_words *terms, rowfit_error *error)
+{
+    rowfit_status status = rf_terms_of(&(const rf_words){.strings = documents->strings}, context, rules, terms, error);
+    if (status == ROWFIT_OK)
+        status = rf_words_spill(terms, context, error);
+    return status == ROWFIT_OK ? rf_matrix_visit(&(const rowfit_matrix){.is_text = true, .documents = *documents},
+                                                 context, add_terms, &(spelling){context, rules, terms}, error)
+                               : status;
+}
+
 static rowfit_status learn_tokens(const rf_features *features, const rowfit_context *context, const rf_words *documents,
                                   rf_term_filter *filter, rf_words *terms, rf_vocabulary *vocabulary,
                                   rowfit_error *error)
 {
     rf_term_rules rules = rf_features_term_rules(features);
-    rules.min_count = rf_processes(context) == 1 ? filter->min_count : 1; /* Another process may have a run too. */
-    rowfit_status status = rf_terms_of(documents, context, rules, terms, error);
+    /* Another process or block may have a run too. */
+    rules.min_count = rf_processes(context) == 1 && !features->learns_by_blocks ? filter->min_count : 1;
+    rowfit_status status =
+        (features->learns_by_blocks ? spill_terms : rf_terms_of)(documents, context, rules, terms, error);
     /* Single tokens follow from the words, which all processes have. */
     if (status == ROWFIT_OK && features->options.ngrams > 1)
         status = rf_words_unite(context, terms, error);

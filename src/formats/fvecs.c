@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "data/matrix_blocks.h"
 #include "formats/npy.h"
 #include "io/decoder.h"
 #include "store/safetensors.h"
@@ -116,9 +117,8 @@ static uint64_t row_start_from(const reader *state, uint64_t stored)
     return (uint64_t)RF_MIN(rows, (double)RF_MAX_ROWS) * state->row_bytes;
 }
 
-static rowfit_status add_rows(reader *state, const float *block, size_t size, rowfit_error *error)
+static rowfit_status add_rows(reader *state, const float *block, size_t size, rf_array *numbers, rowfit_error *error)
 {
-    rf_array *numbers = &state->matrix->numbers;
     const size_t columns = numbers->columns, rows = size / state->row_bytes;
     rowfit_status status = rf_array_check(state->context, false, state->row + rows, columns,
                                           (double)(numbers->rows + rows) * (double)columns, error);
@@ -138,6 +138,20 @@ static rowfit_status add_rows(reader *state, const float *block, size_t size, ro
     return status;
 }
 
+/* Makes the rows that come next in a plain file the matrix's, where they lie. They are still to be checked. */
+static rowfit_status attach_rows(const reader *state, uint64_t bytes, rowfit_error *error)
+{
+    const rf_source *source = state->source;
+    rf_array *numbers = &state->matrix->numbers;
+    const rowfit_status status = rf_matrix_make_room(state->matrix, state->context, (double)bytes, error);
+    if (status != ROWFIT_OK)
+        return status;
+    numbers->rows = bytes / state->row_bytes;
+    return rf_disk_attach(numbers->disk_values, source->file, &source->name, rf_source_offset(source) + WORD,
+                          rf_array_cells(numbers),
+                          &(const rf_disk_layout){WORD, .row_cells = numbers->columns, .row_gap = WORD}, error);
+}
+
 static rowfit_status read_rows(reader *state, uint64_t bytes, rowfit_error *error)
 {
     rowfit_matrix *matrix = state->matrix;
@@ -145,16 +159,29 @@ static rowfit_status read_rows(reader *state, uint64_t bytes, rowfit_error *erro
     const size_t most = RF_MAX(RF_MIN(BLOCK_BYTES, streamed * WORD) / state->row_bytes, 1) * state->row_bytes;
     float *block = rf_alloc(most, 1);
     rowfit_status status = block ? ROWFIT_OK : rf_out_of_memory(error);
+    const uint64_t stored =
+        RF_MIN(bytes, state->source->size - RF_MIN(rf_source_offset(state->source), state->source->size));
+    const bool stays =
+        stored > 0 && rf_source_holds(state->source, stored) && rf_matrix_lacks_room(matrix, (double)stored);
+    rf_array part = {.columns = matrix->numbers.columns}; /* For rows on their way to disk. */
+    if (status == ROWFIT_OK && stays)
+        status = attach_rows(state, stored, error);
     for (size_t got = most; status == ROWFIT_OK && got == most; bytes -= got) {
         status = rf_is_cancelled(state->context)
                      ? rf_cancelled(error)
                      : rf_source_read(state->source, (char *)block, RF_MIN(most, bytes), &got, error);
-        if (status == ROWFIT_OK && (status = add_rows(state, block, got, error)) != ROWFIT_OK)
+        part.rows = 0;
+        if (status == ROWFIT_OK &&
+            (status = add_rows(state, block, got, matrix->is_on_disk ? &part : &matrix->numbers, error)) != ROWFIT_OK)
             rf_error_locate(error, state->source->name.text, 0);
+        if (status == ROWFIT_OK && !stays)
+            status = matrix->is_on_disk ? rf_array_append(&matrix->numbers, &part, error)
+                                        : rf_matrix_make_room(matrix, state->context, (double)most, error);
         if (status == ROWFIT_OK && matrix->sink && rf_array_cells(&matrix->numbers) + most / WORD > streamed)
             status = matrix->sink->take(matrix->sink, matrix, error);
     }
     free(block);
+    rf_array_release(&part);
     return status;
 }
 

@@ -236,7 +236,9 @@ static rowfit_status parse(void *argument, rf_chunk *chunk, rowfit_matrix *part,
 static void shift_columns(rf_array *numbers, int by)
 {
     uint32_t *indices = numbers->indices;
-    for (size_t i = 0, cells = rf_array_cells(numbers); i < cells; i++)
+    if (numbers->disk_indices)
+        rf_disk_renumber(numbers->disk_indices, rf_array_cells(numbers), NULL, (uint32_t)by);
+    for (size_t i = 0, cells = rf_array_cells(numbers); indices && i < cells; i++)
         indices[i] += (uint32_t)by;
     if (numbers->columns > 0)
         numbers->columns += (size_t)by;

@@ -4,6 +4,7 @@
 
 #include "base/exact.h"
 #include "base/memory.h"
+#include "data/matrix_blocks.h"
 
 /* Rows with so many columns are longer than a chunk. A thread then holds a row's text, its fields and several parsed
  * rows, and all threads together may take one part in BUFFER_PARTS of the memory. */
@@ -54,12 +55,20 @@ void rf_matrix_parts_store(void *parts, size_t slot)
 {
     const rf_matrix_parts *state = parts;
     rf_array_fill_gap(&state->whole->numbers, &state->slots[slot].part.numbers, state->slots[slot].gap);
+    state->slots[slot].gap = (rf_range){0};
 }
 
 rowfit_status rf_matrix_parts_deliver(void *parts, rowfit_error *error)
 {
-    rowfit_matrix *whole = ((const rf_matrix_parts *)parts)->whole;
-    return whole->sink ? whole->sink->take(whole->sink, whole, error) : ROWFIT_OK;
+    const rf_matrix_parts *state = parts;
+    rowfit_matrix *whole = state->whole;
+    if (whole->sink)
+        return whole->sink->take(whole->sink, whole, error);
+    if (!rf_matrix_lacks_room(whole, 0))
+        return ROWFIT_OK;
+    for (size_t slot = 0; slot < rf_chunk_slots(&state->parsing); slot++)
+        rf_matrix_parts_store(parts, slot);
+    return rf_matrix_make_room(whole, state->context, 0, error);
 }
 
 static int64_t threads_for_width(const rowfit_context *context, size_t columns)

@@ -1,9 +1,11 @@
 /* An array as a matrix, or as a list. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/exact.h"
 #include "base/memory.h"
 #include "base/threads.h"
+#include "data/matrix_blocks.h"
 #include "formats/npy.h"
 
 enum { STREAMED_CELLS = 1 << 21, BLOCK_CELLS = 1 << 18 };
@@ -140,7 +142,7 @@ size_t rf_npy_streamed_cells(const rowfit_context *context)
 }
 
 /* Hands the rows to the matrix's sink, a block at a time. */
-static rowfit_status stream_rows(rf_npy array, const rowfit_context *context, rowfit_matrix *matrix,
+static rowfit_status stream_rows(rf_npy array, const rowfit_context *context, size_t first_row, rowfit_matrix *matrix,
                                  rowfit_error *error)
 {
     rowfit_status status = ROWFIT_OK;
@@ -153,12 +155,73 @@ static rowfit_status stream_rows(rf_npy array, const rowfit_context *context, ro
         array.count = numbers->value_capacity = rf_array_cells(numbers);
         status = read_floats(&array, context, &numbers->values, &is_finite, error);
         if (status == ROWFIT_OK && !is_finite)
-            status = rf_array_check_finite(numbers, first, error);
+            status = rf_array_check_finite(numbers, first_row + first, error);
         if (status == ROWFIT_OK)
             status = matrix->sink->take(matrix->sink, matrix, error);
     }
     rf_array_release(numbers);
     return status;
+}
+
+static void convert_items(const rf_disk_layout *layout, const char *items, size_t count, float *out)
+{
+    const rf_kernels *kernels = rf_kernels_for(layout->isa);
+    const rf_npy array = {.kind = layout->kind,
+                          .item_bytes = layout->item_bytes,
+                          .big_endian = layout->big_endian,
+                          .is_bfloat = layout->is_bfloat};
+    const rf_fp_mode mode = rf_fp_enter_gradual();
+    if (rf_npy_is_ready(&array, sizeof(uint16_t)))
+        (array.is_bfloat ? kernels->widen_bfloat16 : kernels->widen_float16)((const uint16_t *)items, count, out);
+    else
+        rf_npy_convert(&array, items, count, RF_AS_FLOAT, out);
+    rf_fp_restore(mode);
+}
+
+/* Leaves the rows in their plain file, and passes them. */
+static rowfit_status attach_rows(const rf_npy *array, const rowfit_context *context, size_t first_row,
+                                 rf_array *numbers, rowfit_error *error)
+{
+    file *own = file_of(array);
+    const uint64_t offset = rf_source_offset(own->source);
+    const rf_disk_layout layout = {array->item_bytes, rf_npy_is_ready(array, sizeof(float)) ? NULL : convert_items,
+                                   array->kind,       array->big_endian,
+                                   array->is_bfloat,  .isa = context->isa};
+    rowfit_status status = rf_disk_attach(numbers->disk_values, own->source->file, &own->source->name, offset,
+                                          array->count, &layout, &own->failure);
+    numbers->rows = status == ROWFIT_OK ? array->shape[0] : 0;
+    if (status == ROWFIT_OK && array->kind == 'f')
+        status = rf_array_check_blocks(numbers, context, first_row, error);
+    if (status == ROWFIT_OK)
+        status = rf_source_seek(own->source, offset + array->count * array->item_bytes, &own->failure);
+    return rf_array_status(numbers, &own->failure) == ROWFIT_OK ? status : own->failure.status;
+}
+
+typedef struct {
+    rf_row_sink sink;
+    rf_array *numbers;
+} spilling;
+
+static rowfit_status spill_block(rf_row_sink *sink, rowfit_matrix *block, rowfit_error *error)
+{
+    return rf_array_append(((spilling *)sink)->numbers, &block->numbers, error);
+}
+
+/* For rows that have no room in memory. Those of a pipe, an archive or a compressed file are copied. */
+static rowfit_status keep_on_disk(const rf_npy *array, const rowfit_context *context, size_t first_row,
+                                  rowfit_matrix *matrix, rowfit_error *error)
+{
+    const file *own = file_of(array);
+    uint64_t bytes = 0;
+    spilling copy = {{spill_block}, &matrix->numbers};
+    matrix->numbers.columns = array->shape[1];
+    const rowfit_status status = rf_matrix_make_room(matrix, context, INFINITY, error);
+    if (status != ROWFIT_OK)
+        return status;
+    return own && rf_npy_holds_numbers(array) && !__builtin_mul_overflow(array->count, array->item_bytes, &bytes) &&
+                   rf_source_holds(own->source, bytes)
+               ? attach_rows(array, context, first_row, &matrix->numbers, error)
+               : stream_rows(*array, context, first_row, &(rowfit_matrix){.sink = &copy.sink}, error);
 }
 
 /* The same array with all but its first dimension made one. */
@@ -204,11 +267,16 @@ rowfit_status rf_npy_rows(const rf_npy *array, const rowfit_context *context, co
     if (status == ROWFIT_OK)
         status = rf_claim_check(context, flat.shape[0], "row", (double)flat.count, error);
     if (status == ROWFIT_OK && !flat.by_columns && matrix->sink)
-        return stream_rows(flat, context, matrix, error);
+        return stream_rows(flat, context, 0, matrix, error);
     if (status == ROWFIT_OK && !flat.by_columns)
         status = narrow(&flat, context, rows, error);
+    const bool keeps_half =
+        matrix->keeps_half && !flat.by_columns && flat.count > 0 && rf_npy_is_ready(&flat, sizeof *numbers->halves);
+    if (status == ROWFIT_OK && !flat.by_columns && flat.count > 0 &&
+        rf_matrix_lacks_room(matrix, (double)flat.count * (keeps_half ? sizeof *numbers->halves : sizeof(float))))
+        return keep_on_disk(&flat, context, rows.begin, matrix, error);
     bool is_finite = false;
-    if (matrix->keeps_half && !flat.by_columns && flat.count > 0 && rf_npy_is_ready(&flat, sizeof *numbers->halves))
+    if (keeps_half)
         numbers->widen =
             flat.is_bfloat ? rf_kernels_for(context->isa)->widen_bfloat16 : rf_kernels_for(context->isa)->widen_float16;
     if (status == ROWFIT_OK)

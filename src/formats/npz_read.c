@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -6,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "data/matrix_blocks.h"
 #include "formats/npz.h"
 #include "formats/stored_cells.h"
 
@@ -129,6 +131,83 @@ static rowfit_status check_claims(const archive *from, const char *indices, uint
     return status == ROWFIT_OK ? rf_claim_check(from->context, from->shape[0], "row", (double)values, error) : status;
 }
 
+/* The next `count` items of an open member, in place of the block at the address of `block`. */
+static rowfit_status read_next(const archive *from, rf_npy array, size_t count, rf_npy_target target, void **block,
+                               rowfit_error *error)
+{
+    free(*block);
+    *block = NULL;
+    array.count = count;
+    return rf_npy_numbers(&array, from->context, target, block, error);
+}
+
+/* Reads the cells of `whole`, which has only its starts, a block at a time, and adds those of some rows to `to`. */
+static rowfit_status spill_rows(const archive *from, const rf_npy *members, const rf_array *whole, rf_range kept,
+                                rf_array *to, rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    void *values = NULL, *indices = NULL;
+    for (rf_range rows = {0}; rows.end < whole->rows && status == ROWFIT_OK;) {
+        const size_t edge = rows.end < kept.begin ? kept.begin : rows.end < kept.end ? kept.end : whole->rows;
+        const size_t end = rf_array_block_end(whole, rows.end, rf_block_cells_for(from->context));
+        rows = (rf_range){rows.end, RF_MIN(end, edge)};
+        const size_t count = rows.end - rows.begin, cells = whole->starts[rows.end] - whole->starts[rows.begin];
+        uint64_t *starts = rf_alloc(count + 1, sizeof *starts);
+        status = starts ? read_next(from, members[0], cells, RF_AS_FLOAT, &values, error) : rf_out_of_memory(error);
+        if (status == ROWFIT_OK)
+            status = read_next(from, members[1], cells, RF_AS_INDEX, &indices, error);
+        rf_array block = {count, whole->columns, true, starts, indices, .values = values};
+        for (size_t i = 0; i <= count && status == ROWFIT_OK; i++)
+            starts[i] = whole->starts[rows.begin + i] - whole->starts[rows.begin];
+        for (size_t i = 0; i < cells && status == ROWFIT_OK; i++)
+            status = block.indices[i] < whole->columns ? ROWFIT_OK : inconsistent("indices", error);
+        if (status == ROWFIT_OK)
+            status = rf_array_check_finite(&block, rows.begin, error);
+        if (status == ROWFIT_OK && rows.begin >= kept.begin && rows.end <= kept.end &&
+            (status = rf_array_tidy(&block, 0, error)) == ROWFIT_OK)
+            status = rf_array_append(to, &block, error);
+        free(starts);
+    }
+    const size_t unused = members[0].count - whole->starts[whole->rows];
+    for (size_t i = 0; i < 2 && status == ROWFIT_OK; i++)
+        status = read_next(from, members[i], unused, RF_AS_FLOAT, &values, error);
+    free(values);
+    free(indices);
+    return status;
+}
+
+static rowfit_status check_starts(const uint64_t *starts, size_t rows, size_t cells, rowfit_error *error)
+{
+    for (size_t row = 0; row < rows; row++)
+        if (starts[0] != 0 || starts[row + 1] < starts[row] || starts[row + 1] > cells)
+            return inconsistent("indptr", error);
+    return ROWFIT_OK;
+}
+
+/* Copies a window's compressed rows to a temporary file. */
+static rowfit_status spill_compressed(const archive *from, const rf_window *window, rowfit_matrix *matrix,
+                                      rowfit_error *error)
+{
+    static const char *const names[] = {"data", "indices"};
+    rf_array whole = {from->shape[0], from->shape[1], .sparse = true};
+    rf_npy members[RF_COUNT(names)] = {{0}};
+    matrix->numbers = (rf_array){.columns = whole.columns, .sparse = true};
+    rowfit_status status = read_numbers(from, "indptr", RF_AS_COUNT, &whole.starts, &(size_t){whole.rows + 1}, error);
+    if (status == ROWFIT_OK)
+        status = check_claims(from, "indices", whole.starts[whole.rows], error);
+    for (size_t i = 0; i < RF_COUNT(names) && status == ROWFIT_OK; i++)
+        if ((status = open_member(from, names[i], members + i, error)) == ROWFIT_OK && members[i].dimensions != 1)
+            status = inconsistent(names[i], error);
+    if (status == ROWFIT_OK)
+        status = check_starts(whole.starts, whole.rows, members[0].count, error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_make_room(matrix, from->context, INFINITY, error);
+    if (status == ROWFIT_OK)
+        status = spill_rows(from, members, &whole, rf_window_rows(window, whole.rows), &matrix->numbers, error);
+    free(whole.starts);
+    return close_member(members, close_member(members + 1, status, error), error);
+}
+
 static rowfit_status read_compressed(const archive *from, bool by_columns, rf_array *array, rowfit_error *error)
 {
     size_t rows = from->shape[by_columns], columns = from->shape[!by_columns], starts = rows + 1, cells = SIZE_MAX;
@@ -140,10 +219,8 @@ static rowfit_status read_compressed(const archive *from, bool by_columns, rf_ar
         status = read_numbers(from, "data", RF_AS_FLOAT, &stored.values, &cells, error);
     if (status == ROWFIT_OK)
         status = read_indices(from, "indices", &stored.indices, cells, columns, error);
-    for (; status == ROWFIT_OK && stored.rows < rows; stored.rows++)
-        if (stored.starts[0] != 0 || stored.starts[stored.rows + 1] < stored.starts[stored.rows] ||
-            stored.starts[stored.rows + 1] > cells)
-            status = inconsistent("indptr", error);
+    if (status == ROWFIT_OK && (status = check_starts(stored.starts, rows, cells, error)) == ROWFIT_OK)
+        stored.rows = rows;
     if (status == ROWFIT_OK && by_columns) {
         status = rf_array_transpose(&stored, from->context, array, error);
         rf_array_release(&stored);
@@ -218,8 +295,16 @@ static rowfit_status read_format(const archive *from, rowfit_list *format, rowfi
     return close_member(&array, status, error);
 }
 
-static rowfit_status read_sparse(archive *from, rf_array *array, rowfit_error *error)
+static bool lacks_room(const archive *from, const rowfit_matrix *matrix)
 {
+    uint64_t cells = 0;
+    return matrix->may_spill && count_items(from, "data", &cells, NULL) == ROWFIT_OK &&
+           rf_matrix_lacks_room(matrix, (double)cells * (sizeof(float) + sizeof(uint32_t)));
+}
+
+static rowfit_status read_sparse(archive *from, const rf_window *window, rowfit_matrix *matrix, rowfit_error *error)
+{
+    rf_array *array = &matrix->numbers;
     rowfit_list formats = {0};
     size_t dimensions = 2;
     rowfit_status status = read_format(from, &formats, error);
@@ -233,7 +318,10 @@ static rowfit_status read_sparse(archive *from, rf_array *array, rowfit_error *e
     if (status == ROWFIT_OK) {
         rowfit_text format = rf_list_at(&formats, 0);
         bool by_columns = rf_text_equals(format, rf_text("csc"));
-        if (by_columns || rf_text_equals(format, rf_text("csr")))
+        const bool by_rows = rf_text_equals(format, rf_text("csr"));
+        if (by_rows && lacks_room(from, matrix))
+            status = spill_compressed(from, window, matrix, error);
+        else if (by_columns || by_rows)
             status = read_compressed(from, by_columns, array, error);
         else if (rf_text_equals(format, rf_text("coo")))
             status = read_coordinates(from, array, error);
@@ -312,8 +400,8 @@ static rowfit_status read_archive(archive *from, const rf_window *window, rowfit
         return rf_fail(error, ROWFIT_E_INPUT, "is an Excel workbook (.xlsx); save it as CSV");
     if (!has_member(from, "format.npy") || (!has_member(from, "shape.npy") && !has_member(from, "indptr.npy")))
         return read_dense(from, window, matrix, error);
-    rowfit_status status = read_sparse(from, &matrix->numbers, error);
-    return status == ROWFIT_OK && !from->as_stored
+    rowfit_status status = read_sparse(from, window, matrix, error);
+    return status == ROWFIT_OK && !from->as_stored && !matrix->is_on_disk
                ? rf_matrix_keep(matrix, rf_window_rows(window, matrix->numbers.rows), error)
                : status;
 }

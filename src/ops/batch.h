@@ -5,12 +5,15 @@
 #include "data/array.h"
 #include "ops/device.h"
 
+enum { RF_SPARSE_BATCH_WORDS = 4 }; /* For each cell: its index and its value, by rows and by columns. */
+
 typedef unsigned rf_batch_mode;
 enum {
     RF_BATCH_AS_FITS = 0,
-    RF_BATCH_FILLED = 1, /* Sparse rows become dense. */
-    RF_BATCH_KEPT = 2,   /* The device keeps the whole of a dense array, even if it is the CPU. */
-    RF_BATCH_ONCE = 4,   /* It keeps none of it, since each row is loaded only once. */
+    RF_BATCH_FILLED = 1,   /* Sparse rows become dense. */
+    RF_BATCH_KEPT = 2,     /* The device keeps the whole of a dense array, even if it is the CPU. */
+    RF_BATCH_ONCE = 4,     /* It keeps none of it, since each row is loaded only once. */
+    RF_BATCH_OF_SHARD = 8, /* The rows of other processes may be loaded too. Creating such a batch is collective. */
 };
 
 /* A sparse buffer with its capacity, and where it is put together. On the CPU they are the same memory. */
@@ -22,6 +25,9 @@ typedef struct {
 struct rowfit_batch {
     rowfit_device *device;
     const rf_array *array;
+    const rf_array *source; /* Of the rows that are loaded, in `order`, from `first` on. */
+    const uint32_t *order;
+    rf_array picked;        /* Sparse rows from disk. */
     bool is_sparse, is_run; /* The rows that are loaded follow one another, from `first` on. */
     size_t most_rows, first, rows;
     float *centre; /* Subtracted from each row, or NULL. */
@@ -39,8 +45,11 @@ struct rowfit_batch {
 rowfit_batch *rf_batch_create(rowfit_device *device, const rf_array *array, size_t most_rows, const float *centre,
                               rf_batch_mode mode);
 
-/* Loads the sparse rows that `clean` has been given by `order`, with a map of dropout applied to their stored cells. */
-void rf_batch_load_dropped(rowfit_batch *batch, const rowfit_batch *clean, const uint32_t *order, const rf_map *noise);
+/* As rowfit_batch_load(), with no checks, from any array with the columns and storage of the batch's own. */
+void rf_batch_load_from(rowfit_batch *batch, const rf_array *source, const uint32_t *order, size_t first, size_t count);
+
+/* Loads the sparse rows that `clean` has just been given, with a map of dropout applied to their stored cells. */
+void rf_batch_load_dropped(rowfit_batch *batch, const rowfit_batch *clean, const rf_map *noise);
 
 /* Fills a vector with the mean square of each column. */
 rowfit_status rf_batch_squares(const rowfit_batch *batch, rowfit_buffer squares);

@@ -29,6 +29,12 @@ static inline rowfit_status rf_device_status(const rowfit_device *device)
     return device->engine->failure.status;
 }
 
+/* Whether its memory is apart from the caller's. */
+static inline bool rf_device_is_remote(const rowfit_device *device)
+{
+    return device->engine->backend->free_bytes != NULL;
+}
+
 /* Records a failure unless there is one, and yields the status. */
 #define rf_device_fail(device, status, ...)                                                           \
     (rf_device_status(device) == ROWFIT_OK ? rf_fail(&(device)->engine->failure, status, __VA_ARGS__) \

@@ -1,9 +1,12 @@
 #include "read/matrix.h"
 
+#include <math.h>
+
 #include <rowfit/embedded.h>
 
 #include "base/exact.h"
 #include "base/options.h"
+#include "data/matrix_blocks.h"
 #include "data/unite.h"
 #include "formats/documents.h"
 #include "formats/embedded_file.h"
@@ -205,7 +208,14 @@ static rowfit_status join(rowfit_matrix *matrix, const rowfit_context *context, 
         rf_libsvm_count_from_0(more);
     }
     matrix->base_is_guessed &= more->base_is_guessed;
-    return rf_matrix_append(matrix, context, more, error);
+    status = rf_matrix_make_room(matrix, context, more->is_on_disk ? INFINITY : (double)rf_matrix_memory(more), error);
+    return status == ROWFIT_OK ? rf_matrix_append(matrix, context, more, error) : status;
+}
+
+/* Rows to validate on are held beside those of training. */
+static double room_for(const reader *state)
+{
+    return rf_room_for_rows(state->context) / (state->options.training ? 4 : 1);
 }
 
 static rowfit_status add_file(void *argument, rf_source *source, bool is_first, size_t *rows, rowfit_error *error)
@@ -217,6 +227,8 @@ static rowfit_status add_file(void *argument, rf_source *source, bool is_first, 
         state->first = (rf_first_file){0};
     }
     own->keeps_half = state->options.keeps_half == 1;
+    own->may_spill = state->options.may_spill == 1 && !state->options.transpose;
+    own->room = matrix->is_on_disk ? 0 : room_for(state) - (double)rf_matrix_memory(matrix);
     rowfit_status status = rf_matrix_read_source(state->context, state->file, source, &state->options, state->content,
                                                  &state->first, own, error);
     if (status == ROWFIT_OK && state->first.was_passed_over) {
@@ -446,6 +458,10 @@ static rowfit_status read_matrix(const rowfit_context *context, const char *cons
         status = rf_matrix_make_shard(&state.matrix, context, error);
     if (status == ROWFIT_OK)
         status = set_descriptions_apart(&state.matrix, options, error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_status(&state.matrix, error);
+    state.matrix.may_spill = options->may_spill == 1;
+    state.matrix.room = room_for(&state);
     rf_paths_release(&found);
     rf_list_release(&state.header);
     rf_list_release(&state.first.by_number);

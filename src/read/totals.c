@@ -2,10 +2,12 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "data/blocks.h"
 #include "read/matrix_table.h"
 
 enum {
     FEWEST_TERMS = 3, /* In each of two columns, for a sum to be no accident where the row is not named as one. */
+    BAND = 256,       /* The columns of one pass. The first pass takes one, which most often settles it. */
     SUM = 0,
     SIZE,
     TERMS,
@@ -13,18 +15,31 @@ enum {
     MOMENTS
 };
 
-/* The sum of the cells, the last included; the sum of their sizes; those that are not 0; and the last. */
-static void add_up(const rf_array *numbers, size_t column, bool has_last, double *moments)
+typedef struct {
+    rf_range columns;
+    size_t last_row; /* SIZE_MAX if another process has it. */
+    /* For each of those: the sum of the cells, the last included; the sum of their sizes; those that are not 0; and the
+     * last. */
+    double moments[BAND][MOMENTS];
+} adding;
+
+static rowfit_status add_up(void *argument, const rf_array *block, size_t first, rowfit_error *error)
 {
-    for (size_t row = 0; row < numbers->rows; row++) {
-        const double value = numbers->values[row * numbers->columns + column];
-        if (isnan(value))
-            continue;
-        moments[SUM] += value;
-        moments[SIZE] += fabs(value);
-        moments[TERMS] += value != 0;
+    (void)error;
+    adding *job = argument;
+    for (size_t row = 0; row < block->rows; row++) {
+        for (size_t column = job->columns.begin; column < job->columns.end; column++) {
+            const double value = block->values[row * block->columns + column];
+            double *moments = job->moments[column - job->columns.begin];
+            moments[LAST] = first + row == job->last_row ? value : 0;
+            if (isnan(value))
+                continue;
+            moments[SUM] += value;
+            moments[SIZE] += fabs(value);
+            moments[TERMS] += value != 0;
+        }
     }
-    moments[LAST] = has_last ? numbers->values[(numbers->rows - 1) * numbers->columns + column] : 0;
+    return ROWFIT_OK;
 }
 
 static bool is_named_as_totals(const rowfit_matrix *matrix)
@@ -45,10 +60,16 @@ rowfit_status rf_matrix_drop_totals(rowfit_matrix *matrix, const rowfit_context 
     if (status == ROWFIT_OK)
         status = rf_add_up(context, &is_named, 1, error);
     size_t telling = 0;
+    adding job = {0};
     for (size_t column = 0; column < numbers->columns && status == ROWFIT_OK; column++) {
-        double moments[MOMENTS] = {0};
-        add_up(numbers, column, has_last, moments);
-        status = rf_allreduce(context, moments, MOMENTS, ROWFIT_DOUBLE, ROWFIT_SUM, error);
+        if (column == job.columns.end) {
+            job = (adding){{column, RF_MIN(column ? column + BAND : 1, numbers->columns)},
+                           .last_row = has_last ? numbers->rows - 1 : SIZE_MAX};
+            if ((status = rf_array_visit(numbers, context, add_up, &job, error)) == ROWFIT_OK)
+                status = rf_allreduce(context, job.moments, (job.columns.end - column) * MOMENTS, ROWFIT_DOUBLE,
+                                      ROWFIT_SUM, error);
+        }
+        const double *moments = job.moments[column - job.columns.begin];
         /* A spreadsheet adds up more digits than it shows. An empty cell is of a column that has no total. */
         const bool is_sum = fabs(moments[SUM] - 2 * moments[LAST]) <= (is_named ? 1e-3 : 1e-6) * moments[SIZE];
         if (!is_sum && !isnan(moments[LAST]))
@@ -59,7 +80,5 @@ rowfit_status rf_matrix_drop_totals(rowfit_matrix *matrix, const rowfit_context 
         return status;
     rf_warn_count(context, NULL, "skipped ", has_last, "row",
                   " at the end, whose numbers are the totals of the others");
-    if (has_last)
-        rf_matrix_drop_last_row(matrix);
-    return ROWFIT_OK;
+    return has_last ? rf_matrix_drop_last_row(matrix, context, error) : ROWFIT_OK;
 }

@@ -1,6 +1,7 @@
 #include "train/holdout.h"
 
 #include "base/random.h"
+#include "data/matrix_blocks.h"
 
 bool rf_holdout_takes(uint64_t seed, double fraction, uint64_t row, uint32_t column)
 {
@@ -23,17 +24,32 @@ rowfit_status rf_holdout_mark(const rowfit_context *context, uint64_t seed, doub
 }
 
 rowfit_status rf_holdout_split(const rowfit_matrix *matrix, const rowfit_context *context, uint64_t seed,
-                               double fraction, rowfit_matrix *kept, rowfit_matrix *held, rowfit_error *error)
+                               double fraction, bool may_spill, rowfit_matrix *kept, rowfit_matrix *held,
+                               rowfit_error *error)
 {
     bool *marks = NULL;
     rowfit_status status =
         rf_holdout_mark(context, seed, fraction, matrix->shard.first, rf_matrix_rows(matrix), "row", &marks, error);
-    if (status == ROWFIT_OK)
-        status = rf_memory_check(context, 2.0 * (double)rf_matrix_memory(matrix), "the holdout", error);
-    if (status == ROWFIT_OK)
-        status = rf_matrix_select(matrix, context, marks, false, kept, error);
-    if (status == ROWFIT_OK)
-        status = rf_matrix_select(matrix, context, marks, true, held, error);
+    const double bytes = (double)rf_matrix_memory(matrix);
+    const bool spills = may_spill && (matrix->is_on_disk || rf_matrix_lacks_room(matrix, bytes));
+    if (status == ROWFIT_OK && !spills)
+        status = rf_memory_check(context, 2 * bytes, "the holdout", error);
+    for (int is_held = 0; is_held < 2 && status == ROWFIT_OK; is_held++)
+        status = (spills ? rf_matrix_select_to_disk : rf_matrix_select)(matrix, context, marks, is_held,
+                                                                        is_held ? held : kept, error);
+    kept->may_spill = matrix->may_spill;
+    kept->room = matrix->room - 2 * bytes + (double)rf_matrix_memory(kept);
     free(marks);
+    return status;
+}
+
+rowfit_status rf_rows_status(const rowfit_matrix *const matrices[4], const rf_array *const features[3],
+                             rowfit_error *error)
+{
+    rowfit_status status = ROWFIT_OK;
+    for (size_t i = 0; i < 4 && status == ROWFIT_OK; i++)
+        status = rf_matrix_status(matrices[i], error);
+    for (size_t i = 0; i < 3 && status == ROWFIT_OK; i++)
+        status = rf_array_status(features[i], error);
     return status;
 }

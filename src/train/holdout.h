@@ -14,6 +14,12 @@ rowfit_status rf_holdout_mark(const rowfit_context *context, uint64_t seed, doub
 
 /* Fills two zeroed matrices. */
 rowfit_status rf_holdout_split(const rowfit_matrix *matrix, const rowfit_context *context, uint64_t seed,
-                               double fraction, rowfit_matrix *kept, rowfit_matrix *held, rowfit_error *error);
+                               double fraction, bool may_spill, rowfit_matrix *kept, rowfit_matrix *held,
+                               rowfit_error *error);
+
+/* The first failure to read a training's rows from disk: of its given, validation, kept and held matrices, any of which
+ * may be NULL, or of the features of the last three. */
+rowfit_status rf_rows_status(const rowfit_matrix *const matrices[4], const rf_array *const features[3],
+                             rowfit_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* The state of the last finished step, kept in memory by every process, so that any survivors can go on from it. */
+/* The state of a recent step, kept in memory by every process, so that any survivors can go on from it. */
 #ifndef RF_TRAIN_ROLLBACK_H
 #define RF_TRAIN_ROLLBACK_H
 

@@ -10,6 +10,11 @@
 #include "train/checkpoint.h"
 #include "train/rollback.h"
 
+/* For recovery in place, steps run so many times as long as it takes to keep their state. Until that has been timed, it
+ * is taken to be the second figure. */
+enum { STEPS_PER_KEEPING = 25 };
+static const double first_keeping_seconds = 0.04;
+
 static const rowfit_train_options defaults = {.size = sizeof defaults, .checkpoint_every = 60};
 
 static const rowfit_option rows[] = {
@@ -66,6 +71,7 @@ typedef struct {
     } origin;
     rf_fp_mode callers_mode;
     double began;
+    double remembered_at, keeping_seconds; /* When the state was last kept in memory, and how long that took. */
     bool last_save_failed;
 } loop;
 
@@ -200,15 +206,22 @@ static rowfit_status save_or_warn(loop *run, const rowfit_model *state, int64_t 
     return run->last_save_failed ? ROWFIT_OK : rf_error_copy(error, &cause);
 }
 
+/* Whether the steps since the state was last kept in memory have taken long enough to pay for keeping it again. */
+static bool is_time_to_remember(const loop *run, double now)
+{
+    return run->rollback && now - run->remembered_at >= STEPS_PER_KEEPING * run->keeping_seconds;
+}
+
 /* Makes a finished step last, in memory if a loss can be survived, and in the file if that is due. */
 static rowfit_status commit(loop *run, int64_t steps, bool is_due, bool stops, rowfit_error *error)
 {
     rowfit_model state = {0};
-    if (!is_due && !run->rollback)
-        return ROWFIT_OK;
+    const double before = rf_machine_seconds();
     rowfit_status status = run->trainer->expose(run->trainer->state, &state, error);
     if (status == ROWFIT_OK)
         status = remember(run, &state, (uint64_t)steps, error);
+    run->remembered_at = rf_machine_seconds();
+    run->keeping_seconds = run->remembered_at - before;
     if (status != ROWFIT_OK || !is_due || !run->is_root)
         return status;
     return stops ? rf_checkpoint_save(&run->checkpoint, run->trainer, &state, steps, error)
@@ -220,7 +233,8 @@ static rowfit_status take_steps(loop *run, rowfit_error *error)
     const rf_trainer *trainer = run->trainer;
     const char *path = run->checkpoint.path;
     rowfit_progress progress = {.steps = trainer->steps, .resumed_from = (int64_t)run->origin.resumed_from};
-    double saved = rf_machine_seconds();
+    double saved = run->remembered_at = rf_machine_seconds();
+    run->keeping_seconds = first_keeping_seconds;
     for (int64_t index = (int64_t)run->origin.steps;; index++) {
         rf_step step = {.index = index, .may_abandon = !path};
         double before = rf_machine_seconds();
@@ -234,13 +248,14 @@ static rowfit_status take_steps(loop *run, rowfit_error *error)
         progress.elapsed = after - run->began;
         progress.metrics = step.metrics;
         progress.metric_count = step.metric_count;
-        /* One process's signal, or its clock, counts for all. */
-        int64_t votes[] = {report(run, &progress), after - saved >= run->options.checkpoint_every};
+        /* One process's signal, or its clock, counts for all. So does its wish not to keep the state yet. */
+        int64_t votes[] = {report(run, &progress), after - saved >= run->options.checkpoint_every,
+                           !is_time_to_remember(run, after)};
         if (progress.step == progress.steps)
             return ROWFIT_OK;
         status = rf_allreduce(run->context, votes, RF_COUNT(votes), ROWFIT_INT64, ROWFIT_MAX, error);
         bool stop = votes[0], is_due = path && (stop || votes[1]);
-        if (status == ROWFIT_OK)
+        if (status == ROWFIT_OK && (is_due || !votes[2]))
             status = commit(run, progress.step, is_due, stop, error);
         if (status != ROWFIT_OK)
             return status;

@@ -8,6 +8,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import BUILD, ROWFIT, need, report, run, table, write_rows
 from logs import make_log, save
@@ -66,6 +67,8 @@ def trainings(tmp_path_factory):
     shuffled = write_rows(folder / "shuffled.tsv", draw.sample(rows, len(rows)))
     points = folder / "points.csv"
     points.write_text("".join(",".join(f"{draw.gauss(0, 1):.3f}" for _ in range(8)) + "\n" for _ in range(2000)))
+    wide = folder / "wide.npy"  # Two slices.
+    np.save(wide, np.random.default_rng(1).integers(0, 9, (1100, 4096), np.uint8))
     labelled = write(folder / "labelled.svm", as_libsvm(make_documents(1500, labels=700)))
     mf = ("-k", 8, "--epochs", 8, "--holdout", 0.1)
     commands = {
@@ -77,6 +80,7 @@ def trainings(tmp_path_factory):
         "recommender": ("recommender", save(folder / "log.csv", make_log()), "--neighbors", 30),
         "sparse": ("classifier", labelled, "--epochs", 12, "--batch", 50),
         "kmeans": ("kmeans", points, "-k", 6, "--max-iter", 20),
+        "rfn": ("rfn", wide, "-k", 4, "--batch", 0, "--epochs", 40),
         "restarts": ("kmeans", points, "-k", 4, "--max-iter", 5, "--restarts", 3),
     }
     found, model = {}, folder / "plain.rowfit"
@@ -129,16 +133,24 @@ def die(mpich, processes, folder, names, *words):
         pytest.param("shuffled", 3, f"0:after-allreduce:{MIDWAY}", 2, 1, id="rank 0"),
         pytest.param("restarts", 3, f"0:before-allreduce:{MIDWAY}", 2, 1, id="rank 0 among restarts"),
         pytest.param("sparse", 3, f"0:after-allreduce:{2 * MIDWAY}", 2, 1, id="rank 0 with sparse weights"),
+        pytest.param("rfn", 3, f"1:before-allreduce:{MIDWAY}", 2, 1, id="a worker of an RFN"),
         pytest.param("kmeans", 4, together(0, 2), 2, 1, id="two at once"),
         pytest.param("mf", 4, together(0, 1, 3), 1, 1, id="all but one"),
         pytest.param("restarts", 3, f"0:after-allreduce:{MIDWAY} 1:before-allreduce:{2 * MIDWAY}", 1, 2, id="in turn"),
     ],
 )
 def test_survivors_go_on_from_memory(openmpi, trainings, model, name, processes, faults, left, recoveries):
-    facts, messages = launch(openmpi, processes, trainings[name], model, faults, *NEVER)
+    """They would report where they resumed from, had they used the checkpoint."""
+    facts, messages = launch(openmpi, processes, trainings[name], model, faults, *EVERY_STEP)
     assert outcome(facts) == (left, recoveries, 0), messages
     assert facts["resumed_from"] == 0 and resumptions(messages)
     assert messages.count("; going on with") == recoveries
+
+
+def test_the_state_is_kept_in_memory_once_steps_have_taken_long_enough(openmpi, trainings, model):
+    faults = f"1:before-allreduce:{MIDWAY - 50}:pause 2:before-allreduce:{MIDWAY}"
+    facts, messages = launch(openmpi, 3, trainings["kmeans"], model, faults, *NEVER)
+    assert outcome(facts) == (2, 1, 0) and resumptions(messages), messages
 
 
 @pytest.mark.parametrize("name, second", [("mf", "2:agree:1"), ("kmeans", "0:shrink:1"), ("mf", "3:shrink:1:200")])
@@ -189,7 +201,7 @@ def test_restart_only_keeps_the_count_of_processes(openmpi, trainings, model):
     assert facts["resumed_from"] > 0
 
 
-@pytest.mark.parametrize("name, fault, saved", [("shuffled", "0:fsync:4", 3), ("restarts", "0:after-rename:7", 7)])
+@pytest.mark.parametrize("name, fault, saved", [("shuffled", "0:fsync:4", 3), ("rfn", "0:after-rename:30", 30), ("restarts", "0:after-rename:7", 7)])
 def test_a_dead_job_restarts_from_its_last_whole_checkpoint(mpich, trainings, model, name, fault, saved):
     facts, messages = launch(mpich, 2, trainings[name], model, fault, *EVERY_STEP)
     assert outcome(facts) == (2, 0, 1), messages
@@ -254,7 +266,7 @@ def test_the_example_gives_one_line_with_any_count(mpich, line):
 
 
 def test_the_example_survives_a_loss(openmpi, line, tmp_path):
-    faults = Faults(tmp_path, together(0))
+    faults = Faults(tmp_path, f"1:before-allreduce:{MIDWAY - 50}:pause {together(0)}")
     done = openmpi.plain(3, program=EXAMPLE[0], env=faults.env)
     assert faults.have_fired()
     assert done.out == line

@@ -288,13 +288,6 @@ def test_a_missing_gpu_or_blas_is_named(tmp_path, model):
     assert "install OpenBLAS" in run(*words, env={"ROWFIT_BLAS": "libnone.so"}, status=1).err
 
 
-def test_several_processes_are_refused(mpich, tmp_path, model):
-    assert (
-        "one process"
-        in mpich.plain(2, "train", "rfn", write(tmp_path / "data", "1,2\n3,1\n"), "-o", model, status=2).err
-    )
-
-
 @pytest.mark.parametrize(
     ("shape", "storage", "flags"),
     [

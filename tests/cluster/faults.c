@@ -3,7 +3,8 @@
  *     ROWFIT_FAIL=RANK:POINT:N[:HOW][,...]
  *
  * The process that was launched as RANK gets SIGKILL the N-th time that it passes POINT. HOW is `stop` for SIGSTOP
- * instead, or the microseconds by which the kill comes later. The points are the names given to pass() below.
+ * instead, `pause` to only sleep for a while, or the microseconds by which the kill comes later. The points are the
+ * names given to pass() below.
  *
  * If ROWFIT_FAIL_MARKS names a folder, a fault leaves a file of its own name there, and does not fire again. */
 #include <dlfcn.h>
@@ -66,7 +67,9 @@ static void fire(const struct fault *fault)
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
     const struct itimerspec when = {.it_value = {delay / MILLION, delay % MILLION * 1000}};
     timer_t timer;
-    if (delay == 0)
+    if (strcmp(fault->how, "pause") == 0)
+        nanosleep(&(const struct timespec){1, 500L * MILLION}, NULL);
+    else if (delay == 0)
         raise(strcmp(fault->how, "stop") == 0 ? SIGSTOP : SIGKILL);
     else if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 || timer_settime(timer, 0, &when, NULL) != 0)
         abort();

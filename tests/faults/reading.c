@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/context.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "work.h"
@@ -140,6 +141,7 @@ rowfit_status open_matrix(work *job, const char *path, rowfit_content content, r
 {
     rowfit_input_options input;
     rowfit_status status = take_flags(job, rowfit_input_option_table(), &input);
+    input.may_spill = job->context && job->context->forced_block_cells > 0;
     return THEN(rowfit_matrix_read(job->context, &path, 1, &input, content, matrix, &job->error));
 }
 

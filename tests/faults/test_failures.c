@@ -257,6 +257,13 @@ static void readers_report_every_failed_allocation(void **state)
         {.run = stream_sentences, .path = "text/conll"},
         {.run = stream_sentences, .path = "text/plain"},
         {.run = choose_filtered_kmeans, .path = "a tree", .flags = "--method tree\n--max-iter 2"},
+        {train_kmeans_on_disk, "matrices/npy", .flags = "--clusters 2\n--standardize true"},
+        {train_kmeans_on_disk, "matrices/fvecs", .flags = "--clusters 2"},
+        {train_kmeans_on_disk, "matrices/libsvm",
+         .flags = "--clusters 2\n--holdout 0.3\n--metric euclidean\n--standardize true"},
+        {train_kmeans_on_disk, "text/documents", .flags = "--clusters 2\n--ngrams 2"},
+        {train_rfn_on_disk, "matrices/mixed", .flags = "--units 2\n--epochs 1"},
+        {train_rfn_on_disk, "matrices/npz", .flags = "--units 2\n--epochs 1"},
         {.run = train_on_templates, .path = "text/crf-templates", .flags = "--epochs 1"},
     };
     int wrong = 0;

@@ -142,6 +142,27 @@ rowfit_status train_rfn(work *job)
     return train_on_matrix(job, rowfit_rfn_option_table());
 }
 
+static rowfit_status train_on_disk(work *job, work_fn *train)
+{
+    rowfit_context *given = job->context, spilling = *rf_context(given);
+    spilling.forced_block_cells = 24;
+    spilling.options.temp_dir = ".";
+    job->context = &spilling;
+    const rowfit_status status = train(job);
+    job->context = given;
+    return status;
+}
+
+rowfit_status train_kmeans_on_disk(work *job)
+{
+    return train_on_disk(job, train_kmeans);
+}
+
+rowfit_status train_rfn_on_disk(work *job)
+{
+    return train_on_disk(job, train_rfn);
+}
+
 static rowfit_status train_on_sentences(work *job, const char *path, const char *features)
 {
     rowfit_train_options run = run_of(job);

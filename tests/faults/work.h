@@ -25,7 +25,7 @@ work_fn read_ratings, read_counts, read_events, read_names, read_list, read_item
     read_sentences, read_vectors, read_frames, read_arrow, make_features;
 work_fn guess_kind, stream_ratings, stream_matrix, stream_documents, stream_sentences;
 work_fn train_mf, train_recommender, choose_kmeans, choose_filtered_kmeans, train_kmeans, train_classifier,
-    train_sparse_classifier, train_rfn, train_tagger, train_on_templates;
+    train_sparse_classifier, train_rfn, train_kmeans_on_disk, train_rfn_on_disk, train_tagger, train_on_templates;
 work_fn use_model, serve_model, use_parameters, copy_model, copy_matrix, copy_parameters;
 
 /* Makes a call, unless an earlier one has failed. */

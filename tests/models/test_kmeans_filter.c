@@ -83,7 +83,7 @@ static void check_texture(texture kind, bool cosine)
         rf_feature_rows filtered = {0};
         context->isa = isa < RF_ISA_COUNT ? isa : fastest;
         context->has_dot_products = isa == RF_ISA_COUNT;
-        space.has_room_for_copy = (isa + kind) % 2;
+        space.copied_rows = space.rows.array.rows * (size_t)((isa + kind) % 3) / 2;
         require_ok(rf_seed(&space, RF_SEED_ROUNDS, 1, 0, CLUSTERS, &filtered, NULL));
         assert_memory_equal(filtered.array.values, plain.array.values, (size_t)CLUSTERS * COLUMNS * sizeof(float));
         check_labels(&space, &filtered);

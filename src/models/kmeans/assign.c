@@ -40,7 +40,8 @@ rowfit_status rf_kmeans_measure(const rf_search *search, const rf_centroids *cen
     for (size_t piece = 0; piece < pieces; piece++)
         *objective += job.sums[piece] * rf_space_weight_unit(space);
     free(job.sums);
-    return rf_allreduce(space->context, objective, 1, ROWFIT_DOUBLE, ROWFIT_SUM, error);
+    const rowfit_status status = rf_array_status(&space->rows.array, error);
+    return status == ROWFIT_OK ? rf_allreduce(space->context, objective, 1, ROWFIT_DOUBLE, ROWFIT_SUM, error) : status;
 }
 
 rowfit_status rf_kmeans_assign(const rf_space *space, const rf_centroids *centroids, const rf_tiles *tiles,

@@ -25,6 +25,13 @@ static inline void rf_kmeans_answers_set(const rf_kmeans_answers *answers, const
         answers->fits[row] = label != ROWFIT_NO_CLUSTER ? fit : 0;
 }
 
+/* Where the answers go from a later row on. */
+static inline rf_kmeans_answers rf_kmeans_answers_from(rf_kmeans_answers all, size_t row, size_t clusters)
+{
+    return (rf_kmeans_answers){all.labels ? all.labels + row : NULL, all.scores ? all.scores + row : NULL,
+                               all.fits ? all.fits + row : NULL, all.distances ? all.distances + row * clusters : NULL};
+}
+
 /* Given the labels of a search's last pass, fills in the other answers, and adds up the weighted fits. Collective. */
 rowfit_status rf_kmeans_measure(const rf_search *search, const rf_centroids *centroids, const uint32_t *labels,
                                 rf_kmeans_answers answers, double *objective, rowfit_error *error);

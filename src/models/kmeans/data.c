@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "data/matrix_blocks.h"
 #include "features/sparse_scaling.h"
 #include "models/kmeans/scorer.h"
 #include "models/kmeans/search.h"
@@ -20,8 +21,9 @@ static const double least_longest_square = 1e-30;
 static rowfit_status prepare_other(const rf_kmeans_data *data, const rf_kmeans *kmeans, const rowfit_matrix *matrix,
                                    rf_space *space, rowfit_error *error)
 {
-    *space = (rf_space){.context = data->context, .cosine = data->train.cosine, .skips_empty = matrix->is_text};
-    rowfit_status status = rf_features_apply(&kmeans->features, data->context, matrix, &space->rows, error);
+    *space = (rf_space){
+        .context = data->context, .cosine = data->train.cosine, .skips_empty = matrix->is_text, .may_abandon = true};
+    rowfit_status status = rf_features_apply_anywhere(&kmeans->features, data->context, matrix, &space->rows, error);
     return status == ROWFIT_OK ? rf_space_measure(space, false, error) : status;
 }
 
@@ -77,14 +79,6 @@ static rowfit_status check_rows(const rf_kmeans_data *data, const rf_kmeans *kme
     return ROWFIT_OK;
 }
 
-static size_t widest_row(const rf_array *array)
-{
-    size_t widest = 0;
-    for (size_t row = 0; row < array->rows; row++)
-        widest = RF_MAX(widest, rf_array_row(array, row).count);
-    return widest;
-}
-
 static double matrices_memory(const rf_kmeans_data *data)
 {
     return (double)(rf_matrix_memory(data->matrix) + rf_matrix_memory(&data->kept) + rf_matrix_memory(&data->held) +
@@ -117,7 +111,7 @@ static double memory_needed(const rf_kmeans_data *data, const rf_kmeans *kmeans)
     if (array->sparse) {
         cells = RF_MIN(cells, (double)rf_array_cells(array) * (double)rf_processes(data->context));
         start_cells = data->start_matrix ? (double)rf_array_cells(&data->start_matrix->numbers)
-                                         : RF_MIN(cells, (double)clusters * (double)widest_row(array));
+                                         : RF_MIN(cells, (double)clusters * (double)rf_array_widest_row(array));
         if (data->start_matrix && rf_features_have_offsets(&kmeans->features))
             start_cells = (double)clusters * (double)array->columns;
     }
@@ -137,6 +131,26 @@ static double memory_needed(const rf_kmeans_data *data, const rf_kmeans *kmeans)
     return (held + RF_MAX(running, seeding)) * RF_PAGE_ROUNDING;
 }
 
+/* Spends what memory is left on bounds, and then on a copy of the rows in 8 bits. */
+static rowfit_status plan_memory(rf_kmeans_data *data, const rf_kmeans *kmeans, rowfit_error *error)
+{
+    rf_space *space = &data->train;
+    const double allowed = rf_memory_to_fill(data->context);
+    space->is_short_of_memory = memory_needed(data, kmeans) > allowed;
+    const double needed = memory_needed(data, kmeans);
+    /* Shared embeddings are smaller than such a copy. */
+    space->copied_rows =
+        space->rows.array.embedded ? 0 : rf_byte_rows_fitting(space, (allowed - needed) / RF_PAGE_ROUNDING);
+    return rf_memory_check(data->context, needed, "training", error);
+}
+
+rowfit_status rf_kmeans_data_status(const rf_kmeans_data *data, rowfit_error *error)
+{
+    return rf_rows_status(
+        (const rowfit_matrix *[]){data->matrix, data->valid_matrix, &data->kept, &data->held},
+        (const rf_array *[]){&data->train.rows.array, &data->valid.rows.array, &data->holdout.rows.array}, error);
+}
+
 rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, rowfit_error *error)
 {
     const rowfit_kmeans_options *options = &kmeans->options;
@@ -145,10 +159,13 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
     *space = (rf_space){.context = data->context,
                         .cosine = options->metric == ROWFIT_KMEANS_COSINE,
                         .skips_empty = matrix->is_text && !data->is_of_version_1,
+                        .may_abandon = true,
                         .shows_progress = true};
-    rowfit_status status = options->holdout > 0 ? rf_holdout_split(data->matrix, data->context, options->seed,
-                                                                   options->holdout, &data->kept, &data->held, error)
-                                                : ROWFIT_OK;
+    kmeans->features.may_spill = true;
+    rowfit_status status = options->holdout > 0
+                               ? rf_holdout_split(data->matrix, data->context, options->seed, options->holdout, true,
+                                                  &data->kept, &data->held, error)
+                               : ROWFIT_OK;
     if (status != ROWFIT_OK)
         return status;
     uint64_t cells = rf_array_cells(&matrix->numbers);
@@ -162,6 +179,9 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
             "training", error);
     if (status == ROWFIT_OK)
         status = rf_features_learn(&kmeans->features, data->context, matrix, densify, &space->rows, error);
+    space->all_cells = rf_array_cells(&space->rows.array);
+    if (status == ROWFIT_OK)
+        status = rf_add_up(data->context, &space->all_cells, 1, error);
     if (status == ROWFIT_OK)
         status = rf_space_measure(space, !space->cosine || options->weight == ROWFIT_KMEANS_WEIGHT_LENGTH, error);
     if (status == ROWFIT_OK && matrix->weights.columns > 0)
@@ -172,13 +192,7 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
         status = prepare_other(data, kmeans, data->valid_matrix, &data->valid, error);
     if (status == ROWFIT_OK && options->holdout > 0)
         status = prepare_other(data, kmeans, &data->held, &data->holdout, error);
-    if (status != ROWFIT_OK)
-        return status;
-    /* Shared embeddings are smaller than such a copy. */
-    const double needed = memory_needed(data, kmeans), copy = rf_byte_rows_memory(space) * RF_PAGE_ROUNDING;
-    space->has_room_for_copy =
-        !space->rows.array.embedded && needed + copy <= (double)data->context->options.max_memory;
-    return rf_memory_check(data->context, needed, "training", error);
+    return status == ROWFIT_OK ? plan_memory(data, kmeans, error) : status;
 }
 
 /* Numbers are taken as `export` writes centroids: on the features' scale. Documents are weighed like any others. */

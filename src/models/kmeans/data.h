@@ -22,6 +22,9 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
 /* Fills `data->start` for a run. */
 rowfit_status rf_kmeans_data_seed(rf_kmeans_data *data, const rf_kmeans *kmeans, uint32_t restart, rowfit_error *error);
 
+/* The first failure to read any of the rows from disk. */
+rowfit_status rf_kmeans_data_status(const rf_kmeans_data *data, rowfit_error *error);
+
 void rf_kmeans_data_release(rf_kmeans_data *data);
 
 #endif

@@ -51,13 +51,17 @@ static rowfit_status align(rf_row_texts *texts, const rowfit_matrix *given, rowf
 rowfit_status rf_row_texts_find(rf_row_texts *texts, const rowfit_matrix *matrix, const rowfit_matrix *given,
                                 rowfit_error *error)
 {
-    *texts = (rf_row_texts){{.is_text = true, .shard = matrix->shard},
+    *texts = (rf_row_texts){{.is_text = true,
+                             .may_spill = matrix->may_spill,
+                             .is_on_disk = matrix->is_on_disk,
+                             .room = matrix->room,
+                             .shard = matrix->shard},
                             given || matrix->has_descriptions,
                             matrix->weights.columns > 0 ? matrix->weights.values : NULL};
     if (given && (!given->is_text || given->shard.cluster))
         return rf_fail(error, ROWFIT_E_OPTION, "--texts must be documents, and every process needs all of them");
-    if (!texts->is_given)
-        return ROWFIT_OK;
+    if (!texts->is_given || (given && given->is_on_disk))
+        return rf_matrix_expect_in_memory(given, "--texts", error);
     rf_words *own = &texts->documents.documents;
     *own = (given ? given : matrix)->documents;
     own->rows = rf_matrix_rows(matrix);
@@ -115,7 +119,7 @@ static rowfit_status list_words(rf_text_lists *words, const rf_sums *sums, const
 static rowfit_status find_words(rf_text_lists *words, const rowfit_context *context, const rowfit_matrix *documents,
                                 size_t clusters, const uint32_t *labels, rowfit_error *error)
 {
-    rf_features features = {0};
+    rf_features features = {.may_spill = true};
     rf_space space = {.context = context, .cosine = true};
     rf_centroids centroids = {0};
     rf_sums sums = {0};
@@ -163,9 +167,12 @@ static void offer(example *best, example own)
 /* The words of a row with spaces between them, cut between two characters. Returns the size. */
 static size_t spell(const rf_words *documents, size_t row, char text[EXAMPLE_BYTES + 1])
 {
+    uint32_t place[EXAMPLE_BYTES];
+    const size_t words = RF_MIN(documents->starts[row + 1] - documents->starts[row], RF_COUNT(place));
+    const uint32_t *numbers = rf_words_numbers(documents, documents->starts[row], words, place);
     size_t size = 0;
-    for (size_t at = documents->starts[row]; at < documents->starts[row + 1] && size <= EXAMPLE_BYTES; at++) {
-        const rowfit_text word = rf_strings_at(&documents->strings, documents->numbers[at]);
+    for (size_t at = 0; at < words && size <= EXAMPLE_BYTES; at++) {
+        const rowfit_text word = rf_strings_at(&documents->strings, numbers[at]);
         if (size > 0)
             text[size++] = ' ';
         const size_t count = RF_MIN(word.size, EXAMPLE_BYTES + 1 - size);

@@ -18,7 +18,7 @@ rowfit_status rf_local_columns_create(rf_local_columns *local, const rf_space *w
     const rf_array *array = &whole->rows.array;
     *local = (rf_local_columns){.whole = whole, .space = *whole};
     local->space.rows.array = rf_array_view(array);
-    if (rf_processes(whole->context) == 1)
+    if (rf_processes(whole->context) == 1 || array->disk_values)
         return ROWFIT_OK;
     uint32_t *kept = NULL;
     rowfit_status status = rf_columns_compact(array, rf_alone(whole->context), &local->space.rows.array, &kept, error);

@@ -23,9 +23,8 @@ rowfit_status rf_nearer_create(rf_nearer *nearer, const rf_space *space, const r
                    ? rf_panel_fill(&nearer->panel, space, &nearer->candidates, RF_ALL_CENTROIDS, RF_LAYOUT_LISTS, error)
                    : rf_out_of_memory(error);
     status = rf_tiles_create(&nearer->tiles, space, &nearer->candidates, error);
-    return status == ROWFIT_OK
-               ? rf_scorer_create(&nearer->scorer, space, &nearer->tiles, space->has_room_for_copy, error)
-               : status;
+    return status == ROWFIT_OK ? rf_scorer_create(&nearer->scorer, space, &nearer->tiles, space->copied_rows, error)
+                               : status;
 }
 
 void rf_nearer_release(rf_nearer *nearer)
@@ -87,6 +86,7 @@ static void visit_block(const visiting *own, rf_block *block)
         count += maxima[at] >= floors[count];
     }
 
+    rf_block_expect(block, places, count);
     for (size_t i = 0; i < count; i++) {
         const size_t at = places[i];
         const size_t lanes =
@@ -104,12 +104,14 @@ static void visit_sparse(const visiting *own, uint32_t row)
 {
     const rf_space *space = own->nearer->space;
     const rf_panel *panel = &own->nearer->panel;
-    const rf_array *array = &space->rows.array;
+    size_t first = 0;
+    const rf_array *array = rf_space_block(space, row, own->worker, &first);
+    const uint32_t place = row - (uint32_t)first;
     const size_t stride = panel->weights.stride;
     float *scores = rf_workspace_of(&own->nearer->workspace, own->worker), greatest = 0;
     uint32_t *lanes = (uint32_t *)(scores + stride);
     space->kernels->sparse_products(
-        &(rf_sparse_rows){array->starts, array->indices, array->values, rf_array_cells(array), &row, 1},
+        &(rf_sparse_rows){array->starts, array->indices, array->values, rf_array_cells(array), &place, 1},
         &panel->weights, scores);
     space->kernels->add_bias(&scores, &(const float){(float)rf_space_scale(space, row)}, 1, stride, panel->bias,
                              &greatest);
@@ -126,14 +128,15 @@ void rf_nearer_visit(const rf_nearer *nearer, const uint32_t *rows, size_t count
 {
     const visiting own = {nearer, limits, worker, visit, job};
     rf_block block;
+    if (!nearer->space->rows.array.sparse)
+        rf_scorer_prefetch(&nearer->scorer, rows, count);
     for (size_t at = 0; at < count && !rf_space_abandons(nearer->space);) {
         if (nearer->space->rows.array.sparse) {
             visit_sparse(&own, rows[at++]);
             continue;
         }
-        for (rf_block_begin(&block, &nearer->scorer, worker); at < count && block.count < nearer->scorer.block_rows;
-             at++)
-            rf_block_add(&block, rows[at]);
+        rf_block_fill(&block, &nearer->scorer, worker, rows + at, RF_MIN(count - at, nearer->scorer.block_rows));
+        at += block.count;
         visit_block(&own, &block);
     }
 }

@@ -269,6 +269,27 @@ static rowfit_status answer_each(answering *job, const rf_kmeans *kmeans, double
     return rf_space_abandons(&job->space) ? rf_cancelled(error) : ROWFIT_OK;
 }
 
+typedef struct {
+    answering *whole;
+    const rf_kmeans *kmeans;
+    double held;
+    rf_workspace *workspace;
+} answering_blocks;
+
+static rowfit_status answer_block(void *argument, const rf_array *block, size_t first, rowfit_error *error)
+{
+    const answering_blocks *all = argument;
+    const rf_feature_rows *whole = all->whole->rows;
+    const rf_feature_rows rows = {rf_array_view(block), whole->outside ? whole->outside + first : NULL,
+                                  whole->first + first};
+    answering job = {all->whole->space, all->whole->index, &rows,
+                     .answers = rf_kmeans_answers_from(all->whole->answers, first, all->kmeans->centroids.rows)};
+    job.space.rows = rows;
+    const rowfit_status status = answer_each(&job, all->kmeans, all->held, all->workspace, error);
+    all->whole->blank += job.blank;
+    return status;
+}
+
 static rowfit_status make_tiles(void *value, const void *source, const rowfit_context *context, rowfit_error *error)
 {
     (void)context;
@@ -289,6 +310,7 @@ static rowfit_status answer_by_search(answering *job, double held, rowfit_error 
     rf_space space = job->space;
     const rf_centroids *centroids = &job->index->centroids;
     space.context = rf_alone(space.context);
+    space.is_short_of_memory = true; /* One pass has no use for bounds. */
     rowfit_status status = rf_space_measure(&space, false, error);
     if (status == ROWFIT_OK)
         status = rf_memory_check(space.context,
@@ -324,7 +346,10 @@ rowfit_status rf_kmeans_answer(const rf_kmeans *kmeans, const rowfit_context *co
     if (status == ROWFIT_OK)
         status = rf_shared_get(&kmeans->base.prepared, &type, kmeans, rf_alone(context), &job.index, error);
     const bool is_large = !array->sparse && array->rows >= SEARCH_ROWS;
-    if (status == ROWFIT_OK)
+    if (status == ROWFIT_OK && array->disk_values && (!is_large || answers.distances))
+        status =
+            rf_array_visit(array, context, answer_block, &(answering_blocks){&job, kmeans, held, workspace}, error);
+    else if (status == ROWFIT_OK)
         status = is_large && !answers.distances ? answer_by_search(&job, held, error)
                                                 : answer_each(&job, kmeans, held, workspace, error);
     if (status == ROWFIT_OK)

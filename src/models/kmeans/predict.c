@@ -44,7 +44,7 @@ rowfit_status rf_kmeans_answer_matrix(const rowfit_context *context, const rowfi
     const rf_fp_mode mode = rf_fp_enter();
     rowfit_status status = rf_model_expect(model, RF_KMEANS_KIND, error);
     if (status == ROWFIT_OK)
-        status = rf_features_apply(model->features, context, matrix, &rows, error);
+        status = rf_features_apply_anywhere(model->features, context, matrix, &rows, error);
     if (status == ROWFIT_OK)
         status = rf_kmeans_answer((const rf_kmeans *)model, context, &rows,
                                   (double)(rf_matrix_memory(matrix) + rows.array.rows * sizeof(double)), &workspace,

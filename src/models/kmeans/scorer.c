@@ -24,23 +24,39 @@ double rf_scorer_memory(const rf_space *space, size_t clusters)
            rf_row_buffer_memory(array, threads, block_rows_for(array->columns, lanes));
 }
 
-double rf_byte_rows_memory(const rf_space *space)
+size_t rf_byte_rows_fitting(const rf_space *space, double bytes)
 {
     const rf_array *array = &space->rows.array;
-    return rf_tiles_may_filter(array->columns) ? (double)array->rows * (double)rf_byte_row_size(array->columns) : 0;
+    return (size_t)RF_MIN(RF_MAX(bytes, 0) / (double)rf_byte_row_size(array->columns), (double)array->rows);
 }
 
-rowfit_status rf_scorer_create(rf_scorer *scorer, const rf_space *space, const rf_tiles *tiles, bool keeps_byte_rows,
+static bool has_copy(const rf_scorer *scorer, size_t row)
+{
+    return scorer->is_warm && row < scorer->copied_rows;
+}
+
+void rf_scorer_prefetch(const rf_scorer *scorer, const uint32_t *rows, size_t count)
+{
+    size_t copied = 0;
+    while (scorer->space->cursors && copied < count && has_copy(scorer, rows[copied]))
+        copied++;
+    rf_array_prefetch(&scorer->space->rows.array, rows + copied, count - copied);
+}
+
+rowfit_status rf_scorer_create(rf_scorer *scorer, const rf_space *space, const rf_tiles *tiles, size_t copied_rows,
                                rowfit_error *error)
 {
     const rf_array *array = &space->rows.array;
-    *scorer =
-        (rf_scorer){space, tiles, rf_space_threads(space, tiles->lanes), block_rows_for(array->columns, tiles->lanes),
-                    .offsets = rf_alloc_aligned(array->rows, sizeof *scorer->offsets)};
+    *scorer = (rf_scorer){space,
+                          tiles,
+                          rf_space_threads(space, tiles->lanes),
+                          block_rows_for(array->columns, tiles->lanes),
+                          .offsets = rf_alloc_aligned(array->rows, sizeof *scorer->offsets),
+                          .copied_rows = tiles->filter ? RF_MIN(copied_rows, array->rows) : 0};
     if (!scorer->offsets ||
         !rf_workspace_reserve(&scorer->workspace, scorer->threads, block_bytes(array->columns, tiles->lanes)) ||
-        (keeps_byte_rows && tiles->filter &&
-         !(scorer->byte_rows = rf_alloc_aligned(array->rows, rf_byte_row_size(array->columns)))))
+        (scorer->copied_rows > 0 &&
+         !(scorer->byte_rows = rf_alloc_aligned(scorer->copied_rows, rf_byte_row_size(array->columns)))))
         return rf_out_of_memory(error);
     return rf_row_buffer_create(&scorer->expanded, array, scorer->threads, scorer->block_rows, error);
 }
@@ -53,15 +69,32 @@ void rf_scorer_release(rf_scorer *scorer)
     rf_row_buffer_release(&scorer->expanded);
 }
 
-void rf_block_begin(rf_block *block, const rf_scorer *scorer, size_t worker)
+/* Rows from disk lie in the order in which they were read, so that one call reads many. */
+static const float *read_rows(rf_block *block, const uint32_t *rows, size_t count)
 {
-    block->scorer = scorer;
-    block->worker = worker;
-    block->count = 0;
-    block->scores = rf_workspace_of(&scorer->workspace, worker);
-    block->floats = block->scores + scorer->block_rows * scorer->tiles->lanes;
-    block->lanes = (uint32_t *)(block->floats + scorer->tiles->offsets.stride);
-    block->bytes = (char *)(block->lanes + scorer->tiles->lanes);
+    const rf_row_buffer *buffer = &block->scorer->expanded;
+    const rf_array *array = &block->scorer->space->rows.array;
+    float *out = rf_row_buffer_at(buffer, block->worker, 0) + block->read * array->columns;
+    rf_array_gather(array, rows, count, out, array->columns);
+    block->read += count;
+    return out;
+}
+
+void rf_block_expect(rf_block *block, const uint32_t *places, size_t count)
+{
+    const rf_array *array = &block->scorer->space->rows.array;
+    uint32_t rows[RF_MOST_BLOCK_ROWS];
+    size_t wanted = 0;
+    for (size_t i = 0; array->disk_values && i < count; i++)
+        if (!block->cells[places[i]])
+            rows[wanted++] = block->rows[places[i]];
+    if (wanted == 0)
+        return;
+    rf_array_prefetch(array, rows, wanted);
+    const float *cells = read_rows(block, rows, wanted);
+    for (size_t i = 0, next = 0; i < count; i++)
+        if (!block->cells[places[i]])
+            block->cells[places[i]] = cells + next++ * array->columns;
 }
 
 rowfit_vector rf_block_cells(rf_block *block, size_t at)
@@ -69,7 +102,10 @@ rowfit_vector rf_block_cells(rf_block *block, size_t at)
     const rf_array *array = &block->scorer->space->rows.array;
     if (!block->cells[at])
         block->cells[at] =
-            rf_array_read(array, block->rows[at], rf_row_buffer_at(&block->scorer->expanded, block->worker, at)).values;
+            array->disk_values
+                ? read_rows(block, block->rows + at, 1)
+                : rf_array_read(array, block->rows[at], rf_row_buffer_at(&block->scorer->expanded, block->worker, at))
+                      .values;
     return (rowfit_vector){NULL, block->cells[at], array->columns};
 }
 
@@ -82,19 +118,18 @@ static double offset_of(const rf_scorer *scorer, size_t row, rowfit_vector cells
                : space->kernels->wide_distance(cells.values, origin, cells.count);
 }
 
-void rf_block_add(rf_block *block, size_t row)
+static void add_row(rf_block *block, size_t at)
 {
     const rf_scorer *scorer = block->scorer;
     const rf_space *space = scorer->space;
     const rf_tiles *tiles = scorer->tiles;
-    const size_t at = block->count++, size = rf_byte_row_size(tiles->columns);
+    const size_t row = block->rows[at], size = rf_byte_row_size(tiles->columns);
     const double scale = rf_space_scale(space, row), length = space->cosine ? 1 : sqrt(space->squares[row]);
-    block->rows[at] = row;
     block->scales[at] = (float)scale;
-    block->cells[at] = NULL;
-    rf_byte_row *bytes = (rf_byte_row *)(scorer->byte_rows ? scorer->byte_rows + row * size : block->bytes + at * size);
+    rf_byte_row *bytes =
+        (rf_byte_row *)(row < scorer->copied_rows ? scorer->byte_rows + row * size : block->bytes + at * size);
     block->byte_rows[at] = tiles->filter ? bytes : NULL;
-    if (scorer->is_warm && scorer->byte_rows) {
+    if (has_copy(scorer, row)) {
         for (size_t line = 0; line < size; line += RF_CACHE_LINE)
             __builtin_prefetch((const char *)bytes + line, 0, 2);
     } else {
@@ -112,6 +147,31 @@ void rf_block_add(rf_block *block, size_t row)
         steps * 0x1p-23 * length * tiles->reach +
         0x1p-21 * (tiles->greatest_bias + tiles->reach * tiles->reach + scorer->offsets[row] * !space->cosine) +
         steps * 0x1p-48 * (fabs(scorer->offsets[row]) + space->cosine) + steps * 0x1p-120 * (1 + scale + length);
+}
+
+void rf_block_fill(rf_block *block, const rf_scorer *scorer, size_t worker, const uint32_t *rows, size_t count)
+{
+    block->scorer = scorer;
+    block->worker = worker;
+    block->count = count;
+    block->read = 0;
+    block->scores = rf_workspace_of(&scorer->workspace, worker);
+    block->floats = block->scores + scorer->block_rows * scorer->tiles->lanes;
+    block->lanes = (uint32_t *)(block->floats + scorer->tiles->offsets.stride);
+    block->bytes = (char *)(block->lanes + scorer->tiles->lanes);
+    size_t copied = 0;
+    for (size_t at = 0; at < count; at++) {
+        block->rows[at] = rows[at];
+        block->cells[at] = NULL;
+        copied += has_copy(scorer, rows[at]);
+    }
+    const rf_array *array = &scorer->space->rows.array;
+    const float *cells = array->disk_values ? read_rows(block, rows + copied, count - copied) : NULL;
+    for (size_t at = 0; at < count; at++) {
+        if (cells && at >= copied)
+            block->cells[at] = cells + (at - copied) * array->columns;
+        add_row(block, at);
+    }
 }
 
 void rf_block_score(const rf_block *block, const uint32_t *picks, size_t count, rf_range lanes, float *maxima)

@@ -15,7 +15,8 @@ typedef struct {
     size_t threads, block_rows;
     bool is_warm;    /* The caller sets it after a pass that took in every row, which fills in the next two. */
     double *offsets; /* Each row's squared distance from the tiles' origin. */
-    char *byte_rows; /* All rows as the filter rounds them, or NULL if each pass rounds them again. */
+    char *byte_rows; /* The first rows as the filter rounds them. Each pass rounds the others again. */
+    size_t copied_rows;
     rf_workspace workspace;
     rf_row_buffer expanded;
 } rf_scorer;
@@ -24,11 +25,12 @@ typedef struct {
 typedef struct {
     const rf_scorer *scorer;
     size_t worker, count;
+    size_t read;     /* So many have come from disk. */
     float *scores;   /* For each row and lane. */
     float *floats;   /* Room for a row. */
     uint32_t *lanes; /* Room to list them all. */
     char *bytes;
-    size_t rows[RF_MOST_BLOCK_ROWS];
+    uint32_t rows[RF_MOST_BLOCK_ROWS];
     const float *cells[RF_MOST_BLOCK_ROWS]; /* NULL until they are read. */
     const rf_byte_row *byte_rows[RF_MOST_BLOCK_ROWS];
     float scales[RF_MOST_BLOCK_ROWS];
@@ -36,17 +38,22 @@ typedef struct {
 } rf_block;
 
 /* The tiles may be filled again between passes. Release it whether or not this succeeds. */
-rowfit_status rf_scorer_create(rf_scorer *scorer, const rf_space *space, const rf_tiles *tiles, bool keeps_byte_rows,
+rowfit_status rf_scorer_create(rf_scorer *scorer, const rf_space *space, const rf_tiles *tiles, size_t copied_rows,
                                rowfit_error *error);
 void rf_scorer_release(rf_scorer *scorer);
 
-/* The most bytes that one takes, without a copy of the rows; and those of such a copy. */
+/* The most bytes that one takes, without a copy of the rows; and how many rows of a copy fit some bytes. */
 double rf_scorer_memory(const rf_space *space, size_t clusters);
-double rf_byte_rows_memory(const rf_space *space);
+size_t rf_byte_rows_fitting(const rf_space *space, double bytes);
 
-/* Makes an empty block. It is too large to clear for every few rows. */
-void rf_block_begin(rf_block *block, const rf_scorer *scorer, size_t worker);
-void rf_block_add(rf_block *block, size_t row);
+/* Says that some rows, which ascend, will soon be added to blocks. */
+void rf_scorer_prefetch(const rf_scorer *scorer, const uint32_t *rows, size_t count);
+
+/* Makes a block of up to `block_rows` rows, which ascend. */
+void rf_block_fill(rf_block *block, const rf_scorer *scorer, size_t worker, const uint32_t *rows, size_t count);
+
+/* Says that the cells at some places will be wanted. Those on disk are then read together. */
+void rf_block_expect(rf_block *block, const uint32_t *places, size_t count);
 
 /* Scores some places, or the first `count` for NULL, against the lanes of a range, and finds each one's greatest. */
 void rf_block_score(const rf_block *block, const uint32_t *picks, size_t count, rf_range lanes, float *maxima);
@@ -68,7 +75,7 @@ static inline __attribute__((always_inline)) void rf_block_fetch(const rf_block 
     const rf_array *array = &block->scorer->space->rows.array;
     if (next->index == count || !array->values || block->cells[places[next->index]])
         return;
-    const float *row = array->values + block->rows[places[next->index]] * array->columns;
+    const float *row = array->values + (size_t)block->rows[places[next->index]] * array->columns;
     for (size_t line = 0; line < LINES && next->column < array->columns; line++, next->column += LINE_FLOATS)
         __builtin_prefetch(row + next->column, 0, 2);
     if (next->column >= array->columns)

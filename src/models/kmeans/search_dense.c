@@ -11,7 +11,7 @@
 
 enum { PIECE_BLOCKS = 8, MOST_GROUPS = RF_LANES, NARROW_COLUMNS = 32 };
 
-/* Past so many lanes, rounding a row again for each pass is little beside scoring it. */
+/* Past so many lanes, rounding a row in memory again for each pass is little beside scoring it. */
 enum { MOST_LANES_FOR_COPY = 512 };
 
 static const float wider = 1 + 0x1p-21F, narrower = 1 - 0x1p-21F; /* By more than the rounding of a bound. */
@@ -24,7 +24,7 @@ typedef struct {
     rf_scorer scorer;
     size_t groups, group_lanes;
     uint32_t *lane_of;    /* Of each cluster. */
-    float *upper, *lower; /* One for each row, and one for each row and group. NULL in a search of one pass. */
+    float *upper, *lower; /* One for each row, and one for each row and group. NULL if none are kept. */
 
     /* These are of the pass under way. */
     float group_drifts[MOST_GROUPS];
@@ -60,6 +60,12 @@ static rf_range lanes_of(const dense_search *search, size_t group)
 static float *lower_bounds(const dense_search *search, size_t row)
 {
     return search->lower + row * bounds_for(search->groups);
+}
+
+/* From the pass before. */
+static bool has_bounds(const dense_search *search)
+{
+    return search->scorer.is_warm && search->upper;
 }
 
 /* Bounds on the distance that a score stands for. */
@@ -232,8 +238,26 @@ static void settle_all(recheck *rows)
         else
             close[count++] = at;
     }
+    rf_block_expect(&rows->block, close, count);
     for (size_t i = 0; i < count; i++)
         settle_close(rows, close[i], floors[i], close[RF_MIN(i + 1, count - 1)]);
+}
+
+/* `pairs` counts the groups that the rows' bounds leave. */
+static void search_block(recheck *rows, size_t pairs)
+{
+    const dense_search *search = rows->search;
+    const size_t count = rows->block.count;
+    for (size_t at = 0; at < count; at++)
+        for (size_t group = 0; group < MOST_GROUPS; group++)
+            rows->maxima[at][group] = -INFINITY;
+    /* Where the bounds rule out little, and few rows share each group, it is faster to score everything together. */
+    if (has_bounds(search) && (8 * pairs < 7 * count * search->groups || count >= 16 * search->groups))
+        score_some_groups(rows);
+    else
+        for (size_t group = 0; group < search->groups; group++)
+            score(rows, NULL, count, group);
+    settle_all(rows);
 }
 
 static void search_piece(void *argument, size_t piece, size_t worker)
@@ -241,28 +265,26 @@ static void search_piece(void *argument, size_t piece, size_t worker)
     const dense_search *search = argument;
     const rf_scorer *scorer = &search->scorer;
     const size_t end = RF_MIN((piece + 1) * search->piece_rows, scorer->space->rows.array.rows);
+    uint32_t unsure[PIECE_BLOCKS * RF_MOST_BLOCK_ROWS];
+    uint8_t groups[PIECE_BLOCKS * RF_MOST_BLOCK_ROWS];
+    size_t count = 0;
+    if (rf_space_abandons(scorer->space))
+        return;
+    for (size_t row = piece * search->piece_rows; row < end; row++) {
+        unsure[count] = (uint32_t)row;
+        groups[count] = (uint8_t)(has_bounds(search) ? widen(search, row) : search->groups);
+        count += groups[count] > 0;
+    }
+    rf_scorer_prefetch(scorer, unsure, count);
+
     recheck rows; /* Too large to clear for every few rows. */
     rows.search = search;
-    for (size_t row = piece * search->piece_rows; row < end && !rf_space_abandons(scorer->space);) {
+    for (size_t first = 0; first < count && !rf_space_abandons(scorer->space); first += scorer->block_rows) {
         size_t pairs = 0;
-        for (rf_block_begin(&rows.block, scorer, worker); row < end && rows.block.count < scorer->block_rows; row++) {
-            const size_t groups = scorer->is_warm ? widen(search, row) : search->groups;
-            if (groups > 0)
-                rf_block_add(&rows.block, row);
-            pairs += groups;
-        }
+        rf_block_fill(&rows.block, scorer, worker, unsure + first, RF_MIN(count - first, scorer->block_rows));
         for (size_t at = 0; at < rows.block.count; at++)
-            for (size_t group = 0; group < MOST_GROUPS; group++)
-                rows.maxima[at][group] = -INFINITY;
-        /* Where the bounds rule out little, and few rows share each group, it is faster to score everything together.
-         */
-        if (scorer->is_warm &&
-            (8 * pairs < 7 * rows.block.count * search->groups || rows.block.count >= 16 * search->groups))
-            score_some_groups(&rows);
-        else
-            for (size_t group = 0; group < search->groups; group++)
-                score(&rows, NULL, rows.block.count, group);
-        settle_all(&rows);
+            pairs += groups[first + at];
+        search_block(&rows, pairs);
     }
 }
 
@@ -271,7 +293,7 @@ double rf_dense_search_memory(const rf_space *space, size_t clusters)
     const rf_array *array = &space->rows.array;
     const size_t groups = rf_divide_up(clusters, lanes_per_group(clusters, array->columns));
     return rf_tiles_memory(clusters, array->columns) + rf_scorer_memory(space, clusters) +
-           (double)array->rows * (double)((1 + bounds_for(groups)) * sizeof(float));
+           (space->is_short_of_memory ? 0 : (double)array->rows * (double)((1 + bounds_for(groups)) * sizeof(float)));
 }
 
 /* For a search of many passes. */
@@ -294,16 +316,18 @@ static rowfit_status create_bounds(dense_search *search, const rf_centroids *cen
 static rowfit_status prepare(dense_search *search, const rf_centroids *centroids, rowfit_error *error)
 {
     const rf_space *space = search->base.space;
-    const bool has_bounds = search->passes == RF_MANY_PASSES;
+    const bool repeats = search->passes == RF_MANY_PASSES;
     rowfit_status status =
         search->tiles == &search->own_tiles ? rf_tiles_create(&search->own_tiles, space, centroids, error) : ROWFIT_OK;
     const size_t least = search->tiles->filter ? search->tiles->filter->least_tiles * RF_LANES : RF_LANES;
     search->group_lanes = RF_MAX(lanes_per_group(centroids->count, space->rows.array.columns), least);
     search->groups = rf_divide_up(centroids->count, search->group_lanes);
-    if (status == ROWFIT_OK && has_bounds)
+    if (status == ROWFIT_OK && repeats && !space->is_short_of_memory)
         status = create_bounds(search, centroids, error);
-    const bool keeps_copy = has_bounds && space->has_room_for_copy && centroids->count <= MOST_LANES_FOR_COPY;
-    return status == ROWFIT_OK ? rf_scorer_create(&search->scorer, space, search->tiles, keeps_copy, error) : status;
+    const bool keeps_copy = repeats && (centroids->count <= MOST_LANES_FOR_COPY || space->cursors);
+    return status == ROWFIT_OK
+               ? rf_scorer_create(&search->scorer, space, search->tiles, keeps_copy ? space->copied_rows : 0, error)
+               : status;
 }
 
 static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint32_t *labels, rowfit_error *error)
@@ -328,7 +352,7 @@ static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint
     search->piece_rows = RF_MIN(PIECE_BLOCKS * scorer->block_rows, rows / scorer->threads + 1);
     rf_parallel(scorer->threads, rf_divide_up(rows, search->piece_rows), search_piece, search);
     scorer->is_warm = true;
-    return rf_space_abandons(base->space) ? rf_cancelled(error) : ROWFIT_OK;
+    return rf_space_status(base->space, error);
 }
 
 static double fit(const rf_search *base, const rf_centroids *centroids, size_t row, uint32_t label, size_t worker)
@@ -339,6 +363,8 @@ static double fit(const rf_search *base, const rf_centroids *centroids, size_t r
 static void forget(rf_search *base, size_t row)
 {
     const dense_search *search = (dense_search *)base;
+    if (!search->upper)
+        return;
     search->upper[row] = INFINITY;
     for (size_t group = 0; group < search->groups; group++)
         lower_bounds(search, row)[group] = 0;

@@ -9,7 +9,7 @@
 #include "models/kmeans/local_columns.h"
 #include "models/kmeans/panel.h"
 
-enum { PIECE_ROWS = 1024, MOST_BLOCK_ROWS = 64, BLOCK_BYTES = 16 << 10 };
+enum { PIECE_ROWS = RF_CURSOR_ROWS, MOST_BLOCK_ROWS = 64, BLOCK_BYTES = 16 << 10 };
 
 static const double worth_splitting = 0.6; /* The greatest fraction of the lanes that may have moved. */
 
@@ -29,21 +29,21 @@ typedef struct {
     double *wide_products; /* A row for each. */
 } sparse_search;
 
-static void multiply(const sparse_search *search, const rf_panel *panel, const uint32_t *picks, size_t count,
-                     float *out)
-{
-    const rf_space *space = search->base.space;
-    const rf_array *array = &search->local.space.rows.array;
-    const rf_sparse_rows rows = {array->starts, array->indices, array->values, rf_array_cells(array), picks, count};
-    space->kernels->sparse_products(&rows, &panel->weights, out);
-}
+/* Some rows in memory, and the number of the first. */
+typedef struct {
+    const rf_array *array;
+    size_t first;
+} held_rows;
 
 /* Each top's place becomes its cluster. */
-static void find_best(const sparse_search *search, const rf_panel *panel, const uint32_t *picks, size_t count,
-                      float *products, rf_top *tops)
+static void find_best(const sparse_search *search, const rf_panel *panel, held_rows held, const uint32_t *picks,
+                      size_t count, float *products, rf_top *tops)
 {
-    multiply(search, panel, picks, count, products);
-    search->base.space->kernels->best_of_rows(products, count, panel->weights.stride, panel->bias, tops);
+    const rf_kernels *kernels = search->base.space->kernels;
+    const rf_array *array = held.array;
+    const rf_sparse_rows rows = {array->starts, array->indices, array->values, rf_array_cells(array), picks, count};
+    kernels->sparse_products(&rows, &panel->weights, products);
+    kernels->best_of_rows(products, count, panel->weights.stride, panel->bias, tops);
     for (size_t i = 0; i < count; i++)
         tops[i].place = panel->clusters[tops[i].place];
 }
@@ -60,13 +60,13 @@ static void take_if_better(const sparse_search *search, size_t row, rf_top top)
         take(search, row, top);
 }
 
-static void rescore_near_rows(const sparse_search *search, size_t begin, size_t end, double *products)
+static void rescore_near_rows(const sparse_search *search, held_rows held, size_t begin, size_t end, double *products)
 {
     const rf_space *space = search->base.space;
     for (size_t row = begin; row < end; row++) {
         if (!rf_score_is_near(space, row, search->scores[row]))
             continue;
-        const rowfit_vector cells = rf_array_row(&search->local.space.rows.array, row);
+        const rowfit_vector cells = rf_array_row(held.array, row - held.first);
         rf_wide_top top = {-INFINITY, search->labels[row]};
         rf_panel_rescore(&search->first, space, search->centroids, cells, products, &top);
         if (search->is_split)
@@ -75,30 +75,31 @@ static void rescore_near_rows(const sparse_search *search, size_t begin, size_t 
     }
 }
 
-static void assign_block(const sparse_search *search, uint32_t *picks, size_t count, float *products)
+/* `picks` count from the first of the rows that are held. */
+static void assign_block(const sparse_search *search, held_rows held, uint32_t *picks, size_t count, float *products)
 {
     rf_top tops[MOST_BLOCK_ROWS];
     size_t unsure = 0;
-    find_best(search, &search->first, picks, count, products, tops);
+    find_best(search, &search->first, held, picks, count, products, tops);
     if (!search->is_split) {
         for (size_t i = 0; i < count; i++)
-            take(search, picks[i], tops[i]);
+            take(search, held.first + picks[i], tops[i]);
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        uint32_t row = picks[i];
+        const size_t row = held.first + picks[i];
         if (!search->centroids->moved[search->labels[row]] && search->scores[row] < INFINITY) {
             take_if_better(search, row, tops[i]);
             continue;
         }
-        picks[unsure] = row;
+        picks[unsure] = picks[i];
         unsure += tops[i].best <= search->scores[row];
         take(search, row, tops[i]);
     }
     if (unsure > 0)
-        find_best(search, &search->still, picks, unsure, products, tops);
+        find_best(search, &search->still, held, picks, unsure, products, tops);
     for (size_t i = 0; i < unsure; i++)
-        take_if_better(search, picks[i], tops[i]);
+        take_if_better(search, held.first + picks[i], tops[i]);
 }
 
 static void search_piece(void *argument, size_t piece, size_t worker)
@@ -110,10 +111,12 @@ static void search_piece(void *argument, size_t piece, size_t worker)
     for (size_t row = piece * PIECE_ROWS; row < end && !rf_space_abandons(space);) {
         uint32_t picks[MOST_BLOCK_ROWS] = {0};
         size_t count = 0;
-        while (count < search->block_rows && row < end)
-            picks[count++] = (uint32_t)row++;
-        assign_block(search, picks, count, products);
-        rescore_near_rows(search, row - count, row,
+        held_rows held = {0};
+        held.array = rf_space_block(&search->local.space, row, worker, &held.first);
+        while (count < search->block_rows && row < RF_MIN(end, held.first + held.array->rows))
+            picks[count++] = (uint32_t)(row++ - held.first);
+        assign_block(search, held, picks, count, products);
+        rescore_near_rows(search, held, row - count, row,
                           search->wide_products + worker * rf_dense_stride(search->centroids->count));
     }
 }
@@ -150,7 +153,7 @@ static rowfit_status run_pass(sparse_search *search, const rf_centroids *centroi
         rf_parallel(threads, rf_divide_up(space->rows.array.rows, PIECE_ROWS), search_piece, search);
     free(search->products);
     free(search->wide_products);
-    return rf_space_abandons(space) ? rf_cancelled(error) : status;
+    return status == ROWFIT_OK ? rf_space_status(space, error) : status;
 }
 
 static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint32_t *labels, rowfit_error *error)
@@ -196,7 +199,7 @@ double rf_sparse_search_memory(const rf_space *space, size_t clusters, double ce
     double narrowed = (double)((rf_array_cells(array) + array->columns) * sizeof(uint32_t)) +
                       cells * (sizeof(uint32_t) + sizeof(float));
     size_t products = rf_space_threads(space, lanes) * (BLOCK_BYTES + lanes * (sizeof(float) + sizeof(double)));
-    return panels + (rf_processes(space->context) > 1 ? narrowed : 0) +
+    return panels + (rf_processes(space->context) > 1 && !space->cursors ? narrowed : 0) +
            (double)(array->rows * sizeof(float) + products);
 }
 

@@ -4,14 +4,17 @@
 #include "models/kmeans/seeding.h"
 
 /* Up to so much work, as rows by columns by clusters, one row at a time takes milliseconds. An index of the columns
- * keeps it as fast as rounds for up to so many sparse clusters. */
-enum { SMALL_WORK = 1 << 24, FEW_SPARSE_CLUSTERS = 128 };
+ * keeps it as fast as rounds for up to so many sparse clusters, but more cells may have no room for one. */
+enum { SMALL_WORK = 1 << 24, FEW_SPARSE_CLUSTERS = 128, MOST_INDEXED_CELLS = 1 << 24 };
 
 rf_seed_method rf_seed_method_for(const rf_space *space, size_t count)
 {
     const rf_array *array = &space->rows.array;
     const double work = (double)space->shard.all * (double)array->columns * (double)count;
-    return work <= SMALL_WORK || (array->sparse && count <= FEW_SPARSE_CLUSTERS) ? RF_SEED_GREEDY : RF_SEED_ROUNDS;
+    return work <= SMALL_WORK ||
+                   (array->sparse && count <= FEW_SPARSE_CLUSTERS && space->all_cells <= MOST_INDEXED_CELLS)
+               ? RF_SEED_GREEDY
+               : RF_SEED_ROUNDS;
 }
 
 double rf_seed_memory(const rf_space *space, rf_seed_method method, size_t count)
@@ -44,7 +47,7 @@ uint32_t rf_seeding_draw(const rf_seeding *seeding, size_t step)
 rowfit_status rf_seeding_report(rf_seeding *seeding, size_t done, rowfit_error *error)
 {
     rf_space_report(seeding->space, &seeding->reported_at, "k-means++", done, seeding->count);
-    return rf_space_abandons(seeding->space) ? rf_cancelled(error) : ROWFIT_OK;
+    return rf_space_status(seeding->space, error);
 }
 
 static rowfit_status choose_rows(rf_seeding *seeding, rf_seed_method method, rowfit_error *error)

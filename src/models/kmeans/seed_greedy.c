@@ -13,7 +13,10 @@ typedef struct {
     size_t threads;
     float *squares, *scales; /* Of the rows as they are compared. */
     rf_array by_column;      /* Sparse: the scaled rows, transposed. */
-    float *tile;             /* Dense: the candidates. */
+    /* The candidates, with a lane each: a row for each column or, if they are sparse, for each of `slots`. */
+    float *tile;
+    uint32_t *slots; /* Sparse, without `by_column`: for each column its row in the tile, where the first is zeros. */
+    size_t tile_capacity;
     rf_row_buffer workspace;
     size_t trials;
     uint32_t candidates[MOST_TRIALS]; /* RF_ABSENT if another process holds it. */
@@ -28,13 +31,20 @@ static size_t trials_for(size_t count)
     return RF_MIN(trials, MOST_TRIALS);
 }
 
+/* Of sparse rows by their columns. */
+static bool has_index(const rf_space *space)
+{
+    return !space->cursors && !space->is_short_of_memory;
+}
+
 double rf_seed_greedy_memory(const rf_space *space, size_t count)
 {
     const rf_array *array = &space->rows.array;
-    double cells = array->sparse ? 2 * (double)(rf_array_cells(array) + array->columns)
-                                 : (double)array->columns * (double)(RF_LANES + trials_for(count));
+    double cells = array->sparse
+                       ? (has_index(space) ? 2 * (double)rf_array_cells(array) : 0) + 2 * (double)array->columns
+                       : (double)array->columns * (double)(RF_LANES + trials_for(count));
     return (cells + (double)array->rows * (double)(trials_for(count) + 4)) * sizeof(float) +
-           rf_row_buffer_memory(array, rf_space_threads(space, RF_LANES), DENSE_BLOCK);
+           (array->sparse ? 0 : rf_row_buffer_memory(array, rf_space_threads(space, RF_LANES), DENSE_BLOCK));
 }
 
 static float square_of(const rf_space *space, size_t row)
@@ -42,7 +52,7 @@ static float square_of(const rf_space *space, size_t row)
     return space->cosine ? 1 : (float)space->squares[row];
 }
 
-static void measure_sparse(const greedy *state, size_t trial, size_t begin, size_t end)
+static void multiply_columns(const greedy *state, size_t trial, size_t begin, size_t end)
 {
     rowfit_vector cells = rf_array_row(&state->drawn.rows.array, trial);
     float scale = (float)rf_space_scale(&state->drawn, trial);
@@ -57,8 +67,42 @@ static void measure_sparse(const greedy *state, size_t trial, size_t begin, size
         for (size_t at = rf_vector_find(column, begin); at < column.count && rows[at] < end; at++)
             products[rows[at]] += value * column.values[at];
     }
-    state->space->kernels->products_to_distances(products + begin, state->squares + begin,
-                                                 square_of(&state->drawn, trial), end - begin);
+}
+
+/* The same products for all trials, row by row. A column that a candidate lacks adds a zero, which changes no bit. */
+static void multiply_rows(const greedy *state, size_t begin, size_t end, size_t worker)
+{
+    for (size_t row = begin; row < end; row++) {
+        const rowfit_vector cells = rf_space_row(state->space, row, worker);
+        float products[MOST_TRIALS] = {0};
+        for (size_t i = 0; i < cells.count; i++) {
+            const size_t slot = state->slots[cells.indices[i]];
+            const float value = cells.values[i] * state->scales[row], *candidates = state->tile + slot * MOST_TRIALS;
+            for (size_t trial = 0; slot > 0 && trial < MOST_TRIALS; trial++)
+                products[trial] += candidates[trial] * value;
+        }
+        for (size_t trial = 0; trial < state->trials; trial++)
+            state->with[trial].distances[row] = products[trial];
+    }
+}
+
+static rowfit_status fill_slots(greedy *state, rowfit_error *error)
+{
+    const rf_array *drawn = &state->drawn.rows.array;
+    const size_t cells = (rf_array_cells(drawn) + 1) * MOST_TRIALS;
+    if (!rf_reserve(&state->tile, &state->tile_capacity, cells, sizeof *state->tile))
+        return rf_out_of_memory(error);
+    memset(state->tile, 0, cells * sizeof *state->tile);
+    memset(state->slots, 0, drawn->columns * sizeof *state->slots);
+    for (size_t trial = 0; trial < state->trials; trial++) {
+        for (size_t at = drawn->starts[trial]; at < drawn->starts[trial + 1]; at++) {
+            uint32_t *slot = state->slots + drawn->indices[at];
+            *slot = *slot ? *slot : (uint32_t)at + 1;
+            state->tile[(size_t)*slot * MOST_TRIALS + trial] =
+                drawn->values[at] * (float)rf_space_scale(&state->drawn, trial);
+        }
+    }
+    return ROWFIT_OK;
 }
 
 static void measure_dense(const greedy *state, size_t begin, size_t end, size_t worker)
@@ -86,9 +130,14 @@ static void try_piece(void *argument, size_t piece, size_t worker)
     size_t begin = piece * PIECE_ROWS, end = RF_MIN(begin + PIECE_ROWS, array->rows);
     if (!array->sparse)
         measure_dense(state, begin, end, worker);
+    else if (state->slots)
+        multiply_rows(state, begin, end, worker);
     for (size_t trial = 0; trial < state->trials; trial++) {
+        if (array->sparse && !state->slots)
+            multiply_columns(state, trial, begin, end);
         if (array->sparse)
-            measure_sparse(state, trial, begin, end);
+            state->space->kernels->products_to_distances(state->with[trial].distances + begin, state->squares + begin,
+                                                         square_of(&state->drawn, trial), end - begin);
         if (state->candidates[trial] >= begin && state->candidates[trial] < end)
             state->with[trial].distances[state->candidates[trial]] = 0;
         for (size_t row = begin; state->space->weights && row < end; row++)
@@ -103,6 +152,8 @@ static rowfit_status take_best(greedy *state, uint32_t *row, rowfit_error *error
     const rf_array *drawn = &state->drawn.rows.array;
     rf_space_release(&state->drawn);
     rowfit_status status = rf_space_collect(state->space, state->candidates, state->trials, &state->drawn, error);
+    if (status == ROWFIT_OK && state->slots)
+        status = fill_slots(state, error);
     if (status != ROWFIT_OK)
         return status;
     for (size_t trial = 0; trial < state->trials && !drawn->sparse; trial++) {
@@ -130,7 +181,7 @@ static rowfit_status prepare(greedy *state, size_t trials, rowfit_error *error)
 {
     const rf_space *space = state->space;
     const rf_array *array = &space->rows.array;
-    state->threads = rf_space_threads(space, array->sparse ? 2 : RF_LANES);
+    state->threads = rf_space_threads(space, array->sparse && has_index(space) ? 2 : RF_LANES);
     state->squares = rf_alloc(array->rows, sizeof *state->squares);
     state->scales = rf_alloc(array->rows, sizeof *state->scales);
     state->tile = rf_alloc_aligned(array->sparse ? 0 : array->columns, RF_LANES * sizeof *state->tile);
@@ -147,6 +198,8 @@ static rowfit_status prepare(greedy *state, size_t trials, rowfit_error *error)
         memset(state->tile, 0, array->columns * RF_LANES * sizeof *state->tile);
         return rf_row_buffer_create(&state->workspace, array, state->threads, DENSE_BLOCK, error);
     }
+    if (!has_index(space))
+        return (state->slots = rf_alloc(array->columns, sizeof *state->slots)) ? ROWFIT_OK : rf_out_of_memory(error);
     rowfit_status status = rf_array_transpose(array, space->context, &state->by_column, error);
     for (size_t i = 0, cells = rf_array_cells(array); status == ROWFIT_OK && space->cosine && i < cells; i++)
         state->by_column.values[i] *= state->scales[state->by_column.indices[i]];
@@ -180,5 +233,6 @@ rowfit_status rf_seed_greedily(rf_seeding *seeding, rowfit_error *error)
     free(state.squares);
     free(state.scales);
     free(state.tile);
+    free(state.slots);
     return status;
 }

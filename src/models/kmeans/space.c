@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 
-enum { PIECE_ROWS = 1024, WORK_PER_THREAD = 1 << 21 };
+enum { PIECE_ROWS = RF_CURSOR_ROWS, WORK_PER_THREAD = 1 << 21 };
 
 enum { ROW_BYTES = 24 }; /* The least that any search keeps for a row: its length, label and score or bounds. */
 
@@ -29,6 +29,8 @@ static void measure_piece(void *argument, size_t piece, size_t worker)
     const rf_space *space = job->space;
     const rf_array *array = &space->rows.array;
     float *peaks = job->peaks ? job->peaks + worker * rf_dense_stride(array->columns) : NULL;
+    if (space->cursors && rf_space_abandons(space))
+        return;
     for (size_t row = piece * PIECE_ROWS; row < RF_MIN((piece + 1) * PIECE_ROWS, array->rows); row++) {
         rowfit_vector cells = rf_space_row(space, row, worker);
         space->squares[row] = space->kernels->wide_dot(cells.values, cells.values, cells.count) +
@@ -46,6 +48,20 @@ rowfit_status rf_row_is_too_long(size_t number, rowfit_error *error)
                    number);
 }
 
+static rowfit_status create_buffers(rf_space *space, rowfit_error *error)
+{
+    const rf_array *array = &space->rows.array;
+    const size_t threads = (size_t)space->context->options.threads;
+    if (!array->disk_values)
+        return rf_row_buffer_create(&space->workspace, array, threads, 1, error);
+    space->widest_row = rf_array_widest_row(array);
+    rowfit_status status =
+        (space->cursors = rf_alloc_aligned(threads, sizeof *space->cursors)) ? ROWFIT_OK : rf_out_of_memory(error);
+    while (space->cursor_count < threads && status == ROWFIT_OK)
+        status = rf_row_cursor_create(space->cursors + space->cursor_count++, array, space->widest_row, error);
+    return status;
+}
+
 rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *error)
 {
     const rf_array *array = &space->rows.array;
@@ -59,7 +75,7 @@ rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *e
     if (status == ROWFIT_OK)
         status = rf_shard_locate(space->context, array->rows, &space->shard, error);
     if (status == ROWFIT_OK)
-        status = rf_row_buffer_create(&space->workspace, array, (size_t)space->context->options.threads, 1, error);
+        status = create_buffers(space, error);
     if (status != ROWFIT_OK)
         return status;
     space->squares = rf_alloc(array->rows, sizeof *space->squares);
@@ -67,6 +83,8 @@ rowfit_status rf_space_measure(rf_space *space, bool with_peaks, rowfit_error *e
     if (!space->squares || (with_peaks && !space->peaks))
         return rf_out_of_memory(error);
     rf_parallel(threads, rf_divide_up(array->rows, PIECE_ROWS), measure_piece, &(measuring){space, space->peaks});
+    if (space->cursors && (status = rf_space_status(space, error)) != ROWFIT_OK)
+        return status;
     for (size_t worker = 1; with_peaks && worker < threads; worker++)
         space->kernels->raise_peaks(space->peaks + worker * stride, stride, space->peaks);
     if (with_peaks)
@@ -114,7 +132,8 @@ double rf_space_memory(const rf_space *space)
     return (double)rf_array_memory(array) + (double)array->rows * sizeof(double) * (space->rows.outside ? 2 : 1) +
            (space->weights ? (double)array->rows * sizeof *space->weights : 0) +
            (space->peaks ? (double)array->columns * sizeof *space->peaks : 0) +
-           rf_row_buffer_memory(array, (size_t)space->context->options.threads, 1);
+           rf_row_buffer_memory(array, (size_t)space->context->options.threads, !space->cursors) +
+           (double)space->cursor_count * rf_row_cursor_memory(array, space->widest_row);
 }
 
 /* Only one process has anything but zeros at any place, so adding up copies it. */
@@ -189,7 +208,7 @@ rowfit_status rf_space_select(const rf_space *space, const rowfit_context *conte
                        space->kernels,
                        .cosine = space->cosine,
                        .may_abandon = space->may_abandon,
-                       .has_room_for_copy = space->has_room_for_copy,
+                       .copied_rows = space->copied_rows,
                        .squares = rf_alloc(count, sizeof *part->squares),
                        .weights = space->weights ? rf_alloc(count, sizeof *part->weights) : NULL,
                        .weight_unit = space->weight_unit,
@@ -212,6 +231,9 @@ void rf_space_release(rf_space *space)
 {
     rf_feature_rows_release(&space->rows);
     rf_row_buffer_release(&space->workspace);
+    for (size_t i = 0; i < space->cursor_count; i++)
+        rf_row_cursor_release(space->cursors + i);
+    free(space->cursors);
     free(space->squares);
     free(space->weights);
     free(space->peaks);

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "data/blocks.h"
 #include "features/features.h"
 #include "kernels/kernels.h"
 
@@ -21,16 +22,21 @@ typedef struct {
     const rf_kernels *kernels;
     rf_feature_rows rows;
     rf_row_buffer workspace; /* A row for each thread. */
-    rf_shard shard;          /* Where they stand among the rows of all processes. */
+    rf_row_cursor *cursors;  /* Or for rows on disk, one of these. */
+    size_t cursor_count, widest_row;
+    rf_shard shard;     /* Where they stand among the rows of all processes. */
+    uint64_t all_cells; /* That those store. Only for the rows of a training. */
     bool cosine;
     bool skips_empty; /* Rows of zeros are left out under any metric, as documents with no known term are. */
     bool may_abandon; /* Whether a pass may skip its remaining rows once the context is cancelled. */
     bool shows_progress;
-    bool has_room_for_copy; /* Of dense rows in 8 bits, which only saves time. */
-    double *squares;        /* Each row's squared length. */
-    float *weights;         /* NULL, or each row's: up to 1, in whole multiples of RF_WEIGHT_STEP. */
-    double weight_unit;     /* What a weight of 1 stands for. */
-    float *peaks;           /* If they were asked for: each feature's greatest absolute value. */
+    /* These only save time, and so follow the memory that is left. */
+    bool is_short_of_memory; /* Then dense rows have no bounds, and sparse ones no index of their columns. */
+    size_t copied_rows;      /* So many dense rows may be kept in 8 bits too. */
+    double *squares;         /* Each row's squared length. */
+    float *weights;          /* NULL, or each row's: up to 1, in whole multiples of RF_WEIGHT_STEP. */
+    double weight_unit;      /* What a weight of 1 stands for. */
+    float *peaks;            /* If they were asked for: each feature's greatest absolute value. */
 } rf_space;
 
 /* The error for a row, numbered from 1, whose square is past RF_LONGEST_SQUARE. */
@@ -66,7 +72,20 @@ void rf_space_normalize(rf_space *space);
 /* It lasts until the same worker reads another. The calling thread is worker 0. */
 static inline rowfit_vector rf_space_row(const rf_space *space, size_t row, size_t worker)
 {
-    return rf_array_read(&space->rows.array, row, rf_row_buffer_at(&space->workspace, worker, 0));
+    return space->cursors ? rf_row_cursor_read(space->cursors + worker, row)
+                          : rf_array_read(&space->rows.array, row, rf_row_buffer_at(&space->workspace, worker, 0));
+}
+
+/* A block in memory that has a row, and perhaps those after it. It lasts as long. `*first` receives its first row's
+ * number. */
+static inline const rf_array *rf_space_block(const rf_space *space, size_t row, size_t worker, size_t *first)
+{
+    *first = 0;
+    if (!space->cursors)
+        return &space->rows.array;
+    rf_row_cursor_seek(space->cursors + worker, row);
+    *first = space->cursors[worker].first;
+    return &space->cursors[worker].block;
 }
 
 static inline float rf_space_weight(const rf_space *space, size_t row)
@@ -94,7 +113,15 @@ static inline double rf_space_scale(const rf_space *space, size_t row)
 
 static inline bool rf_space_abandons(const rf_space *space)
 {
-    return rf_abandons(space->context, space->may_abandon);
+    return rf_abandons(space->context, space->may_abandon) ||
+           (space->cursors && rf_array_status(&space->rows.array, NULL) != ROWFIT_OK);
+}
+
+/* After a pass: why it skipped rows, if it did. */
+static inline rowfit_status rf_space_status(const rf_space *space, rowfit_error *error)
+{
+    return rf_abandons(space->context, space->may_abandon) ? rf_cancelled(error)
+                                                           : rf_array_status(&space->rows.array, error);
 }
 
 /* For long work within one step: every few seconds after `*reported_at`, says how many centroids are done. */

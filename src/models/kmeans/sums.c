@@ -69,7 +69,8 @@ double rf_sums_memory(const rf_space *space, size_t count, double cells)
     if (rf_processes(space->context) > 1) /* The changes that are sent, and those that arrive. */
         cell_bytes += 2 * (sizeof(int64_t) + (array->sparse ? sizeof(uint32_t) : 0));
     size_t spread = array->sparse ? workers_for(space, count) * rf_sums_spread_size(&(rf_sums){.space = space}) : 0;
-    return cells * (double)cell_bytes +
+    const size_t block = space->cursors ? rf_sums_block_cells(space) * sizeof(float) * (1 + array->sparse) : 0;
+    return cells * (double)cell_bytes + (double)block +
            (double)(2 * array->columns * sizeof(double) + spread * sizeof(int64_t) + array->rows * sizeof(uint32_t));
 }
 

@@ -41,6 +41,13 @@ static inline size_t rf_sums_spread_size(const rf_sums *sums)
     return rf_dense_stride(features + rf_divide_up(features, 64));
 }
 
+/* The cells of moved rows that are read from disk at once. Each block costs sparse sums a merge, so theirs are larger.
+ */
+static inline size_t rf_sums_block_cells(const rf_space *space)
+{
+    return rf_block_cells_for(space->context) * (space->rows.array.sparse ? 4 : 1) + 1;
+}
+
 /* The bytes of the sums and their centroids, if those have so many cells in all. */
 double rf_sums_memory(const rf_space *space, size_t count, double cells);
 

@@ -19,6 +19,12 @@ typedef struct {
     const rf_centroids *centroids;
     uint64_t *starts; /* Of each cluster's run in `rows`: those that have joined it or left it. */
     uint32_t *rows;
+    /* For rows on disk, `rows` are places in `moved`. A block of them is read at a time. */
+    const uint32_t *moved;
+    size_t moved_count;
+    const rf_array *block; /* Or all rows, if they are in memory. */
+    size_t first;          /* The place of its first. */
+    bool has_more_blocks;
     news *clusters;
     size_t busy;
     uint64_t *order; /* The clusters that change in the low words, the busiest first. */
@@ -34,6 +40,21 @@ static double weight_of(const rf_sums *sums, size_t row, size_t cluster)
     return sums->labels[row] == cluster ? weight : -weight;
 }
 
+static size_t row_at(const updating *job, size_t at)
+{
+    return job->moved ? job->moved[job->rows[at]] : job->rows[at];
+}
+
+/* The part of a cluster's run whose rows are in the block. */
+static rf_range run_of(const updating *job, size_t cluster)
+{
+    const size_t begin = job->starts[cluster], end = job->starts[cluster + 1];
+    const rowfit_vector places = {job->rows + begin, .count = end - begin};
+    return job->moved ? (rf_range){begin + rf_vector_find(places, job->first),
+                                   begin + rf_vector_find(places, job->first + job->block->rows)}
+                      : (rf_range){begin, end};
+}
+
 static bool reserve(rf_sum *sum, bool with_indices, size_t count)
 {
     return (!with_indices || rf_reserve(&sum->indices, &sum->index_capacity, count, sizeof *sum->indices)) &&
@@ -44,11 +65,13 @@ static bool reserve(rf_sum *sum, bool with_indices, size_t count)
 static void add_dense_rows(const updating *job, size_t cluster, int64_t *totals, size_t worker)
 {
     const rf_sums *sums = job->sums;
-    const rf_array *array = &sums->space->rows.array;
-    for (size_t at = job->starts[cluster], end = job->starts[cluster + 1]; at < end; at++) {
-        const float *cells = rf_space_row(sums->space, job->rows[at], worker).values;
-        const size_t later = rf_array_start(array, job->rows[RF_MIN(at + 2, end - 1)]);
-        sums->space->kernels->add_fixed(cells, weight_of(sums, job->rows[at], cluster), sums->scales, array->columns,
+    const rf_array *array = job->block;
+    const rf_range run = run_of(job, cluster);
+    for (size_t at = run.begin; at < run.end; at++) {
+        float *place = rf_row_buffer_at(&sums->space->workspace, worker, 0);
+        const float *cells = rf_array_read(array, job->rows[at] - job->first, place).values;
+        const size_t later = rf_array_start(array, job->rows[RF_MIN(at + 2, run.end - 1)] - job->first);
+        sums->space->kernels->add_fixed(cells, weight_of(sums, row_at(job, at), cluster), sums->scales, array->columns,
                                         totals, array->values ? array->values + later : cells);
     }
 }
@@ -72,22 +95,23 @@ static bool update_dense(const updating *job, size_t piece, rf_sum *sum, size_t 
 static size_t spread_changes(const updating *job, size_t cluster, int64_t *restrict spread, uint64_t *restrict marks)
 {
     const rf_sums *sums = job->sums;
-    const rf_array *array = &sums->space->rows.array;
+    const rf_array *array = job->block;
+    const rf_range run = run_of(job, cluster);
     const double *scales = sums->scales;
     const size_t mask = sums->scale_mask;
     size_t marked = 0;
-    for (size_t at = job->starts[cluster], end = job->starts[cluster + 1]; at < end; at++) {
-        const uint64_t *later = array->starts + job->rows[RF_MIN(at + LOOK_AHEAD, end - 1)];
-        size_t latest = job->rows[RF_MIN(at + 2 * LOOK_AHEAD, end - 1)];
-        __builtin_prefetch(array->starts + latest);
-        __builtin_prefetch(sums->space->squares + latest);
-        __builtin_prefetch(sums->labels + latest);
+    for (size_t at = run.begin; at < run.end; at++) {
+        const uint64_t *later = array->starts + (job->rows[RF_MIN(at + LOOK_AHEAD, run.end - 1)] - job->first);
+        const size_t latest = RF_MIN(at + 2 * LOOK_AHEAD, run.end - 1);
+        __builtin_prefetch(array->starts + (job->rows[latest] - job->first));
+        __builtin_prefetch(sums->space->squares + row_at(job, latest));
+        __builtin_prefetch(sums->labels + row_at(job, latest));
         for (size_t edge = 0; edge < 2; edge++) {
             __builtin_prefetch(array->indices + later[edge]);
             __builtin_prefetch(array->values + later[edge]);
         }
-        rowfit_vector cells = rf_array_row(array, job->rows[at]);
-        double weight = weight_of(sums, job->rows[at], cluster);
+        rowfit_vector cells = rf_array_row(array, job->rows[at] - job->first);
+        double weight = weight_of(sums, row_at(job, at), cluster);
         for (size_t i = 0; i < cells.count; i++) {
             size_t feature = cells.indices[i];
             marked += spread[feature] == 0;
@@ -187,13 +211,42 @@ static void add_up_changes(void *argument, size_t piece, size_t worker)
         job->lacks_memory = true;
 }
 
+/* Runs a task for each cluster that changes: once, or for each block of the moved rows. */
+static rowfit_status add_moves(updating *job, size_t threads, rf_task *task, rowfit_error *error)
+{
+    const rf_space *space = job->sums->space;
+    const rf_array *array = &space->rows.array;
+    const size_t most = rf_sums_block_cells(space);
+    if (!job->moved) {
+        rf_parallel(threads, job->busy, task, job);
+        return ROWFIT_OK;
+    }
+    rf_array block = {0};
+    rowfit_status status = ROWFIT_OK;
+    job->block = &block;
+    for (size_t end = 0; end < job->moved_count && status == ROWFIT_OK;) {
+        job->first = end;
+        for (size_t cells = 0; end < job->moved_count && cells < most; end++)
+            cells += 2 + rf_array_start(array, job->moved[end] + (size_t)1) - rf_array_start(array, job->moved[end]);
+        job->has_more_blocks = end < job->moved_count;
+        status = rf_array_pick(array, (size_t)space->context->options.threads, job->moved + job->first,
+                               end - job->first, &block, error);
+        if (status == ROWFIT_OK && (status = rf_space_status(space, error)) == ROWFIT_OK)
+            rf_parallel(threads, job->busy, task, job);
+    }
+    job->block = array;
+    rf_array_release(&block);
+    return status;
+}
+
 /* Many processes change the same cells. With each cluster's added up once, none receives more than the sums hold. */
 static rowfit_status share_changes(updating *job, size_t threads, rowfit_error *error)
 {
     rowfit_status status = rf_changes_create(&job->changes, job->sums->space, job->busy, error);
+    if (status == ROWFIT_OK)
+        status = add_moves(job, threads, find_changes, error);
     if (status != ROWFIT_OK)
         return status;
-    rf_parallel(threads, job->busy, find_changes, job);
     if (job->changes.sparse && rf_processes(job->sums->space->context) > 2 && !job->lacks_memory &&
         (status = rf_changes_divide(&job->changes, error)) == ROWFIT_OK)
         rf_parallel(threads, job->busy, add_up_changes, job);
@@ -211,10 +264,10 @@ static void update_cluster(void *argument, size_t piece, size_t worker)
     bool is_done = sums->space->rows.array.sparse
                        ? reserve(&sum, true, 1) && update_sparse(job, piece, !job->is_shared, &sum, worker)
                        : update_dense(job, piece, &sum, worker);
-    if (is_done)
-        make_centroid(job, cluster, &sum);
-    else
+    if (!is_done)
         job->lacks_memory = true;
+    else if (!job->has_more_blocks)
+        make_centroid(job, cluster, &sum);
     sums->clusters[cluster] = sum;
 }
 
@@ -246,12 +299,13 @@ static void group_moves(const updating *job, const uint32_t *labels, const uint3
     rf_counts_to_starts(next, sums->count);
     for (const uint32_t *row = moved; row < moved + count; row++) {
         uint32_t from = sums->labels[*row], to = sums->labels[*row] = labels[*row];
-        job->rows[next[to]++] = *row;
+        const uint32_t place = job->moved ? (uint32_t)(row - moved) : *row;
+        job->rows[next[to]++] = place;
         const uint64_t mass = (uint64_t)(rf_space_weight(sums->space, *row) / RF_WEIGHT_STEP);
         job->clusters[to].growth++;
         job->clusters[to].mass += mass;
         if (from != RF_ABSENT) {
-            job->rows[next[from]++] = *row;
+            job->rows[next[from]++] = place;
             job->clusters[from].growth--;
             job->clusters[from].mass -= mass;
         }
@@ -277,8 +331,9 @@ static rowfit_status apply_moves(updating *job, rowfit_error *error)
     }
     rf_sort(job->order, job->order + job->busy, job->busy);
     size_t threads = RF_MIN(sums->workers, 1 + work / RF_SUMS_CELLS_PER_THREAD);
-    rowfit_status status = job->is_shared ? share_changes(job, threads, error) : ROWFIT_OK;
-    if (status == ROWFIT_OK)
+    rowfit_status status =
+        job->is_shared ? share_changes(job, threads, error) : add_moves(job, threads, update_cluster, error);
+    if (status == ROWFIT_OK && job->is_shared)
         rf_parallel(threads, job->busy, update_cluster, job);
     rf_changes_release(&job->changes);
     return status == ROWFIT_OK && job->lacks_memory ? rf_out_of_memory(error) : status;
@@ -297,6 +352,9 @@ rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_cen
         .rows = rf_alloc_aligned(own, 2 * sizeof *job.rows),
         .clusters = rf_alloc(sums->count + 1, sizeof *job.clusters), /* The last counts the rows that moved. */
         .order = rf_alloc(sums->count, 2 * sizeof *job.order),
+        .moved = sums->space->cursors ? rows : NULL,
+        .moved_count = own,
+        .block = &sums->space->rows.array,
         .is_shared = rf_processes(context) > 1,
     };
     rowfit_status status =

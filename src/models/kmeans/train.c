@@ -197,7 +197,7 @@ static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *erro
     if (is_tree || rf_lloyd_has_ended(&state->lloyd, &state->at.run, stopping_of(options), moved, objective))
         end_run(state, objective);
     step->done = state->at.restart == (uint64_t)options->restarts;
-    return status;
+    return status == ROWFIT_OK ? rf_kmeans_data_status(data, error) : status;
 }
 
 static rowfit_status expose(void *argument, rowfit_model *snapshot, rowfit_error *error)
@@ -325,6 +325,8 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     rf_features_add_tensors(&state->kmeans->features, &state->kmeans->base);
     if (status == ROWFIT_OK)
         status = answer_and_make_model(state, error);
+    if (status == ROWFIT_OK)
+        status = rf_kmeans_data_status(&state->data, error);
     if (status != ROWFIT_OK)
         return status;
     if (state->at.best_refilled > 0)
@@ -378,7 +380,9 @@ rowfit_status rf_kmeans_train(rowfit_context *context, const rowfit_matrix *matr
                                   .finish = finish};
         status = rf_train(state.data.context, &state.loop, run, error);
     }
-    status = rf_cluster_leave(together, status, error);
+    /* Rows that could not be read were zeros, which may have caused another failure. */
+    const rowfit_status reading = status == ROWFIT_OK ? status : rf_kmeans_data_status(&state.data, error);
+    status = rf_cluster_leave(together, reading == ROWFIT_OK ? status : reading, error);
     rf_lloyd_release(&state.lloyd);
     rf_kmeans_data_release(&state.data);
     rf_row_texts_release(&state.texts);

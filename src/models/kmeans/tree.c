@@ -11,6 +11,7 @@ enum {
     MOST_CHILDREN = 256,
     FEW_CLUSTERS = 32,      /* So many are found in one level. */
     SAMPLE_PER_CHILD = 256, /* Rows that a node's iterations see. The rest are assigned afterwards. */
+    COPIES_IN_MEMORY = 16,  /* The part of the memory for copies of those others, on all threads. */
     NODES_PER_THREAD = 32,  /* Between two reports. */
 };
 
@@ -46,13 +47,23 @@ static size_t levels_for(size_t clusters)
     return clusters <= FEW_CLUSTERS ? 1 : clusters <= MOST_CHILDREN * MOST_CHILDREN ? 2 : 3;
 }
 
+/* The most rows of a node that are copied at once. */
+static size_t rows_at_once(const rf_space *space)
+{
+    const rf_array *array = &space->rows.array;
+    const size_t cells = (size_t)space->context->options.max_memory / sizeof(float) / COPIES_IN_MEMORY /
+                         (size_t)space->context->options.threads;
+    return rf_portion(array->rows, cells, rf_array_cells(array) + 2 * array->rows + 1) + 1;
+}
+
 double rf_tree_memory(const rf_space *space, size_t clusters)
 {
     const rf_array *array = &space->rows.array;
     const double children = (double)children_for(clusters, levels_for(clusters)), rows = (double)array->rows;
     const double row_bytes = (double)rf_array_cells(array) / RF_MAX(rows, 1) * (array->sparse ? 16 : 5) + 128;
-    const double copied =
-        RF_MAX(children * SAMPLE_PER_CHILD, 2 * rows / children * (double)space->context->options.threads);
+    const double of_node =
+        RF_MIN(2 * rows / children, RF_MAX(children * SAMPLE_PER_CHILD, (double)rows_at_once(space)));
+    const double copied = RF_MAX(children * SAMPLE_PER_CHILD, of_node * (double)space->context->options.threads);
     return RF_MIN(copied, rows) * row_bytes + rows * (2 * sizeof(uint64_t) + 2 * sizeof(uint32_t) + sizeof(double));
 }
 
@@ -81,24 +92,34 @@ static rowfit_status iterate(const level *job, const node *own, rf_lloyd *lloyd,
     return status;
 }
 
+static rowfit_status assign_root(const level *job, const node *own, const rf_centroids *centroids, rowfit_error *error)
+{
+    const rf_space *whole = job->tree->space;
+    uint32_t *labels = rf_alloc(whole->rows.array.rows, sizeof *labels);
+    const rowfit_status status = labels ? rf_search_once(whole, centroids, labels, error) : rf_out_of_memory(error);
+    for (size_t at = own->rows.begin; at < own->rows.end && status == ROWFIT_OK; at++)
+        job->labels[at] = labels[job->order[at]];
+    free(labels);
+    return status;
+}
+
 /* Gives each of a node's rows the nearest of the centroids. */
 static rowfit_status assign_all(const level *job, const node *own, const rf_centroids *centroids, rowfit_error *error)
 {
     const rf_space *whole = job->tree->space;
-    const size_t count = own->rows.end - own->rows.begin;
-    const bool is_root = own->leaves == job->tree->clusters && job->context == whole->context;
-    rf_space part = {0};
-    uint32_t *labels = rf_alloc(is_root ? whole->rows.array.rows : count, sizeof *labels);
-    rowfit_status status =
-        !labels   ? rf_out_of_memory(error)
-        : is_root ? ROWFIT_OK
-                  : rf_space_select(whole, job->context, job->order + own->rows.begin, count, &part, error);
-    if (status == ROWFIT_OK)
-        status = rf_search_once(is_root ? whole : &part, centroids, labels, error);
-    for (size_t at = own->rows.begin; at < own->rows.end && status == ROWFIT_OK; at++)
-        job->labels[at] = labels[is_root ? job->order[at] : at - own->rows.begin];
-    rf_space_release(&part);
-    free(labels);
+    if (own->leaves == job->tree->clusters && job->context == whole->context)
+        return assign_root(job, own, centroids, error);
+    rowfit_context alone = rf_silent(job->context);
+    alone.options.threads = job->context->options.threads;
+    rowfit_status status = ROWFIT_OK;
+    for (size_t first = own->rows.begin, most = rows_at_once(whole); first < own->rows.end && status == ROWFIT_OK;
+         first += most) {
+        rf_space part;
+        status = rf_space_select(whole, &alone, job->order + first, RF_MIN(own->rows.end - first, most), &part, error);
+        if (status == ROWFIT_OK)
+            status = rf_search_once(&part, centroids, job->labels + first, error);
+        rf_space_release(&part);
+    }
     return status;
 }
 

@@ -22,6 +22,9 @@ typedef struct {
     size_t first;                   /* Of those rows. */
 } rf_coding;
 
+/* Fills `codes` with those of a batch. */
+void rf_coder_encode(const rf_coder *coder, const rowfit_batch *batch, rowfit_buffer codes);
+
 /* With `fills`, sparse rows become dense. */
 rf_coding rf_coding_start(const rf_coder *coder, const rf_array *array, bool fills);
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/threads.h"
+#include "data/matrix_blocks.h"
 #include "train/holdout.h"
 
 enum {
@@ -20,83 +21,112 @@ enum { BAND = 128, CELLS_PER_THREAD = 1 << 18 };
 /* Within these, no product of the method leaves the range of a float. */
 static const double least_variance = 1e-20, greatest_variance = 1e16;
 
+/* Of one column. A dense one's cells are taken less that of the first row, so that a constant one has exactly no
+ * variance. */
 typedef struct {
-    const rf_array *array;
-    float *means, *variances;
+    double origin, sum, squares, count;
+} column_sums;
+
+typedef struct {
+    const rowfit_context *context;
+    const rf_array *block;
+    column_sums *columns; /* They are relayed. */
 } measuring;
 
-/* Cells are taken less those of the first row, so that a constant column has exactly no variance. */
 static void measure_band(void *argument, size_t band, size_t worker)
 {
     (void)worker;
     const measuring *job = argument;
-    const rf_range columns = {band * BAND, RF_MIN((band + 1) * BAND, job->array->columns)};
+    const rf_range columns = {band * BAND, RF_MIN((band + 1) * BAND, job->block->columns)};
     const size_t count = columns.end - columns.begin;
-    const double rows = (double)job->array->rows;
-    float first[BAND], own[BAND];
-    double sums[BAND] = {0}, squares[BAND] = {0};
-    rf_array_copy(job->array, 0, columns, first);
-    for (size_t row = 0; row < job->array->rows; row++) {
-        rf_array_copy(job->array, row, columns, own);
+    column_sums *all = job->columns + columns.begin;
+    float own[BAND];
+    double origins[BAND], sums[BAND], squares[BAND];
+    rf_array_copy(job->block, 0, columns, own);
+    for (size_t i = 0; i < count; i++) {
+        origins[i] = all[i].count > 0 ? all[i].origin : own[i];
+        sums[i] = all[i].sum;
+        squares[i] = all[i].squares;
+    }
+    for (size_t row = 0; row < job->block->rows; row++) {
+        rf_array_copy(job->block, row, columns, own);
         for (size_t i = 0; i < count; i++) {
-            double cell = (double)own[i] - first[i];
+            double cell = own[i] - origins[i];
             sums[i] += cell;
             squares[i] += cell * cell;
         }
     }
-    for (size_t i = 0; i < count; i++) {
-        job->means[columns.begin + i] = (float)(first[i] + sums[i] / rows);
-        job->variances[columns.begin + i] = (float)fmin((squares[i] - sums[i] * sums[i] / rows) / rows, FLT_MAX);
-    }
+    for (size_t i = 0; i < count; i++)
+        all[i] = (column_sums){origins[i], sums[i], squares[i], all[i].count + (double)job->block->rows};
 }
 
-static rowfit_status measure_sparse(const measuring *job, rowfit_error *error)
+static rowfit_status add_dense(void *argument, const rf_array *block, size_t first, rowfit_error *error)
 {
-    const rf_array *array = job->array;
-    const double rows = (double)array->rows;
-    struct {
-        double sum, squares, count;
-    } *columns = rf_alloc(array->columns, sizeof *columns);
-    if (!columns)
-        return rf_out_of_memory(error);
-    for (size_t at = 0; at < rf_array_cells(array); at++)
-        columns[array->indices[at]].sum += array->values[at];
-    for (size_t at = 0; at < rf_array_cells(array); at++) {
-        double cell = array->values[at] - columns[array->indices[at]].sum / rows;
-        columns[array->indices[at]].squares += cell * cell;
-        columns[array->indices[at]].count++;
-    }
-    for (size_t i = 0; i < array->columns; i++) {
-        double mean = columns[i].sum / rows;
-        job->means[i] = (float)mean;
-        job->variances[i] = (float)fmin((columns[i].squares + (rows - columns[i].count) * mean * mean) / rows, FLT_MAX);
-    }
-    free(columns);
+    (void)first, (void)error;
+    measuring *job = argument;
+    job->block = block;
+    rf_parallel(rf_threads_for(job->context, rf_array_cells(block), CELLS_PER_THREAD),
+                block->rows > 0 ? rf_divide_up(block->columns, BAND) : 0, measure_band, job);
     return ROWFIT_OK;
+}
+
+/* Sparse cells are added up twice: as they are, and then less their means. */
+static rowfit_status add_sparse(void *argument, const rf_array *block, size_t first, rowfit_error *error)
+{
+    (void)first, (void)error;
+    for (size_t at = 0, cells = rf_array_cells(block); at < cells; at++) {
+        column_sums *own = ((const measuring *)argument)->columns + block->indices[at];
+        const double cell = block->values[at] - own->origin;
+        own->sum += cell;
+        own->squares += cell * cell;
+        own->count++;
+    }
+    return ROWFIT_OK;
+}
+
+static rowfit_status measure_columns(const rf_rfn_data *data, float *means, rowfit_error *error)
+{
+    const rf_array *array = &data->rows.array;
+    const double rows = (double)data->all_rows;
+    measuring job = {data->context, .columns = rf_alloc(array->columns, sizeof *job.columns)};
+    if (!job.columns)
+        return rf_out_of_memory(error);
+    const size_t bytes = array->columns * sizeof *job.columns;
+    rowfit_status status =
+        rf_array_relay(array, data->context, job.columns, bytes, array->sparse ? add_sparse : add_dense, &job, error);
+    for (size_t i = 0; array->sparse && i < array->columns; i++)
+        job.columns[i] = (column_sums){.origin = job.columns[i].sum / rows};
+    if (status == ROWFIT_OK && array->sparse)
+        status = rf_array_relay(array, data->context, job.columns, bytes, add_sparse, &job, error);
+    for (size_t i = 0; i < array->columns; i++) {
+        const column_sums own = job.columns[i];
+        const double squares = array->sparse ? own.squares + (rows - own.count) * own.origin * own.origin
+                                             : own.squares - own.sum * own.sum / rows;
+        means[i] = (float)(array->sparse ? own.origin : own.origin + own.sum / rows);
+        data->variances[i] = (float)fmin(squares / rows, FLT_MAX);
+    }
+    free(job.columns);
+    return status;
 }
 
 static rowfit_status measure(rf_rfn_data *data, rf_rfn *rfn, rowfit_error *error)
 {
     const rf_array *array = &data->rows.array;
-    measuring job = {array, rfn->means = rf_alloc(array->columns, sizeof(float)),
-                     data->variances = rf_alloc(array->columns, sizeof(float))};
-    if (array->rows < 2)
+    rfn->means = rf_alloc(array->columns, sizeof *rfn->means);
+    data->variances = rf_alloc(array->columns, sizeof *data->variances);
+    if (data->all_rows < 2)
         return rf_fail(error, ROWFIT_E_INPUT, "there is %s to train on, and so no variance to learn from",
-                       array->rows ? "one row" : "no row");
-    rowfit_status status = !job.means || !job.variances ? rf_out_of_memory(error)
-                           : array->sparse              ? measure_sparse(&job, error)
-                                                        : ROWFIT_OK;
+                       data->all_rows ? "one row" : "no row");
+    const rowfit_status status =
+        rfn->means && data->variances ? measure_columns(data, rfn->means, error) : rf_out_of_memory(error);
     if (status != ROWFIT_OK)
         return status;
-    if (!array->sparse)
-        rf_parallel(rf_threads_for(data->context, rf_array_cells(array), CELLS_PER_THREAD),
-                    rf_divide_up(array->columns, BAND), measure_band, &job);
     size_t varied = 0;
     double sum = 0, greatest = 0;
     for (size_t i = 0; i < array->columns; i++) {
-        varied += job.variances[i] > 0;
-        sum += job.variances[i];
-        greatest = fmax(greatest, job.variances[i]);
+        varied += data->variances[i] > 0;
+        sum += data->variances[i];
+        greatest = fmax(greatest, data->variances[i]);
     }
     if (varied == 0)
         return rf_fail(error, ROWFIT_E_INPUT, "%s, so there is nothing to learn",
@@ -117,7 +147,7 @@ static rowfit_status measure(rf_rfn_data *data, rf_rfn *rfn, rowfit_error *error
 
 static rowfit_status resolve(const rf_rfn_data *data, rowfit_rfn_options *options, rowfit_error *error)
 {
-    const size_t rows = data->rows.array.rows, features = data->rows.array.columns;
+    const size_t rows = data->all_rows, features = data->rows.array.columns;
     if (options->batch == ROWFIT_AUTO)
         options->batch = (int64_t)RF_MAX(RF_MAX(USUAL_BATCH, ROWS_PER_UNIT * (size_t)options->units),
                                          data->rows.array.sparse ? features / FEATURES_PER_ROW : 0);
@@ -139,10 +169,12 @@ rowfit_status rf_rfn_data_prepare(rf_rfn_data *data, rf_rfn *rfn, rowfit_error *
     const rowfit_rfn_options *options = &rfn->options;
     const rowfit_context *context = data->context;
     bool holds_out = options->holdout > 0;
-    rowfit_status status = holds_out ? rf_holdout_split(data->given, context, options->seed, options->holdout,
+    rowfit_status status = holds_out ? rf_holdout_split(data->given, context, options->seed, options->holdout, true,
                                                         &data->kept, &data->held, error)
                                      : ROWFIT_OK;
     const rowfit_matrix *matrix = holds_out ? &data->kept : data->given;
+    data->all_rows = rf_matrix_all_rows(matrix);
+    rfn->features.may_spill = true;
     /* Centring makes up for the offsets of standardized sparse rows, but not under noise that replaces cells. */
     const bool densify =
         rfn->features.options.standardize && options->noise_rate > 0 && options->noise != ROWFIT_GAUSSIAN;
@@ -155,10 +187,17 @@ rowfit_status rf_rfn_data_prepare(rf_rfn_data *data, rf_rfn *rfn, rowfit_error *
     if (status == ROWFIT_OK)
         status = measure(data, rfn, error);
     if (status == ROWFIT_OK && data->valid)
-        status = rf_features_apply(&rfn->features, context, data->valid, &data->valid_rows, error);
+        status = rf_features_apply_anywhere(&rfn->features, context, data->valid, &data->valid_rows, error);
     if (status == ROWFIT_OK && holds_out)
-        status = rf_features_apply(&rfn->features, context, &data->held, &data->held_rows, error);
+        status = rf_features_apply_anywhere(&rfn->features, context, &data->held, &data->held_rows, error);
     return status == ROWFIT_OK ? resolve(data, &rfn->options, error) : status;
+}
+
+rowfit_status rf_rfn_data_status(const rf_rfn_data *data, rowfit_error *error)
+{
+    return rf_rows_status((const rowfit_matrix *[]){data->given, data->valid, &data->kept, &data->held},
+                          (const rf_array *[]){&data->rows.array, &data->valid_rows.array, &data->held_rows.array},
+                          error);
 }
 
 double rf_rfn_data_memory(const rf_rfn_data *data)

@@ -20,11 +20,12 @@ static rowfit_buffer create_if(const rf_network *network, bool is_needed, size_t
     return is_needed ? rowfit_buffer_create(network->device, rows, columns) : (rowfit_buffer){0};
 }
 
-rf_batch_mode rf_network_start(rf_network *network, size_t rows, bool is_sparse)
+rf_batch_mode rf_network_start(rf_network *network, size_t rows, bool is_sliced, bool is_sparse)
 {
     const rowfit_rfn_options *options = network->options;
     const size_t k = network->units, m = network->features;
-    const bool is_low_rank = network->is_low_rank = is_newton(network) && is_overcomplete(network) && rows < k;
+    const bool is_low_rank = network->is_low_rank =
+        is_newton(network) && is_overcomplete(network) && !is_sliced && rows < k;
     rowfit_buffer *per_weight[] = {&network->weights, &network->target};
     rowfit_buffer *per_feature[] = {&network->psi, &network->roots, &network->errors, &network->per_feature,
                                     &network->error_sums};
@@ -38,7 +39,7 @@ rf_batch_mode rf_network_start(rf_network *network, size_t rows, bool is_sparse)
     network->velocity = create_if(network, options->momentum > 0, m, k);
     network->whitened = create_if(network, !is_low_rank, m, k);
     network->codes = rowfit_buffer_create(network->device, rows, k);
-    network->spare_codes = create_if(network, !is_overcomplete(network) && rows < m, rows, k);
+    network->spare_codes = create_if(network, !is_overcomplete(network) && !is_sliced && rows < m, rows, k);
     network->moments = create_if(network, !is_low_rank, k, k);
     network->spare_moments = create_if(network, !is_overcomplete(network), k, k);
     network->covariance = create_if(network, is_overcomplete(network), m, m);
@@ -107,7 +108,8 @@ void rf_network_find_encoder(const rf_network *network)
     }
 }
 
-void rf_network_find_scales(const rf_network *network)
+/* Turns each unit's mean and variance into its scale, in place of the variance. */
+static void find_scales(const rf_network *network)
 {
     rowfit_device *device = network->device;
     if (network->options->normalize == ROWFIT_RFN_RMS) {
@@ -120,17 +122,17 @@ void rf_network_find_scales(const rf_network *network)
         rowfit_ops_apply(device, ROWFIT_INVERSE_ROOT, least_code_variance, network->scales, network->scales);
 }
 
-/* One batch, and its codes. */
+/* A batch or one of its slices, and its codes. */
 typedef struct {
     const rowfit_batch *batch, *noisy;
     rowfit_draw draw;
     size_t rows;
     float fraction; /* Of one row. */
     rowfit_buffer codes, spare_codes, spare_rows;
-} slice;
+} coded;
 
 /* Writes dense rows to `spare_rows`, with the noise that the options ask for. */
-static void add_noise(const rf_network *network, const slice *own)
+static void add_noise(const rf_network *network, const coded *own)
 {
     const rowfit_rfn_options *options = network->options;
     const rf_map noise = {{(rf_rule)(RF_RULE_DROPOUT + options->noise), .a = (float)options->noise_rate},
@@ -141,7 +143,7 @@ static void add_noise(const rf_network *network, const slice *own)
     rf_ops_map(network->device, noise, own->spare_rows);
 }
 
-static void multiply_input(const rf_network *network, const slice *own, rowfit_buffer out)
+static void multiply_input(const rf_network *network, const coded *own, rowfit_buffer out)
 {
     if (own->noisy || network->options->noise_rate == 0) {
         rowfit_ops_multiply_batch(network->device, 1, own->noisy ? own->noisy : own->batch, N, network->target, 0, out);
@@ -152,7 +154,7 @@ static void multiply_input(const rf_network *network, const slice *own, rowfit_b
 }
 
 /* Z = X A. With few rows it is cheaper not to form A. */
-static void project(const rf_network *network, const slice *own)
+static void project(const rf_network *network, const coded *own)
 {
     rowfit_device *device = network->device;
     if (network->is_low_rank) {
@@ -173,30 +175,37 @@ static void project(const rf_network *network, const slice *own)
     }
 }
 
-static void rectify(const rf_network *network, const slice *own)
+static void rectify(const rf_network *network, const coded *own, rf_sums zeros)
 {
-    rowfit_device *device = network->device;
     const rowfit_rfn_options *options = network->options;
-    rowfit_ops_apply(device, (rowfit_function)options->activation, (float)options->threshold, own->codes, own->codes);
-    rf_ops_sum(device, RF_RULE_IS_ZERO, own->codes, RF_NO_OPERAND, (rf_sums){false, 1, 1, network->zero_counts.values});
-    if (options->normalize != ROWFIT_RFN_UNNORMALIZED) {
-        rowfit_ops_variances(device, own->codes, network->means, network->scales);
-        rf_network_find_scales(network);
-        rowfit_ops_scale_columns(device, own->codes, network->scales, own->codes);
-    }
-    if (options->dropout > 0)
-        rowfit_ops_add_noise(device, ROWFIT_DROPOUT, (float)options->dropout, own->draw, own->codes, own->codes);
+    rowfit_ops_apply(network->device, (rowfit_function)options->activation, (float)options->threshold, own->codes,
+                     own->codes);
+    rf_ops_sum(network->device, RF_RULE_IS_ZERO, own->codes, RF_NO_OPERAND, zeros);
+}
+
+static void normalize(const rf_network *network, const coded *own)
+{
+    if (network->options->normalize == ROWFIT_RFN_UNNORMALIZED)
+        return;
+    rowfit_ops_variances(network->device, own->codes, network->means, network->scales);
+    find_scales(network);
+    rowfit_ops_scale_columns(network->device, own->codes, network->scales, own->codes);
+}
+
+static void drop_codes(const rf_network *network, const coded *own)
+{
+    if (network->options->dropout > 0)
+        rowfit_ops_add_noise(network->device, ROWFIT_DROPOUT, (float)network->options->dropout, own->draw, own->codes,
+                             own->codes);
 }
 
 /* With U = X' H / b and S = H' H / b + Sigma, the errors are the mean squares - 2 diag(W U') + diag(W S W'), and the
- * target is U S^-1, or the gradient U - W S. */
-static void aim(const rf_network *network, const slice *own)
+ * target is U S^-1, or the gradient U - W S. This starts from U in `target`, S in `moments` and the mean squares in
+ * `errors`. For the first target it leaves U, and the factor of S. */
+static void find_errors(const rf_network *network)
 {
     rowfit_device *device = network->device;
     const rowfit_buffer errors = network->errors, spare = network->whitened;
-    rowfit_ops_gram(device, own->fraction, own->codes, T, 1, network->moments);
-    rowfit_ops_multiply_batch(device, own->fraction, own->batch, T, own->codes, 0, network->target);
-    rf_batch_squares(own->batch, errors);
     add_row_dots(device, -2, network->weights, network->target, 1, errors);
     if (!is_newton(network)) {
         rowfit_ops_multiply(device, 1, network->weights, N, network->moments, N, 0, spare);
@@ -209,6 +218,17 @@ static void aim(const rf_network *network, const slice *own)
     add_row_dots(device, 1, network->whitened, network->whitened, 0, network->per_feature);
     rowfit_ops_scale_columns(device, network->per_feature, network->psi, network->per_feature);
     rowfit_ops_axpy(device, 1, network->per_feature, 1, errors);
+}
+
+static void aim(const rf_network *network, const coded *own)
+{
+    rowfit_device *device = network->device;
+    rowfit_ops_gram(device, own->fraction, own->codes, T, 1, network->moments);
+    rowfit_ops_multiply_batch(device, own->fraction, own->batch, T, own->codes, 0, network->target);
+    rf_batch_squares(own->batch, network->errors);
+    find_errors(network);
+    if (!is_newton(network))
+        return;
     size_t cells = own->batch->is_sparse ? own->batch->by_row.buffer.cells : own->rows * network->features;
     if (cells + own->rows * network->units < network->features * network->units) {
         rowfit_ops_solve(device, network->moments, own->codes);
@@ -220,7 +240,7 @@ static void aim(const rf_network *network, const slice *own)
 
 /* The same by Woodbury's identity. With R = H W' and G = H + R Psi^-1 W, the target is X' (b I + G H')^-1 G, and the
  * errors are the mean of (X - R)^2, plus psi - psi^2 diag(C^-1). */
-static void aim_low_rank(const rf_network *network, const slice *own)
+static void aim_low_rank(const rf_network *network, const coded *own)
 {
     rowfit_device *device = network->device;
     const rowfit_buffer x = own->batch->loaded, r = own->spare_rows,
@@ -249,7 +269,7 @@ static void aim_low_rank(const rf_network *network, const slice *own)
     rowfit_ops_multiply(device, 1, r, T, own->codes, N, 0, network->target);
 }
 
-static void step(const rf_network *network, double pace)
+static void step(const rf_network *network, size_t rows, double pace)
 {
     rowfit_device *device = network->device;
     const rowfit_rfn_options *options = network->options;
@@ -257,6 +277,7 @@ static void step(const rf_network *network, double pace)
     const float rate = (float)(pace * options->learning_rate), psi_rate = (float)(pace * options->psi_rate);
     const float pull = (float)(is_newton(network) + options->l2), padding = (float)fmin(1e-6, 1e-4 * options->psi_min);
     rf_formula moving = {RF_RULE_SHRUNK_SUM, 1 - rate * pull, rate, .c = (float)(pace * options->l1)};
+    rowfit_ops_axpy(device, (float)rows, network->errors, 1, network->error_sums);
     if (options->momentum > 0) {
         rowfit_ops_axpy(device, 1, network->target, (float)options->momentum, network->velocity);
         rowfit_ops_axpy(device, -pull, weights, 1, network->velocity);
@@ -279,21 +300,65 @@ static void step(const rf_network *network, double pace)
                    psi, RF_NO_OPERAND, psi);
 }
 
-void rf_network_update(const rf_network *network, const rowfit_batch *batch, const rowfit_batch *noisy,
-                       rowfit_draw draw, double pace)
+static coded with_buffers(const rf_network *network, rf_loaded_rows loaded, size_t batch_rows)
 {
-    const size_t rows = batch->rows;
-    const slice own = {batch,
-                       noisy,
-                       draw,
-                       rows,
-                       1 / (float)rows,
-                       rf_top_rows(network->codes, rows),
-                       rf_top_rows(network->spare_codes, rows),
-                       rf_top_rows(network->spare_rows, rows)};
+    const size_t rows = loaded.batch->rows;
+    return (coded){loaded.batch,
+                   loaded.noisy,
+                   loaded.draw,
+                   rows,
+                   1 / (float)batch_rows,
+                   rf_top_rows(network->codes, rows),
+                   rf_top_rows(network->spare_codes, rows),
+                   rf_top_rows(network->spare_rows, rows)};
+}
+
+void rf_network_update(const rf_network *network, rf_loaded_rows rows, double pace)
+{
+    const coded own = with_buffers(network, rows, rows.batch->rows);
     project(network, &own);
-    rectify(network, &own);
+    rectify(network, &own, (rf_sums){false, 1, 1, network->zero_counts.values});
+    normalize(network, &own);
+    drop_codes(network, &own);
     (network->is_low_rank ? aim_low_rank : aim)(network, &own);
-    rowfit_ops_axpy(network->device, (float)rows, network->errors, 1, network->error_sums);
-    step(network, pace);
+    step(network, own.rows, pace);
+}
+
+void rf_network_sum(const rf_network *network, rf_loaded_rows slice, size_t batch_rows, const rf_code_sums *sums)
+{
+    rowfit_device *device = network->device;
+    const coded own = with_buffers(network, slice, batch_rows);
+    multiply_input(network, &own, own.codes);
+    rectify(network, &own, (rf_sums){false, 1, 0, sums->zeros.values});
+    if (network->options->normalize != ROWFIT_RFN_UNNORMALIZED)
+        rowfit_ops_variances(device, own.codes, sums->means, sums->variances);
+    drop_codes(network, &own);
+    rowfit_ops_gram(device, own.fraction, own.codes, T, 0, sums->moments);
+    rowfit_ops_multiply_batch(device, own.fraction, own.batch, T, own.codes, 0, sums->products);
+    rf_batch_squares(own.batch, sums->squares);
+    rowfit_ops_axpy(device, (float)own.rows * own.fraction, sums->squares, 0, sums->squares);
+}
+
+void rf_network_take_scales(const rf_network *network, const rf_code_sums *sums)
+{
+    rowfit_ops_axpy(network->device, 1, sums->means, 0, network->means);
+    rowfit_ops_axpy(network->device, 1, sums->variances, 0, network->scales);
+    find_scales(network);
+}
+
+/* Normalizing scales each unit, so it can be done to the sums instead of the codes. One pass is then enough. */
+void rf_network_update_by_sums(const rf_network *network, const rf_code_sums *sums, size_t batch_rows, double pace)
+{
+    rowfit_device *device = network->device;
+    rf_network_take_scales(network, sums);
+    rowfit_ops_scale_columns(device, sums->products, network->scales, network->target);
+    rowfit_ops_scale_columns(device, sums->moments, network->scales, sums->moments);
+    rowfit_ops_scale_rows(device, sums->moments, network->scales, sums->moments);
+    rowfit_ops_axpy(device, 1, sums->moments, 1, network->moments);
+    rowfit_ops_axpy(device, 1, sums->squares, 0, network->errors);
+    rowfit_ops_axpy(device, 1, sums->zeros, 1, network->zero_counts);
+    find_errors(network);
+    if (is_newton(network))
+        rowfit_ops_solve(device, network->moments, network->target);
+    step(network, batch_rows, pace);
 }

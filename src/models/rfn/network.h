@@ -4,7 +4,7 @@
 
 #include <rowfit/rfn.h>
 
-#include "ops/batch.h"
+#include "models/rfn/slices.h"
 
 enum { RF_INPUT_STREAM = 1 }; /* Of the random numbers of input noise. */
 
@@ -32,19 +32,27 @@ typedef struct {
     rowfit_buffer error_sums, zero_counts; /* Of an epoch: over the features, and over the units. */
 } rf_network;
 
-/* Makes the buffers, given the first four members, for batches of up to so many rows. Returns how they must be loaded.
- */
-rf_batch_mode rf_network_start(rf_network *network, size_t rows, bool is_sparse);
+/* Makes the buffers, given the first four members, for batches or their slices of up to so many rows. Returns how
+ * they must be loaded. */
+rf_batch_mode rf_network_start(rf_network *network, size_t rows, bool is_sliced, bool is_sparse);
 
-/* `noisy` is the same rows with dropout, if they are sparse and the options ask for it; or NULL. `pace` scales the
- * step. */
-void rf_network_update(const rf_network *network, const rowfit_batch *batch, const rowfit_batch *noisy,
-                       rowfit_draw draw, double pace);
+typedef struct {
+    const rowfit_batch *batch;
+    const rowfit_batch *noisy; /* The same with dropout, if they are sparse and the options ask for it; or NULL. */
+    rowfit_draw draw;
+} rf_loaded_rows;
+
+/* By a whole batch. `pace` scales the step. */
+void rf_network_update(const rf_network *network, rf_loaded_rows rows, double pace);
+
+/* The same in parts, for a batch of so many rows: find the encoder, sum each slice, and update by all of the sums. */
+void rf_network_sum(const rf_network *network, rf_loaded_rows slice, size_t batch_rows, const rf_code_sums *sums);
+void rf_network_update_by_sums(const rf_network *network, const rf_code_sums *sums, size_t batch_rows, double pace);
 
 /* Leaves the encoder in `target`. */
 void rf_network_find_encoder(const rf_network *network);
 
-/* Turns each unit's mean and variance into its scale, in place of the variance. */
-void rf_network_find_scales(const rf_network *network);
+/* Leaves in `scales` what normalizes codes with those means and variances. */
+void rf_network_take_scales(const rf_network *network, const rf_code_sums *sums);
 
 #endif

@@ -224,7 +224,7 @@ rowfit_status rf_classifier_data_prepare(rf_classifier_data *data, rf_classifier
     if (status == ROWFIT_OK)
         status = drop_unlabelled(data, rf_is_multi_label(classifier), error);
     if (status == ROWFIT_OK && options->holdout > 0) {
-        status = rf_holdout_split(data->matrix, data->context, options->seed, options->holdout, &data->kept,
+        status = rf_holdout_split(data->matrix, data->context, options->seed, options->holdout, false, &data->kept,
                                   &data->held, error);
         data->matrix = &data->kept;
         data->holdout.matrix = &data->held;

@@ -97,6 +97,8 @@ rowfit_status rowfit_classifier_cross_validate(rowfit_context *context, const ro
     *report = NULL;
     if (!matrix)
         return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
+    if (matrix->is_on_disk)
+        return rf_matrix_expect_in_memory(matrix, "a classifier", error);
     const size_t most = RF_MIN(rf_matrix_all_rows(matrix), MOST_FOLDS);
     if (folds < 2 || folds > most)
         return rf_fail(error, ROWFIT_E_OPTION, "--folds must be between 2 and %zu, not %zu", most, (size_t)folds);

@@ -167,6 +167,10 @@ static rowfit_status configure(trainer *state, rowfit_context *context, const ro
     rowfit_status status = rf_shards_check(&data->given->shard, data->valid.matrix ? &data->valid.matrix->shard : NULL,
                                            data->context, error);
     if (status == ROWFIT_OK)
+        status = rf_matrix_expect_in_memory(data->given, "a classifier", error);
+    if (status == ROWFIT_OK)
+        status = rf_matrix_expect_in_memory(data->valid.matrix, "a classifier", error);
+    if (status == ROWFIT_OK)
         status = rf_perceptron_configure(&state->classifier->perceptron, data->context, options, &from, read, error);
     data->from = (const rf_classifier *)from;
     rowfit_feature_options given = {0};
