@@ -111,7 +111,8 @@ def test_training_fits_where_the_dense_matrix_does_not(name, data, model):
     kind, *flags = TRAININGS[name]
     flags += ["--max-memory", "6M", "-j", 2, "-o", model, *["--batch", 20] * (kind != "kmeans")]
     run("train", kind, shared, *flags)
-    assert "needs" in run("train", kind, dense, *flags, *data.labels(name), status=3).err
+    refusal = run("train", kind, dense, *flags, *data.labels(name), "--transpose", status=3)  # So not from disk.
+    assert "needs" in refusal.err
 
 
 @pytest.mark.parametrize("name", [name for name in TRAININGS if "standardized" in name])

@@ -120,7 +120,7 @@ def test_other_files_are_copied_once(files, model, kind, name):
         ("f4.npy", "--holdout 0.2 --log1p --standardize", True),
         ("thin.svm", "--normalize-total median --standardize --holdout 0.1", True),
         ("thin.svm", "--valid {}/full.svm", True),
-        ("texts.txt", "--ngrams 2 --min-count 400 --holdout 0.1", True),
+        ("texts.txt", "--ngrams 2 --max-share 1 --min-count 2000 --holdout 0.1", True),
         ("mixed.csv", "--holdout 0.1", True),
         ("mixed.csv", "--drop-columns body", True),
     ],

@@ -179,9 +179,10 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
             "training", error);
     if (status == ROWFIT_OK)
         status = rf_features_learn(&kmeans->features, data->context, matrix, densify, &space->rows, error);
-    space->all_cells = rf_array_cells(&space->rows.array);
-    if (status == ROWFIT_OK)
+    if (status == ROWFIT_OK) {
+        space->all_cells = rf_array_cells(&space->rows.array);
         status = rf_add_up(data->context, &space->all_cells, 1, error);
+    }
     if (status == ROWFIT_OK)
         status = rf_space_measure(space, !space->cosine || options->weight == ROWFIT_KMEANS_WEIGHT_LENGTH, error);
     if (status == ROWFIT_OK && matrix->weights.columns > 0)
