@@ -112,13 +112,15 @@ static void read_picks(const rf_array *array, rf_disk *disk, const uint32_t *row
                        size_t stride)
 {
     rf_disk_reads reads;
+    size_t size = 0;
     rf_disk_reads_begin(&reads, disk);
     for (size_t i = 0; i < count; i++) {
         const size_t start = rf_array_start(array, rows[i]), cells = rf_array_start(array, rows[i] + (size_t)1) - start;
-        rf_disk_reads_add(&reads, start, cells, out);
-        out += (array->sparse ? cells : stride) * sizeof(float);
+        rf_disk_reads_add(&reads, start, cells, out + size);
+        size += (array->sparse || i + 1 == count ? cells : stride) * sizeof(float);
     }
-    rf_disk_reads_end(&reads);
+    if (!rf_disk_reads_end(&reads) && size > 0)
+        memset(out, 0, size);
 }
 
 void rf_array_gather(const rf_array *array, const uint32_t *rows, size_t count, float *out, size_t stride)

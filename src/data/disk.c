@@ -278,14 +278,9 @@ static void fail(const rf_disk_reads *reads, int number)
 
 static void flush(rf_disk_reads *reads)
 {
-    if (reads->count == 0)
-        return;
-    const int number = reads->disk->is_failing ? -1 : read_parts(reads);
-    if (number != 0 || has_changed(reads->extent, reads->file)) {
+    const int number = reads->count > 0 && !reads->disk->is_failing ? read_parts(reads) : 0;
+    if (number != 0)
         fail(reads, number);
-        for (int i = 0; i < reads->count; i++)
-            memset(reads->parts[i].iov_base, 0, reads->parts[i].iov_len);
-    }
     reads->count = 0;
 }
 
@@ -347,10 +342,13 @@ void rf_disk_reads_add(rf_disk_reads *reads, uint64_t first, size_t count, void 
     }
 }
 
-void rf_disk_reads_end(rf_disk_reads *reads)
+bool rf_disk_reads_end(rf_disk_reads *reads)
 {
     flush(reads);
+    if (reads->extent && has_changed(reads->extent, reads->file))
+        fail(reads, -1);
     close_extent(reads->extent, reads->file);
+    return !reads->disk->is_failing;
 }
 
 void rf_disk_read(rf_disk *disk, uint64_t first, size_t count, void *cells)
@@ -358,7 +356,8 @@ void rf_disk_read(rf_disk *disk, uint64_t first, size_t count, void *cells)
     rf_disk_reads reads;
     rf_disk_reads_begin(&reads, disk);
     rf_disk_reads_add(&reads, first, count, cells);
-    rf_disk_reads_end(&reads);
+    if (!rf_disk_reads_end(&reads) && count > 0)
+        memset(cells, 0, count * CELL);
 }
 
 void rf_disk_prefetch(rf_disk *disk, uint64_t first, uint64_t count)

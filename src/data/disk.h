@@ -62,10 +62,10 @@ typedef struct {
     char skipped[RF_DISK_GAP];
 } rf_disk_reads;
 
-/* The cells are there after the last of these. */
+/* The cells are there after the last of these, unless it returns false. The caller must then put zeros there. */
 void rf_disk_reads_begin(rf_disk_reads *reads, rf_disk *disk);
 void rf_disk_reads_add(rf_disk_reads *reads, uint64_t first, size_t count, void *cells);
-void rf_disk_reads_end(rf_disk_reads *reads);
+bool rf_disk_reads_end(rf_disk_reads *reads);
 
 /* Whether a read has had to wait for the device. Until then, prefetching only costs time. */
 bool rf_disk_is_cold(const rf_disk *disk);

@@ -46,6 +46,8 @@ typedef struct {
      * greatest of those. */
     void (*bound_products)(const rf_byte_row *const *rows, size_t count, size_t columns, const void *tiles,
                            size_t tile_count, float *const *out, float *maxima);
+    /* Writes the row's integers, and zeros up to whole vectors. */
+    void (*widen_row)(const rf_byte_row *row, size_t columns, float *out);
     size_t least_tiles; /* So many take no longer than one. */
 } rf_filter;
 

@@ -98,6 +98,13 @@ static void round_row(const float *restrict x, float scale, const float *restric
             correction_of(workspace + 4 * at, 4 * (words - at < CHUNK_WORDS ? words - at : CHUNK_WORDS));
 }
 
+static void widen_row(const rf_byte_row *row, size_t columns, float *restrict out)
+{
+    const int8_t *restrict bytes = (const int8_t *)row->words;
+    for (size_t at = 0, end = 4 * rf_filter_words(columns); at < end; at++)
+        out[at] = bytes[at];
+}
+
 static void round_weights(const float *weights, size_t columns, float *workspace, rf_byte_tile *tile, size_t lane)
 {
     const size_t stride = 4 * rf_filter_words(columns);
@@ -235,4 +242,4 @@ static void bound_products(const rf_byte_row *const *rows, size_t count, size_t 
     }
 }
 
-const rf_filter RF_FILTER = {round_row, round_weights, bound_products, (INT8_TILES + 1) / 2};
+const rf_filter RF_FILTER = {round_row, round_weights, bound_products, widen_row, (INT8_TILES + 1) / 2};

@@ -61,7 +61,7 @@ static void check_labels(const rf_space *space, const rf_feature_rows *start)
     rf_lloyd_release(&lloyd);
 }
 
-static void check_texture(texture kind, bool cosine)
+static void check_texture(texture kind, bool cosine, bool on_disk)
 {
     rowfit_context *context = context_with(2);
     const rf_isa fastest = context->isa;
@@ -72,6 +72,8 @@ static void check_texture(texture kind, bool cosine)
     require_ok(rf_array_create_dense(&space.rows.array, context, ROWS, COLUMNS, NULL));
     for (size_t i = 0; i < (size_t)ROWS * COLUMNS; i++)
         space.rows.array.values[i] = value_at(kind, i / COLUMNS, i % COLUMNS, &seed);
+    if (on_disk) /* There the bytes alone settle most close rows. */
+        require_ok(rf_array_spill(&space.rows.array, context, NULL));
     require_ok(rf_space_measure(&space, true, NULL));
     context->filter_use = RF_NEVER_FILTER;
     require_ok(rf_seed(&space, RF_SEED_ROUNDS, 1, 0, CLUSTERS, &plain, NULL));
@@ -83,7 +85,7 @@ static void check_texture(texture kind, bool cosine)
         rf_feature_rows filtered = {0};
         context->isa = isa < RF_ISA_COUNT ? isa : fastest;
         context->has_dot_products = isa == RF_ISA_COUNT;
-        space.copied_rows = space.rows.array.rows * (size_t)((isa + kind) % 3) / 2;
+        space.copied_rows = on_disk ? ROWS * 3 / 4 : ROWS * (size_t)((isa + kind) % 3) / 2;
         require_ok(rf_seed(&space, RF_SEED_ROUNDS, 1, 0, CLUSTERS, &filtered, NULL));
         assert_memory_equal(filtered.array.values, plain.array.values, (size_t)CLUSTERS * COLUMNS * sizeof(float));
         check_labels(&space, &filtered);
@@ -98,10 +100,9 @@ static void filtering_changes_nothing(void **unused)
 {
     (void)unused;
     const rf_fp_mode mode = rf_fp_enter();
-    for (texture kind = 0; kind < TEXTURES; kind++) {
-        check_texture(kind, false);
-        check_texture(kind, true);
-    }
+    for (texture kind = 0; kind < TEXTURES; kind++)
+        for (int way = 0; way < 4; way++)
+            check_texture(kind, way % 2, way / 2);
     rf_fp_restore(mode);
 }
 

@@ -213,3 +213,46 @@ void rf_block_refine(rf_block *block, size_t at, const uint32_t *lanes, size_t c
     for (size_t i = 0; i < count; i++)
         scores[lanes[i]] = (float)((double)scores[lanes[i]] * block->scales[at] + tiles->bias[lanes[i]]);
 }
+
+/* What rounding took from the row adds to two lanes' scores nearly alike if their centroids are close: the difference
+ * is at most its length times their distance. */
+size_t rf_block_refine_by_bytes(rf_block *block, size_t at, const uint32_t *lanes, size_t count, double *least)
+{
+    enum { MOST_LANES = 16 };
+    const rf_tiles *tiles = block->scorer->tiles;
+    const rf_kernels *kernels = block->scorer->space->kernels;
+    const rf_byte_row *row = block->byte_rows[at];
+    if (!row || count > MOST_LANES)
+        return SIZE_MAX;
+    float *scores = rf_block_scores(block, at), bounds[MOST_LANES];
+    double estimates[MOST_LANES] = {0};
+    for (size_t i = 0; i < count; i++)
+        bounds[i] = scores[lanes[i]];
+    tiles->filter->widen_row(row, tiles->columns, block->floats);
+    kernels->dot_picked(block->floats, tiles->columns, tiles->offsets.values, lanes, count, scores, block->floats);
+    size_t best = 0;
+    for (size_t i = 0; i < count; i++) {
+        estimates[i] = (double)scores[lanes[i]] * row->rounding.scale +
+                       rf_tiles_bytes(tiles, lanes[i])->biases[lanes[i] % RF_LANES];
+        best = estimates[i] > estimates[best] ? i : best;
+        scores[lanes[i]] = bounds[i];
+    }
+
+    const double steps = (double)tiles->columns + 8, residual = row->rounding.residual * (1 + steps * 0x1p-23);
+    const double noise =
+        steps * 0x1p-23 * row->rounding.length * tiles->reach + steps * 0x1p-120 +
+        0x1p-19 * (fabs(estimates[best]) +
+                   (row->rounding.length + tiles->reach + block->scorer->space->cosine) * tiles->reach);
+    const float *winner = rf_dense_row(&tiles->offsets, lanes[best]);
+    for (size_t i = 0; i < count; i++) {
+        const float *other = rf_dense_row(&tiles->offsets, lanes[i]);
+        const double lead = estimates[best] - estimates[i] - 2 * (noise + block->errors[at]);
+        if (i != best && lead <= residual * (tiles->reaches[lanes[best]] + tiles->reaches[lanes[i]]) &&
+            lead <= residual * sqrt(kernels->distance(winner, 1, other, tiles->columns, other) + steps * 0x1p-120))
+            return SIZE_MAX;
+    }
+    for (size_t i = 0; i < count; i++)
+        scores[lanes[i]] = RF_MIN(bounds[i], (float)(estimates[i] + residual * tiles->reaches[lanes[i]] + noise));
+    *least = estimates[best] - residual * tiles->reaches[lanes[best]] - noise;
+    return lanes[best];
+}

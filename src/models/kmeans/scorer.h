@@ -61,6 +61,10 @@ void rf_block_score(const rf_block *block, const uint32_t *picks, size_t count, 
 /* Makes some of a row's scores precise. Meanwhile the row at `later` is fetched. */
 void rf_block_refine(rf_block *block, size_t at, const uint32_t *lanes, size_t count, size_t later);
 
+/* Tries to tell some lanes apart by the row's bytes alone, to spare reading it from disk. If that proves a winner, it
+ * lowers their scores as far as it can, and `*least` receives at most the winner's. Otherwise it returns SIZE_MAX. */
+size_t rf_block_refine_by_bytes(rf_block *block, size_t at, const uint32_t *lanes, size_t count, double *least);
+
 rowfit_vector rf_block_cells(rf_block *block, size_t at);
 
 typedef struct {

@@ -231,10 +231,15 @@ static void settle_all(recheck *rows)
         rf_block_fetch(block, close, count, &fetched);
         list_lanes(rows, at, rows->search->base.space->kernels->greatest_of(rows->maxima[at], 0, MOST_GROUPS));
         const size_t leader = block->lanes[0];
-        const double least = rf_block_least(block, at, leader);
+        double least = rf_block_least(block, at, leader);
         floors[count] = rf_score_floor(least - block->errors[at]);
-        if (list_lanes(rows, at, floors[count]) == 1)
-            settle(rows, at, leader, least, 1);
+        const size_t lanes = list_lanes(rows, at, floors[count]);
+        const bool is_unread = rows->search->base.space->cursors && !block->cells[at];
+        const size_t winner = lanes == 1  ? leader
+                              : is_unread ? rf_block_refine_by_bytes(&rows->block, at, block->lanes, lanes, &least)
+                                          : SIZE_MAX;
+        if (winner != SIZE_MAX)
+            settle(rows, at, winner, least, lanes);
         else
             close[count++] = at;
     }

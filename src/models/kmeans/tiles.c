@@ -170,7 +170,9 @@ rowfit_status rf_tiles_create(rf_tiles *tiles, const rf_space *space, const rf_c
             tiles->origin[column] += centroids->vectors[cluster].values[column] * factor;
     }
 
-    bool filters = count > RF_LANES && rf_tiles_may_filter(columns) && space->context->filter_use != RF_NEVER_FILTER;
+    /* One tile of floats is as fast as one of bytes, unless those spare reading the rows from disk. */
+    const bool is_worth_it = count > RF_LANES || (count > 1 && space->cursors && space->copied_rows > 0);
+    bool filters = is_worth_it && rf_tiles_may_filter(columns) && space->context->filter_use != RF_NEVER_FILTER;
     rowfit_status status = rf_dense_create(&tiles->offsets, 0, count, columns, error);
     if (status == ROWFIT_OK && filters)
         status = try_filter(tiles, space, centroids, &filters, error);
