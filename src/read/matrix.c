@@ -117,6 +117,8 @@ rowfit_status rf_matrix_read_source(const rowfit_context *context, const rf_file
         status = rf_detect_wrong_kind(&prefix, wanted, source, options, error);
     else if (status == ROWFIT_E_INPUT && content == ROWFIT_DOCUMENTS)
         rf_detect_wrong_kind(&prefix, wanted, source, options, error);
+    if (table.format == &rf_parquet_format) /* DuckDB needs room beside the rows. */
+        matrix->room /= 2;
     if (status == ROWFIT_OK && format == ROWFIT_FORMAT_TABLE)
         status = read_table(context, &table, options, &earlier, first, matrix, error);
     else if (status == ROWFIT_OK && context)

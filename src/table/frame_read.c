@@ -10,6 +10,8 @@
 
 enum { BYTES_PER_NUMBER = 4, FEWEST_TEXT_BYTES = 4 }; /* To give a part about the rows of a chunk. */
 
+enum { WAVES_IN_MEMORY = 16 };
+
 typedef struct {
     _Alignas(RF_CACHE_LINE) bool is_filled;
     bool is_merged;
@@ -28,6 +30,7 @@ typedef struct {
     size_t part_rows;
     run *runs;
     workspace *workspaces;
+    size_t longest_part; /* So far, in rows. */
     rf_turns turns;
     size_t taking; /* The slot whose turn it is. */
     bool has_ended;
@@ -107,6 +110,7 @@ static void fill_slot(void *argument, size_t slot, size_t worker)
         own->is_filled = job->parts->take(job->parts->data, slot, job->part_rows, &part, &own->error) == ROWFIT_OK &&
                          part.rows.begin < part.rows.end;
         job->has_ended = !own->is_filled;
+        job->longest_part = RF_MAX(job->longest_part, part.rows.end - part.rows.begin);
     }
     rf_turn_pass(&job->turns, &job->taking);
     if (own->is_filled)
@@ -140,6 +144,13 @@ static size_t rows_of_part(const rf_table *table, const rowfit_context *context,
     return context->chunk_bytes / RF_MAX(bytes, 1) + 1;
 }
 
+/* A batch of long vectors is many times the part that was asked for, and each slot keeps what its part became. */
+static size_t slots_that_fit(const wave *job, const rowfit_context *context)
+{
+    const size_t part_bytes = (job->longest_part / job->part_rows + 1) * context->chunk_bytes;
+    return (size_t)context->options.max_memory / WAVES_IN_MEMORY / part_bytes + 1;
+}
+
 rowfit_status rf_frame_parts_read(const rf_table *table, const rowfit_context *context, const rf_frame_parts *parts,
                                   const rf_column_choice *choice, const rf_record_sink *sink, rowfit_error *error)
 {
@@ -163,7 +174,7 @@ rowfit_status rf_frame_parts_read(const rf_table *table, const rowfit_context *c
     rowfit_status status = ROWFIT_OK;
     size_t slots = 0;
     while (status == ROWFIT_OK && !job.has_ended) {
-        slots = RF_MIN(RF_MAX(2 * slots, 1), most);
+        slots = RF_MAX(RF_MIN(RF_MIN(RF_MAX(2 * slots, 1), most), slots_that_fit(&job, context)), slots);
         job.taking = 0;
         rf_parallel(threads, slots, fill_slot, &job);
         status = rf_is_cancelled(context) ? rf_cancelled(error) : merge_wave(&job, slots, error);
