@@ -15,7 +15,6 @@ from measure import Run, alternate, make_corpora, print_row, run, spread
 
 HERE = Path(__file__).resolve().parent
 COPIES = 10
-MOST_RECOVERING = 8  # More processes that each hold the state twice may not fit in one machine.
 
 
 @dataclass
@@ -40,10 +39,12 @@ def prepare(folder: Path) -> list[Work]:
                 with ratings.open("rb") as lines:
                     out.writelines(b"%d" % copy + line for line in lines)
         partial.rename(copies)
-    gcide = corpora / "gcide.svm"
+    gcide, images = corpora / "gcide.svm", corpora / "fashion.train.npy"
+    network = ("rfn", "-k", 1024, "--batch", 0, "--epochs", 3)
     return [
         Work("GCIDE, k = 100", ("kmeans", "-k", 100), gcide, [gcide] * COPIES, ("--max-iter", 10)),
         Work("10M ratings", ("mf",), ratings, [copies], ("--epochs", 3)),
+        Work("Fashion-MNIST, RFN", network, images, [images] * COPIES, ("--epochs", 2)),
     ]
 
 
@@ -56,8 +57,8 @@ class Bench:
     def __init__(self, rowfit: Path, folder: Path, launchers: dict[str, Path]) -> None:
         self.rowfit, self.model, self.launchers = rowfit, folder / "model.rowfit", launchers
 
-    def train(self, work: Work, *words: object, processes: int = 1, mpi: str = "MPICH") -> Run:
-        launch = ("launch", "-n", processes, "--mpiexec", self.launchers[mpi], "--") if processes > 1 else ()
+    def train(self, work: Work, *words: object, processes: int = 1, mpi: str = "MPICH", way: tuple[str, ...] = ()) -> Run:
+        launch = ("launch", "-n", processes, "--mpiexec", self.launchers[mpi], *way, "--") if processes > 1 else ()
         return run(self.rowfit, *launch, "train", *work.flags, *words, "-j", 1, "-q", "--json", "-o", self.model)
 
     def speed(self, work: Work, mpi: str, repeats: int) -> None:
@@ -69,6 +70,16 @@ class Bench:
         ratio = statistics.median(one) / statistics.median(two)
         print_row(work.name, mpi, spread(one, 2), spread(two, 2), f"{ratio:.2f}x")
 
+    def recovery(self, work: Work, repeats: int) -> None:
+        """What it costs to be ready to recover in place, with no loss."""
+
+        def seconds(*way: str) -> float:
+            return float(report(self.train(work, *work.tenfold, processes=2, mpi="Open MPI", way=way))["train_seconds"])
+
+        ready, plain = alternate(seconds, lambda: seconds("--restart-only"), repeats)
+        ratio = statistics.median(ready) / statistics.median(plain)
+        print_row(work.name, spread(plain, 2), spread(ready, 2), f"{ratio:.2f}x")
+
     def memory(self, work: Work) -> None:
         """The peak that a launcher inherits from its descendants is the greatest of any one."""
         alone = self.train(work, *work.tenfold, *work.short)
@@ -78,16 +89,13 @@ class Bench:
             share = peak / alone.peak_megabytes
             print_row(work.name, mpi, f"{step:.2f}", f"{alone.peak_megabytes:.0f}", f"{peak:.0f}", f"{share:.2f}")
 
-    def traffic(self, work: Work, mpi: str, counts: list[int]) -> None:
+    def traffic(self, work: Work, counts: list[int]) -> None:
         """Of rank 0. The first step is left out, since its count includes the loading."""
         cells = []
         for processes in counts:
-            if mpi != "MPICH" and processes > MOST_RECOVERING:
-                cells.append("")
-                continue
-            steps = report(self.train(work, *work.tenfold, *work.short, processes=processes, mpi=mpi))["history"]
+            steps = report(self.train(work, *work.tenfold, *work.short, processes=processes))["history"]
             cells.append(f"{statistics.mean(each['bytes_sent'] for each in steps[1:]) / 1e6:.2f}")
-        print_row(work.name, mpi, *cells)
+        print_row(work.name, *cells)
 
 
 def heading(*cells: str) -> None:
@@ -101,7 +109,7 @@ def main() -> None:
     parser.add_argument("--rowfit", type=Path, default=HERE.parent / "build/rowfit")
     parser.add_argument("--work", type=Path, default=HERE.parent / "build/bench")
     parser.add_argument("--openmpi", type=Path, help="the folder of Open MPI 5")
-    parser.add_argument("--repeats", type=int, default=11)
+    parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--counts", type=int, nargs="*", default=[2, 8, 64], help="processes to count bytes with")
     args = parser.parse_args()
     launchers = {"MPICH": Path("mpiexec.mpich")} | ({"Open MPI": args.openmpi / "bin/mpiexec"} if args.openmpi else {})
@@ -111,13 +119,15 @@ def main() -> None:
     for work in works:
         for mpi in launchers if args.repeats else ():
             bench.speed(work, mpi, args.repeats)
+    heading("Ten copies of", "By restart, s", "In place, s", "Ratio")
+    for work in works[:2] if args.openmpi and args.repeats else ():
+        bench.recovery(work, args.repeats)
     heading("Ten copies of", "MPI", "Step of one process, s", "Its peak, MB", "Greatest of four, MB", "Share")
     for work in works:
         bench.memory(work)
-    heading("Ten copies of", "MPI", *(f"MB a step, {count} processes" for count in args.counts))
+    heading("Ten copies of", *(f"MB a step, {count} processes" for count in args.counts))
     for work in works:
-        for mpi in launchers:
-            bench.traffic(work, mpi, args.counts)
+        bench.traffic(work, args.counts)
 
 
 if __name__ == "__main__":

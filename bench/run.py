@@ -18,6 +18,7 @@ import perceptron
 import recommender
 import report
 import rfn
+import streaming
 import text
 import threads
 from comparison import HERE, THREADS, Bench, Comparison
@@ -31,6 +32,7 @@ PARTS = {
     "text": ("Text", text.comparisons),
     "rfn": ("Rectified factor networks", rfn.comparisons),
     "embeddings": ("Shared embeddings", embeddings.comparisons),
+    "streaming": ("Past memory", streaming.comparisons),
     "threads": ("Two threads against one", threads.comparisons),
 }
 

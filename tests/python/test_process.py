@@ -87,3 +87,12 @@ def test_max_memory_limits_an_estimator(ratings, blobs):
         with pytest.raises(MemoryError):
             estimator.set_params(max_memory="1M").fit(*data)
         estimator.set_params(max_memory=2**30).fit(*data)
+
+
+@pytest.mark.parametrize("make", [lambda **more: rowfit.KMeans(5, **more), lambda **more: rowfit.RFN(4, **more)])
+def test_a_file_may_be_larger_than_max_memory(make, tmp_path):
+    rows = np.random.default_rng(1).random((9000, 300), np.float32)
+    np.save(tmp_path / "rows.npy", rows)
+    wanted, found = make().fit(rows), make(max_memory="8M").fit(tmp_path / "rows.npy")
+    assert np.array_equal(found.transform(rows[:50]), wanted.transform(rows[:50]))
+    assert np.array_equal(getattr(found, "labels_", 0), getattr(wanted, "labels_", 0))
