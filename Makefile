@@ -11,7 +11,7 @@ export ROWFIT_OPENMPI = $(abspath $(OPENMPI))
 MPI_FLAGS = -DROWFIT_MPICC=$(ROWFIT_OPENMPI)/bin/mpicc
 endif
 
-.PHONY: all demo test wheel bench bench-tools bench-cluster bench-growth bench-python bench-latency bench-lists bench-loading clean
+.PHONY: all demo test wheel bench bench-tools bench-cluster bench-growth bench-python bench-latency bench-lists bench-loading bench-serial clean
 .NOTPARALLEL:
 
 all:
@@ -91,6 +91,10 @@ bench-lists: bench-tools
 bench-loading: bench-tools
 	@scripts/install-duckdb $(BUILD)/duckdb
 	ROWFIT_DUCKDB=$(abspath $(BUILD))/duckdb/lib/libduckdb.so $(PYTHON) bench/loading.py $(BENCH)
+
+bench-serial: bench-tools
+	@cmake --build $(BUILD) --target bench_serial >/dev/null
+	$(PYTHON) bench/serial.py $(BENCH) $(if $(DATA_SETS),--data "$(DATA_SETS)") $(if $(STRETCHES),--stretches $(STRETCHES))
 
 bench-growth: bench-tools
 	$(PYTHON) bench/growth.py $(BENCH)

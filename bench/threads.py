@@ -19,6 +19,7 @@ def comparisons(bench: Bench) -> Iterator[Comparison]:
     trainings: dict[str, Words] = {
         "Ratings, defaults": lambda: ("mf", bench.ratings()),
         "Counts, 3 epochs": lambda: ("mf", bench.ratings(), "--implicit", "--epochs", 3),
+        "Recommender, defaults": lambda: ("recommender", bench.ratings()),
         "k-means, WordNet, k = 100": lambda: words_for(bench, WORDNET, 100),
         "k-means, Fashion-MNIST, k = 100": lambda: words_for(bench, FASHION, 100),
         "Tagger, CoNLL-2000": lambda: ("tagger", bench.plain_copy(conll)),
