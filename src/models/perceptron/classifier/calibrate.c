@@ -188,9 +188,10 @@ rowfit_status rf_calibration_finish(rf_calibration *own, rf_classifier *classifi
     if (keeps_calibration(own->fit.data))
         return inherit(classifier, own->fit.data->from, error);
     const rowfit_status status = own->is_done ? rf_error_copy(error, &own->error) : score_held_out(own, error);
-    return status == ROWFIT_OK
-               ? (rf_is_multi_label(classifier) ? rf_fit_curve : rf_fit_softmax)(&own->held, classifier, error)
-               : status;
+    if (status != ROWFIT_OK)
+        return status;
+    return rf_is_multi_label(classifier) ? rf_fit_curve(&own->held, classifier, error)
+                                         : rf_fit_softmax(&own->held, own->fit.data->context, classifier, error);
 }
 
 void rf_calibration_release(rf_calibration *own)

@@ -5,9 +5,11 @@
 #include <math.h>
 
 #include "base/sort.h"
+#include "base/threads.h"
 #include "models/perceptron/classifier/scores.h"
 
 enum { MOST_ROUNDS = 50, OFFSET_ROUNDS = 12, LEAD_ROUNDS = 3, SPARE_CHI_SQUARE = 10 };
+enum { PIECE_BYTES = 1 << 18, SCORES_PER_THREAD = 1 << 15 };
 
 /* Bounds on the slope, which is one over the temperature, in units of the scores' own spread. */
 static const double least_slope = 1e-2, greatest_slope = 1e3, tolerance = 1e-3;
@@ -34,37 +36,123 @@ typedef struct {
     double first, second;
 } derivatives;
 
+/* The log odds of a label are slopes[0] times its score, up to the second best, plus slopes[1] times its lead. */
+typedef struct {
+    double gradient[2], hessian[3];
+} lead_derivatives;
+
 /* The log odds of a label are the slope times its score, plus its offset. */
 typedef struct {
     const rf_held_out *held;
-    double slope, spread;
-    double *offsets, *odds; /* The second is of one row. */
+    double slope, spread, *offsets;
     derivatives of_slope, *of_offsets;
+    double slopes[2];
+    lead_derivatives of_lead;
+    size_t threads, piece_rows;
+    rf_workspace workspace;
 } softmax_fit;
 
-/* Of several labels, the row's is the one that scores best. */
-static void add_row_loss(softmax_fit *fit, rf_held_row row)
+/* What one row adds to the derivatives. */
+typedef struct {
+    lead_derivatives of_lead;
+    double slope_second;
+    /* For each label, the slope's first derivative, in the place where its odds were worked out. Then those of the
+     * offsets. */
+    double of_labels[];
+} row_terms;
+
+static size_t row_terms_bytes(size_t labels)
 {
-    const size_t labels = fit->held->labels;
-    const double doubt = 2 / ((double)fit->held->rows + 2), weight = *row.weight;
-    double best = -INFINITY, total = 0, mean = 0, square = 0;
+    return sizeof(row_terms) + labels * (sizeof(double) + sizeof(derivatives));
+}
+
+/* Pieces find their rows' terms on any thread, and take turns to add them, so that the sums keep the rows' order. */
+typedef struct {
+    softmax_fit *fit;
+    void (*find)(const softmax_fit *fit, rf_held_row row, row_terms *terms);
+    void (*add)(softmax_fit *fit, const row_terms *terms);
+    rf_turns turns;
+    size_t adding;
+} summing;
+
+static void sum_piece(void *argument, size_t piece, size_t worker)
+{
+    summing *job = argument;
+    softmax_fit *fit = job->fit;
+    const size_t first = piece * fit->piece_rows, count = RF_MIN(fit->held->rows - first, fit->piece_rows);
+    const size_t bytes = row_terms_bytes(fit->held->labels);
+    char *terms = rf_workspace_of(&fit->workspace, worker);
+    for (size_t i = 0; i < count; i++)
+        job->find(fit, rf_held_row_at(fit->held, first + i), (row_terms *)(terms + i * bytes));
+    rf_turn_wait(&job->turns, &job->adding, piece);
+    for (size_t i = 0; i < count; i++)
+        job->add(fit, (const row_terms *)(terms + i * bytes));
+    rf_turn_pass(&job->turns, &job->adding);
+}
+
+static void sum_rows(summing job)
+{
+    rf_parallel(job.fit->threads, rf_divide_up(job.fit->held->rows, job.fit->piece_rows), sum_piece, &job);
+}
+
+/* Of several labels, the row's is the one that scores best. */
+static size_t gold_of(rf_held_row row, size_t labels)
+{
     size_t gold = labels;
-    for (size_t label = 0; label < labels; label++) {
-        best = RF_MAX(best, fit->odds[label] = fit->slope * row.scores[label] + fit->offsets[label]);
-        gold = row.has_label[label] && (gold == labels || row.scores[label] > row.scores[gold]) ? label : gold;
+    for (const bool *has = row.has_label; (has = memchr(has, true, (size_t)(row.has_label + labels - has))); has++)
+        if (gold == labels || row.scores[has - row.has_label] > row.scores[gold])
+            gold = (size_t)(has - row.has_label);
+    return gold;
+}
+
+/* From both ends at once, so that each comparison need not wait for the last. */
+static double greatest(const double *values, size_t count)
+{
+    double front = -INFINITY, back = -INFINITY;
+    for (size_t i = 0; 2 * i < count; i++) {
+        front = RF_MAX(front, values[i]);
+        back = RF_MAX(back, values[count - 1 - i]);
     }
+    return RF_MAX(front, back);
+}
+
+static void find_loss_terms(const softmax_fit *fit, rf_held_row row, row_terms *terms)
+{
+    const size_t labels = fit->held->labels, gold = gold_of(row, labels);
+    const double doubt = 2 / ((double)fit->held->rows + 2), weight = *row.weight, slope = fit->slope;
+    double *odds = terms->of_labels, *of_offsets = odds + labels;
     for (size_t label = 0; label < labels; label++)
-        total += fit->odds[label] = rf_exp_below_1(fit->odds[label] - best);
+        odds[label] = slope * row.scores[label] + fit->offsets[label];
+    const double best = greatest(odds, labels);
+    double total = 0, mean = 0, square = 0;
+    for (size_t label = 0; label < labels; label++)
+        total += odds[label] = rf_exp_below_1(odds[label] - best);
+    for (size_t label = 0; label < labels; label++)
+        odds[label] /= total;
     for (size_t label = 0; label < labels; label++) {
-        const double probability = fit->odds[label] / total, score = (double)row.scores[label] - row.scores[0];
+        const double probability = odds[label], score = (double)row.scores[label] - row.scores[0];
         const double excess = probability - (label == gold ? 1 - doubt : 0) - doubt / (double)labels;
         mean += probability * score;
         square += probability * score * score;
-        fit->of_slope.first += weight * excess * score;
-        fit->of_offsets[label].first += weight * excess;
-        fit->of_offsets[label].second += weight * probability * (1 - probability);
+        terms->of_labels[label] = weight * excess * score;
+        of_offsets[2 * label] = weight * excess;
+        of_offsets[2 * label + 1] = weight * probability * (1 - probability);
     }
-    fit->of_slope.second += weight * (square - mean * mean);
+    terms->slope_second = weight * (square - mean * mean);
+}
+
+static void add_loss_terms(softmax_fit *fit, const row_terms *terms)
+{
+    const size_t labels = fit->held->labels;
+    const double *of_offsets = terms->of_labels + labels;
+    double first = fit->of_slope.first;
+    for (size_t label = 0; label < labels; label++) {
+        const derivatives sums = fit->of_offsets[label];
+        first += terms->of_labels[label];
+        fit->of_offsets[label] =
+            (derivatives){sums.first + of_offsets[2 * label], sums.second + of_offsets[2 * label + 1]};
+    }
+    fit->of_slope = (derivatives){first, fit->of_slope.second + terms->slope_second};
 }
 
 static void differentiate(softmax_fit *fit)
@@ -72,8 +160,7 @@ static void differentiate(softmax_fit *fit)
     fit->of_slope = (derivatives){0};
     for (size_t label = 0; label < fit->held->labels; label++)
         fit->of_offsets[label] = (derivatives){offset_penalty * fit->offsets[label], offset_penalty};
-    for (size_t row = 0; row < fit->held->rows; row++)
-        add_row_loss(fit, rf_held_row_at(fit->held, row));
+    sum_rows((summing){fit, find_loss_terms, add_loss_terms, RF_TURNS_INIT, 0});
 }
 
 /* The loss is convex in the slope. Newton's steps are kept within bounds that close in on its least. */
@@ -101,23 +188,18 @@ static bool needs_offsets(const softmax_fit *fit)
     return chi_square > 2 * (double)fit->held->labels + SPARE_CHI_SQUARE;
 }
 
-/* The log odds of a label are slopes[0] times its score, up to the second best, plus slopes[1] times its lead. */
-typedef struct {
-    double slopes[2], gradient[2], hessian[3];
-} lead_fit;
-
-static void add_lead_loss(const softmax_fit *fit, rf_held_row row, lead_fit *own)
+static void find_lead_terms(const softmax_fit *fit, rf_held_row row, row_terms *terms)
 {
     const size_t labels = fit->held->labels;
     const double doubt = 2 / ((double)fit->held->rows + 2), weight = *row.weight;
-    double *scores = fit->odds, best = -INFINITY, second = -INFINITY;
+    double *scores = terms->of_labels, best = -INFINITY, second = -INFINITY;
     size_t gold = labels, leader = 0;
     for (size_t label = 0; label < labels; label++) {
-        scores[label] = row.scores[label] + fit->offsets[label] / fit->slope;
-        leader = scores[label] > best ? label : leader;
-        second = RF_MAX(second, RF_MIN(best, scores[label]));
-        best = RF_MAX(best, scores[label]);
-        gold = row.has_label[label] && (gold == labels || scores[label] > scores[gold]) ? label : gold;
+        const double score = scores[label] = row.scores[label] + fit->offsets[label] / fit->slope;
+        leader = score > best ? label : leader;
+        second = RF_MAX(second, RF_MIN(best, score));
+        best = RF_MAX(best, score);
+        gold = row.has_label[label] && (gold == labels || score > scores[gold]) ? label : gold;
     }
 
     const double lead = best - second;
@@ -125,7 +207,8 @@ static void add_lead_loss(const softmax_fit *fit, rf_held_row row, lead_fit *own
     for (size_t label = 0; label < labels; label++) {
         if (label == leader)
             continue;
-        const double gap = scores[label] - second, odds = rf_exp_below_1(own->slopes[0] * gap - own->slopes[1] * lead);
+        const double gap = scores[label] - second;
+        const double odds = rf_exp_below_1(fit->slopes[0] * gap - fit->slopes[1] * lead);
         total += odds;
         mean += odds * gap;
         square += odds * gap * gap;
@@ -133,24 +216,31 @@ static void add_lead_loss(const softmax_fit *fit, rf_held_row row, lead_fit *own
     }
     const double top = 1 / total;
     mean *= top;
-    own->gradient[0] += weight * (mean - target);
-    own->gradient[1] += weight * lead * (top - (leader == gold ? 1 - doubt : 0) - doubt / (double)labels);
-    own->hessian[0] += weight * (square * top - mean * mean);
-    own->hessian[1] -= weight * mean * top * lead;
-    own->hessian[2] += weight * top * (1 - top) * lead * lead;
+    terms->of_lead = (lead_derivatives){
+        {weight * (mean - target), weight * lead * (top - (leader == gold ? 1 - doubt : 0) - doubt / (double)labels)},
+        {weight * (square * top - mean * mean), -(weight * mean * top * lead), weight * top * (1 - top) * lead * lead}};
+}
+
+static void add_lead_terms(softmax_fit *fit, const row_terms *terms)
+{
+    for (size_t i = 0; i < RF_COUNT(fit->of_lead.gradient); i++)
+        fit->of_lead.gradient[i] += terms->of_lead.gradient[i];
+    for (size_t i = 0; i < RF_COUNT(fit->of_lead.hessian); i++)
+        fit->of_lead.hessian[i] += terms->of_lead.hessian[i];
 }
 
 /* Training stops pushing a row once it leads by the margin, so a long lead says less than the gaps further down do.
  * A few of Newton's steps from the plain softmax find both slopes, with a prior that they are equal. */
-static void fit_lead(const softmax_fit *fit, rf_classifier *classifier)
+static void fit_lead(softmax_fit *fit, rf_classifier *classifier)
 {
     const double stiffness = lead_penalty / (fit->slope * fit->slope);
-    double slopes[2] = {fit->slope, fit->slope};
+    double *slopes = fit->slopes;
+    slopes[0] = slopes[1] = fit->slope;
     for (size_t round = 0; round < LEAD_ROUNDS && fit->held->labels > 2; round++) {
         const double pull = stiffness * (slopes[0] - slopes[1]);
-        lead_fit own = {{slopes[0], slopes[1]}, {pull, -pull}, {stiffness, -stiffness, stiffness}};
-        for (size_t row = 0; row < fit->held->rows; row++)
-            add_lead_loss(fit, rf_held_row_at(fit->held, row), &own);
+        fit->of_lead = (lead_derivatives){{pull, -pull}, {stiffness, -stiffness, stiffness}};
+        sum_rows((summing){fit, find_lead_terms, add_lead_terms, RF_TURNS_INIT, 0});
+        const lead_derivatives own = fit->of_lead;
         const double determinant = own.hessian[0] * own.hessian[2] - own.hessian[1] * own.hessian[1];
         for (size_t i = 0; i < 2 && determinant > 0; i++) {
             const double step =
@@ -163,7 +253,8 @@ static void fit_lead(const softmax_fit *fit, rf_classifier *classifier)
     classifier->lead_factor = is_shorter ? (float)(slopes[1] / slopes[0]) : 1;
 }
 
-rowfit_status rf_fit_softmax(const rf_held_out *held, rf_classifier *classifier, rowfit_error *error)
+rowfit_status rf_fit_softmax(const rf_held_out *held, const rowfit_context *context, rf_classifier *classifier,
+                             rowfit_error *error)
 {
     const size_t labels = held->labels;
     const double spread = spread_of(held);
@@ -171,9 +262,11 @@ rowfit_status rf_fit_softmax(const rf_held_out *held, rf_classifier *classifier,
                        4 / spread,
                        spread,
                        rf_alloc(labels, sizeof(double)),
-                       rf_alloc(labels, sizeof(double)),
-                       .of_offsets = rf_alloc(labels, sizeof(derivatives))};
-    const bool fits = fit.offsets && fit.odds && fit.of_offsets;
+                       .of_offsets = rf_alloc(labels, sizeof(derivatives)),
+                       .threads = rf_threads_for(context, held->rows * labels, SCORES_PER_THREAD),
+                       .piece_rows = rf_divide_up(PIECE_BYTES, row_terms_bytes(labels))};
+    const bool fits = fit.offsets && fit.of_offsets &&
+                      rf_workspace_reserve(&fit.workspace, fit.threads, fit.piece_rows * row_terms_bytes(labels));
     if (fits)
         fit_slope(&fit);
     /* Half of Newton's step, since all labels move at once. */
@@ -187,7 +280,7 @@ rowfit_status rf_fit_softmax(const rf_held_out *held, rf_classifier *classifier,
     for (size_t label = 0; fits && label < labels; label++)
         classifier->perceptron.extras.values[label] += (float)(fit.offsets[label] / fit.slope);
     free(fit.offsets);
-    free(fit.odds);
+    free(fit.workspace.bytes);
     free(fit.of_offsets);
     return fits ? ROWFIT_OK : rf_out_of_memory(error);
 }

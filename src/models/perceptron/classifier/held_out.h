@@ -28,7 +28,8 @@ static inline rf_held_row rf_held_row_at(const rf_held_out *held, size_t row)
 
 /* Sets the temperature and the lead factor whose softmax has the least log loss. Where the biases are plainly off, it
  * corrects them too. */
-rowfit_status rf_fit_softmax(const rf_held_out *held, rf_classifier *classifier, rowfit_error *error);
+rowfit_status rf_fit_softmax(const rf_held_out *held, const rowfit_context *context, rf_classifier *classifier,
+                             rowfit_error *error);
 
 /* Sets a multi-label model's curve, by isotonic regression, and its threshold, for the best micro F1. */
 rowfit_status rf_fit_curve(const rf_held_out *held, rf_classifier *classifier, rowfit_error *error);
