@@ -83,3 +83,17 @@ void rf_counts_to_starts(uint64_t *counts, size_t count)
     }
     counts[count] = total;
 }
+
+void rf_part_counts_to_places(uint64_t *counts, size_t parts, size_t stride, size_t keys, uint64_t *starts)
+{
+    uint64_t sum = 0;
+    for (size_t key = 0; key < keys; key++) {
+        starts[key] = sum;
+        for (size_t part = 0; part < parts; part++) {
+            const uint64_t count = counts[part * stride + key];
+            counts[part * stride + key] = sum;
+            sum += count;
+        }
+    }
+    starts[keys] = sum;
+}

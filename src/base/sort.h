@@ -30,4 +30,8 @@ size_t rf_sort_greatest(uint64_t *keys, uint64_t *spare, size_t count, size_t wa
 /* Turns `count` counts into the count + 1 places where their runs start and end. */
 void rf_counts_to_starts(uint64_t *counts, size_t count);
 
+/* The middle of a counting sort on threads. Each part of the items has a count for each of `keys` keys, `stride` after
+ * the last part's. Those become the places of the part's first items. `starts` receives keys + 1 places. */
+void rf_part_counts_to_places(uint64_t *counts, size_t parts, size_t stride, size_t keys, uint64_t *starts);
+
 #endif

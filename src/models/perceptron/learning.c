@@ -80,7 +80,7 @@ rowfit_status rf_learning_start(rf_learning *learning, size_t rows, size_t label
     held += limit > 0 ? (double)rows * (double)(rf_label_stride(labels) * sizeof(int16_t)) : 0;
     held += learning->damping->rows ? (double)rows * sizeof(float) : 0;
     const size_t batches = batches_of(learning), cells = learning->cells / batches;
-    held += (double)(2 * learning->examples * sizeof(uint32_t) + batches * sizeof(uint64_t));
+    held += (double)(2 * learning->examples * sizeof(uint32_t) + 2 * batches * sizeof(uint64_t));
     /* The buffers are charged as they grow. This refuses at once if a usual batch, or the largest example, is too
      * much: its scores, and its updates with their sorted copy. */
     const double buffers = (double)rf_scratch_memory(learning->longest, rf_dense_stride(labels)) +
@@ -110,8 +110,10 @@ rowfit_status rf_learning_start(rf_learning *learning, size_t rows, size_t label
     learning->scratch = rf_scratch_create(learning->threads, &learning->budget);
     learning->order = rf_alloc(learning->examples, sizeof *learning->order);
     learning->batch_of = rf_alloc(learning->examples, sizeof *learning->batch_of);
-    learning->batch_starts = rf_alloc(batches + 2, sizeof *learning->batch_starts);
-    return learning->pieces && learning->scratch && learning->order && learning->batch_of && learning->batch_starts
+    learning->batch_starts = rf_alloc(batches + 1, sizeof *learning->batch_starts);
+    learning->batch_places = rf_alloc(learning->threads, (batches + RF_CACHE_LINE) * sizeof *learning->batch_places);
+    return learning->pieces && learning->scratch && learning->order && learning->batch_of && learning->batch_starts &&
+                   learning->batch_places
                ? ROWFIT_OK
                : rf_out_of_memory(error);
 }
@@ -151,33 +153,48 @@ static rf_range part_of(size_t count, size_t piece, size_t pieces)
     return (rf_range){count * piece / pieces, count * (piece + 1) / pieces};
 }
 
-static void deal_piece(void *argument, size_t piece, size_t worker)
+/* For each batch, a part's count of examples, and then where its next one goes. */
+static uint64_t *places_of(const rf_learning *learning, size_t part)
+{
+    return learning->batch_places + part * (batches_of(learning) + RF_CACHE_LINE);
+}
+
+static void draw_batches(void *argument, size_t part, size_t worker)
 {
     (void)worker;
     const pass *job = argument;
     const rf_learning *learning = job->learning;
     const rf_shuffle shuffle = job->shuffle;
-    const rf_range own = part_of(learning->examples, piece, learning->most_pieces);
+    const rf_range own = part_of(learning->examples, part, learning->threads);
     const uint32_t batch = (uint32_t)learning->options->batch;
+    uint64_t *counts = memset(places_of(learning, part), 0, batches_of(learning) * sizeof *counts);
     for (size_t example = own.begin; example < own.end; example++)
         learning->batch_of[example] = rf_shuffle_place(&shuffle, (uint32_t)(learning->shard.first + example)) / batch;
+    for (size_t example = own.begin; example < own.end; example++)
+        counts[learning->batch_of[example]]++;
+}
+
+static void place_examples(void *argument, size_t part, size_t worker)
+{
+    (void)worker;
+    const rf_learning *learning = ((const pass *)argument)->learning;
+    const rf_range own = part_of(learning->examples, part, learning->threads);
+    uint64_t *places = places_of(learning, part);
+    for (size_t example = own.begin; example < own.end; example++)
+        learning->order[places[learning->batch_of[example]]++] = (uint32_t)example;
 }
 
 /* Lists this process's examples batch by batch. */
 static void deal(pass *job)
 {
     const rf_learning *learning = job->learning;
-    size_t batches = batches_of(learning);
-    uint64_t *ends = learning->batch_starts + 1;
+    const size_t batches = batches_of(learning);
     rf_stream stream = {learning->options->seed, RF_DRAW_EXAMPLE_ORDER, job->epoch};
     job->shuffle = rf_shuffle_of(stream, learning->shard.all);
-    rf_team_run(job->team, learning->most_pieces, deal_piece, job);
-    memset(ends, 0, batches * sizeof *ends);
-    for (size_t example = 0; example < learning->examples; example++)
-        ends[learning->batch_of[example]]++;
-    rf_counts_to_starts(ends, batches);
-    for (size_t example = 0; example < learning->examples; example++)
-        learning->order[ends[learning->batch_of[example]]++] = (uint32_t)example;
+    rf_team_run(job->team, learning->threads, draw_batches, job);
+    rf_part_counts_to_places(learning->batch_places, learning->threads, batches + RF_CACHE_LINE, batches,
+                             learning->batch_starts);
+    rf_team_run(job->team, learning->threads, place_examples, job);
 }
 
 static inline size_t owner_of(uint32_t row, size_t owners)
@@ -390,6 +407,11 @@ rowfit_status rf_learning_epoch(rf_learning *learning, rf_step *step, rowfit_err
     return status;
 }
 
+static void clear_means(const rowfit_parameters *table, rf_range rows, const void *means)
+{
+    memset(rf_dense_row(means, rows.begin), 0, (rows.end - rows.begin) * table->weights.stride * sizeof(float));
+}
+
 rowfit_status rf_learning_average(rf_learning *learning, rowfit_error *error)
 {
     if (!learning->table)
@@ -401,7 +423,7 @@ rowfit_status rf_learning_average(rf_learning *learning, rowfit_error *error)
         *means = learning->table->weights;
         if (!(means->values = rf_alloc_aligned(means->rows, means->stride * sizeof(float))))
             return rf_out_of_memory(error);
-        memset(means->values, 0, means->rows * means->stride * sizeof(float));
+        rf_parameters_sweep(learning->table, learning->context, (rf_range){0, means->rows}, clear_means, means);
     }
     rf_parameters_average(learning->table, learning->context, learning->int16_weights.values, means);
     return ROWFIT_OK;
@@ -480,5 +502,6 @@ void rf_learning_release(rf_learning *learning)
     free(learning->order);
     free(learning->batch_of);
     free(learning->batch_starts);
+    free(learning->batch_places);
     *learning = (rf_learning){0};
 }

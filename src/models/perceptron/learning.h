@@ -85,7 +85,7 @@ typedef struct {
     rf_batch_piece *pieces;
     rf_scratch *scratch;
     uint32_t *order, *batch_of;
-    uint64_t *batch_starts;
+    uint64_t *batch_starts, *batch_places;
 } rf_learning;
 
 /* Makes the table, given the bytes that the trainer holds. Release the learning whether or not this succeeds. */

@@ -2,15 +2,18 @@
 
 #include <math.h>
 
+#include "base/threads.h"
 #include "data/column_names.h"
 #include "data/unite.h"
 #include "models/perceptron/classifier/inherit.h"
 #include "models/perceptron/classifier/label_lists.h"
 #include "models/perceptron/classifier/labels.h"
 #include "models/perceptron/classifier/row_weights.h"
+#include "models/perceptron/row_updates.h"
 #include "train/holdout.h"
 
 enum { DENSE_SAMPLE_ROWS = 4096, MOMENTS = 3 };
+enum { MOST_PARTS = 64, CELLS_PER_THREAD = 1 << 17, ROW_CELLS_PER_PART = 16 };
 
 /* Within these, no score comes near the ends of a float's range. */
 static const double longest_square = 1e24, least_mean_square = 1e-24;
@@ -143,14 +146,17 @@ typedef struct {
     size_t first, every; /* The number of this process's first row, and the step between the rows that are sampled. */
     rf_row_buffer workspace;
     double *moments; /* For each feature, the sum of its values, of their absolute values and of their squares. */
+    size_t parts, bounds[MOST_PARTS + 1]; /* A thread has a range of the features, so each sum keeps its order. */
 } summing;
 
-static void sum_features(void *argument)
+static void sum_part(void *argument, size_t part, size_t worker)
 {
+    (void)worker;
     const summing *job = argument;
     for (size_t row = (job->every - job->first % job->every) % job->every; row < job->rows->rows; row += job->every) {
         const rowfit_vector own = rf_array_read_unpadded(job->rows, row, job->workspace.values);
-        for (size_t i = 0; i < own.count; i++) {
+        const size_t end = part + 1 < job->parts ? rf_vector_find(own, job->bounds[part + 1]) : own.count;
+        for (size_t i = part > 0 ? rf_vector_find(own, job->bounds[part]) : 0; i < end; i++) {
             double *moments = job->moments + MOMENTS * rf_vector_index(own, i);
             moments[0] += own.values[i];
             moments[1] += fabsf(own.values[i]);
@@ -159,13 +165,29 @@ static void sum_features(void *argument)
     }
 }
 
+static void sum_features(void *argument)
+{
+    summing *job = argument;
+    if (job->parts > 1)
+        rf_row_updates_divide(job->rows, job->rows->columns, job->parts, job->bounds);
+    rf_parallel(job->parts, job->parts, sum_part, job);
+}
+
+static size_t parts_for(const rowfit_context *context, const rf_array *rows)
+{
+    const size_t cells = rows->sparse ? rf_array_cells(rows) : 0;
+    const size_t most = RF_MIN(1 + cells / (ROW_CELLS_PER_PART * rows->rows + 1), MOST_PARTS);
+    return RF_MIN(rf_threads_for(context, cells, CELLS_PER_THREAD), most);
+}
+
 /* Every dense row has every feature, so a sample of them is enough. */
 static rowfit_status gather_statistics(const rf_classifier_data *data, rf_perceptron *model, rowfit_error *error)
 {
     const rf_array *rows = &data->rows.array;
     const size_t all = rf_matrix_all_rows(data->matrix), bytes = MOMENTS * rows->columns * sizeof(double);
     rf_statistics *statistics = &model->statistics;
-    summing job = {rows, data->matrix->shard.first, .every = rows->sparse ? 1 : rf_divide_up(all, DENSE_SAMPLE_ROWS)};
+    summing job = {rows, data->matrix->shard.first, .every = rows->sparse ? 1 : rf_divide_up(all, DENSE_SAMPLE_ROWS),
+                   .parts = parts_for(data->context, rows)};
     rowfit_status status =
         rf_memory_check(data->context, rf_classifier_data_memory(data) + 2.0 * (double)bytes, "training", error);
     if (status == ROWFIT_OK)
