@@ -13,7 +13,7 @@ struct rf_string_slot {
     uint32_t taken; /* The string's number plus one; 0 in a free slot. */
 };
 
-enum { KEY_BYTES = 8, FIRST_SLOTS = 64, LOOK_AHEAD = 6 };
+enum { KEY_BYTES = 8, FIRST_SLOTS = 64, LOOK_AHEAD = 6, FETCHED_TOGETHER = 64 };
 
 static uint64_t key_of(const rf_strings *table, rowfit_text text)
 {
@@ -41,9 +41,14 @@ static inline uint64_t key_of_padded(const rf_strings *table, rowfit_text text)
     return key & (UINT64_MAX >> (64 - 8 * text.size));
 }
 
+static inline uint64_t hash_of(const rf_strings *table, uint64_t key)
+{
+    return rf_hash(&key, sizeof key, table->seed);
+}
+
 static inline size_t home_of(const rf_strings *table, uint64_t key)
 {
-    return rf_hash(&key, sizeof key, table->seed) & (table->slot_count - 1);
+    return hash_of(table, key) & (table->slot_count - 1);
 }
 
 /* The slot that holds `text`, or the free one where it belongs. */
@@ -90,6 +95,19 @@ static bool grow_slots(rf_strings *table, size_t strings)
     return true;
 }
 
+static inline bool make_free_slot(rf_strings *table)
+{
+    return 2 * table->count < table->slot_count || grow_slots(table, table->count + 1);
+}
+
+/* For one more string, and so many bytes in all. */
+static inline bool make_room(rf_strings *table, size_t bytes)
+{
+    return (bytes < table->byte_capacity && table->count + 2 <= table->offset_capacity) ||
+           (rf_reserve(&table->bytes, &table->byte_capacity, bytes, 1) &&
+            rf_reserve(&table->offsets, &table->offset_capacity, table->count + 2, sizeof *table->offsets));
+}
+
 static inline rowfit_status add_at(rf_strings *table, rowfit_text text, uint64_t key, size_t home, uint32_t *number,
                                    rowfit_error *error)
 {
@@ -98,8 +116,7 @@ static inline rowfit_status add_at(rf_strings *table, rowfit_text text, uint64_t
         if (table->count == RF_MAX_STRINGS || text.size > UINT32_MAX)
             return rf_fail(error, ROWFIT_E_LIMIT, "more than %d different ids", RF_MAX_STRINGS);
         size_t used = table->count ? table->offsets[table->count] : 0;
-        if (!rf_reserve(&table->bytes, &table->byte_capacity, used + text.size, 1) ||
-            !rf_reserve(&table->offsets, &table->offset_capacity, table->count + 2, sizeof *table->offsets))
+        if (!make_room(table, used + text.size))
             return rf_out_of_memory(error);
         if (text.size > 0)
             memcpy(table->bytes + used, text.data, text.size);
@@ -113,7 +130,7 @@ static inline rowfit_status add_at(rf_strings *table, rowfit_text text, uint64_t
 
 rowfit_status rf_strings_add(rf_strings *table, rowfit_text text, uint32_t *number, rowfit_error *error)
 {
-    if (2 * table->count >= table->slot_count && !grow_slots(table, table->count + 1))
+    if (!make_free_slot(table))
         return rf_out_of_memory(error);
     uint64_t key = key_of(table, text);
     return add_at(table, text, key, home_of(table, key), number, error);
@@ -133,11 +150,23 @@ static void look_ahead(const rf_strings *table, const rf_strings *from, size_t a
 
 rowfit_status rf_strings_add_all(rf_strings *table, const rf_strings *from, uint32_t *numbers, rowfit_error *error)
 {
+    if (from->count > 0 && !table->slots && !grow_slots(table, 1)) /* The keys need its seed. */
+        return rf_out_of_memory(error);
     rowfit_status status = ROWFIT_OK;
     uint32_t unwanted = 0;
-    for (size_t i = 0; i < from->count && status == ROWFIT_OK; i++) {
-        look_ahead(table, from, i);
-        status = rf_strings_add(table, rf_strings_at(from, i), numbers ? numbers + i : &unwanted, error);
+    for (size_t first = 0; first < from->count && status == ROWFIT_OK; first += FETCHED_TOGETHER) {
+        const size_t count = RF_MIN(from->count - first, FETCHED_TOGETHER);
+        uint64_t keys[FETCHED_TOGETHER], hashes[FETCHED_TOGETHER];
+        for (size_t i = 0; i < count; i++) {
+            keys[i] = key_of(table, rf_strings_at(from, first + i));
+            hashes[i] = hash_of(table, keys[i]);
+            __builtin_prefetch(table->slots + (hashes[i] & (table->slot_count - 1)));
+        }
+        for (size_t i = 0; i < count && status == ROWFIT_OK; i++)
+            status = make_free_slot(table)
+                         ? add_at(table, rf_strings_at(from, first + i), keys[i], hashes[i] & (table->slot_count - 1),
+                                  numbers ? numbers + first + i : &unwanted, error)
+                         : rf_out_of_memory(error);
     }
     return status;
 }

@@ -1,6 +1,7 @@
 #include "data/tfidf.h"
 
 #include <math.h>
+#include <stdalign.h>
 
 #include "base/exact.h"
 #include "base/memory.h"
@@ -8,17 +9,34 @@
 #include "base/threads.h"
 #include "kernels/kernels.h"
 
-enum { PIECE_ROWS = 256, PIECE_TERMS = 1 << 13, TERMS_PER_THREAD = 1 << 15, WORD_BITS = 64 };
+enum {
+    PIECE_ROWS = 256,
+    PIECE_TERMS = 1 << 13,
+    TERMS_PER_THREAD = 1 << 15,
+    WORDS_PER_THREAD = 1 << 17,
+    WORD_BITS = 64
+};
 
 /* Below, a cell's count is doubled, and has 1 added in the block of characters. */
 enum { ONCE = 2 };
 
-/* A piece writes its rows from where its terms start, and leaves each row's length in the place of its end. */
+/* One thread's. The cells are those of its piece. */
+typedef struct {
+    alignas(RF_CACHE_LINE) uint32_t *indices;
+    float *values;
+    uint64_t *counts;
+    size_t index_capacity, value_capacity, count_capacity;
+} piece_buffer;
+
+/* A piece weighs its rows into a buffer, and then takes a turn to learn where they go. */
 typedef struct {
     const rf_words *documents, *terms, *char_ngrams;
     const rf_vocabulary *vocabulary;
     uint32_t *columns; /* Of each term, or RF_ABSENT. */
-    uint64_t *piece_starts;
+    _Atomic uint64_t all_terms;
+    piece_buffer *buffers;
+    rf_turns turns;
+    size_t placing, cells; /* The piece whose turn it is, and the cells of those before it. */
     const rf_kernels *kernels;
     double small[RF_SMALL_COUNTS]; /* 1 + ln(count) */
     /* With characters, for each thread: a count for each column, a bit for each count, and a bit for each word of
@@ -149,17 +167,19 @@ size_t rf_tfidf_row(const rf_vocabulary *vocabulary, uint64_t *keys, size_t coun
     return cells;
 }
 
-/* Returns the cells written. `counts` has room for twice the row's terms. */
-static size_t weigh_row(const weighing *job, size_t row, size_t worker, uint64_t *counts, size_t at)
+/* Returns the cells written. The buffer has room for twice the row's terms in its counts. */
+static size_t weigh_row(const weighing *job, size_t row, size_t worker, size_t at)
 {
+    const piece_buffer *buffer = job->buffers + worker;
+    uint64_t *counts = buffer->counts;
     const uint32_t *terms = job->terms->numbers + job->terms->starts[row];
     const size_t size = job->terms->starts[row + 1] - job->terms->starts[row];
-    uint32_t *indices = job->rows->indices + at;
+    uint32_t *indices = buffer->indices + at;
     const size_t cells = job->char_ngrams->rows > 0 ? count_with_characters(job, row, worker, indices, counts)
                          : size <= RF_FEW_KEYS      ? count_few(job, terms, size, indices, counts)
                                                     : count_many(job, terms, size, indices, counts);
     weigh(job->vocabulary->idf, job->small, RF_SMALL_COUNTS, counts,
-          (rowfit_vector){indices, job->rows->values + at, cells});
+          (rowfit_vector){indices, buffer->values + at, cells});
     return cells;
 }
 
@@ -174,19 +194,47 @@ static size_t terms_in(const weighing *job, size_t first, size_t end)
     return count;
 }
 
+static rf_range rows_of(const weighing *job, size_t piece)
+{
+    return (rf_range){piece * PIECE_ROWS, RF_MIN((piece + 1) * PIECE_ROWS, job->terms->rows)};
+}
+
+static void count_piece(void *argument, size_t piece, size_t worker)
+{
+    (void)worker;
+    weighing *job = argument;
+    job->all_terms += terms_in(job, rows_of(job, piece).begin, rows_of(job, piece).end);
+}
+
+static bool make_room(piece_buffer *buffer, size_t cells, size_t terms)
+{
+    return rf_reserve(&buffer->indices, &buffer->index_capacity, cells + terms, sizeof *buffer->indices) &&
+           rf_reserve(&buffer->values, &buffer->value_capacity, cells + terms, sizeof *buffer->values) &&
+           rf_reserve(&buffer->counts, &buffer->count_capacity, 2 * terms, sizeof *buffer->counts);
+}
+
 static void weigh_piece(void *argument, size_t piece, size_t worker)
 {
     weighing *job = argument;
-    uint64_t *workspace = NULL;
-    size_t capacity = 0, at = job->piece_starts[piece];
-    for (size_t row = piece * PIECE_ROWS; row < RF_MIN((piece + 1) * PIECE_ROWS, job->terms->rows); row++) {
-        if (!rf_reserve(&workspace, &capacity, 2 * terms_in(job, row, row + 1), sizeof *workspace)) {
-            job->lacks_memory = true;
-            break;
-        }
-        at += job->rows->starts[row] = weigh_row(job, row, worker, workspace, at);
+    piece_buffer *buffer = job->buffers + worker;
+    const rf_range rows = rows_of(job, piece);
+    uint64_t *ends = job->rows->starts + 1;
+    size_t cells = 0, row = rows.begin;
+    for (; row < rows.end && make_room(buffer, cells, terms_in(job, row, row + 1)); row++)
+        ends[row] = cells += weigh_row(job, row, worker, cells);
+
+    rf_turn_wait(&job->turns, &job->placing, piece);
+    const size_t start = job->cells;
+    job->cells += cells;
+    rf_turn_pass(&job->turns, &job->placing);
+    if (row < rows.end) {
+        job->lacks_memory = true;
+        return;
     }
-    free(workspace);
+    for (row = rows.begin; row < rows.end; row++)
+        ends[row] += start;
+    memcpy(job->rows->indices + start, buffer->indices, cells * sizeof *buffer->indices);
+    memcpy(job->rows->values + start, buffer->values, cells * sizeof *buffer->values);
 }
 
 static void find_columns(void *argument, size_t piece, size_t worker)
@@ -199,63 +247,51 @@ static void find_columns(void *argument, size_t piece, size_t worker)
     rf_strings_find_all(&job->vocabulary->terms, &some, job->columns + piece * PIECE_TERMS);
 }
 
-static void close_gaps(const weighing *job)
+static rowfit_status weigh_all(weighing *job, const rowfit_context *context, rowfit_error *error)
 {
-    const rf_array *rows = job->rows;
-    rf_counts_to_starts(rows->starts, rows->rows);
-    for (size_t row = 0; row < rows->rows; row += PIECE_ROWS) {
-        size_t to = rows->starts[row], from = job->piece_starts[row / PIECE_ROWS];
-        size_t cells = rows->starts[RF_MIN(row + PIECE_ROWS, rows->rows)] - to;
-        memmove(rows->indices + to, rows->indices + from, cells * sizeof *rows->indices);
-        memmove(rows->values + to, rows->values + from, cells * sizeof *rows->values);
-    }
-}
-
-static rowfit_status weigh_all(weighing *job, const rowfit_context *context, size_t pieces, rowfit_error *error)
-{
-    const size_t rows = job->terms->rows, columns = job->vocabulary->terms.count;
-    for (size_t piece = 0; piece < pieces; piece++)
-        job->piece_starts[piece] = terms_in(job, piece * PIECE_ROWS, RF_MIN((piece + 1) * PIECE_ROWS, rows));
-    rf_counts_to_starts(job->piece_starts, pieces);
-    const rowfit_status status =
-        rf_array_create_sparse(job->rows, context, rows, columns, job->piece_starts[pieces], error);
+    const size_t rows = job->terms->rows, columns = job->vocabulary->terms.count,
+                 pieces = rf_divide_up(rows, PIECE_ROWS);
+    rf_parallel(rf_threads_for(context, job->char_ngrams->rows > 0 ? job->documents->count : 0, WORDS_PER_THREAD),
+                pieces, count_piece, job);
+    const rowfit_status status = rf_array_create_sparse(job->rows, context, rows, columns, job->all_terms, error);
     if (status != ROWFIT_OK)
         return status;
 
     job->words = job->char_ngrams->rows > 0 ? rf_divide_up(columns, WORD_BITS) : 0;
     job->groups = rf_divide_up(job->words, WORD_BITS);
-    const size_t threads =
-        rf_threads_for(context, job->piece_starts[pieces], TERMS_PER_THREAD + job->words * WORD_BITS);
+    const size_t threads = rf_threads_for(context, job->all_terms, TERMS_PER_THREAD + job->words * WORD_BITS);
     job->counts = rf_alloc(threads * job->words, WORD_BITS * sizeof *job->counts);
     job->bits = rf_alloc(threads * (job->words + job->groups + RF_CACHE_LINE), sizeof *job->bits);
-    if (!job->counts || !job->bits)
+    job->buffers = rf_alloc_aligned(threads, sizeof *job->buffers);
+    if (!job->counts || !job->bits || !job->buffers)
         return rf_out_of_memory(error);
+    memset(job->buffers, 0, threads * sizeof *job->buffers);
     for (size_t count = 1; count < RF_SMALL_COUNTS; count++)
         job->small[count] = 1 + rf_log((double)count);
     rf_parallel(threads, rf_divide_up(job->terms->strings.count, PIECE_TERMS), find_columns, job);
     rf_parallel(threads, pieces, weigh_piece, job);
-    if (job->lacks_memory)
-        return rf_out_of_memory(error);
-    close_gaps(job);
-    return ROWFIT_OK;
+    for (size_t i = 0; i < threads; i++) {
+        free(job->buffers[i].indices);
+        free(job->buffers[i].values);
+        free(job->buffers[i].counts);
+    }
+    return job->lacks_memory ? rf_out_of_memory(error) : ROWFIT_OK;
 }
 
 rowfit_status rf_tfidf(const rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *documents,
                        const rf_document_terms *terms, rf_array *rows, rowfit_error *error)
 {
-    const size_t pieces = rf_divide_up(terms->terms.rows, PIECE_ROWS);
     weighing job = {documents,
                     &terms->terms,
                     &terms->char_ngrams,
                     vocabulary,
                     .columns = rf_alloc(terms->terms.strings.count, sizeof *job.columns),
-                    .piece_starts = rf_alloc(pieces + 1, sizeof *job.piece_starts),
+                    .turns = RF_TURNS_INIT,
                     .kernels = rf_kernels_for(context->isa),
                     .rows = rows};
-    const rowfit_status status =
-        job.columns && job.piece_starts ? weigh_all(&job, context, pieces, error) : rf_out_of_memory(error);
+    const rowfit_status status = job.columns ? weigh_all(&job, context, error) : rf_out_of_memory(error);
     free(job.columns);
-    free(job.piece_starts);
+    free(job.buffers);
     free(job.counts);
     free(job.bits);
     return status;
