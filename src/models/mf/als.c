@@ -17,17 +17,35 @@ static const double first_length = 0.5; /* Of an item's factors. */
 static const float least_factor = 1e-4F;
 static const double l2_fraction = 0.55;
 
+static const float fixed_one = 0x1p16F;
+
+typedef struct {
+    const rf_training_set *set;
+    _Atomic uint64_t sum; /* In units of 1 / fixed_one. */
+} log_sum;
+
+static void sum_logs(void *argument, size_t piece, size_t worker)
+{
+    (void)worker;
+    log_sum *job = argument;
+    const rowfit_ratings *ratings = job->set->ratings;
+    uint64_t sum = 0;
+    for (size_t place = piece * RF_RATINGS_PIECE; place < RF_MIN((piece + 1) * RF_RATINGS_PIECE, ratings->count);
+         place++)
+        if (!rf_is_held(job->set->held, place))
+            sum += (uint32_t)(rf_mf_log_count(ratings->entries[place].value) * fixed_one);
+    job->sum += sum;
+}
+
 /* A factor survives only if its singular value passes the penalty, so no one penalty suits all data. Random pairs
  * would give singular values up to weight * (sqrt(pairs / users) + sqrt(pairs / items)); this is a fraction of that. */
 rowfit_status rf_als_usual_l2(const rowfit_context *context, const rf_training_set *set, const rf_mf *mf, double *l2,
                               rowfit_error *error)
 {
-    const float fixed_one = 0x1p16F;
-    const rowfit_ratings *ratings = set->ratings;
-    uint64_t logs = 0, users = 0, items = 0;
-    for (size_t place = 0; place < ratings->count; place++)
-        if (!rf_is_held(set->held, place))
-            logs += (uint32_t)(rf_mf_log_count(ratings->entries[place].value) * fixed_one);
+    const size_t pieces = rf_divide_up(set->ratings->count, RF_RATINGS_PIECE);
+    log_sum job = {.set = set};
+    rf_parallel(rf_threads_for(context, pieces, 1), pieces, sum_logs, &job);
+    uint64_t logs = job.sum, users = 0, items = 0;
     for (size_t user = 0; user < mf->users.ids.count; user++)
         users += mf->users.counts[user] > 0;
     for (size_t item = 0; item < mf->items.ids.count; item++)

@@ -1,29 +1,64 @@
 #include "models/mf/by_item.h"
 
 #include "base/sort.h"
+#include "base/threads.h"
 #include "models/mf/implicit.h"
 
-/* A counting sort of this process's own users' pairs. */
-static rowfit_status sort_own(rf_by_item *pairs, const rf_training_set *set, rowfit_error *error)
+/* A counting sort of this process's own users' pairs. Each thread has a part of the users. */
+typedef struct {
+    const rf_training_set *set;
+    size_t parts, stride;
+    uint64_t *places; /* For each part and item. */
+    rf_term *terms;
+} sorting;
+
+static size_t first_user(const sorting *job, size_t part)
 {
-    const rowfit_ratings *ratings = set->ratings;
-    size_t items = ratings->items.count;
-    if (!(pairs->starts = rf_alloc(items + 2, sizeof *pairs->starts)))
-        return rf_out_of_memory(error);
-    uint64_t *next = pairs->starts + 1; /* Ends up as each item's end. */
-    for (size_t place = 0; place < ratings->count; place++)
-        next[ratings->entries[place].item] += !rf_is_held(set->held, place);
-    rf_counts_to_starts(next, items);
-    if (!(pairs->terms = rf_alloc_aligned(next[items], sizeof *pairs->terms)))
-        return rf_out_of_memory(error);
-    for (size_t user = 0; user < ratings->users.count; user++) {
+    return rf_ratings_user_from(job->set->ratings, rf_portion(job->set->ratings->count, part, job->parts));
+}
+
+static void count_items(void *argument, size_t part, size_t worker)
+{
+    (void)worker;
+    const sorting *job = argument;
+    const rowfit_ratings *ratings = job->set->ratings;
+    uint64_t *counts = job->places + part * job->stride;
+    const size_t end = ratings->starts[first_user(job, part + 1)];
+    for (size_t place = ratings->starts[first_user(job, part)]; place < end; place++)
+        counts[ratings->entries[place].item] += !rf_is_held(job->set->held, place);
+}
+
+static void place_pairs(void *argument, size_t part, size_t worker)
+{
+    (void)worker;
+    const sorting job = *(const sorting *)argument;
+    const rowfit_ratings *ratings = job.set->ratings;
+    uint64_t *next = job.places + part * job.stride;
+    for (size_t user = first_user(&job, part), end = first_user(&job, part + 1); user < end; user++) {
         for (size_t place = ratings->starts[user]; place < ratings->starts[user + 1]; place++) {
             rf_entry entry = ratings->entries[place];
-            if (!rf_is_held(set->held, place))
-                pairs->terms[next[entry.item]++] = (rf_term){(uint32_t)user, rf_mf_log_count(entry.value)};
+            if (!rf_is_held(job.set->held, place))
+                job.terms[next[entry.item]++] = (rf_term){(uint32_t)user, rf_mf_log_count(entry.value)};
         }
     }
-    return ROWFIT_OK;
+}
+
+static rowfit_status sort_own(rf_by_item *pairs, const rowfit_context *context, const rf_training_set *set,
+                              rowfit_error *error)
+{
+    const size_t items = set->ratings->items.count;
+    sorting job = {set, rf_ratings_threads(set->ratings, context), .stride = items + RF_CACHE_LINE};
+    job.places = rf_alloc(job.parts, job.stride * sizeof *job.places);
+    pairs->starts = rf_alloc(items + 2, sizeof *pairs->starts);
+    if (job.places && pairs->starts) {
+        rf_parallel(job.parts, job.parts, count_items, &job);
+        rf_part_counts_to_places(job.places, job.parts, job.stride, items, pairs->starts);
+        job.terms = pairs->terms = rf_alloc_aligned(pairs->starts[items], sizeof *pairs->terms);
+    }
+    if (job.terms)
+        rf_parallel(job.parts, job.parts, place_pairs, &job);
+    free(job.places);
+    return job.terms ? ROWFIT_OK : rf_out_of_memory(error);
 }
 
 /* An item costs about as much as a pair for each factor, besides its own pairs. */
@@ -135,7 +170,7 @@ rowfit_status rf_by_item_build(rf_by_item *pairs, const rowfit_context *context,
     if (!(pairs->owners = rf_alloc(processes + 1, sizeof *pairs->owners)))
         return rf_out_of_memory(error);
     choose_owners(pairs->owners, processes, set, &mf->items);
-    rowfit_status status = sort_own(pairs, set, error);
+    rowfit_status status = sort_own(pairs, context, set, error);
     return status == ROWFIT_OK && processes > 1 ? send_to_owners(pairs, context, &mf->items, error) : status;
 }
 

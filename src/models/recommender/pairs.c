@@ -5,7 +5,7 @@
 #include "base/threads.h"
 #include "ranking/recent.h"
 
-enum { USERS_A_PIECE = 1024, PRIOR_RATINGS = 5, PRIOR_USERS = 10 };
+enum { USERS_A_PIECE = 1024, ITEMS_A_PIECE = 64, PRIOR_RATINGS = 5, PRIOR_USERS = 10 };
 
 /* Finding neighbours costs the sum of the squares of the users' counts. It gets so much for each pair, or the floor. */
 static const double steps_a_pair = 96, fewest_steps = 0x1p29;
@@ -21,12 +21,19 @@ typedef struct {
     rf_recommender *model;
     uint32_t *order;   /* The user of each row. */
     uint32_t *lengths; /* For each user, the entries that count. */
+    size_t parts, stride;
+    uint64_t *places; /* For each part of the rows, where its next term of each column goes. */
+    atomic_size_t sharing_users;
 } builder;
 
 static bool is_used(const builder *job, size_t place)
 {
-    return !rf_is_held(job->held, place) && rf_is_wanted(job->events, place);
+    return !rf_is_held(job->held, place) & rf_is_wanted(job->events, place);
 }
+
+/* Sums of values have one order, and so one thread. They multiply an unused entry by 0: a branch would be mispredicted.
+ */
+static const double factor_of[] = {[false] = 0, [true] = 1};
 
 static void count_pairs(const builder *job)
 {
@@ -35,15 +42,15 @@ static void count_pairs(const builder *job)
     const double origin = events->entries->value;
     memset(job->model->counts, 0, events->items.count * sizeof *job->model->counts);
     for (size_t user = 0; user < events->users.count; user++) {
-        for (size_t place = events->starts[user]; place < events->starts[user + 1]; place++) {
-            if (!is_used(job, place))
-                continue;
-            const double apart = events->entries[place].value - origin;
+        uint32_t length = 0;
+        for (size_t place = events->starts[user], end = events->starts[user + 1]; place < end; place++) {
+            const bool counts = is_used(job, place);
+            const double apart = factor_of[counts] * (events->entries[place].value - origin);
             sum += apart, squares += apart * apart;
-            job->model->counts[events->entries[place].item]++;
-            job->lengths[user]++;
+            job->model->counts[events->entries[place].item] += counts;
+            length += counts;
         }
-        count += job->lengths[user];
+        count += job->lengths[user] = length;
     }
     const double mean = sum / RF_MAX(count, 1), variance = squares / RF_MAX(count, 1) - mean * mean;
     job->model->ratings = events->are_counts
@@ -61,8 +68,8 @@ static rowfit_status find_facts(const builder *job, rowfit_error *error)
                                  : events->times ? rf_recent_counts(events, job->held, &recent, error)
                                                  : ROWFIT_OK;
     for (size_t place = 0; !events->are_counts && status == ROWFIT_OK && place < events->count; place++)
-        if (is_used(job, place))
-            ratings[events->entries[place].item] += (double)events->entries[place].value - model->ratings.mean;
+        ratings[events->entries[place].item] +=
+            factor_of[is_used(job, place)] * ((double)events->entries[place].value - model->ratings.mean);
     for (size_t item = 0; status == ROWFIT_OK && item < events->items.count; item++) {
         const double users = RF_MAX(model->counts[item], 1);
         job->pairs->facts[item] = (rf_item_facts){
@@ -137,22 +144,43 @@ static void fill_rows(void *argument, size_t piece, size_t worker)
         fill_row(job, row);
 }
 
-static void fill_columns(rf_pairs_matrix *pairs, const uint32_t *counts)
+static void count_columns(void *argument, size_t part, size_t worker)
 {
-    uint64_t *next = pairs->column_starts + 1;
-    for (size_t at = 0; at < pairs->count; at++)
-        next[pairs->rows[at].row]++;
-    rf_counts_to_starts(next, pairs->items);
-    for (size_t user = 0; user < pairs->users; user++) {
+    (void)worker;
+    const builder *job = argument;
+    const rf_pairs_matrix *pairs = job->pairs;
+    uint64_t *counts = job->places + part * job->stride;
+    const size_t end = pairs->row_starts[rf_portion(pairs->users, part + 1, job->parts)];
+    for (size_t at = pairs->row_starts[rf_portion(pairs->users, part, job->parts)]; at < end; at++)
+        counts[pairs->rows[at].row]++;
+}
+
+static void fill_columns(void *argument, size_t part, size_t worker)
+{
+    (void)worker;
+    builder *job = argument;
+    const rf_pairs_matrix pairs = *job->pairs;
+    const uint32_t *counts = job->model->counts;
+    uint64_t *next = job->places + part * job->stride;
+    size_t sharing_users = 0;
+    for (size_t user = rf_portion(pairs.users, part, job->parts), end = rf_portion(pairs.users, part + 1, job->parts);
+         user < end; user++) {
         size_t shared = 0;
-        for (size_t at = pairs->row_starts[user]; at < pairs->row_starts[user + 1]; at++) {
-            const rf_term term = pairs->rows[at];
-            pairs->columns[next[term.row]++] = (rf_term){(uint32_t)user, term.value};
+        for (size_t at = pairs.row_starts[user]; at < pairs.row_starts[user + 1]; at++) {
+            const rf_term term = pairs.rows[at];
+            pairs.columns[next[term.row]++] = (rf_term){(uint32_t)user, term.value};
             shared += counts[term.row] > 1;
         }
-        pairs->sharing_users += shared > 1;
+        sharing_users += shared > 1;
     }
-    for (size_t item = 0; item < pairs->items; item++) {
+    job->sharing_users += sharing_users;
+}
+
+static void square_columns(void *argument, size_t piece, size_t worker)
+{
+    (void)worker;
+    const rf_pairs_matrix *pairs = argument;
+    for (size_t item = piece * ITEMS_A_PIECE; item < RF_MIN((piece + 1) * ITEMS_A_PIECE, pairs->items); item++) {
         double sum = 0;
         for (size_t at = pairs->column_starts[item]; at < pairs->column_starts[item + 1]; at++)
             sum += pairs->columns[at].value * pairs->columns[at].value;
@@ -165,13 +193,21 @@ static rowfit_status build(builder *job, const rowfit_context *context, rowfit_e
     rf_pairs_matrix *pairs = job->pairs;
     count_pairs(job);
     lay_out_rows(job);
-    pairs->rows = rf_alloc_resident(pairs->count, sizeof *pairs->rows);
-    pairs->columns = rf_alloc_resident(pairs->count, sizeof *pairs->columns);
-    if (!pairs->rows || !pairs->columns)
+    job->parts = rf_ratings_threads(job->events, context);
+    job->stride = pairs->items + RF_CACHE_LINE;
+    job->places = rf_alloc(job->parts, job->stride * sizeof *job->places);
+    pairs->rows = rf_alloc(pairs->count, sizeof *pairs->rows);
+    pairs->columns = rf_alloc(pairs->count, sizeof *pairs->columns);
+    if (!job->places || !pairs->rows || !pairs->columns)
         return rf_out_of_memory(error);
-    rf_parallel(rf_threads_for(context, pairs->count, RF_RATINGS_PIECE), rf_divide_up(pairs->users, USERS_A_PIECE),
-                fill_rows, job);
-    fill_columns(pairs, job->model->counts);
+
+    const size_t threads = rf_threads_for(context, pairs->count, RF_RATINGS_PIECE);
+    rf_parallel(threads, rf_divide_up(pairs->users, USERS_A_PIECE), fill_rows, job);
+    rf_parallel(threads, job->parts, count_columns, job);
+    rf_part_counts_to_places(job->places, job->parts, job->stride, pairs->items, pairs->column_starts);
+    rf_parallel(threads, job->parts, fill_columns, job);
+    pairs->sharing_users = job->sharing_users;
+    rf_parallel(threads, rf_divide_up(pairs->items, ITEMS_A_PIECE), square_columns, pairs);
     return find_facts(job, error);
 }
 
@@ -181,17 +217,22 @@ rowfit_status rf_pairs_matrix_build(rf_pairs_matrix *pairs, const rowfit_context
     const size_t users = events->users.count, items = events->items.count;
     *pairs = (rf_pairs_matrix){.items = items,
                                .row_starts = rf_alloc(users + 1, sizeof *pairs->row_starts),
-                               .column_starts = rf_alloc(items + 2, sizeof *pairs->column_starts),
+                               .column_starts = rf_alloc(items + 1, sizeof *pairs->column_starts),
                                .walk_factors = rf_alloc(users, sizeof *pairs->walk_factors),
                                .squares = rf_alloc(items, sizeof *pairs->squares),
                                .facts = rf_alloc(items, sizeof *pairs->facts)};
-    builder job = {
-        pairs, events, held, model, rf_alloc(users, sizeof *job.order), rf_alloc(users, sizeof *job.lengths)};
+    builder job = {pairs,
+                   events,
+                   held,
+                   model,
+                   .order = rf_alloc(users, sizeof *job.order),
+                   .lengths = rf_alloc(users, sizeof *job.lengths)};
     const bool has_room = pairs->row_starts && pairs->column_starts && pairs->walk_factors && pairs->squares &&
                           pairs->facts && job.order && job.lengths;
     const rowfit_status status = has_room ? build(&job, context, error) : rf_out_of_memory(error);
     free(job.order);
     free(job.lengths);
+    free(job.places);
     return status;
 }
 

@@ -1,6 +1,7 @@
 #include "models/recommender/split.h"
 
 #include "base/random.h"
+#include "base/threads.h"
 #include "models/recommender/pairs.h"
 #include "ranking/recent.h"
 
@@ -40,13 +41,27 @@ static void hold_own_latest(const rf_split *split, const rowfit_ratings *events,
     }
 }
 
-static void hold_at_random(const rf_split *split, const rowfit_ratings *events, double fraction, uint64_t seed)
+typedef struct {
+    rf_split *split;
+    const rowfit_ratings *events;
+    size_t threads;
+    uint64_t seed;
+    double fraction; /* To hold out at random. */
+    float liked;
+    atomic_size_t judges, cost;
+} drawing;
+
+/* A piece has whole words of `held`. */
+static void hold_at_random(void *argument, size_t piece, size_t worker)
 {
-    uint32_t words[4];
-    for (size_t place = 0; place < events->count; place++) {
+    (void)worker;
+    const drawing *job = argument;
+    const size_t end = RF_MIN((piece + 1) * RF_RATINGS_PIECE, job->events->count);
+    uint32_t words[4] = {0};
+    for (size_t place = piece * RF_RATINGS_PIECE; place < end; place++) {
         if (place % RF_COUNT(words) == 0)
-            rf_random_words((rf_stream){seed, RF_DRAW_HOLDOUT, 0}, (uint32_t)(place / RF_COUNT(words)), words);
-        hold(split, place, words[place % RF_COUNT(words)] < fraction * 0x1p32);
+            rf_random_words((rf_stream){job->seed, RF_DRAW_HOLDOUT, 0}, (uint32_t)(place / RF_COUNT(words)), words);
+        hold(job->split, place, words[place % RF_COUNT(words)] < job->fraction * 0x1p32);
     }
 }
 
@@ -72,17 +87,26 @@ static size_t cost_of(const rf_split *split, const rowfit_ratings *events, size_
     return history > 0 && history <= RF_LONGEST_HISTORY && cases > 0 ? history + ITEMS_A_JUDGE : 0;
 }
 
-/* Counts the users who could judge, and returns what they would cost. */
-static double count_judges(rf_split *split, const rowfit_ratings *events, float liked)
+static void count_piece(void *argument, size_t piece, size_t worker)
 {
-    double total = 0;
-    split->judges = 0;
-    for (size_t user = 0; user < events->users.count; user++) {
-        const size_t cost = cost_of(split, events, user, liked);
-        split->judges += cost > 0;
-        total += (double)cost;
+    (void)worker;
+    drawing *job = argument;
+    const rf_range users = rf_ratings_users_of(job->events, piece);
+    size_t judges = 0, total = 0;
+    for (size_t user = users.begin; user < users.end; user++) {
+        const size_t cost = cost_of(job->split, job->events, user, job->liked);
+        judges += cost > 0;
+        total += cost;
     }
-    return total;
+    job->judges += judges;
+    job->cost += total;
+}
+
+/* Counts the users who could judge, and what they would cost. */
+static void count_judges(drawing *job)
+{
+    job->judges = job->cost = 0;
+    rf_parallel(job->threads, rf_ratings_pieces(job->events), count_piece, job);
 }
 
 static bool add_cases(rf_cases *cases, const uint64_t *held, const rowfit_ratings *events, size_t user, float least)
@@ -96,16 +120,18 @@ static bool add_cases(rf_cases *cases, const uint64_t *held, const rowfit_rating
     return true;
 }
 
-static rowfit_status list_cases(rf_split *split, const rowfit_ratings *events, float liked, uint64_t seed,
-                                rowfit_error *error)
+static rowfit_status list_cases(drawing *job, rowfit_error *error)
 {
+    rf_split *split = job->split;
+    const rowfit_ratings *events = job->events;
+    const float liked = job->liked;
     const size_t budget = RF_MAX(JUDGED_ITEMS, events->count / PAIRS_A_JUDGED_ITEM);
-    const double cost = count_judges(split, events, liked);
+    count_judges(job);
     const double fraction =
-        split->judges > 0 ? RF_MAX((double)budget / cost, FEWEST_SAMPLED / (double)split->judges) : 0;
+        job->judges > 0 ? RF_MAX((double)budget / (double)job->cost, FEWEST_SAMPLED / (double)job->judges) : 0;
     split->judges = 0;
     for (size_t user = 0; user < events->users.count; user++) {
-        if (rf_random_unit((rf_stream){seed, RF_DRAW_JUDGES, user}, 0) >= fraction ||
+        if (rf_random_unit((rf_stream){job->seed, RF_DRAW_JUDGES, user}, 0) >= fraction ||
             cost_of(split, events, user, liked) == 0)
             continue;
         if (!add_cases(&split->liked, split->held, events, user, liked) ||
@@ -116,28 +142,29 @@ static rowfit_status list_cases(rf_split *split, const rowfit_ratings *events, f
     return ROWFIT_OK;
 }
 
-rowfit_status rf_split_draw(rf_split *split, const rowfit_ratings *events, const rowfit_recommender_options *options,
-                            rowfit_error *error)
+rowfit_status rf_split_draw(rf_split *split, const rowfit_context *context, const rowfit_ratings *events,
+                            const rowfit_recommender_options *options, rowfit_error *error)
 {
-    const float liked = least_liked(events);
     const double fraction = options->holdout > 0 ? options->holdout : own_fraction;
+    const size_t threads = rf_threads_for(context, events->count, RF_RATINGS_PIECE);
+    drawing job = {split, events, threads, options->seed, fraction, .liked = least_liked(events)};
     if (!(split->held = rf_alloc(rf_divide_up(events->count, 64), sizeof *split->held)))
         return rf_out_of_memory(error);
     if (!events->times) {
         split->description = "a random part of the pairs";
-        hold_at_random(split, events, fraction, options->seed);
-        return list_cases(split, events, liked, options->seed, error);
+        rf_parallel(threads, rf_divide_up(events->count, RF_RATINGS_PIECE), hold_at_random, &job);
+        return list_cases(&job, error);
     }
     const rowfit_status status = hold_latest(split, events, options->holdout > 0 ? fraction : latest_fraction, error);
     if (status != ROWFIT_OK)
         return status;
-    count_judges(split, events, liked);
+    count_judges(&job);
     split->description = "the latest events";
-    if (split->judges < RF_MAX(RF_MIN(AMPLE_JUDGES, events->users.count / 4), RF_FEWEST_JUDGES)) {
+    if (job.judges < RF_MAX(RF_MIN(AMPLE_JUDGES, events->users.count / 4), RF_FEWEST_JUDGES)) {
         split->description = "each user's latest events";
         hold_own_latest(split, events, fraction);
     }
-    return list_cases(split, events, liked, options->seed, error);
+    return list_cases(&job, error);
 }
 
 void rf_split_release(rf_split *split)

@@ -20,8 +20,8 @@ typedef struct {
 } rf_split;
 
 /* Release it whether or not this succeeds. */
-rowfit_status rf_split_draw(rf_split *split, const rowfit_ratings *events, const rowfit_recommender_options *options,
-                            rowfit_error *error);
+rowfit_status rf_split_draw(rf_split *split, const rowfit_context *context, const rowfit_ratings *events,
+                            const rowfit_recommender_options *options, rowfit_error *error);
 void rf_split_release(rf_split *split);
 
 #endif

@@ -110,7 +110,7 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
     if (status == ROWFIT_OK)
         status = rf_tuning_start(asked, &state->events, &state->tuned, &state->is_open, error);
     if (status == ROWFIT_OK && (state->is_open || asked->holdout > 0))
-        status = rf_split_draw(&state->split, &state->events, asked, error);
+        status = rf_split_draw(&state->split, state->context, &state->events, asked, error);
     state->validates = state->split.judges >= RF_FEWEST_JUDGES;
     state->parts = RF_MIN((count + items * (size_t)asked->neighbors / 2) / WORK_A_PART + FEWEST_PARTS, MOST_PARTS);
     state->loop.steps = (int64_t)(state->validates ? 2 * state->parts + 1 : state->parts);
