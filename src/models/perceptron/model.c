@@ -109,8 +109,11 @@ static rowfit_status sift(sifting *job, const rowfit_context *context, rowfit_er
     size_t labels = job->means->full.columns, kept = job->numbers ? 0 : job->features, cells = 0;
     size_t threads = rf_threads_for(context, job->features * labels, CELLS_PER_THREAD), apart = labels + RF_CACHE_LINE;
     rf_parallel(threads, job->pieces, sift_piece, job);
-    for (size_t row = 0; job->numbers && row < job->features; row++)
-        job->numbers[row] = job->numbers[row] ? (uint32_t)kept++ : RF_ABSENT;
+    for (size_t row = 0; job->numbers && row < job->features; row++) {
+        const uint32_t is_filled = job->numbers[row];
+        job->numbers[row] = (uint32_t)kept | (is_filled - 1); /* Or else RF_ABSENT, with no branch. */
+        kept += is_filled;
+    }
     for (size_t label = 0; label < labels; label++) {
         for (uint64_t *place = job->places + label; place < job->places + job->pieces * apart; place += apart) {
             cells += *place;

@@ -20,9 +20,9 @@ rowfit_status rf_lexicon_count(rf_lexicon *lexicon, rowfit_error *error)
                : rf_fail(error, ROWFIT_E_LIMIT, "the templates give more than %zu features", RF_MAX_COLUMNS);
 }
 
-static const uint32_t *packed_tuples(const rf_lexicon *lexicon, size_t index)
+static uint32_t *packed_tuples(const rf_lexicon *lexicon, size_t index)
 {
-    const uint32_t *tuples = lexicon->packed;
+    uint32_t *tuples = lexicon->packed;
     for (size_t i = 0; i < index; i++)
         tuples += (lexicon->starts[i + 1] - lexicon->starts[i]) * lexicon->templates.items[i].count;
     return tuples;
@@ -95,28 +95,50 @@ static rowfit_status unpack(rf_lexicon *lexicon, const rowfit_context *context, 
                            unpack_template, lexicon, error);
 }
 
-/* Moves the features that stay from the tables to `packed`. */
-static rowfit_status pack(rf_lexicon *lexicon, const uint32_t *numbers, rowfit_error *error)
+typedef struct {
+    rf_lexicon *lexicon;
+    const uint32_t *numbers;
+    uint64_t *old_starts;
+} packing;
+
+static void pack_template(void *argument, size_t index, size_t worker)
 {
-    size_t capacity = 0;
-    for (size_t i = 0; i < lexicon->templates.texts.count; i++) {
-        rf_strings *tuples = lexicon->tuples + i;
-        size_t parts = lexicon->templates.items[i].count;
-        if (!rf_reserve(&lexicon->packed, &capacity, lexicon->packed_count + tuples->count * parts + 1,
-                        sizeof(uint32_t)))
-            return rf_out_of_memory(error);
-        lexicon->starts[i + 1] = lexicon->starts[i];
-        for (size_t tuple = 0; tuple < tuples->count; tuple++) {
-            if (*numbers++ == RF_ABSENT)
-                continue;
-            memcpy(lexicon->packed + lexicon->packed_count, rf_strings_at(tuples, tuple).data,
-                   parts * sizeof(uint32_t));
-            lexicon->packed_count += parts;
-            lexicon->starts[i + 1]++;
-        }
-        rf_strings_release(tuples);
+    (void)worker;
+    const packing *job = argument;
+    rf_strings *tuples = job->lexicon->tuples + index;
+    const uint32_t *numbers = job->numbers + job->old_starts[index];
+    const size_t parts = job->lexicon->templates.items[index].count;
+    uint32_t *packed = packed_tuples(job->lexicon, index);
+    for (size_t tuple = 0; tuple < tuples->count; tuple++) {
+        if (numbers[tuple] == RF_ABSENT)
+            continue;
+        memcpy(packed, rf_strings_at(tuples, tuple).data, parts * sizeof *packed);
+        packed += parts;
     }
-    return ROWFIT_OK;
+    rf_strings_release(tuples);
+}
+
+/* Moves the features that stay from the tables to `packed`. */
+static rowfit_status pack(rf_lexicon *lexicon, const rowfit_context *context, const uint32_t *numbers,
+                          rowfit_error *error)
+{
+    const size_t count = lexicon->templates.texts.count;
+    const size_t threads = rf_threads_for(context, rf_lexicon_features(lexicon), FEATURES_PER_THREAD);
+    packing job = {lexicon, numbers, rf_alloc(count + 1, sizeof *job.old_starts)};
+    if (!job.old_starts)
+        return rf_out_of_memory(error);
+    memcpy(job.old_starts, lexicon->starts, (count + 1) * sizeof *job.old_starts);
+    for (size_t i = 0; i < count; i++) {
+        size_t kept = 0;
+        for (size_t feature = job.old_starts[i]; feature < job.old_starts[i + 1]; feature++)
+            kept += numbers[feature] != RF_ABSENT;
+        lexicon->starts[i + 1] = lexicon->starts[i] + kept;
+        lexicon->packed_count += kept * lexicon->templates.items[i].count;
+    }
+    if ((lexicon->packed = rf_alloc(lexicon->packed_count, sizeof *lexicon->packed)))
+        rf_parallel(threads, count, pack_template, &job);
+    free(job.old_starts);
+    return lexicon->packed ? ROWFIT_OK : rf_out_of_memory(error);
 }
 
 static rowfit_status drop_values(rf_lexicon *lexicon, rowfit_error *error)
@@ -142,7 +164,7 @@ static rowfit_status drop_values(rf_lexicon *lexicon, rowfit_error *error)
 rowfit_status rf_lexicon_compact(rf_lexicon *lexicon, const rowfit_context *context, const uint32_t *numbers,
                                  rowfit_error *error)
 {
-    rowfit_status status = pack(lexicon, numbers, error);
+    rowfit_status status = pack(lexicon, context, numbers, error);
     if (status == ROWFIT_OK)
         status = drop_values(lexicon, error);
     return status == ROWFIT_OK ? unpack(lexicon, context, error) : status;

@@ -58,6 +58,21 @@ rf_tagger *rf_tagger_create(void)
     return tagger;
 }
 
+/* The others stay at minus infinity. */
+static void allow_steps(const rf_chain *chain, const rf_scheme *scheme)
+{
+    const rf_span_tag edge = {RF_OUTSIDE, 0};
+    for (size_t tag = 0; tag < chain->tags; tag++) {
+        for (size_t next = 0; next < chain->tags; next++)
+            if (rf_scheme_allows(scheme, scheme->tags[tag], scheme->tags[next]))
+                chain->forward[tag * chain->width + next] = 0;
+        if (rf_scheme_allows(scheme, edge, scheme->tags[tag]))
+            chain->forward[chain->tags * chain->width + tag] = 0;
+        if (rf_scheme_allows(scheme, scheme->tags[tag], edge))
+            chain->backward[chain->tags * chain->width + tag] = 0;
+    }
+}
+
 rowfit_status rf_tagger_read_tags(rf_tagger *tagger, rowfit_error *error)
 {
     rf_chain *chain = &tagger->chain;
@@ -69,26 +84,32 @@ rowfit_status rf_tagger_read_tags(rf_tagger *tagger, rowfit_error *error)
     chain->backward = chain->forward + cells;
     for (size_t cell = 0; cell < 2 * cells; cell++)
         chain->forward[cell] = -INFINITY;
-    return rf_scheme_read(&tagger->scheme, &tagger->perceptron.labels, error);
+    const rowfit_status status = rf_scheme_read(&tagger->scheme, &tagger->perceptron.labels, error);
+    if (status == ROWFIT_OK)
+        allow_steps(chain, &tagger->scheme);
+    return status;
+}
+
+static inline void set_if_allowed(float *step, float weight)
+{
+    *step = *step != -INFINITY ? weight : -INFINITY;
 }
 
 void rf_tagger_link(const rf_tagger *tagger, const rf_weight_table *table)
 {
-    const rf_scheme *scheme = &tagger->scheme;
     const rf_chain chain = tagger->chain;
-    const rf_span_tag edge = {RF_OUTSIDE, 0};
     const size_t edges = table->full.rows - RF_EDGE_ROWS;
+    const float *starts = rf_weight_table_row(table, edges + RF_START_ROW).weights;
+    const float *ends = rf_weight_table_row(table, edges + RF_END_ROW).weights;
     for (size_t tag = 0; tag < chain.tags; tag++) {
         const float *steps = rf_weight_table_row(table, edges - chain.tags + tag).weights;
+        float *forward = chain.forward + tag * chain.width;
         for (size_t next = 0; next < chain.tags; next++)
-            if (rf_scheme_allows(scheme, scheme->tags[tag], scheme->tags[next]))
-                chain.forward[tag * chain.width + next] = chain.backward[next * chain.width + tag] = steps[next];
-        if (rf_scheme_allows(scheme, edge, scheme->tags[tag]))
-            chain.forward[chain.tags * chain.width + tag] =
-                rf_weight_table_row(table, edges + RF_START_ROW).weights[tag];
-        if (rf_scheme_allows(scheme, scheme->tags[tag], edge))
-            chain.backward[chain.tags * chain.width + tag] =
-                rf_weight_table_row(table, edges + RF_END_ROW).weights[tag];
+            set_if_allowed(forward + next, steps[next]);
+        for (size_t next = 0; next < chain.tags; next++)
+            chain.backward[next * chain.width + tag] = forward[next];
+        set_if_allowed(chain.forward + chain.tags * chain.width + tag, starts[tag]);
+        set_if_allowed(chain.backward + chain.tags * chain.width + tag, ends[tag]);
     }
 }
 
