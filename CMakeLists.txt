@@ -68,7 +68,7 @@ target_link_libraries(bench_limits PRIVATE Threads::Threads)
 # At fixed addresses, so that those it prints are the file's.
 add_executable(bench_serial EXCLUDE_FROM_ALL bench/serial.c)
 target_link_libraries(bench_serial PRIVATE rowfit_cli_objects rowfit_inside -no-pie)
-foreach(call parallel parallel_try team_start team_run turn_wait turn_pass)
+foreach(call parallel parallel_try threads_start team_start team_run turn_wait turn_pass)
   target_link_options(bench_serial PRIVATE LINKER:--wrap=rf_${call})
 endforeach()
 

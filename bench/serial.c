@@ -121,9 +121,10 @@ static void try_piece(void *argument, size_t piece, size_t worker)
         all->status = rf_error_copy(all->error, &error);
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the linker chooses these names.
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
 __typeof__(rf_parallel) __wrap_rf_parallel;
 __typeof__(rf_parallel_try) __wrap_rf_parallel_try;
+__typeof__(rf_threads_start) __wrap_rf_threads_start;
 __typeof__(rf_team_start) __wrap_rf_team_start, __real_rf_team_start;
 __typeof__(rf_team_run) __wrap_rf_team_run;
 __typeof__(rf_turn_wait) __wrap_rf_turn_wait;
@@ -146,11 +147,18 @@ rowfit_status __wrap_rf_parallel_try(size_t threads, size_t pieces, rf_fallible_
     return all.status;
 }
 
+/* Work that would run beside other work then counts as following it. */
+size_t __wrap_rf_threads_start(pthread_t *threads, size_t count, void *(*start)(void *), void *argument)
+{
+    (void)threads, (void)count, (void)start, (void)argument;
+    return 0;
+}
+
 /* A training has one team at a time. */
 rf_team *__wrap_rf_team_start(size_t threads, size_t most_pieces)
 {
     team_threads = threads;
-    return __real_rf_team_start(1, most_pieces);
+    return __real_rf_team_start(threads, most_pieces);
 }
 
 void __wrap_rf_team_run(rf_team *team, size_t pieces, rf_task *task, void *job)
@@ -180,7 +188,7 @@ void __wrap_rf_turn_pass(rf_turns *turns, size_t *counter)
     own->held += own->passed - own->taken;
     own->passes++;
 }
-// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
+// NOLINTEND(bugprone-reserved-identifier)
 
 __attribute__((constructor)) static void calibrate(void)
 {

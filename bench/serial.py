@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """The serial share of each default training, from file to saved model, and what it allows. Prints a Markdown table.
 
-bench_serial, from serial.c, is the command with its pieces of parallel work timed one after another. So the result needs
-neither many cores nor an idle machine. It leaves out waiting for the disk, starting threads, and memory's bandwidth.
+bench_serial, from serial.c, is the command with its pieces of parallel work timed one after another. So the result
+needs neither many cores nor an idle machine. It leaves out waiting for the disk, starting threads, and what threads
+cost each other in memory and caches.
 """
 
 import argparse
@@ -82,7 +83,9 @@ def main() -> None:
         gains = (f"{gain:.1f}x" for gain in (1 / (share + (1 - share) / CORES), whole / scheduled))
         print_row(title, f"{1000 * whole:.0f}", f"{1000 * best.serial:.0f}", f"{share:.1%}", *gains)
         for tasks, seconds in sorted(best.stretches.items(), key=lambda item: -item[1])[: args.stretches]:
-            print_row(f"- {describe(bench.rowfit, *tasks)}", "", f"{1000 * seconds:.1f}", f"{seconds / whole:.1%}", "", "")
+            print_row(
+                f"- {describe(bench.rowfit, *tasks)}", "", f"{1000 * seconds:.1f}", f"{seconds / whole:.1%}", "", ""
+            )
 
 
 if __name__ == "__main__":
