@@ -39,6 +39,14 @@ def test_threads(many, model):
     assert model.read_bytes() != train(*many, model, *flags, "--seed", 1)
 
 
+@pytest.mark.parametrize("min_count", [1, 3])
+def test_threads_that_prepare_and_calibrate(min_count, model, tmp_path):
+    """So much text that threads share its runs of words, the sums of its features and the fit of its softmax."""
+    data = make("text", 20000, tmp_path)
+    flags = ("--ngrams", 3, "--char-ngrams", "2-4", "--min-count", min_count, "--epochs", 1)
+    assert len({train(*data, model, *flags, "-j", n) for n in (1, 2, 5)}) == 1
+
+
 @each_kernel_set
 def test_kernel_sets(few, model, kernels):
     _, own = running(kernels)
