@@ -160,6 +160,7 @@ static rowfit_status lay_out_rows(const numbering *job, rowfit_error *error)
 
 static rowfit_status spell_run(numbering *job, size_t run, rowfit_list *texts, rowfit_error *error)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): there is at least one part.
     const rowfit_text tuple = rf_strings_at(&job->tables[run % job->parts].runs, run / job->parts);
     size_t size = 0;
     for (size_t i = 0; i < job->ngrams; i++) {

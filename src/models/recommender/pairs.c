@@ -28,7 +28,8 @@ typedef struct {
 
 static bool is_used(const builder *job, size_t place)
 {
-    return !rf_is_held(job->held, place) & rf_is_wanted(job->events, place);
+    const bool is_held = rf_is_held(job->held, place), is_wanted = rf_is_wanted(job->events, place);
+    return !is_held & is_wanted;
 }
 
 /* Sums of values have one order, and so one thread. They multiply an unused entry by 0: a branch would be mispredicted.

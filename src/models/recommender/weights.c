@@ -138,8 +138,8 @@ static rowfit_status turn(turning *job, rowfit_error *error)
     const size_t count = find_starts(job);
     free(model->targets);
     free(model->weights);
-    model->targets = rf_alloc_resident(count, sizeof *model->targets);
-    model->weights = rf_alloc_resident(count, sizeof *model->weights);
+    model->targets = rf_alloc(count, sizeof *model->targets);
+    model->weights = rf_alloc(count, sizeof *model->weights);
     if (!model->targets || !model->weights)
         return rf_out_of_memory(error);
     rf_parallel(job->parts, job->parts, place_part, job);
