@@ -1,6 +1,8 @@
 #include "base/exact.h"
 
 #include <math.h>
+#include <stdint.h>
+#include <string.h>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -62,5 +64,7 @@ double rf_exp(double x)
     double sum = 0;
     for (unsigned i = 0; i < sizeof series / sizeof *series; i++)
         sum = sum * rest + series[i];
-    return ldexp(sum, halvings);
+    double power = 0;
+    memcpy(&power, &(const uint64_t){(uint64_t)(halvings + 1023) << 52}, sizeof power);
+    return sum * power;
 }
