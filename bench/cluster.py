@@ -57,7 +57,9 @@ class Bench:
     def __init__(self, rowfit: Path, folder: Path, launchers: dict[str, Path]) -> None:
         self.rowfit, self.model, self.launchers = rowfit, folder / "model.rowfit", launchers
 
-    def train(self, work: Work, *words: object, processes: int = 1, mpi: str = "MPICH", way: tuple[str, ...] = ()) -> Run:
+    def train(
+        self, work: Work, *words: object, processes: int = 1, mpi: str = "MPICH", way: tuple[str, ...] = ()
+    ) -> Run:
         launch = ("launch", "-n", processes, "--mpiexec", self.launchers[mpi], *way, "--") if processes > 1 else ()
         return run(self.rowfit, *launch, "train", *work.flags, *words, "-j", 1, "-q", "--json", "-o", self.model)
 
@@ -93,7 +95,13 @@ class Bench:
         """Of rank 0. The first step is left out, since its count includes the loading."""
         cells = []
         for processes in counts:
-            steps = report(self.train(work, *work.tenfold, *work.short, processes=processes))["history"]
+            words = (
+                *work.tenfold,
+                *work.short,
+                "--max-memory",
+                "4G",
+            )  # The check counts the most that they could need.
+            steps = report(self.train(work, *words, processes=processes))["history"]
             cells.append(f"{statistics.mean(each['bytes_sent'] for each in steps[1:]) / 1e6:.2f}")
         print_row(work.name, *cells)
 

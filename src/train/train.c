@@ -11,9 +11,8 @@
 #include "train/rollback.h"
 
 /* For recovery in place, steps run so many times as long as it takes to keep their state. Until that has been timed, it
- * is taken to be the second figure. */
-enum { STEPS_PER_KEEPING = 25 };
-static const double first_keeping_seconds = 0.04;
+ * is taken to last as long as the set-up that made the state. */
+enum { STEPS_PER_KEEPING = 30 };
 
 static const rowfit_train_options defaults = {.size = sizeof defaults, .checkpoint_every = 60};
 
@@ -234,7 +233,6 @@ static rowfit_status take_steps(loop *run, rowfit_error *error)
     const char *path = run->checkpoint.path;
     rowfit_progress progress = {.steps = trainer->steps, .resumed_from = (int64_t)run->origin.resumed_from};
     double saved = run->remembered_at = rf_machine_seconds();
-    run->keeping_seconds = first_keeping_seconds;
     for (int64_t index = (int64_t)run->origin.steps;; index++) {
         rf_step step = {.index = index, .may_abandon = !path};
         double before = rf_machine_seconds();
@@ -272,16 +270,18 @@ static rowfit_status take_steps(loop *run, rowfit_error *error)
 rowfit_status rf_train(const rowfit_context *context, const rf_trainer *trainer, const rowfit_train_options *options,
                        rowfit_error *error)
 {
+    const double called = rf_machine_seconds();
     loop run = {.context = context,
                 .trainer = trainer,
                 .is_root = rf_rank(context) == 0,
                 .rollback = rf_rollback_place(context),
                 .identity = context->cluster ? context->cluster->trainings++ : 0,
-                .began = rf_machine_seconds(),
+                .began = called,
                 .callers_mode = rf_fp_enter()};
     rowfit_status status = rf_options_adopt(&table, options, &run.options, error);
     if (status == ROWFIT_OK)
         status = start(&run, error);
+    run.keeping_seconds = rf_machine_seconds() - called;
     if (status == ROWFIT_OK)
         status = take_steps(&run, error);
     const bool owns_checkpoint = status == ROWFIT_OK && run.is_root && run.checkpoint.path &&

@@ -21,6 +21,7 @@ EVERY_STEP = ("--checkpoint-every", 0)
 NEVER = ("--checkpoint-every", 1e6)  # The only file that is renamed is then the model.
 RETRYING = ("--retries", 2, "--stall-timeout", 10)
 MIDWAY = 200  # A reduction that comes between the first step and the last, in each training here.
+LONG_STEP = " ".join(f"{rank}:before-allreduce:{MIDWAY - 50}:leap" for rank in range(3))
 
 
 class Faults:
@@ -148,7 +149,7 @@ def test_survivors_go_on_from_memory(openmpi, trainings, model, name, processes,
 
 
 def test_the_state_is_kept_in_memory_once_steps_have_taken_long_enough(openmpi, trainings, model):
-    faults = f"1:before-allreduce:{MIDWAY - 50}:pause 2:before-allreduce:{MIDWAY}"
+    faults = f"{LONG_STEP} {together(2)}"
     facts, messages = launch(openmpi, 3, trainings["kmeans"], model, faults, *NEVER)
     assert outcome(facts) == (2, 1, 0) and resumptions(messages), messages
 
@@ -201,7 +202,10 @@ def test_restart_only_keeps_the_count_of_processes(openmpi, trainings, model):
     assert facts["resumed_from"] > 0
 
 
-@pytest.mark.parametrize("name, fault, saved", [("shuffled", "0:fsync:4", 3), ("rfn", "0:after-rename:30", 30), ("restarts", "0:after-rename:7", 7)])
+@pytest.mark.parametrize(
+    "name, fault, saved",
+    [("shuffled", "0:fsync:4", 3), ("rfn", "0:after-rename:30", 30), ("restarts", "0:after-rename:7", 7)],
+)
 def test_a_dead_job_restarts_from_its_last_whole_checkpoint(mpich, trainings, model, name, fault, saved):
     facts, messages = launch(mpich, 2, trainings[name], model, fault, *EVERY_STEP)
     assert outcome(facts) == (2, 0, 1), messages
@@ -266,7 +270,7 @@ def test_the_example_gives_one_line_with_any_count(mpich, line):
 
 
 def test_the_example_survives_a_loss(openmpi, line, tmp_path):
-    faults = Faults(tmp_path, f"1:before-allreduce:{MIDWAY - 50}:pause {together(0)}")
+    faults = Faults(tmp_path, f"{LONG_STEP} {together(0)}")
     done = openmpi.plain(3, program=EXAMPLE[0], env=faults.env)
     assert faults.have_fired()
     assert done.out == line

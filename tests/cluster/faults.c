@@ -3,8 +3,8 @@
  *     ROWFIT_FAIL=RANK:POINT:N[:HOW][,...]
  *
  * The process that was launched as RANK gets SIGKILL the N-th time that it passes POINT. HOW is `stop` for SIGSTOP
- * instead, `pause` to only sleep for a while, or the microseconds by which the kill comes later. The points are the
- * names given to pass() below.
+ * instead, `leap` to only put rowfit's clock far ahead, or the microseconds by which the kill comes later. The points
+ * are the names given to pass() below.
  *
  * If ROWFIT_FAIL_MARKS names a folder, a fault leaves a file of its own name there, and does not fire again. */
 #include <dlfcn.h>
@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -27,6 +28,7 @@ static struct fault {
     long passes_left;
 } faults[MOST_FAULTS];
 static size_t fault_count;
+static _Atomic bool has_leapt;
 
 __attribute__((constructor)) static void read_faults(void)
 {
@@ -67,8 +69,8 @@ static void fire(const struct fault *fault)
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
     const struct itimerspec when = {.it_value = {delay / MILLION, delay % MILLION * 1000}};
     timer_t timer;
-    if (strcmp(fault->how, "pause") == 0)
-        nanosleep(&(const struct timespec){1, 500L * MILLION}, NULL);
+    if (strcmp(fault->how, "leap") == 0)
+        has_leapt = true;
     else if (delay == 0)
         raise(strcmp(fault->how, "stop") == 0 ? SIGSTOP : SIGKILL);
     else if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 || timer_settime(timer, 0, &when, NULL) != 0)
@@ -119,4 +121,18 @@ __attribute__((visibility("default"))) int fsync(int fd)
     if (fstat(fd, &about) == 0 && S_ISREG(about.st_mode))
         pass("fsync");
     return ((int (*)(int))dlsym(RTLD_NEXT, "fsync"))(fd);
+}
+
+/* An MPI keeps the true time. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+__attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    enum { LEAP_SECONDS = 10000 };
+    const int result = (int)syscall(SYS_clock_gettime, clock, now);
+    Dl_info caller = {0};
+    const char *name =
+        has_leapt && dladdr(__builtin_return_address(0), &caller) ? strrchr(caller.dli_fname, '/') : NULL;
+    if (name && strstr(name, "rowfit") && clock == CLOCK_MONOTONIC)
+        now->tv_sec += LEAP_SECONDS;
+    return result;
 }
