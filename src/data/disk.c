@@ -137,7 +137,7 @@ rowfit_status rf_disk_write(rf_disk *disk, const void *cells, size_t count, rowf
         return cannot_write(disk, errno, error);
     if ((disk->extent_count == 0 || !disk->extents[disk->extent_count - 1].is_temporary) &&
         !add_extent(disk, &(const extent){.offset = disk->temporary_bytes,
-                                          .layout = {CELL},
+                                          .layout = {.item_bytes = CELL},
                                           .is_temporary = true,
                                           .file = disk->temporary,
                                           .name = {"the temporary file"}}))
@@ -291,7 +291,7 @@ static void add_bytes(rf_disk_reads *reads, uint64_t offset, size_t size, void *
     if (reads->count == 0)
         reads->begin = reads->end = offset;
     if (offset > reads->end)
-        reads->parts[reads->count++] = (struct iovec){reads->skipped, offset - reads->end};
+        reads->parts[reads->count++] = (struct iovec){reads->spare, offset - reads->end};
     struct iovec *last = reads->parts + RF_MAX(reads->count - 1, 0);
     if (reads->count > 0 && offset == reads->end && (char *)last->iov_base + last->iov_len == to)
         last->iov_len += size;
@@ -303,13 +303,13 @@ static void add_bytes(rf_disk_reads *reads, uint64_t offset, size_t size, void *
 static void add_converted(rf_disk_reads *reads, uint64_t first, size_t count, float *cells)
 {
     const rf_disk_layout *layout = &reads->extent->layout;
-    uint64_t items[CHUNK_CELLS];
-    const size_t most = sizeof items / layout->item_bytes;
+    const size_t most = sizeof reads->spare / layout->item_bytes;
     for (size_t done = 0; done < count; done += most) {
         const size_t size = RF_MIN(count - done, most);
-        add_bytes(reads, offset_of(reads->extent, first + done), size * layout->item_bytes, items);
         flush(reads);
-        layout->convert(layout, (const char *)items, size, cells + done);
+        add_bytes(reads, offset_of(reads->extent, first + done), size * layout->item_bytes, reads->spare);
+        flush(reads);
+        layout->convert(layout, reads->spare, size, cells + done);
     }
 }
 

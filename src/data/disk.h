@@ -59,7 +59,7 @@ typedef struct {
     uint64_t begin, end; /* In bytes. */
     int count;
     struct iovec parts[RF_DISK_PARTS];
-    char skipped[RF_DISK_GAP];
+    _Alignas(uint64_t) char spare[8 * RF_DISK_GAP]; /* For the bytes between runs, and for items to convert. */
 } rf_disk_reads;
 
 /* The cells are there after the last of these, unless it returns false. The caller must then put zeros there. */

@@ -61,7 +61,7 @@ static rowfit_vector run_of(const rf_array *array, size_t first, float place[RUN
 uint64_t rowfit_matrix_missing(const rowfit_matrix *matrix)
 {
     uint64_t missing = 0;
-    float place[RUN];
+    float place[RUN] = {0};
     for (size_t first = 0; matrix->has_missing && first < rf_array_cells(&matrix->numbers); first += RUN) {
         const rowfit_vector run = run_of(&matrix->numbers, first, place);
         for (size_t i = 0; i < run.count; i++)

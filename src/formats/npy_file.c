@@ -273,7 +273,8 @@ rowfit_status rf_npy_rows(const rf_npy *array, const rowfit_context *context, co
     const bool keeps_half =
         matrix->keeps_half && !flat.by_columns && flat.count > 0 && rf_npy_is_ready(&flat, sizeof *numbers->halves);
     if (status == ROWFIT_OK && !flat.by_columns && flat.count > 0 &&
-        rf_matrix_lacks_room(matrix, (double)flat.count * (keeps_half ? sizeof *numbers->halves : sizeof(float))))
+        rf_matrix_lacks_room(matrix,
+                             (double)flat.count * (double)(keeps_half ? sizeof *numbers->halves : sizeof(float))))
         return keep_on_disk(&flat, context, rows.begin, matrix, error);
     bool is_finite = false;
     if (keeps_half)

@@ -104,7 +104,19 @@ def test_binary_files_are_read_where_they_lie(files, model, kind, name):
 @MODELS
 @pytest.mark.parametrize(
     "name",
-    "f4.npy.gz rows.fvecs.gz dense.npz parts rows.csv totals.csv tables thin.svm full.svm thin.npz texts.txt".split(),
+    [
+        "f4.npy.gz",
+        "rows.fvecs.gz",
+        "dense.npz",
+        "parts",
+        "rows.csv",
+        "totals.csv",
+        "tables",
+        "thin.svm",
+        "full.svm",
+        "thin.npz",
+        "texts.txt",
+    ],
 )
 def test_other_files_are_copied_once(files, model, kind, name):
     assert_as_in_memory(model, *kind, files / name)

@@ -271,7 +271,7 @@ static void search_piece(void *argument, size_t piece, size_t worker)
     const rf_scorer *scorer = &search->scorer;
     const size_t end = RF_MIN((piece + 1) * search->piece_rows, scorer->space->rows.array.rows);
     uint32_t unsure[PIECE_BLOCKS * RF_MOST_BLOCK_ROWS];
-    uint8_t groups[PIECE_BLOCKS * RF_MOST_BLOCK_ROWS];
+    uint8_t groups[PIECE_BLOCKS * RF_MOST_BLOCK_ROWS] = {0};
     size_t count = 0;
     if (rf_space_abandons(scorer->space))
         return;

@@ -197,7 +197,7 @@ static void make_centroid(const updating *job, size_t cluster, rf_sum *sum)
 static void find_changes(void *argument, size_t piece, size_t worker)
 {
     updating *job = argument;
-    const rf_array *array = &job->sums->space->rows.array;
+    const rf_array *array = job->block;
     if (!array->sparse)
         add_dense_rows(job, (uint32_t)job->order[piece], job->changes.dense + piece * array->columns, worker);
     else if (!update_sparse(job, piece, true, job->changes.sparse + piece, worker))
@@ -261,7 +261,7 @@ static void update_cluster(void *argument, size_t piece, size_t worker)
     const rf_sums *sums = job->sums;
     size_t cluster = (uint32_t)job->order[piece];
     rf_sum sum = sums->clusters[cluster];
-    bool is_done = sums->space->rows.array.sparse
+    bool is_done = job->block->sparse
                        ? reserve(&sum, true, 1) && update_sparse(job, piece, !job->is_shared, &sum, worker)
                        : update_dense(job, piece, &sum, worker);
     if (!is_done)
