@@ -24,6 +24,7 @@ class Work:
     data: Path
     tenfold: list[Path]
     short: tuple[object, ...]  # Flags for a few steps.
+    long: tuple[object, ...] = ()  # And for so many that the state is kept several times.
 
 
 def prepare(folder: Path) -> list[Work]:
@@ -42,8 +43,8 @@ def prepare(folder: Path) -> list[Work]:
     gcide, images = corpora / "gcide.svm", corpora / "fashion.train.npy"
     network = ("rfn", "-k", 1024, "--batch", 0, "--epochs", 3)
     return [
-        Work("GCIDE, k = 100", ("kmeans", "-k", 100), gcide, [gcide] * COPIES, ("--max-iter", 10)),
-        Work("10M ratings", ("mf",), ratings, [copies], ("--epochs", 3)),
+        Work("GCIDE, k = 100", ("kmeans", "-k", 100), gcide, [gcide] * COPIES, ("--max-iter", 10), ("--restarts", 8)),
+        Work("10M ratings", ("mf",), ratings, [copies], ("--epochs", 3), ("--epochs", 120)),
         Work("Fashion-MNIST, RFN", network, images, [images] * COPIES, ("--epochs", 2)),
     ]
 
@@ -76,7 +77,11 @@ class Bench:
         """What it costs to be ready to recover in place, with no loss."""
 
         def seconds(*way: str) -> float:
-            return float(report(self.train(work, *work.tenfold, processes=2, mpi="Open MPI", way=way))["train_seconds"])
+            return float(
+                report(self.train(work, *work.tenfold, *work.long, processes=2, mpi="Open MPI", way=way))[
+                    "train_seconds"
+                ]
+            )
 
         ready, plain = alternate(seconds, lambda: seconds("--restart-only"), repeats)
         ratio = statistics.median(ready) / statistics.median(plain)
@@ -128,8 +133,9 @@ def main() -> None:
         for mpi in launchers if args.repeats else ():
             bench.speed(work, mpi, args.repeats)
     heading("Ten copies of", "By restart, s", "In place, s", "Ratio")
-    for work in works[:2] if args.openmpi and args.repeats else ():
-        bench.recovery(work, args.repeats)
+    for work in works if args.openmpi and args.repeats else ():
+        if work.long:
+            bench.recovery(work, args.repeats // 2)
     heading("Ten copies of", "MPI", "Step of one process, s", "Its peak, MB", "Greatest of four, MB", "Share")
     for work in works:
         bench.memory(work)

@@ -70,6 +70,7 @@ class Limits(NamedTuple):
 
     n_jobs: int | None = None
     max_memory: int | str | None = None
+    temp_dir: str | os.PathLike[str] | None = None
 
 
 def make_context(limits: Limits, said: list[str]) -> Handle:
@@ -80,7 +81,13 @@ def make_context(limits: Limits, said: list[str]) -> Handle:
             said.append(in_python(text.decode(errors="replace")))
 
     threads = thread_count(limits.n_jobs)
-    options = Options("context", threads=threads, max_memory=limits.max_memory, on_message=MessageCallback(receive))
+    options = Options(
+        "context",
+        threads=threads,
+        max_memory=limits.max_memory,
+        temp_dir=limits.temp_dir,
+        on_message=MessageCallback(receive),
+    )
     context = Handle("context", options)
     check(c.context_create, options, context.out)
     return context

@@ -64,7 +64,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def _limits(self) -> Limits:
-        return Limits(self.n_jobs, self.max_memory)
+        return Limits(self.n_jobs, self.max_memory, getattr(self, "temp_dir", None))
 
     def save(self, path: PathLike) -> None:
         """Writes the file that the command and `rowfit.load` read."""

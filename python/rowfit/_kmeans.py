@@ -41,6 +41,7 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
     n_init: int | Literal["auto"] | None = None
     max_iter: int = 300
     tolerance: float | None = None
+    temp_dir: PathLike | None = None
 
     def fit(
         self: K,

@@ -48,6 +48,7 @@ class RFN(Transformer, MatrixEstimator):
     init: PathLike | ArrayLike | None = None
     init_psi: PathLike | ArrayLike | None = None
     device: str = "cpu"
+    temp_dir: PathLike | None = None
 
     def fit(self, X: Any, y: object = None, *, valid: Any = None) -> "RFN":
         """`valid` is other rows, whose error goes into `history_`."""

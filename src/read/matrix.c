@@ -462,6 +462,8 @@ static rowfit_status read_matrix(const rowfit_context *context, const char *cons
         status = set_descriptions_apart(&state.matrix, options, error);
     if (status == ROWFIT_OK)
         status = rf_matrix_status(&state.matrix, error);
+    if (status == ROWFIT_OK && state.matrix.is_on_disk && !options->training)
+        rf_say(context, ROWFIT_NOTE, "the rows would take too much of --max-memory, so they are read from disk");
     state.matrix.may_spill = options->may_spill == 1;
     state.matrix.room = room_for(&state);
     rf_paths_release(&found);

@@ -3,19 +3,19 @@
 import gzip
 import os
 import resource
-import signal
 import subprocess
 from functools import partial
 
 import numpy as np
 import pytest
 import scipy.sparse
-from helpers import ROWFIT, measured, run, start, train_kind
+from helpers import ROWFIT, kill_after, measured, report, run, start, train_kind
 from jobs import outcome
 from safetensors.numpy import save_file
 
 ROWS, COLUMNS, LIMIT = 12_000, 96, "6M"
 KMEANS, RFN = ("kmeans", "-k", 12, "--max-iter", 6), ("rfn", "-k", 6, "--epochs", 2)
+FROM_DISK = "the rows would take too much of --max-memory, so they are read from disk"
 MODELS = pytest.mark.parametrize("kind", [KMEANS, RFN], ids=["kmeans", "rfn"])
 
 
@@ -87,7 +87,8 @@ def assert_as_in_memory(model, *words, limit=LIMIT, copies=True, start=run):
     _, wanted = outcome(run, model, *words, "-j", 1)
     _, found = outcome(start, model, *words, "-j", 3, "--max-memory", limit, "--temp-dir", model.parent)
     same = found["model"] == wanted["model"]
-    assert same and found["said"] == wanted["said"]
+    assert same and [line for line in found["said"] if line != FROM_DISK] == wanted["said"]
+    assert start is not run or copies or FROM_DISK in found["said"]
     assert [sorted(step.items()) for step in found["steps"]] == [
         [(name, pytest.approx(value, 1e-6)) for name, value in sorted(step.items())] for step in wanted["steps"]
     ]
@@ -176,16 +177,17 @@ def test_parquet(files, model, duckdb_library):
 def test_each_process_streams_its_own_rows(files, model, mpich, kind, name):
     words = (*kind, files / name, "--holdout", 0.1)
     assert_as_in_memory(model, *words, limit="4400K" if name == "f4.npy" else "7M", start=partial(mpich.plain, 2))
+    refusal = mpich.plain(2, "train", *words, "-o", model, "--max-memory", "7M", "--temp-dir", "nowhere", status=1)
+    assert "give another --temp-dir" in refusal.err
 
 
-def test_a_checkpoint_resumes_under_another_limit(files, model):
-    words = ("train", *KMEANS, files / "thin.svm", "-o", model, "--checkpoint", model.with_suffix(".state"))
-    wanted = train_kind(KMEANS[0], files / "thin.svm", model, *KMEANS[1:])
-    with start(*words, "--max-memory", LIMIT, "--max-iter", 6) as process:
-        next(line for line in process.stderr if line.startswith("rows"))
-        process.send_signal(signal.SIGUSR1)
-    run(*words)
-    assert model.read_bytes() == wanted
+@pytest.mark.parametrize("name", ["f4.npy", "thin.svm", "texts.txt"])
+def test_a_checkpoint_from_disk_resumes_in_memory(files, model, name):
+    flags = ("-k", 3, "--restarts", 60, "--max-iter", 2)
+    words = ("train", "kmeans", files / name, *flags, "-o", model, "--checkpoint", model.with_suffix(".state"))
+    wanted = train_kind("kmeans", files / name, model, *flags)
+    kill_after(3, *words, "--checkpoint-every", 0, "--max-memory", LIMIT)
+    assert report(*words)["resumed_from"] > 0 and model.read_bytes() == wanted
 
 
 @pytest.mark.release_build

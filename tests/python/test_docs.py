@@ -12,7 +12,7 @@ from helpers import BUILD, ROOT, run
 from perceptrons import as_columns, as_text, make_documents, make_sentences
 
 MODEL_PAGES = [f"docs/{name}.md" for name in ("recommender", "mf", "kmeans", "classifier", "tagger", "rfn")]
-PAGES = ["README.md", *MODEL_PAGES, "docs/embeddings.md", "docs/python.md", "docs/serving.md"]
+PAGES = ["README.md", *MODEL_PAGES, "docs/out-of-core.md", "docs/embeddings.md", "docs/python.md", "docs/serving.md"]
 NOT_RUN = {
     "make ": "this test runs inside `make test`, and CI also runs `make demo`",
     "pip install ": "it builds the library again; scripts/check-package installs the wheel",

@@ -95,4 +95,6 @@ def test_a_file_may_be_larger_than_max_memory(make, tmp_path):
     np.save(tmp_path / "rows.npy", rows)
     wanted, found = make().fit(rows), make(max_memory="8M").fit(tmp_path / "rows.npy")
     assert np.array_equal(found.transform(rows[:50]), wanted.transform(rows[:50]))
+    with pytest.raises(OSError, match="nowhere.*give another temp_dir"):
+        make(max_memory="8M", temp_dir=tmp_path / "nowhere", holdout=0.1).fit(tmp_path / "rows.npy")
     assert np.array_equal(getattr(found, "labels_", 0), getattr(wanted, "labels_", 0))
