@@ -1,5 +1,6 @@
 /* Training the models of a matrix. */
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -82,6 +83,25 @@ static bool read_data(session *run, matrix_training *own)
     return true;
 }
 
+/* Rows that fitted in memory may leave a training too little. Then they go to disk after all, but not in a
+ * cluster, where a failure ends the task. */
+static bool makes_room(session *run, const matrix_training *own)
+{
+    const char *option = rowfit_error_option(&run->error);
+    rowfit_error error = {0};
+    if (rowfit_cluster_size(run->cluster) > 1 || run->error.status != ROWFIT_E_LIMIT || !option ||
+        strcmp(option, "max-memory") != 0 || rowfit_matrix_spill(run->context, own->matrix, &error) == ROWFIT_E_OPTION)
+        return false;
+    run->error = error;
+#ifdef __GLIBC__ /* Having freed large blocks, it would take the next from its heap, and keep them past the limit. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    malloc_trim(0);
+#endif
+    if (error.status == ROWFIT_OK && !run->quiet && job_leads(run))
+        fputs("training needs the memory of the rows, so they are read from disk\n", stderr);
+    return error.status == ROWFIT_OK;
+}
+
 static void read_and_train(session *run, training *job)
 {
     matrix_training *own = (matrix_training *)job;
@@ -89,6 +109,8 @@ static void read_and_train(session *run, training *job)
     rowfit_model_free(own->earlier);
     own->earlier = NULL;
     if (has_data)
+        own->fit(run, own);
+    if (has_data && makes_room(run, own))
         own->fit(run, own);
     rowfit_matrix_free(own->matrix);
     rowfit_matrix_free(own->valid);

@@ -194,6 +194,15 @@ ROWFIT_API rowfit_status rowfit_matrix_set_labels(rowfit_matrix *matrix, const r
 ROWFIT_API rowfit_status rowfit_matrix_set_label_lists(rowfit_matrix *matrix, const rowfit_list *labels,
                                                        const uint64_t *starts, rowfit_error *error);
 
+/**
+ * Moves to a temporary file the rows of a matrix that was read with `may_spill` and stayed in memory. A training that
+ * was refused for memory may then fit. Collective for a share of a cluster.
+ *
+ * @retval ROWFIT_E_OPTION  They may not be moved, or are on disk already. After any other failure, only free the
+ * matrix.
+ */
+ROWFIT_API rowfit_status rowfit_matrix_spill(rowfit_context *context, rowfit_matrix *matrix, rowfit_error *error);
+
 /** Replaces what each row counts for in training: a finite number of 0 or more. NULL removes the weights. */
 ROWFIT_API rowfit_status rowfit_matrix_set_weights(rowfit_matrix *matrix, const float *weights, rowfit_error *error);
 

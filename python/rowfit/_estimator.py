@@ -184,6 +184,17 @@ class MatrixEstimator(Estimator):
         )
         return as_matrix(X, self._limits, ANY_CONTENT, least_rows, options, keeps_half="keeps_half" in kept)
 
+    def _making_room(self, matrix: Matrix, train: Callable[[], T]) -> T:
+        """A file's rows that fitted in memory may leave a training too little. Then they go to disk after all."""
+        try:
+            return train()
+        except MemoryError as refusal:
+            try:
+                self._call(c.matrix_spill, matrix)
+            except ValueError:
+                raise refusal from None
+        return train()
+
     def _note_columns(self, X: Any, matrix: Matrix) -> None:
         """After training, so that a fit that fails leaves those of the last."""
         for name in ("n_features_in_", "feature_names_in_"):

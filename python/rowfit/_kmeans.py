@@ -63,7 +63,8 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
         )
         labels, scores = np.empty(len(matrix), np.int32), np.empty(len(matrix), np.float32)
         with labelling(matrix), weighing(matrix, weights):
-            trials = self._fit(matrix, self._validation_rows(valid, matrix, may_spill=1), texts, (labels, scores))
+            others = self._validation_rows(valid, matrix, may_spill=1)
+            trials = self._making_room(matrix, lambda: self._fit(matrix, others, texts, (labels, scores)))
         self._note_columns(X, matrix)
         self.__dict__.pop("trials_", None)
         if trials:

@@ -48,7 +48,7 @@ SIGNATURES = """
     matrix_free v:p matrix_storage i:p matrix_rows U:p matrix_columns U:p matrix_summarize v:ppp matrix_get_block i:pppp
     matrix_get_sparse i:ppppp matrix_row_names p:p matrix_column_names p:p matrix_set_column_names i:ppp
     matrix_labels U:p matrix_label T:pUU matrix_set_labels i:ppp matrix_take_rows i:pppUpp
-    matrix_set_label_lists i:pppp matrix_set_weights i:ppp features_make i:ppppp
+    matrix_set_label_lists i:pppp matrix_set_weights i:ppp matrix_spill i:ppp features_make i:ppppp
     ratings_read i:ppUppp ratings_read_counts i:ppUppp ratings_from_arrays i:ppppUpp ratings_from_counts i:ppppUpp
     ratings_read_history i:ppUppp ratings_free v:p ratings_count U:p ratings_visit i:ppppp
     ratings_read_events i:ppUppp ratings_are_counts i:p ratings_times p:p recommender_train i:pppppp

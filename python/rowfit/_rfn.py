@@ -60,7 +60,8 @@ class RFN(Transformer, MatrixEstimator):
             given |= {"init_psi": None, "init_psi_matrix": as_matrix(np.asanyarray(self.init_psi).reshape(-1, 1))}
         options = self._options("rfn", **given)
         others = self._validation_rows(valid, matrix, may_spill=1)
-        self._train(c.rfn_train, c_string(self.device), matrix, others, options, self._feature_options())
+        arguments = c_string(self.device), matrix, others, options, self._feature_options()
+        self._making_room(matrix, lambda: self._train(c.rfn_train, *arguments))
         self._note_columns(X, matrix)
         return self
 

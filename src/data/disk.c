@@ -90,7 +90,7 @@ void rf_disk_fail(rf_disk *disk, const rowfit_error *failure)
 static rowfit_status cannot_write(const rf_disk *disk, int number, rowfit_error *error)
 {
     return rf_fail_at(error, ROWFIT_E_IO, rf_show_path(disk->directory).text, 0,
-                      "cannot write the rows that pass --max-memory to a temporary file: %s; give another --temp-dir",
+                      "cannot write rows to a temporary file: %s; give another --temp-dir, or more --max-memory",
                       rf_show_errno(number).text);
 }
 

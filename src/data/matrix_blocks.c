@@ -1,5 +1,7 @@
 #include "data/matrix_blocks.h"
 
+#include <math.h>
+
 bool rf_matrix_lacks_room(const rowfit_matrix *matrix, double more)
 {
     return matrix->may_spill && !matrix->numbers.embedded && (double)rf_matrix_memory(matrix) + more > matrix->room;
@@ -18,6 +20,14 @@ rowfit_status rf_matrix_make_room(rowfit_matrix *matrix, const rowfit_context *c
         status = rf_words_spill(&matrix->documents, context, error);
     return status == ROWFIT_OK && matrix->category_columns > 0 ? rf_words_spill(&matrix->categories, context, error)
                                                                : status;
+}
+
+rowfit_status rowfit_matrix_spill(rowfit_context *context, rowfit_matrix *matrix, rowfit_error *error)
+{
+    if (!matrix || matrix->is_on_disk || !rf_matrix_lacks_room(matrix, INFINITY))
+        return rf_fail(error, ROWFIT_E_OPTION, "this needs a matrix in memory that was read with may_spill");
+    const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
+    return rf_cluster_leave(together, rf_matrix_make_room(matrix, together, INFINITY, error), error);
 }
 
 rowfit_status rf_matrix_status(const rowfit_matrix *matrix, rowfit_error *error)

@@ -1,6 +1,7 @@
 #include "read/matrix.h"
 
 #include <math.h>
+#include <string.h>
 
 #include <rowfit/embedded.h>
 
@@ -60,6 +61,19 @@ static rowfit_status read_format(const rowfit_context *context, const rf_file *f
                    ? rf_matrix_keep(matrix, rf_window_rows(&source->window, matrix->numbers.rows), error)
                    : status;
     }
+}
+
+/* Adds to a refusal for memory why the rows did not go to disk. */
+static void advise_row_order(int64_t format, rowfit_error *error)
+{
+    const char *option = error ? rowfit_error_option(error) : NULL;
+    if (!option || strcmp(option, "max-memory") != 0 ||
+        (format != ROWFIT_FORMAT_NPY && format != ROWFIT_FORMAT_NPZ && format != ROWFIT_FORMAT_MTX))
+        return;
+    const rowfit_error refusal = *error;
+    rf_error_set(error, ROWFIT_E_LIMIT,
+                 "%s; past --max-memory it must go row by row, so save it after np.ascontiguousarray() or tocsr()",
+                 refusal.message);
 }
 
 static rowfit_content content_of(bool is_text)
@@ -123,6 +137,8 @@ rowfit_status rf_matrix_read_source(const rowfit_context *context, const rf_file
         status = read_table(context, &table, options, &earlier, first, matrix, error);
     else if (status == ROWFIT_OK && context)
         status = read_format(context, file, source, options, format, matrix, error);
+    if (status == ROWFIT_E_LIMIT && matrix->may_spill && !matrix->is_on_disk)
+        advise_row_order(format, error);
     if (status == ROWFIT_OK && !first->is_read) {
         first->is_read = true;
         first->is_text = format == ROWFIT_FORMAT_TEXT || matrix->is_text;

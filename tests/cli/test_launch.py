@@ -388,7 +388,7 @@ def test_memory_is_divided_unless_given(mpich, model, tmp_path):
     with vast.open("wb") as file:  # A hole of 4 TB, which takes no room on the disk.
         np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (10**6, 10**6)})
         file.truncate(file.tell() + 4 * 10**12)
-    words = ("train", "kmeans", vast, "-o", model)
+    words = ("train", "classifier", vast, "-o", model)
 
     def limit(done):
         size, unit = re.search(r"\(--max-memory\) is ([\d.]+) ([MGT])iB", done.err).groups()

@@ -207,7 +207,7 @@ def test_a_full_disk_is_a_clear_error(files, model):
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (4 << 20, 4 << 20))
     words = ("train", *KMEANS, files / "rows.csv", "-o", model, "--max-memory", LIMIT)
     done = run(*words, status=1, env={"TMPDIR": str(model.parent)}, preexec_fn=limit)
-    assert f"{model.parent}: cannot write the rows that pass --max-memory to a temporary file: File too" in done.err
+    assert f"{model.parent}: cannot write rows to a temporary file: File too" in done.err
     assert model.read_text() == "earlier" and os.listdir(model.parent) == [model.name]
 
 
@@ -243,3 +243,24 @@ def test_a_bad_value_is_named_as_in_memory(files, tmp_path, model, name):
     (tmp_path / "rows.npy.gz").write_bytes(gzip.compress((tmp_path / "rows.npy").read_bytes(), 1))
     done = run("train", *KMEANS, tmp_path / name, "-o", model, "--max-memory", LIMIT, status=3)
     assert f"{name}: the value at [11000, 5] is NaN" in done.err
+
+
+@pytest.mark.parametrize("kind", [("kmeans", "-k", 1200, "--max-iter", 2), ("rfn", "-k", 420, "--epochs", 1)])
+def test_a_larger_limit_never_refuses_what_a_smaller_one_trains(files, model, kind):
+    """The rows take 4.4 MiB, so they are read into memory from 9M on."""
+    wanted = train_kind(kind[0], files / "f4.npy", model, *kind[1:])
+    outcomes = []
+    for limit in range(8, 26):
+        model.unlink(missing_ok=True)
+        done = run("train", *kind, files / "f4.npy", "-o", model, "--max-memory", f"{limit}M", "-j", 2, status=None)
+        assert model.read_bytes() == wanted if done.returncode == 0 else " 1/" not in done.err
+        outcomes.append((done.returncode == 0, "training needs the memory of the rows" in done.err))
+    assert (True, True) in outcomes and [trained for trained, _ in outcomes] == sorted(
+        trained for trained, _ in outcomes
+    )
+
+
+def test_rows_that_cannot_go_to_disk_get_advice(files, tmp_path, model):
+    np.save(tmp_path / "rows.npy", np.asfortranarray(np.load(files / "f4.npy")))
+    done = run("train", *KMEANS, tmp_path / "rows.npy", "-o", model, "--max-memory", LIMIT, status=3)
+    assert "np.ascontiguousarray()" in done.err

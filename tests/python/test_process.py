@@ -98,3 +98,16 @@ def test_a_file_may_be_larger_than_max_memory(make, tmp_path):
     with pytest.raises(OSError, match="nowhere.*give another temp_dir"):
         make(max_memory="8M", temp_dir=tmp_path / "nowhere", holdout=0.1).fit(tmp_path / "rows.npy")
     assert np.array_equal(getattr(found, "labels_", 0), getattr(wanted, "labels_", 0))
+
+
+def test_rows_go_to_disk_if_training_needs_their_memory(tmp_path):
+    rows = np.random.default_rng(1).random((40_000, 96), np.float32)
+    np.save(tmp_path / "rows.npy", rows)
+    np.save(tmp_path / "turned.npy", np.asfortranarray(rows))
+    network = rowfit.RFN(1000, epochs=1, batch=3000, max_memory="31M")
+    with pytest.raises(OSError, match="temp_dir"):
+        network.set_params(temp_dir=tmp_path / "nowhere").fit(tmp_path / "rows.npy")
+    network.set_params(temp_dir=tmp_path).fit(tmp_path / "rows.npy")
+    assert np.array_equal(network.components_, rowfit.RFN(1000, epochs=1, batch=3000).fit(rows).components_)
+    with pytest.raises(MemoryError, match="ascontiguousarray"):
+        network.set_params(max_memory="9M").fit(tmp_path / "turned.npy")

@@ -1,12 +1,20 @@
 #include "models/kmeans/scorer.h"
 
 /* Blocks are a multiple of every kernel's rows. */
-enum { BLOCK_STEP = 24, BLOCK_BYTES = 512 << 10 };
+enum { BLOCK_STEP = 24, BLOCK_BYTES = 512 << 10, MOST_EXPANDED_BYTES = 1 << 20 };
 
 static size_t block_rows_for(size_t columns, size_t lanes)
 {
     const size_t rows = BLOCK_BYTES / ((columns + lanes) * sizeof(float)) / BLOCK_STEP * BLOCK_STEP;
     return RF_MIN(RF_MAX(rows, BLOCK_STEP), RF_MOST_BLOCK_ROWS);
+}
+
+/* Packed rows are expanded, so very long ones make shorter blocks. */
+static size_t block_rows_of(const rf_array *array, size_t lanes)
+{
+    const size_t rows = block_rows_for(array->columns, lanes);
+    const size_t expanded = MOST_EXPANDED_BYTES / (array->columns * sizeof(float) + 1) + 1;
+    return rf_array_is_packed(array) ? RF_MIN(rows, expanded) : rows;
 }
 
 static size_t block_bytes(size_t columns, size_t lanes)
@@ -21,7 +29,7 @@ double rf_scorer_memory(const rf_space *space, size_t clusters)
     const rf_array *array = &space->rows.array;
     const size_t lanes = rf_dense_stride(clusters), threads = rf_space_threads(space, lanes);
     return (double)array->rows * sizeof(double) + (double)threads * (double)block_bytes(array->columns, lanes) +
-           rf_row_buffer_memory(array, threads, block_rows_for(array->columns, lanes));
+           rf_row_buffer_memory(array, threads, block_rows_of(array, lanes));
 }
 
 size_t rf_byte_rows_fitting(const rf_space *space, double bytes)
@@ -50,7 +58,7 @@ rowfit_status rf_scorer_create(rf_scorer *scorer, const rf_space *space, const r
     *scorer = (rf_scorer){space,
                           tiles,
                           rf_space_threads(space, tiles->lanes),
-                          block_rows_for(array->columns, tiles->lanes),
+                          block_rows_of(array, tiles->lanes),
                           .offsets = rf_alloc_aligned(array->rows, sizeof *scorer->offsets),
                           .copied_rows = tiles->filter ? RF_MIN(copied_rows, array->rows) : 0};
     if (!scorer->offsets ||

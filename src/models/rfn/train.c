@@ -209,6 +209,8 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     trainer *state = argument;
     rf_rfn *rfn = state->rfn;
     rf_epochs_end(&state->epochs);
+    /* What follows takes about the memory that updates did, and a refusal now would lose the training. */
+    state->device->outside = -INFINITY;
     const rf_coder coder = make_coder(state, false);
     rowfit_ops_download(state->device, coder.psi, rfn->psi);
     rowfit_ops_download(state->device, coder.scales, rfn->scales);
