@@ -164,6 +164,7 @@ def test_a_pipe(files, model):
     assert needs_disk(model, "kmeans", "-", "--max-memory", LIMIT, stdin=table)
 
 
+@pytest.mark.release_build
 def test_parquet(files, model, duckdb_library):
     path = files / "rows.parquet"
     rows = np.tile(np.load(files / "f4.npy"), (8, 1))
@@ -172,6 +173,7 @@ def test_parquet(files, model, duckdb_library):
 
 
 @pytest.mark.slow
+@pytest.mark.release_build
 @MODELS
 @pytest.mark.parametrize("name", ["f4.npy", "thin.svm", "thin.npz", "texts.txt", "mixed.csv"])
 def test_each_process_streams_its_own_rows(files, model, mpich, kind, name):
@@ -181,6 +183,7 @@ def test_each_process_streams_its_own_rows(files, model, mpich, kind, name):
     assert "give another --temp-dir" in refusal.err
 
 
+@pytest.mark.release_build
 @pytest.mark.parametrize("name", ["f4.npy", "thin.svm", "texts.txt"])
 def test_a_checkpoint_from_disk_resumes_in_memory(files, model, name):
     flags = ("-k", 3, "--restarts", 60, "--max-iter", 2)
@@ -245,6 +248,8 @@ def test_a_bad_value_is_named_as_in_memory(files, tmp_path, model, name):
     assert f"{name}: the value at [11000, 5] is NaN" in done.err
 
 
+@pytest.mark.slow
+@pytest.mark.release_build
 @pytest.mark.parametrize("kind", [("kmeans", "-k", 1200, "--max-iter", 2), ("rfn", "-k", 420, "--epochs", 1)])
 def test_a_larger_limit_never_refuses_what_a_smaller_one_trains(files, model, kind):
     """The rows take 4.4 MiB, so they are read into memory from 9M on."""

@@ -24,6 +24,7 @@ def files(tmp_path_factory):
     return folder
 
 
+@pytest.mark.release_build
 @pytest.mark.parametrize(
     "changes",
     [
@@ -68,6 +69,7 @@ def test_processes_without_rows_validate_too(mpich, tmp_path, model):
     assert model.read_bytes() == wanted and f"valid_rmse {alone['valid_rmse']:.6g}"[:-1] in done.err
 
 
+@pytest.mark.release_build
 def test_runs_of_sorted_rows_cost_no_accuracy(tmp_path, model):
     """So many rows are shuffled in runs. The order of the file must matter little."""
     draw = np.random.default_rng(5)
