@@ -23,7 +23,7 @@ WAKE_SECONDS = 0.1
 
 
 class RowfitWarning(UserWarning):
-    """Something was skipped, merged or unknown."""
+    """The category of rowfit's warnings, which report data that was skipped, merged or unknown to the model."""
 
 
 def warn(message: str) -> None:

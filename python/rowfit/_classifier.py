@@ -45,11 +45,14 @@ def _without_last(values: Any, rows: int) -> Any:
 
 @dataclass(eq=False, repr=False)
 class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # type: ignore[misc]
-    """A linear classifier of numbers or documents, as `rowfit train classifier`.
+    """A linear classifier of numbers or documents (an averaged perceptron), like `rowfit train classifier`.
 
-    `y` may be left out for a file or a `Matrix` that has labels; if it is given, it replaces those of a `Matrix`. A
-    list of labels for each row, or an indicator matrix, makes the model multi-label. With `warm_start`, `fit` goes on
-    from the model so far, as `--from` does. With `folds`, it first fills `cross_validation_`.
+    `y` may be left out if `X` is a file or a `Matrix` with labels. If it is given, it replaces the labels of a
+    `Matrix`. A list of labels for each row, or an indicator matrix, makes the model multi-label.
+
+    Attributes:
+        classes_: The labels, sorted, or in the order of an indicator matrix's columns.
+        cross_validation_: The metrics of the cross-validation, if `folds` is set.
     """
 
     calibrate: bool | None = None
@@ -57,11 +60,16 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
     label_separator: str | None = None
     balance: bool | None = None
     folds: int | None = None
+    """If set, `fit` first cross-validates with this many folds, and then trains on all rows."""
 
     def fit(
         self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, *, valid: Any = None
     ) -> "PerceptronClassifier":
-        """`valid` is a labelled file or `Matrix`, or a pair of X and y, whose accuracy goes into `history_`."""
+        """Trains on the rows of `X`, each weighted by `sample_weight`.
+
+        `valid` is optional validation data, whose accuracy is recorded in `history_`. It is a labelled file or
+        `Matrix`, or a tuple `(X, y)`.
+        """
         X, goes_on = adopted(X), self.warm_start and self.__sklearn_is_fitted__()
         matrix = self._rows(X, True) if goes_on else self._training_rows(X, 2, y)
         return self._learn(X, Training(matrix, y, sample_weight, goes_on, valid=valid, folds=self.folds))
@@ -69,7 +77,7 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
     def partial_fit(
         self, X: Any, y: Any = None, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> "PerceptronClassifier":
-        """One more epoch, on these rows. New labels may come at any time; `classes` names them beforehand."""
+        """Trains for one more epoch on these rows. New labels may appear at any time; `classes` declares them early."""
         X, goes_on = adopted(X), self.__sklearn_is_fitted__()
         matrix = self._rows(X, True) if goes_on else self._training_rows(X, 1, y)
         return self._learn(X, Training(matrix, y, sample_weight, goes_on, classes=classes), epochs=1)
@@ -159,10 +167,10 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
         return values
 
     def predict(self, X: Any, min_probability: float | None = None) -> Any:
-        """Each row's best label, or None where that is less probable than `min_probability`.
+        """Returns each row's best label, or `None` where its probability is below `min_probability`.
 
-        A multi-label model gives each row's list of labels, the best first; after a `fit` on an indicator matrix, such
-        a matrix. There `min_probability` replaces its own threshold.
+        A multi-label model returns a list of labels for each row, best first, or an indicator matrix if it was fitted
+        on one. `min_probability` then replaces the model's own threshold.
         """
         has_floor = min_probability is not None
         if min_probability is not None and not 0 <= min_probability <= 1:
@@ -183,7 +191,7 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
         return indicators
 
     def predict_top(self, X: Any, n: int = 3) -> tuple[NDArray[Any], Floats]:
-        """Each row's `n` best labels, best first, and their scores."""
+        """Returns two arrays: each row's `n` best labels, best first, and their scores."""
         places, scores = self._best(X, min(n, c.perceptron_labels(self._fitted)))
         return self.classes_[places], scores
 
@@ -194,19 +202,25 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
 
     @available_if(_has_probabilities)  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
-        """The calibrated probability of each of `classes_`. A model of `calibrate=False` lacks this method."""
+        """Returns each row's calibrated probability of each of `classes_`. It is absent if `calibrate=False`."""
         return self._of_all_labels(X, True)
 
     def decision_function(self, X: Any) -> Floats:
-        """A score for each of `classes_`; for two, how far the second leads. Multi-label ones are above 0 if chosen."""
+        """Returns each row's score for each of `classes_`.
+
+        With two classes there is one number per row: the second class's score minus the first's. In a multi-label
+        model, the predicted labels are those that score above 0.
+        """
         scores = self._of_all_labels(X, False)
         if self._is_multi_label:
             return np.asarray(scores - self._model.array("threshold"))
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def explain(self, X: Any, n: int = 5) -> list[Any]:
-        """For each row, the `n` words or columns that add most to its label's score, each with what it adds. A
-        multi-label model gives a dictionary of such lists, by label."""
+        """Returns the `n` features that add most to each row's predicted label, as `(feature, contribution)` pairs.
+
+        A multi-label model returns a dictionary for each row, with such a list for each predicted label.
+        """
         rows = self._answer(X, Task(explain=True, reasons=n), records_of)
         if not self._is_multi_label:
             return [[(own["feature"], own["weight"]) for own in row["explanation"]] for row in rows]
@@ -218,30 +232,31 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
         return found
 
     def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy. A multi-label row is right only if all of its labels are."""
+        """Returns the accuracy. A multi-label row counts as correct only if all of its labels are."""
         if y is None or (self._is_multi_label and sample_weight is None):
             return float(self.evaluate(X, y)["accuracy"])
         return float(super().score(X, y if self._is_multi_label else as_labels(y, self.classes_), sample_weight))
 
     def evaluate(self, X: Any, y: Any = None) -> dict[str, Any]:
-        """The figures of `rowfit eval`, with the precision, recall and F1 of each label under `labels`."""
+        """Returns the metrics of `rowfit eval` as a dictionary. `labels` has each label's precision, recall and F1."""
         matrix = self._rows(X)
         with labelling(matrix):
             set_labels(matrix, as_label_lists(y, self.classes_, self._is_multi_label) or y, self.classes_)
             return self._evaluate(c.classifier_evaluate, matrix, "rows")
 
     def top_features(self, n: int = 10) -> TopFeatures:
-        """For each of `classes_`, the terms or columns that speak most for it, with their weights."""
+        """Returns the `n` features that most favour each of `classes_`, as `(feature, weight)` pairs."""
         found = top_features(c.perceptron_top_features, self._fitted, len(self.classes_), n, self._column_name)
         return [found[label] for label in self._labels]
 
     @property
     def coef_(self) -> Floats:
-        """A row for each of `classes_`; for two, the second's less the first's. So is `intercept_`."""
+        """The weights, with a row for each of `classes_`. Two classes have one row: the second's minus the first's."""
         return self._by_class(self._made(c.perceptron_weights, self._fitted).to_numpy())
 
     @property
     def intercept_(self) -> Floats:
+        """The bias for each row of `coef_`."""
         biases = self._by_class(self._fitted.array("biases")[0])
         return np.asarray(biases - self._model.array("threshold")) if self._is_multi_label else biases
 

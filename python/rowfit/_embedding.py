@@ -32,15 +32,16 @@ def _range_of(index: Any, count: int) -> range:
 
 
 class EmbeddingMatrix(Matrix):
-    """Rows of slots, each empty or pointing to one of a pool of vectors. It reads as the dense matrix would.
+    """A dense matrix whose rows consist of shared vectors, each stored only once, as `embed` returns it.
 
-    Indexing with integers and slices gives or sets dense values. A list of rows gives an `EmbeddingMatrix` that shares
-    the vectors. Estimators train on it without expanding it.
+    Each row is a sequence of slots, and each slot is empty or refers to a vector. Estimators train on the matrix
+    without expanding it. Indexing with integers and slices reads or writes dense values, and indexing with a list of
+    rows returns an `EmbeddingMatrix` that shares the vectors. `X @ weights` multiplies it by a dense array.
     """
 
     @classmethod
     def from_tokens(cls, tokens: ArrayLike, vectors: ArrayLike) -> "EmbeddingMatrix":
-        """`tokens` has a row of `vectors` for each slot of each row, or -1 for an empty slot."""
+        """Builds a matrix from token ids. `tokens[row, slot]` is a row number of `vectors`, or -1 for an empty slot."""
         refuse_masked(tokens)
         ids, table = np.asarray(tokens), as_floats(vectors)
         if ids.ndim != 2 or ids.dtype.kind not in "iu" or table.ndim != 2:
@@ -51,14 +52,16 @@ class EmbeddingMatrix(Matrix):
 
     @classmethod
     def from_dense(cls, X: Any, dim: int) -> "EmbeddingMatrix":
-        """Cuts rows into slots of `dim` values, and merges those that are equal."""
+        """Splits the rows of `X` into slots of `dim` values each, and stores equal vectors only once."""
         return _made(c.embedded_from_matrix, as_matrix(X), dim)
 
     @classmethod
     def load(cls, path: PathLike) -> "EmbeddingMatrix":
+        """Loads a matrix that `save` or `rowfit embed` wrote."""
         return _made(c.embedded_load, c_string(path))
 
     def save(self, path: PathLike) -> None:
+        """Writes the matrix to a file, without expanding it."""
         call(c.embedded_save, self, c_string(path))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -69,20 +72,22 @@ class EmbeddingMatrix(Matrix):
 
     @property
     def dim(self) -> int:
-        """The length of a vector."""
+        """The length of each vector."""
         return int(c.embedded_dim(self))
 
     @property
     def slots(self) -> int:
+        """The number of slots in each row."""
         return int(c.embedded_slots(self))
 
     @property
     def n_vectors(self) -> int:
-        """Those that are stored."""
+        """The number of vectors that are stored."""
         return int(c.embedded_vectors(self))
 
     @property
     def nbytes(self) -> int:
+        """The memory that the slots and the vectors take, in bytes."""
         return int(c.embedded_bytes(self))
 
     def _block(self, key: Any) -> tuple[Block, tuple[int, ...]]:
@@ -110,27 +115,28 @@ class EmbeddingMatrix(Matrix):
             check(c.embedded_copy, self, block.row, block.column, source, Block(0, 0, *source.shape))
 
     def take(self, rows: slice, slots: slice = ALL) -> "EmbeddingMatrix":
-        """A range of rows and of slots, which shares the vectors."""
+        """Returns a range of rows and slots, as a matrix that shares the vectors."""
         down, across = _range_of(rows, len(self)), _range_of(slots, self.slots)
         return _made(
             c.embedded_slice, self, Block(down.start, across.start * self.dim, len(down), len(across) * self.dim)
         )
 
     def reshape(self, columns: int) -> "EmbeddingMatrix":
-        """The same cells in rows of another width, which share the vectors."""
+        """Returns the same values in rows of `columns` values, a multiple of `dim`. The vectors are shared."""
         return _made(c.embedded_reshape, self, columns)
 
     def compact(self) -> None:
-        """Merges equal vectors, and gives back spare memory."""
+        """Merges equal vectors, and frees unused memory."""
         check(c.embedded_compact, self)
 
     def count_nonzero(self) -> int:
+        """Returns the number of values that are not zero."""
         count = ctypes.c_uint64()
         check(c.embedded_nonzeros, self, None, ctypes.byref(count))
         return count.value
 
     def sum(self, axis: int) -> NDArray[np.float64]:
-        """Of each column for axis 0, and of each row for axis 1."""
+        """Returns the sum of each column if `axis` is 0, or of each row if it is 1."""
         sums = np.empty(self.shape[::-1][axis], np.float64)
         call((c.embedded_column_sums, c.embedded_row_sums)[axis], self, sums)
         return sums
@@ -147,5 +153,5 @@ class EmbeddingMatrix(Matrix):
         return self._multiply(c.embedded_multiply, weights, *self.shape[::-1])
 
     def transposed_product(self, gradients: ArrayLike) -> Floats:
-        """X.T @ gradients."""
+        """Returns `X.T @ gradients`, where `X` is this matrix."""
         return self._multiply(c.embedded_multiply_transposed, gradients, *self.shape)

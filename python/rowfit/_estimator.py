@@ -42,16 +42,26 @@ TopFeatures = list[list[tuple[str | int, float]]]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Estimator(BaseEstimator):  # type: ignore[misc]
-    """A parameter has the name of the command's flag, or scikit-learn's for it. None is the library's choice."""
+    """The base of every estimator.
+
+    Attributes:
+        history_: A dictionary for each training step, with its `step`, `seconds` and metrics. A loaded model has none.
+        n_iter_: The number of the last training step. A loaded model has none.
+    """
 
     _table: ClassVar[str]
 
     holdout: float = 0.0
     random_state: int | np.random.RandomState | None = 0
+    """The seed of the random numbers (`--seed`), or a `RandomState` to draw it from. `None` means 0."""
     n_jobs: int | None = None
+    """The number of threads (`--threads`), which changes no result. The default, or -1, uses all cores."""
     max_memory: int | str | None = None
+    """The most memory to use, in bytes or as a string such as `"8G"`."""
     verbose: bool = False
+    """Whether to show a progress bar during training."""
     checkpoint: PathLike | None = None
+    """A file to keep the training state in, so that the same `fit` resumes after an interruption."""
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -67,12 +77,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return Limits(self.n_jobs, self.max_memory, getattr(self, "temp_dir", None))
 
     def save(self, path: PathLike) -> None:
-        """Writes the file that the command and `rowfit.load` read."""
+        """Writes the model to a file that `rowfit.load` and the command line can read."""
         self._fitted.save(path)
 
     @property
     def options_(self) -> dict[str, Any]:
-        """The options that trained the model, with none left automatic, under the names of the flags."""
+        """The options that trained the model, including those that were chosen automatically, by flag name."""
         features = c.model_feature_options(self._fitted)
         return read_options(self._table, c.model_options(self._fitted, None)) | (
             read_options("feature", features) if features else {}
@@ -148,17 +158,31 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MatrixEstimator(Estimator):
-    """X is an array, a sparse matrix, a data frame, a list of documents, a `Matrix` or a path."""
+    """The base of the estimators that learn from a matrix.
+
+    `X` may be an array, a sparse matrix, a data frame, a list of documents, a `Matrix` or the path of a file.
+
+    Attributes:
+        n_features_in_: The number of columns in the training data, for a model of numbers.
+        feature_names_in_: The names of those columns, if they had names.
+    """
 
     normalize_total: float | str | None = None
+    """Counts: first scale each row to this total. `"median"` uses the median of the training rows' totals."""
     log1p: bool = False
     standardize: bool | None = None
+    """Whether to scale each numeric column to mean 0 and standard deviation 1. By default this happens only in a table
+    that also has categories or text.
+    """
     ngrams: int | None = None
     char_ngrams: str | None = None
     punctuation: bool | None = None
     min_count: int | None = None
     max_share: float | None = None
     stop_words: PathLike | list[str] | None = None
+    """Text: the words to drop, as a list, the path of a file or `"english"`. k-means drops English stop words unless
+    `max_share` is given.
+    """
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -254,7 +278,7 @@ class MatrixEstimator(Estimator):
 
     @property
     def vocabulary_(self) -> list[str]:
-        """The term of each column, for a model of documents."""
+        """The term that each column stands for, in a model of documents."""
         return self._fitted.strings("vocabulary")
 
     def _made(self, function: Any, *arguments: object) -> Matrix:

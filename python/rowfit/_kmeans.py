@@ -31,14 +31,27 @@ RANDOM_RESTARTS = 10  # What its n_init="auto" means for random starts.
 
 @dataclass(eq=False, repr=False)
 class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[misc]
+    """The base of both kinds of k-means.
+
+    Attributes:
+        labels_: The cluster of each training row. A loaded model has none.
+        trials_: If `n_clusters` was a list, a dictionary for each number tried, with its `clusters`, `objective` and
+            `silhouette`.
+    """
+
     _table = "kmeans"
     _metric: ClassVar[str]
 
     n_clusters: int | Sequence[int] = 8
+    """The number of clusters (`--clusters`). Given a list, `fit` tries each number and keeps the best by silhouette."""
     _: KW_ONLY
     method: str = "lloyd"
     init: PathLike | ArrayLike = "kmeans++"
+    """The initial centroids: `"kmeans++"`, `"random"`, or an array or file with a centroid in each row."""
     n_init: int | Literal["auto"] | None = None
+    """The number of runs from different starts (`--restarts`), of which the best is kept. `"auto"` means 10 for random
+    starts, and otherwise the same as `None`.
+    """
     max_iter: int = 300
     tolerance: float | None = None
     temp_dir: PathLike | None = None
@@ -52,9 +65,10 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
         valid: Any = None,
         texts: Any = None,
     ) -> K:
-        """Clusters the rows. `valid` is other rows, whose objective goes into `history_`.
+        """Clusters the rows of `X`, each weighted by `sample_weight`. `y` is ignored.
 
-        `texts` has a text for each row, or is a file of them, to describe the clusters by.
+        `valid` is optional validation data, whose objective is recorded in `history_`. `texts` is a list or file with a
+        text for each row, from which `top_features` and `examples` describe the clusters.
         """
         matrix = self._training_rows(X := adopted(X), keeps_half=1, keeps_descriptions=1, may_spill=1)
         lacks_totals = is_frame(X) and len(matrix) < len(X)
@@ -112,18 +126,22 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
         return labels, scores
 
     def predict(self, X: Any) -> NDArray[np.int32]:
-        """Each row's cluster; -1 for a document with no known term, and by cosine for a row of zeros."""
+        """Returns each row's cluster. A document with no known term gets -1, and so does a row of zeros by cosine."""
         few = self._few(X, CLUSTERS)
         return np.frombuffer(few[0], np.int32) if few else self._assign(self._rows(X))[0]
 
     def transform(self, X: Any) -> Floats:
-        """Each row's distance from every centroid; by cosine, 1 - cosine."""
+        """Returns each row's distance from every centroid. For `SphericalKMeans`, that is 1 minus the cosine."""
         if few := self._few(X, DISTANCES):
             return as_rows(few[0], np.float32, X)
         return self._made(c.kmeans_transform, self._fitted, self._rows(X)).to_numpy()
 
     def evaluate(self, X: Any, y: ArrayLike | None = None) -> dict[str, float]:
-        """`objective` and `rows`; and `nmi` against `y`, or against the labels of a file or a `Matrix`."""
+        """Returns a dictionary with the `objective` on `X` and the number of `rows`.
+
+        If there are true labels, in `y` or in a file or `Matrix`, it also has their normalized mutual information with
+        the clusters, as `nmi`.
+        """
         matrix, metrics = self._rows(X), KmeansMetrics()
         with labelling(matrix):
             if y is not None:
@@ -133,16 +151,16 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
         return {key: getattr(metrics, key) for key in keys}
 
     def top_features(self, n: int = 10) -> TopFeatures:
-        """For each cluster, the terms or columns that mark it, with their values in its centroid.
+        """Returns each cluster's `n` most characteristic terms or columns, as `(feature, centroid value)` pairs.
 
-        A model that was given texts lists the words that set each cluster apart.
+        If `fit` was given `texts`, it returns the words that set each cluster apart, with their weights.
         """
         if self._fitted.has("words"):
             return self._lists(c.kmeans_word, ctypes.c_float(), n)
         return top_features(c.kmeans_top_columns, self._fitted, self._n_features_out, n, self._column_name)
 
     def examples(self) -> list[list[tuple[str, int]]]:
-        """For each cluster of a model that was given texts, those nearest its centroid, with their rows' numbers."""
+        """Returns the texts nearest to each centroid, as `(text, row number)` pairs. `fit` must have had `texts`."""
         if not self._fitted.has("examples"):
             raise ValueError("the model has no examples; give fit() the texts of the rows")
         return self._lists(c.kmeans_example, ctypes.c_uint64(), None)
@@ -156,15 +174,17 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
 
     @property
     def n_clusters_(self) -> int:
+        """The number of clusters in the fitted model."""
         return int(c.kmeans_clusters(self._fitted))
 
     @property
     def cluster_sizes_(self) -> NDArray[np.int64]:
-        """The training rows of each."""
+        """The number of training rows in each cluster."""
         return np.array([c.kmeans_cluster_size(self._fitted, own) for own in range(self.n_clusters_)], np.int64)
 
     @property
     def cluster_centers_(self) -> Floats:
+        """The centroids, as a dense array with a row for each cluster."""
         return self._made(c.kmeans_centroids, self._fitted).to_numpy()
 
     @property
@@ -174,17 +194,17 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
 
 @dataclass(eq=False, repr=False)
 class KMeans(Clusterer):
-    """k-means by Euclidean distance, as `rowfit train kmeans --metric euclidean`.
+    """Clusters rows by Euclidean distance, like `rowfit train kmeans --metric euclidean`.
 
-    `init` is "kmeans++", "random", an array of centroids or a file of them. `n_init` is the flag `--restarts`;
-    "auto" is 10 for random starts, and otherwise the library's choice. Of a list of `n_clusters`, the best by
-    silhouette is kept, and `trials_` has the figures of each.
+    Attributes:
+        inertia_: The weighted sum of the training rows' squared distances from their centroids. A loaded model has
+            none.
     """
 
     _metric = "euclidean"
 
     def score(self, X: Any, y: object = None) -> float:
-        """Minus the sum of the squared distances from the nearest centroids."""
+        """Returns the negated sum of the rows' squared distances from their nearest centroids."""
         return -self.evaluate(X)["objective"]
 
     def _note_fit(self, labels: NDArray[np.int32], scores: Floats, weights: ArrayLike | None) -> None:
@@ -195,12 +215,7 @@ class KMeans(Clusterer):
 
 @dataclass(eq=False, repr=False)
 class SphericalKMeans(Clusterer):
-    """k-means by cosine, as `rowfit train kmeans`. It suits documents.
-
-    `init` is "kmeans++", "random", an array of centroids or a file of them. `n_init` is the flag `--restarts`;
-    "auto" is 10 for random starts, and otherwise the library's choice. Of a list of `n_clusters`, the best by
-    silhouette is kept, and `trials_` has the figures of each.
-    """
+    """Clusters rows by cosine similarity, like `rowfit train kmeans --metric cosine`. It suits text and embeddings."""
 
     _metric = "cosine"
 
@@ -208,5 +223,5 @@ class SphericalKMeans(Clusterer):
     weight: str = "equal"
 
     def score(self, X: Any, y: object = None) -> float:
-        """The sum of the cosines with the nearest centroids."""
+        """Returns the sum of the rows' cosine similarities with their nearest centroids."""
         return self.evaluate(X)["objective"]

@@ -81,7 +81,10 @@ def _list_options(items: Any, **given: Any) -> Options:
 
 
 class Candidates:
-    """Items that lists may hold, from an estimator's `candidates`. They serve that fit only, on any threads."""
+    """A prepared set of items that may be recommended, as returned by an estimator's `candidates` method.
+
+    Threads may share it. It is valid only for the fit that made it, and cannot be copied or pickled.
+    """
 
     def __init__(self, estimator: Estimator, items: ArrayLike | None, min_count: int | None) -> None:
         self._model, self._min_count = estimator._fitted, min_count
@@ -96,7 +99,7 @@ class Candidates:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ListEstimator(Estimator):
-    """It keeps its training data, so that `recommend` can leave that out."""
+    """The base of the estimators that recommend. It keeps the training data, which `recommend` leaves out."""
 
     _is_item_based: ClassVar[bool] = False  # It knows no user, so a list comes from the history alone.
 
@@ -126,10 +129,12 @@ class ListEstimator(Estimator):
 
     @property
     def users_(self) -> NDArray[Any]:
+        """The ids of the users in the training data."""
         return self._ids_of("user_ids")
 
     @property
     def items_(self) -> NDArray[Any]:
+        """The ids of the items in the training data."""
         return self._ids_of("item_ids")
 
     def _history(self, seen: Any, include_seen: bool) -> Ratings | None:
@@ -200,7 +205,10 @@ class ListEstimator(Estimator):
         return metrics.as_dict()
 
     def candidates(self, items: ArrayLike | None = None, *, min_count: int | None = None) -> Candidates:
-        """Prepares a filter once, for the `items` or `among` of many requests."""
+        """Prepares a filter once, so that many requests can reuse it as their `items` or `among`.
+
+        The filter allows those of `items` that have at least `min_count` ratings or users in the training data.
+        """
         return Candidates(self, items, min_count)
 
     def recommend(
@@ -216,15 +224,22 @@ class ListEstimator(Estimator):
         filter_only: bool = False,
         as_frame: bool = False,
     ) -> Any:
-        """The `n` best pairs of item and score for one user; for several, or for all, a dictionary of such lists.
+        """Returns a user's `n` best items as `(item, score)` pairs, or for several users a dictionary of such lists.
 
-        `seen` is what users have had, by default the training data, which a loaded model lacks. Those items are left
-        out unless `include_seen`. It may also be a list of items: a `Recommender` adds them to the user's history, and
-        a `MatrixFactorization` only leaves them out. `items` restricts the candidates. `as_frame` gives a pandas frame
-        of user, item and score.
-
-        A `MatrixFactorization` fits a user to their new items in `seen`, unless `filter_only`, and with
-        `rank_by="rating"` gives popularity no say.
+        Args:
+            users: One user id, a collection of ids, or `None` for all users.
+            n: The number of items in each list.
+            seen: The users' histories, in any form that `fit` takes. The default is the training data, which a loaded
+                model does not have. It may also be a plain list of items: a `Recommender` adds these to the user's
+                history, and a `MatrixFactorization` only leaves them out.
+            items: Restricts the lists to these items, or to the result of `candidates`.
+            include_seen: Allows items from a user's history in the list. By default they are left out.
+            min_count: Restricts the lists to items with at least this many ratings or users in the training data.
+            rank_by: For a `MatrixFactorization` of ratings, `"rating"` ranks by the predicted rating alone. The default
+                blends it with popularity.
+            filter_only: A `MatrixFactorization` normally fits each user to their new items in `seen`. With this option
+                it only leaves those items out.
+            as_frame: Returns a pandas data frame with the columns `user`, `item` and `score` instead.
         """
         self._fitted  # noqa: B018
         seen = list(seen) if isinstance(seen := adopted(seen), Iterator) else seen
@@ -260,7 +275,11 @@ class ListEstimator(Estimator):
         min_count: int | None = None,
         rank_by: str | None = None,
     ) -> Scored:
-        """A list for someone who liked these items. A dictionary, or a Series by item, gives their values."""
+        """Returns the `n` best `(item, score)` pairs for someone who is known only by their `history`.
+
+        `history` is a list of items that they liked, or a dictionary or Series that maps items to counts or ratings.
+        The other arguments are as in `recommend`.
+        """
         among = self._among(items, top=n, include_seen=include_seen, min_count=min_count, rank_by=rank_by)
         return self._request(b"", None, *history_of(history), among)
 
@@ -273,9 +292,11 @@ class ListEstimator(Estimator):
         min_count: int | None = None,
         as_frame: bool = False,
     ) -> Any:
-        """The `n` nearest pairs of item and similarity for an item; for several, or all, a dictionary of such lists.
+        """Returns the `n` items most similar to an item, as `(item, similarity)` pairs.
 
-        `as_frame` gives a pandas frame of item, similar and score.
+        If `items` is a collection, or `None` for all items, the result is a dictionary of such lists. `among` and
+        `min_count` restrict the results, as `items` and `min_count` do in `recommend`. With `as_frame`, the result is a
+        pandas data frame with the columns `item`, `similar` and `score`.
         """
         self._fitted  # noqa: B018
         keys = _listed(self.items_ if items is None else items)

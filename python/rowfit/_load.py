@@ -24,7 +24,10 @@ KINDS: dict[str, type[AnyEstimator]] = {
 
 
 def load(path: PathLike) -> AnyEstimator:
-    """A fitted estimator, from a file that `save` or the command wrote. Ids and labels keep their types."""
+    """Loads a model file that `save` or the command line wrote, and returns a fitted estimator of its kind.
+
+    Ids and labels keep their types.
+    """
     model = Model.load(path)
     kind = read_options("kmeans", c.model_options(model, None))["metric"] if model.kind == "kmeans" else model.kind
     return KINDS[kind]._around(model)

@@ -52,9 +52,10 @@ def listed_rows(key: Any) -> Any:
 
 
 class Matrix(Guarded):
-    """Numbers or documents that the library holds, with their names and labels. Any estimator of a matrix takes one.
+    """Rows of numbers or documents in the library's memory, with their names and labels, from `read_matrix`.
 
-    Indexing with a list of rows, or a mask, gives a matrix of those rows, so scikit-learn can cut it into folds.
+    The k-means estimators, `PerceptronClassifier` and `RFN` accept it as `X`. Indexing it with a list of rows or a mask
+    returns a matrix of those rows, so scikit-learn can split it into folds.
     """
 
     def __init__(self, handle: Handle) -> None:
@@ -83,41 +84,47 @@ class Matrix(Guarded):
 
     @property
     def shape(self) -> tuple[int, int]:
-        """Documents have no columns."""
+        """The numbers of rows and columns. Documents have 0 columns."""
         return len(self), c.matrix_columns(self)
 
     @property
     def is_text(self) -> bool:
+        """Whether the rows are documents rather than numbers."""
         return bool(c.matrix_storage(self) == TEXT)
 
     @property
     def row_names(self) -> list[str] | None:
+        """The names of the rows, or `None` if they have none."""
         return read_list(c.matrix_row_names(self))
 
     @property
     def column_names(self) -> list[str] | None:
+        """The names of the columns, or `None` if they have none."""
         return read_list(c.matrix_column_names(self))
 
     @property
     def labels(self) -> list[str] | None:
-        """Each row's first, or an empty one if it has none."""
+        """Each row's first label, or `""` for a row without one. It is `None` if the matrix has no labels."""
         with self._labelling:
             return [str(c.matrix_label(self, row, 0)) for row in range(len(self))] if c.matrix_labels(self) else None
 
     def features(self, **options: Any) -> "Matrix":
-        """The numbers that a model would see: TF-IDF for documents. The options are such as `ngrams=2`."""
+        """Returns the numbers that a model would train on, such as the TF-IDF of documents.
+
+        `options` are the estimators' parameters for features, such as `ngrams=2`.
+        """
         made = Handle("matrix")
         call(c.features_make, self, Options("feature", **listed_only("feature", options)), made.out)
         return Matrix(made)
 
     def to_numpy(self) -> Floats:
-        """A dense copy."""
+        """Returns a copy as a dense float32 array."""
         values = np.empty(self.shape, np.float32)
         check(c.matrix_get_block, self, Block(0, 0, *self.shape), values)
         return values
 
     def to_scipy(self) -> Any:
-        """A copy as a CSR array."""
+        """Returns a copy as a SciPy CSR array."""
         if c.matrix_storage(self) != SPARSE:
             return scipy.sparse.csr_array(self.to_numpy())
         cells = ctypes.c_uint64()
@@ -133,7 +140,11 @@ class Matrix(Guarded):
 def read_matrix(
     paths: Paths | Any, *, n_jobs: int | None = None, max_memory: int | str | None = None, **options: Any
 ) -> Matrix:
-    """Reads LIBSVM, Matrix Market, .npy, .npz, a table, documents or a data frame. The options are the flags."""
+    """Reads a matrix or documents from one or more files, or from a data frame.
+
+    The format is detected: a table, lines of text, LIBSVM, Matrix Market or NumPy, among others. `options` are the
+    command line's input flags, such as `label_column="spam"`.
+    """
     return read_table(adopted(paths), ANY_CONTENT, Limits(n_jobs, max_memory), input_options(options))
 
 

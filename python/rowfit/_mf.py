@@ -33,12 +33,13 @@ PAIRS = Task()
 
 @dataclass(eq=False, repr=False)
 class MatrixFactorization(ListEstimator):
-    """A recommender of ratings or, with `implicit`, of counts, as `rowfit train mf`.
+    """Factorizes a matrix of ratings, or with `implicit` a matrix of counts, like `rowfit train mf`.
 
-    X is a path, `Ratings`, a sparse matrix of users by items, or a data frame or an array with columns of users, items
-    and values; `y` may hold the values instead. Ids are integers or strings, and come back as they were given. The
-    estimator keeps its training data, at 8 to 12 bytes a rating, so that `recommend` can leave it out. A pickle
-    therefore holds which user has which item, but not the values. The file that `save` writes holds neither.
+    `X` may be a path, `Ratings`, a sparse matrix of users by items, or a data frame or array with columns of users,
+    items and values. `y` may hold the values instead. Ids are integers or strings, and are returned in the same type.
+
+    The estimator keeps its training data, at 8 to 12 bytes per rating, so that `recommend` can leave those items out. A
+    pickle therefore records which user has which item, but not the values. The file that `save` writes holds neither.
     """
 
     _table = "mf"
@@ -59,7 +60,7 @@ class MatrixFactorization(ListEstimator):
         return as_ratings(X, y, COUNTS if self.implicit else RATINGS, self._limits, options)
 
     def fit(self, X: Any, y: ArrayLike | None = None, *, valid: Any = None) -> "MatrixFactorization":
-        """`valid` is other ratings, whose error or ndcg goes into `history_`."""
+        """Trains on `X`. `valid` is optional validation data, whose error or NDCG is recorded in `history_`."""
         ratings = self._ratings(X, y)
         others = None if valid is None else self._ratings(valid)
         self._train(c.mf_train, Regrouped(ratings), others, self._options("mf"))
@@ -76,7 +77,7 @@ class MatrixFactorization(ListEstimator):
         return COUNTS if self.implicit else HISTORY
 
     def predict(self, X: Any) -> Floats:
-        """The rating of each pair of a user and an item; if implicit, a preference."""
+        """Returns the predicted rating of each (user, item) pair in `X`, or a preference if the model is implicit."""
         model = self._fitted
         if is_path(X):
             return self._predict_file(X)
@@ -99,7 +100,11 @@ class MatrixFactorization(ListEstimator):
     def evaluate(
         self, X: Any, y: ArrayLike | None = None, *, seen: Any = None, include_seen: bool = False
     ) -> dict[str, float]:
-        """`rmse` and `mae`, after fitting users to their new rows in `seen`; if implicit, `evaluate_ranking`."""
+        """Measures the predicted ratings against `X`, and returns a dictionary that includes `rmse` and `mae`.
+
+        If `seen` is given, users are first fitted to their new ratings in it. An implicit model returns the result of
+        `evaluate_ranking` instead.
+        """
         if self.implicit:
             return self.evaluate_ranking(X, y, seen=seen, include_seen=include_seen)
         model, metrics = self._fitted, MfMetrics()
@@ -119,22 +124,26 @@ class MatrixFactorization(ListEstimator):
         include_seen: bool = False,
         rank_by: str | None = None,
     ) -> dict[str, float]:
-        """`ndcg` and `recall` of the lists of `recommend` against X, beside those of the most popular items."""
+        """Measures lists of `n` items against the held-out data in `X`, and returns a dictionary of metrics.
+
+        It has `ndcg` and `recall`, and the same metrics for a list of the most popular items. The keyword arguments are
+        as in `recommend`.
+        """
         test, rated = self._ratings(X, y, self._fitted), self._history(seen, include_seen)
         given = {"top": n, "include_seen": include_seen, "rank_by": rank_by, "filter_only": seen is None}
         return self._measure_lists(test, rated, **given)
 
     def score(self, X: Any, y: ArrayLike | None = None, *, seen: Any = None, include_seen: bool = False) -> float:
-        """Minus the root mean squared error; if implicit, ndcg, for which `seen` is as in `recommend`."""
+        """Returns the negated RMSE, or the NDCG at 10 if the model is implicit, as `evaluate` measures them."""
         metrics = self.evaluate(X, y, seen=seen, include_seen=include_seen)
         return metrics["ndcg"] if self.implicit else -metrics["rmse"]
 
     @property
     def user_factors_(self) -> Floats:
-        """A row for each of `users_`."""
+        """The users' factors, as a read-only array with a row for each of `users_`."""
         return self._fitted.array("user_factors")
 
     @property
     def item_factors_(self) -> Floats:
-        """A row for each of `items_`."""
+        """The items' factors, as a read-only array with a row for each of `items_`."""
         return self._fitted.array("item_factors")

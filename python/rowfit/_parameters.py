@@ -35,10 +35,11 @@ class Features(Vector):
 
 
 class Parameters(Guarded):
-    """A row of weights for each feature, a gradient, and the mean of the weights over all steps.
+    """A table of weights with a gradient and a running average, for writing your own structured perceptron.
 
-    It is the table that the classifier and the tagger train on, for structured models of your own. `features` is the
-    number of a row or a list of them, and `values` has a factor for each.
+    The classifier and the tagger train on the same kind of table. It starts as zeros, with `rows` features and
+    `columns` weights for each. In the methods, `features` is a row number or a list of them, and `values` optionally
+    has a multiplier for each.
     """
 
     def __init__(self, rows: int, columns: int) -> None:
@@ -47,13 +48,14 @@ class Parameters(Guarded):
 
     @classmethod
     def load(cls, path: PathLike) -> "Parameters":
+        """Loads a table that `save` wrote."""
         table = cls.__new__(cls)
         Guarded.__init__(table, Handle("parameters"))
         call(c.parameters_load, c_string(path), table._handle.out)
         return table
 
     def save(self, path: PathLike) -> None:
-        """Writes the whole state, so that training goes on exactly."""
+        """Writes the whole state to a file, so that training can continue exactly where it stopped."""
         check(c.parameters_save, self, c_string(path))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -61,14 +63,16 @@ class Parameters(Guarded):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
         return c.parameters_rows(self), c.parameters_columns(self)
 
     @property
     def steps(self) -> int:
+        """The number of steps taken so far."""
         return int(c.parameters_steps(self))
 
     def grow(self, rows: int) -> None:
-        """Gives it at least so many rows."""
+        """Adds rows of zeros until the table has at least `rows` rows."""
         call(c.parameters_grow, self, rows)
 
     def sum(
@@ -78,41 +82,44 @@ class Parameters(Guarded):
         *,
         view: Literal["current", "averaged", "gradient"] = "current",
     ) -> Floats:
-        """The sum of the features' rows."""
+        """Returns the sum of the features' rows. `view` selects the current weights, their average or the gradient."""
         sums = np.empty(self.shape[1], np.float32)
         check(c.parameters_sum, self, VIEWS.index(view), Features(features, values), sums)
         return sums
 
     def set(self, row: int, column: int, weight: float) -> None:
+        """Replaces one current weight. The average over the earlier steps stays as it is."""
         # A range would search all of its numbers for one of NumPy's.
         check(c.parameters_set, self, *(ROWS.index(operator.index(own)) for own in (row, column)), weight)
 
     def add_gradient(self, features: ArrayLike, gradient: ArrayLike, values: ArrayLike | None = None) -> None:
-        """Adds a number for each column to the gradient of each feature."""
+        """Adds `gradient`, which has a number for each column, to the gradient of each feature's row."""
         numbers = as_floats(gradient)
         if numbers.shape != self.shape[1:]:
             raise ValueError(f"the gradient needs {self.shape[1]} numbers, but its shape is {numbers.shape}")
         check(c.parameters_add_gradient, self, Features(features, values), numbers)
 
     def gradient_square(self) -> float:
-        """The sum of the gradient's squares."""
+        """Returns the sum of the squares of the gradient's entries."""
         with self._turn():
             return float(c.parameters_gradient_square(self))
 
     def scale_gradient(self, factor: float) -> None:
+        """Multiplies the gradient by `factor`."""
         with self._turn():
             c.parameters_scale_gradient(self, factor)
 
     def clear_gradient(self) -> None:
+        """Sets the gradient to zero."""
         with self._turn():
             c.parameters_clear_gradient(self)
 
     def pick(self, seed: int) -> tuple[int, int]:
-        """A random cell of a row that has a gradient, for a gradient check."""
+        """Returns a random `(row, column)` from the rows that have a gradient, for a gradient check."""
         row, column = ctypes.c_uint32(), ctypes.c_uint32()
         check(c.parameters_pick, self, seed, ctypes.byref(row), ctypes.byref(column))
         return row.value, column.value
 
     def step(self, rate: float = 1.0) -> None:
-        """Adds `rate` times the gradient to the weights, and clears it."""
+        """Adds `rate` times the gradient to the weights, updates their average, and clears the gradient."""
         check(c.parameters_step, self, rate)

@@ -22,6 +22,7 @@ class Perceptron(Estimator):
     batch: int | None = None
     clip: float | None = None
     warm_start: bool = False
+    """Whether `fit` continues training the current model, as `--from` does, instead of starting again."""
 
     def _perceptron_options(self, goes_on: bool, **given: Any) -> Options:
         start = self._model if goes_on and self.__sklearn_is_fitted__() else None

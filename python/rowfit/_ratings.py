@@ -85,7 +85,10 @@ def _number(texts: NDArray[Any], numbers: dict[bytes, int]) -> list[int]:
 
 
 class Ratings(Guarded):
-    """Ratings, counts or events that the library holds. Only a `Recommender` trains on events."""
+    """Ratings, counts or events in the library's memory, from `read_ratings` or `read_events`.
+
+    `MatrixFactorization` and `Recommender` accept it as `X`. Only a `Recommender` trains on events.
+    """
 
     def __init__(self, handle: Handle, content: int, have_integer_ids: tuple[bool, bool] = (True, True)) -> None:
         super().__init__(handle)
@@ -115,7 +118,7 @@ class Ratings(Guarded):
         return np.array(list(dict.fromkeys(users.tolist())), users.dtype)
 
     def to_arrays(self) -> tuple[NDArray[Any], NDArray[Any], Floats]:
-        """The users, the items and the values. Ids are integers if all of them are."""
+        """Returns three arrays: the users, the items and the values. Ids are integers if all of them are."""
         calling = Call()
         receiver = Receiver(calling)
         calling.run(c.ratings_visit, self, receiver, None)
@@ -144,7 +147,10 @@ def read_ratings(
     max_memory: int | str | None = None,
     **options: Any,
 ) -> Ratings:
-    """Reads users, items and ratings from files or a data frame; with `implicit`, counts. The options are the flags."""
+    """Reads users, items and ratings for a `MatrixFactorization`, from one or more files or a data frame.
+
+    With `implicit`, the values are counts. `options` are the command line's input flags, such as `layout="wide"`.
+    """
     return _read_frame_or_files(
         paths, COUNTS if implicit else RATINGS, Limits(n_jobs, max_memory), input_options(options)
     )
@@ -153,9 +159,10 @@ def read_ratings(
 def read_events(
     paths: Paths | Any, *, n_jobs: int | None = None, max_memory: int | str | None = None, **options: Any
 ) -> Ratings:
-    """Reads a log for a `Recommender`, from files or a data frame. The options are the flags, such as `time_column`.
+    """Reads a log of events for a `Recommender`, from one or more files or a data frame.
 
-    `event_weights` is a dictionary, such as {"view": 1, "purchase": 5, "*": 0}.
+    `options` are the command line's input flags, such as `time_column="date"`. `event_weights` is a dictionary, such as
+    `{"view": 1, "purchase": 5, "*": 0}`.
     """
     return _read_frame_or_files(paths, EVENTS, Limits(n_jobs, max_memory), input_options(options))
 

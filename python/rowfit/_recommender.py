@@ -15,11 +15,13 @@ from rowfit._structs import GivenText
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Recommender(ListEstimator):
-    """Lists of items from a log of events, as `rowfit train recommender`. Validation chooses what is left None.
+    """Recommends items from a log of events, like `rowfit train recommender`.
 
-    X is a path, the result of `read_events`, a sparse matrix of users by items, or a data frame or an array of users,
-    items and perhaps counts or ratings, and times. The estimator keeps it, as its users' histories, and so does a
-    pickle. The file that `save` writes holds nothing of any user. `options_` has what was chosen.
+    `X` may be a path, the result of `read_events`, a sparse matrix of users by items, or a data frame or array with
+    columns of users, items and optionally values and times. Parameters left at `None` are chosen by validation.
+
+    The estimator keeps the training data as its users' histories, and so does a pickle of it. The file that `save`
+    writes holds nothing about any user.
     """
 
     _table = "recommender"
@@ -41,7 +43,10 @@ class Recommender(ListEstimator):
         return as_ratings(X, y, EVENTS, self._limits, options)
 
     def fit(self, X: Any, y: ArrayLike | None = None) -> "Recommender":
-        """`y` may hold the counts or the ratings. The last row of `history_` has the ndcg of the validation."""
+        """Trains on the events in `X`. `y` may hold their counts or ratings.
+
+        The last entry of `history_` has the NDCG of the validation.
+        """
         events = self._events(X, y)
         self._train(c.recommender_train, events, self._options("recommender"))
         self._keep_training(events)
@@ -57,6 +62,7 @@ class Recommender(ListEstimator):
 
     @property
     def users_(self) -> NDArray[Any]:
+        """The ids of the users in the training data. A loaded model has none."""
         self._fitted  # noqa: B018
         if self._seen is None:
             raise AttributeError("a loaded model knows no users")
@@ -65,9 +71,10 @@ class Recommender(ListEstimator):
         return self._ids["user_ids"]
 
     def explain(self, item: Any, n: int = 3, *, user: Any = None, history: Any = (), seen: Any = None) -> Scored:
-        """The `n` items of a history that add most to the score of `item`, each with what it adds.
+        """Returns the `n` items of a history that add most to the score of `item`, as `(item, contribution)` pairs.
 
-        The history is the user's in `seen`, as for `recommend`, and then `history`, as for `recommend_for`.
+        The history consists of the events of `user` in `seen` (see `recommend`), followed by `history` (see
+        `recommend_for`).
         """
         self._fitted  # noqa: B018
         if n < 1:
@@ -79,10 +86,14 @@ class Recommender(ListEstimator):
     def evaluate(
         self, X: Any, y: ArrayLike | None = None, n: int = 10, *, seen: Any = None, include_seen: bool = False
     ) -> dict[str, float]:
-        """`ndcg` and `recall` of the lists of `recommend` against X, beside those of popular and of recent items."""
+        """Measures lists of `n` items against the held-out events in `X`, and returns a dictionary of metrics.
+
+        It has `ndcg` and `recall`, and the same metrics for lists of popular and of recent items. `seen` and
+        `include_seen` are as in `recommend`.
+        """
         test, events = self._events(X, y, self._fitted), self._history(seen, include_seen)
         return self._measure_lists(test, events, top=n, include_seen=include_seen)
 
     def score(self, X: Any, y: ArrayLike | None = None, *, seen: Any = None, include_seen: bool = False) -> float:
-        """The ndcg at 10."""
+        """Returns the NDCG at 10, as `evaluate` measures it."""
         return self.evaluate(X, y, seen=seen, include_seen=include_seen)["ndcg"]

@@ -20,11 +20,12 @@ from rowfit._texts import PathLike, is_path
 
 @dataclass(eq=False, repr=False)
 class RFN(Transformer, MatrixEstimator):
-    """Sparse, non-negative codes of rows, as `rowfit train rfn`. `n_components` is the flag `--units`."""
+    """A rectified factor network, which learns sparse, non-negative codes of rows, like `rowfit train rfn`."""
 
     _table = "rfn"
 
     n_components: int | None = None
+    """The number of units (`--units`), which is the length of a code. The default is 128, or the rows of `init`."""
     _: KW_ONLY
     epochs: int | None = None
     batch: int | None = None
@@ -46,12 +47,15 @@ class RFN(Transformer, MatrixEstimator):
     max_norm: float | None = None
     shuffle: bool | None = None
     init: PathLike | ArrayLike | None = None
+    """The initial weights, as an array or file with a row for each unit."""
     init_psi: PathLike | ArrayLike | None = None
+    """The initial noise variances, as an array or file with one for each column."""
     device: str = "cpu"
+    """Where to compute: `"cpu"`, `"cuda"`, or `"cuda:N"` for the GPU with that number."""
     temp_dir: PathLike | None = None
 
     def fit(self, X: Any, y: object = None, *, valid: Any = None) -> "RFN":
-        """`valid` is other rows, whose error goes into `history_`."""
+        """Trains on `X`, and ignores `y`. `valid` is optional validation data, whose error goes into `history_`."""
         X = adopted(X)
         matrix, given = self._training_rows(X, 2, may_spill=1), dict[str, Any]()
         if self.init is not None and not is_path(self.init):
@@ -73,27 +77,32 @@ class RFN(Transformer, MatrixEstimator):
         return as_rows(few[0], np.float32, X) if few else self._made(function, *self._on(X)).to_numpy()
 
     def transform(self, X: Any) -> Floats:
-        """Each row's code."""
+        """Returns each row's code, as an array with a column for each unit."""
         return self._convert(X, c.rfn_transform, False)
 
     def reconstruct(self, X: Any) -> Floats:
-        """The rows that the codes of X stand for."""
+        """Encodes the rows of `X`, and returns the rows that the model reconstructs from those codes."""
         return self._convert(X, c.rfn_reconstruct, True)
 
     def evaluate(self, X: Any) -> dict[str, float]:
-        """`sparseness`, `reconstruction_error`, `rmse` and `covariance_error`."""
+        """Returns a dictionary with the `sparseness`, `reconstruction_error`, `rmse` and `covariance_error` on `X`."""
         metrics = RfnMetrics()
         self._call(c.rfn_evaluate, *self._on(X), metrics)
         return metrics.as_dict()
 
     def score(self, X: Any, y: object = None) -> float:
-        """Minus the root mean squared error of the reconstruction."""
+        """Returns the negated root mean squared error of the reconstruction."""
         return -self.evaluate(X)["rmse"]
 
     def biclusters(
         self, X: Any, row_threshold: float | None = None, column_threshold: float | None = None
     ) -> tuple[Any, Any]:
-        """Two CSR arrays with a row for each unit: the codes of its rows, and the weights of its columns."""
+        """Returns each unit's bicluster as two CSR arrays, both with a row for each unit.
+
+        The first holds the codes of the rows of `X` whose code is above `row_threshold` (by default 1). The second
+        holds the weights that are, in absolute value, at least `column_threshold` (by default 0.4) times the unit's
+        largest.
+        """
         options, rows = (
             Options("bicluster", row_threshold=row_threshold, column_threshold=column_threshold),
             Handle("matrix"),
@@ -102,12 +111,12 @@ class RFN(Transformer, MatrixEstimator):
         return Matrix(rows).to_scipy(), columns.to_scipy()
 
     def top_features(self, n: int = 10) -> TopFeatures:
-        """For each unit, the terms or columns where its weights are greatest, with those weights."""
+        """Returns each unit's `n` terms or columns with the greatest weights, as `(feature, weight)` pairs."""
         return top_features(c.rfn_top_columns, self._fitted, self._n_features_out, n, self._column_name)
 
     @property
     def components_(self) -> Floats:
-        """A row of weights for each unit."""
+        """The weights, as an array with a row for each unit."""
         return self._made(c.rfn_weights, self._fitted).to_numpy()
 
     @property

@@ -19,7 +19,7 @@ LARGEST_WEIGHT = 1e30
 
 
 class Sentences(Guarded):
-    """Sentences that the library holds, with all of their columns. A `Tagger` takes them."""
+    """Sentences in the library's memory, with all of their columns, from `read_sentences`. A `Tagger` accepts them."""
 
     def __len__(self) -> int:
         return int(c.sentences_count(self))
@@ -29,23 +29,28 @@ class Sentences(Guarded):
         return itertools.starmap(range, itertools.pairwise(starts))
 
     def column(self, index: int) -> list[list[str]]:
-        """One column of each sentence, counted from 0."""
+        """Returns the column at `index`, counted from 0, as a list of strings for each sentence."""
         index = range(c.sentences_width(self))[index]
         return [[str(c.sentences_field(self, token, index)) for token in tokens] for tokens in self._ranges()]
 
     @property
     def words(self) -> list[list[str]]:
+        """The words of each sentence."""
         return self.column(c.sentences_word_column(self))
 
     @property
     def tags(self) -> list[list[str]]:
+        """The tags of each sentence."""
         return self.column(c.sentences_tag_column(self))
 
 
 def read_sentences(
     paths: Paths | Any, *, n_jobs: int | None = None, max_memory: int | str | None = None, **options: Any
 ) -> Sentences:
-    """Reads CoNLL columns, CoNLL-U or a data frame. The options are the command's, as `tag_column="XPOS"`."""
+    """Reads sentences for a `Tagger`, from one or more CoNLL or CoNLL-U files or from a data frame.
+
+    `options` are the command line's input flags, such as `tag_column="XPOS"`.
+    """
     return read_with(paths, input_options(options), Limits(n_jobs, max_memory))
 
 

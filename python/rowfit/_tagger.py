@@ -38,15 +38,17 @@ TAGS = Task()
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Tagger(Perceptron):
-    """A sequence tagger, as `rowfit train tagger`.
+    """Tags each token of a sentence, for example with a part of speech or an entity, like `rowfit train tagger`.
 
-    X is a path, `Sentences`, or a list of sentences. A token is a word; or a tuple of columns with the word first; or a
-    dictionary of features, as sklearn-crfsuite takes them, which replaces the built-in ones. `features` is a file of
-    templates, or a list of them.
+    `X` may be a path, `Sentences`, a data frame or a list of sentences. A list needs `y`, with a list of tags for each
+    sentence. A token is a word, a tuple of columns with the word first, or a dictionary of features as in
+    sklearn-crfsuite. Dictionaries replace the built-in features.
     """
 
     features: PathLike | list[str] | None = None
+    """Your own feature templates, such as `"suffix3(word[-1])"`, as a list or as a file with one per line."""
     feature_columns: str | list[int] | None = None
+    """The columns to learn from besides the word, counted from 1, as in `[2, 3]`. An empty list means none."""
 
     def _keys(self) -> list[Key]:
         return self._fitted.remember("keys", self._find_keys)
@@ -103,7 +105,11 @@ class Tagger(Perceptron):
         return keys
 
     def fit(self, X: Any, y: Tags | None = None, *, valid: Any = None) -> "Tagger":
-        """`valid` is a path, `Sentences` or a pair of X and y, whose accuracy and F1 go into `history_`."""
+        """Trains on the tagged sentences.
+
+        `valid` is optional validation data, whose accuracy and F1 are recorded in `history_`. It is a path, `Sentences`
+        or a tuple `(X, y)`.
+        """
         X = _kept(X)
         if y is None and not _is_whole(X):
             raise ValueError("Tagger requires y to be passed, but the target y is None")
@@ -126,7 +132,7 @@ class Tagger(Perceptron):
         return text_array(texts), len(fields) // len(tokens), len(tokens)
 
     def predict(self, X: Any) -> list[list[str]]:
-        """The tags of each sentence."""
+        """Returns a list of tags for each tokenized sentence. For raw text, use `annotate`."""
         X, names = _kept(X), self._fitted.remember("tags", lambda: self.classes_)
         is_few = type(X) is list and len(X) <= FEW_ROWS and all(type(own) is list and own for own in X)
         if answers := self._ask_each(TAGS, c.predict_tokens, list(map(self._as_request, X)) if is_few else None):
@@ -139,8 +145,12 @@ class Tagger(Perceptron):
         return _split(names, numbers.tolist(), sentences._ranges() if _is_whole(X) else X)
 
     def annotate(self, texts: Iterable[str], tokenize: bool | None = None) -> list[dict[str, Any]]:
-        """Cuts each text into tokens, and tags them. A result has `words`, `tags`, their `offsets` in the text, and
-        `spans`, each with its `label`, `text`, `start`, `end` and `confidence`. `tokenize=False` only splits."""
+        """Tokenizes and tags raw texts, and returns a dictionary for each.
+
+        The dictionary has the `words`, their `tags`, their `offsets` in the text, and the `spans`. Each span has a
+        `label`, `text`, `start`, `end` and `confidence`. With `tokenize=False`, texts are split only at white space.
+        With `True`, even a text that already looks tokenized is tokenized.
+        """
         own = list(texts)
         if isinstance(texts, str) or not all(isinstance(text, str) for text in own):
             raise TypeError("annotate takes a list of strings, such as [text]; predict takes lists of tokens")
@@ -151,24 +161,29 @@ class Tagger(Perceptron):
         return records
 
     def evaluate(self, X: Any, y: Tags | None = None) -> dict[str, Any]:
-        """`accuracy`; for spans, `f1`; and under `labels` the precision, recall and F1 of each tag or type."""
+        """Returns a dictionary with the `accuracy`, and the `f1` if the tags mark spans.
+
+        Its `labels` entry has the precision, recall and F1 of each tag or type of span.
+        """
         return self._evaluate(c.tagger_evaluate, self._convert(X, y, model=self._fitted), "tokens")
 
     def score(self, X: Any, y: Tags | None = None) -> float:
-        """F1 if the tags mark spans, and otherwise the accuracy."""
+        """Returns the F1 if the tags mark spans, and otherwise the accuracy."""
         result = self.evaluate(X, y)
         return float(result.get("f1", result["accuracy"]))
 
     def top_features(self, n: int = 10) -> TopFeatures:
-        """For each of `classes_`, the features that speak most for it, with their weights."""
+        """Returns the `n` features that most favour each of `classes_`, as `(feature, weight)` pairs."""
         return top_features(c.perceptron_top_features, self._fitted, len(self.classes_), n, self._feature_name)
 
     @property
     def classes_(self) -> list[str]:
+        """The tags that the model can predict."""
         return self._fitted.strings("labels")
 
     @property
     def templates_(self) -> list[str]:
+        """The feature templates that the model uses."""
         return self._fitted.strings("templates")
 
 

@@ -22,7 +22,7 @@ def _read(path: PathLike, documents: Matrix | None, limits: Limits | None) -> Ha
 def read_vectors(
     path: PathLike, *, n_jobs: int | None = None, max_memory: int | str | None = None
 ) -> tuple[list[str], Floats]:
-    """The words of a word2vec, GloVe or .vec file, and a row for each."""
+    """Reads a word2vec, GloVe or `.vec` file. Returns its words, and an array with a row for each word."""
     vectors = _read(path, None, Limits(n_jobs, max_memory))
     table = np.empty((c.vectors_count(vectors), c.vectors_dim(vectors)), np.float32)
     ctypes.memmove(table.ctypes.data, c.vectors_table(vectors), table.nbytes)
@@ -38,7 +38,12 @@ def embed(
     max_memory: int | str | None = None,
     **options: Any,
 ) -> EmbeddingMatrix:
-    """A row of word vectors for each document, as `rowfit embed`. The options are such as `pool="mean"`."""
+    """Turns each document into a row of word vectors, like `rowfit embed`.
+
+    `vectors` is a file that `read_vectors` can read, and `documents` is a list of strings, a path or a `Matrix`. A row
+    holds `slots` words: a longer document is truncated, and a shorter one is padded. `options` are the command's other
+    flags, such as `pool="mean"`.
+    """
     limits = Limits(n_jobs, max_memory)
     texts, made = as_matrix(documents, limits, DOCUMENTS), Handle("matrix")
     chosen = Options("embed", slots=slots, **options)

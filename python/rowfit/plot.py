@@ -1,4 +1,4 @@
-"""Pictures of fitted estimators. Each function returns a matplotlib figure."""
+"""Plots of fitted estimators. Each function returns a matplotlib figure."""
 
 import math
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ def _shown(name: object) -> str:
 
 
 def learning_curves(estimator: Any) -> Figure:
-    """Each metric of `history_` by step. Those of training and of validation share a panel."""
+    """Plots each metric of `history_` by step. A metric's training and validation curves share a panel."""
     panels: dict[str, list[str]] = {}
     for name in dict.fromkeys(name for step in estimator.history_ for name in step):
         if name not in ("step", "seconds", "restart", "clusters", "train_sse"):
@@ -59,7 +59,10 @@ def learning_curves(estimator: Any) -> Figure:
 
 
 def top_features(estimator: Any, n: int = 8, which: Sequence[Any] | None = None, columns: int = 4) -> Figure:
-    """A bar chart for each cluster, label or unit; or for those in `which`. By default, for the first 24."""
+    """Draws a bar chart of the `n` top features of each cluster, label or unit, with `columns` charts in a row.
+
+    `which` selects the clusters, labels or units. The default is the first 24.
+    """
     lists = estimator.top_features(n)
     noun = "" if hasattr(estimator, "classes_") else "cluster " if hasattr(estimator, "n_clusters") else "unit "
     by_name = dict(zip(getattr(estimator, "classes_", range(len(lists))), lists, strict=True))
@@ -87,9 +90,10 @@ def _places(centroids: Any) -> Any:
 
 
 def cluster_map(estimator: Any, *, n: int = 60, words: int = 2) -> Figure:
-    """The clusters as discs whose areas are their sizes, with like ones near each other.
+    """Draws the clusters as discs, with areas proportional to their sizes and similar clusters close together.
 
-    It draws the largest 2,000. Up to `n` of those show their top words, unless that would cover another's.
+    It draws the 2,000 largest. The `n` largest are labelled with their top `words` words, except where two labels would
+    overlap.
     """
     sizes = estimator.cluster_sizes_
     chosen = np.argsort(-sizes, kind="stable")[:MOST_MAPPED_CLUSTERS]
@@ -122,7 +126,7 @@ def cluster_map(estimator: Any, *, n: int = 60, words: int = 2) -> Figure:
 
 
 def filters(estimator: Any, shape: tuple[int, int] | None = None, n: int = 100) -> Figure:
-    """The weights of the first `n` units of an RFN as images of `shape`, by default square. Red is above 0."""
+    """Draws the weights of an RFN's first `n` units as images of `shape`, by default square. Red means positive."""
     weights = estimator.components_[:n]
     height, width = shape or (math.isqrt(weights.shape[1]),) * 2
     if height * width != weights.shape[1]:
@@ -139,7 +143,10 @@ def filters(estimator: Any, shape: tuple[int, int] | None = None, n: int = 100) 
 
 
 def confusion_matrix(estimator: Any, X: Any, y: Any = None) -> Figure:
-    """How a classifier or a tagger answers each true label. The colour is the share of that label's rows or tokens."""
+    """Draws the confusion matrix of a classifier or a tagger on `X`. `y` may be left out if `X` has labels.
+
+    A cell's colour shows its fraction of the rows or tokens with that true label.
+    """
     answers = estimator.predict(X)
     if isinstance(answers, list):
         from rowfit._sentences import read_sentences
