@@ -7,23 +7,29 @@ import subprocess
 
 import numpy as np
 import pytest
+import rowfit
 import scipy.sparse
 from helpers import BUILD, ROOT, run
 from perceptrons import as_columns, as_text, make_documents, make_sentences
 
 MODEL_PAGES = [f"docs/{name}.md" for name in ("recommender", "mf", "kmeans", "classifier", "tagger", "rfn")]
 PAGES = ["README.md", *MODEL_PAGES, "docs/out-of-core.md", "docs/embeddings.md", "docs/python.md", "docs/serving.md"]
+# The files outside docs/ that are pages of the site, with their names there.
+ROOT_PAGES = {"README.md": "index.md", "CHANGELOG.md": "changelog.md", "CONTRIBUTING.md": "contributing.md"}
 NOT_RUN = {
     "make ": "this test runs inside `make test`, and CI also runs `make demo`",
-    "pip install ": "it builds the library again; scripts/check-package installs the wheel",
-    "scripts/install-packages ": "it changes the system, and `make test` has run it",
     "rowfit launch -n 8 --hostfile ": "it needs several hosts",
 }
+# These change the system, so no page may run them. `make test` and scripts/check-package cover them.
+INSTALLING = ("pip install ", "scripts/install-packages ")
 NOT_RUN_BLOCKS = {
     ("docs/embeddings.md", "c"): "a fragment, whose calls tests/data/test_embedded.c makes",
     ("docs/serving.md", "c"): "a fragment, whose calls examples/serve.c makes",
 }
 BLOCK = re.compile(r"^ *```(.*)\n((?s:.*?))^ *```$", re.M)
+COMMAND = re.compile(r"^ *(\$ |rowfit [a-z-])", re.M)
+CODE_SPAN = re.compile(r"(`+).+?\1", re.S)
+ALL_PAGES = [*(ROOT / name for name in ROOT_PAGES), *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page):
@@ -85,13 +91,13 @@ def run_block(page, language, code, names):
     if language == "python":
         exec(compile(code, page, "exec"), names)
     elif language == "sh":
-        script = "\n".join(line for line in code.splitlines() if not line.startswith(tuple(NOT_RUN)))
+        script = "\n".join(line for line in code.splitlines() if not line.startswith((*NOT_RUN, *INSTALLING)))
         env = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"}
         done = subprocess.run(["bash", "-exo", "pipefail", "-c", script], env=env, input=b"", capture_output=True)
         assert done.returncode == 0, done.stderr.decode()[-1000:]
     else:
-        is_formula = language == "text" and "rowfit" not in code
-        assert is_formula or (page, language) in NOT_RUN_BLOCKS, f"{page}: this block is not run:\n{code}"
+        is_formula_or_output = language == "text" and not COMMAND.search(code)
+        assert is_formula_or_output or (page, language) in NOT_RUN_BLOCKS, f"{page}: this block is not run:\n{code}"
 
 
 @pytest.mark.filterwarnings("ignore::rowfit.RowfitWarning")
@@ -106,11 +112,21 @@ def test_what_a_page_shows_runs(page, files, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "language, code",
-    [("sh", "rowfit predict absent - | cat\ntrue"), ("", "x = 1"), ("bash", "true"), ("text", "$ rowfit --version")],
+    [
+        ("sh", "rowfit predict absent - | cat\ntrue"),
+        ("", "x = 1"),
+        ("bash", "true"),
+        ("text", "$ rowfit --version"),
+        ("text", "rowfit inspect shop.rowfit"),
+    ],
 )
 def test_a_block_that_fails_or_is_not_run_is_noticed(language, code):
     with pytest.raises(AssertionError):
         run_block("README.md", language, code, {})
+
+
+def test_output_may_name_rowfit():
+    run_block("README.md", "text", "Wrote shop.rowfit\nrowfit: warning: 2 rows were skipped\n", {})
 
 
 def test_every_exemption_is_used():
@@ -135,15 +151,55 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_links():
-    pages, broken = [ROOT / "README.md", *ROOT.glob("docs/*.md")], []
-    for page in pages:
-        for path, anchor in re.findall(r"\]\((?!\w+://)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())):
-            target = page.parent / path if path else page
-            if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{page.name}: {path}#{anchor}")
-    for source in (*ROOT.glob("include/rowfit/*.h"), *ROOT.glob("src/**/*.[ch]")):
-        named = re.findall(r"docs/[\w-]+\.md", source.read_text())
-        broken += [f"{source.name}: {path}" for path in named if not (ROOT / path).exists()]
-    assert broken == []
-    assert [page.name for page in pages[1:] if f"(docs/{page.name})" not in pages[0].read_text()] == []
+def links(page):
+    """The file and the anchor of each link within the repository."""
+    prose = CODE_SPAN.sub("", BLOCK.sub("", page.read_text()))
+    found = re.findall(r"\]\((?!\w+://)([^)#]*)#?([^)]*)\)", prose)
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
+def leads_somewhere(target, anchor):
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_links_of_a_page_lead_somewhere(page):
+    assert [f"{target}#{anchor}" for target, anchor in links(page) if not leads_somewhere(target, anchor)] == []
+
+
+def test_the_pages_that_sources_name_exist():
+    folders = ("include", "src", "cli", "backends", "python", "bench", "examples", "scripts")
+    sources = [path for top in folders for path in (ROOT / top).rglob("*") if path.suffix in (".c", ".h", ".cu", ".py")]
+    named = re.compile(r"(docs/[\w/-]+\.md)#?([\w-]*)")
+    found = [(source, path, anchor) for source in sources for path, anchor in named.findall(source.read_text())]
+    assert found
+    assert [(source, path, anchor) for source, path, anchor in found if not leads_somewhere(ROOT / path, anchor)] == []
+
+
+def test_every_page_can_be_reached_from_the_readme():
+    reached, pending = set(), [ROOT / "README.md"]
+    while pending:
+        if (page := pending.pop()) in ALL_PAGES and page not in reached:
+            reached.add(page)
+            pending += [target for target, _ in links(page)]
+    assert set(ALL_PAGES) - reached == set()
+
+
+def test_the_navigation_of_the_site_lists_every_page():
+    navigation = (ROOT / "mkdocs.yml").read_text().split("\nnav:\n")[1]
+    names = [ROOT_PAGES[page.name] if page.parent == ROOT else page.relative_to(ROOT / "docs") for page in ALL_PAGES]
+    assert sorted(re.findall(r"[\w/-]+\.md", navigation)) == sorted(map(str, names))
+
+
+def test_the_python_reference_lists_every_public_name():
+    listed = re.findall(r"^::: rowfit\.(\w+)", (ROOT / "docs/python-reference.md").read_text(), re.M)
+    assert sorted(listed) == sorted([*rowfit.__all__, "plot"])
+
+
+@pytest.mark.parametrize("name", rowfit.__all__)
+def test_what_is_public_has_a_docstring(name):
+    public = getattr(rowfit, name)
+    classes = [cls for cls in getattr(public, "__mro__", ()) if cls.__module__.startswith("rowfit.")]
+    members = {key: getattr(public, key) for cls in classes for key in vars(cls) if not key.startswith("_")}
+    described = {key: own for key, own in members.items() if callable(own) or isinstance(own, property)}
+    assert [key for key, own in {name: public, **described}.items() if not own.__doc__] == []
