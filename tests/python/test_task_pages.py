@@ -163,8 +163,11 @@ def confine_fastembed(folder, monkeypatch):
 
 
 def pages():
+    # The hook that skips slow tests covers only tests/cli.
+    reason = "slow: `make test ROWFIT_FULL=1` runs it, as CI does"
+    slow = [pytest.mark.slow, pytest.mark.skipif(not os.environ.get("ROWFIT_FULL"), reason=reason)]
     for page in sorted(TASKS.glob("*.md")):
-        yield pytest.param(page, id=page.stem, marks=[pytest.mark.slow] if "fastembed" in page.read_text() else [])
+        yield pytest.param(page, id=page.stem, marks=slow if "fastembed" in page.read_text() else [])
 
 
 @pytest.mark.release_build
