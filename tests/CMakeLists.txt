@@ -59,3 +59,6 @@ endif()
 # It loads the CUDA module, if there is one.
 target_compile_definitions(test_ops_objects PRIVATE HAS_CUDA_MODULE=$<TARGET_EXISTS:rowfit-cuda>)
 set_tests_properties(test_ops PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}:$ENV{LD_LIBRARY_PATH})
+if(TARGET rowfit-cuda AND NOT SKBUILD)
+  include(gpu/Simulator.cmake)
+endif()

@@ -19,6 +19,15 @@ cudaError_t rf_cuda_sum(cudaStream_t stream, const rf_map *map, const rf_sums *s
 /* Copies the lower half of a square buffer to the upper. */
 cudaError_t rf_cuda_mirror(cudaStream_t stream, rowfit_buffer square);
 
+typedef struct {
+    int info;       /* cuSOLVER's, of the latest factorization. */
+    int has_failed; /* Any since it was cleared. */
+} rf_factor_status;
+
+/* Sets `has_failed` unless `info` is 0 and the factor's diagonal is finite. */
+cudaError_t rf_cuda_check_factor(cudaStream_t stream, rowfit_buffer factor, rf_factor_status *status);
+
+cudaError_t rf_cuda_multiply_sparse(cudaStream_t stream, const rf_sparse_buffer *a, const rf_product *product);
 cudaError_t rf_cuda_sparse_moments(cudaStream_t stream, const rf_sparse_buffer *from, float *means, float *variances);
 
 #ifdef __cplusplus

@@ -112,6 +112,7 @@ ROWFIT_API rowfit_status rowfit_ops_dot(rowfit_device *device, rowfit_buffer x, 
 
 /**
  * Replaces the lower half of a symmetric matrix by L, where it was L L'. The upper half is then undefined.
+ * It waits for the device.
  *
  * @retval ROWFIT_E_DIVERGED  It is not positive definite, or not finite.
  */

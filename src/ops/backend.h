@@ -3,6 +3,7 @@
 #define RF_OPS_BACKEND_H
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #include <Random123/philox.h>
 #include <rowfit/ops.h>
@@ -91,7 +92,7 @@ RF_SHARED void rf_sparse_moments(const rf_sparse_buffer *from, size_t row, float
     *variance = (float)(squares / count);
 }
 
-/* `rows` runs of `size` bytes. Either side may be the caller's memory. */
+/* `rows` runs of `size` bytes, between the caller's memory and the device's. */
 typedef struct {
     void *to;
     const void *from;
@@ -105,6 +106,14 @@ typedef struct rf_engine {
     char name[256];
 } rf_engine;
 
+static inline void rf_fail_to_factor(rf_engine *engine)
+{
+    if (engine->failure.status == ROWFIT_OK) {
+        engine->failure.status = ROWFIT_E_DIVERGED;
+        snprintf(engine->failure.message, sizeof engine->failure.message, "a matrix is not positive definite");
+    }
+}
+
 typedef struct rf_backend {
     void (*close)(rf_engine *engine);
     void (*wait)(rf_engine *engine);
@@ -112,22 +121,26 @@ typedef struct rf_backend {
     size_t (*free_bytes)(rf_engine *engine);
     void *(*allocate)(rf_engine *engine, size_t bytes);
     void (*release)(rf_engine *engine, void *buffer);
-    void (*copy)(rf_engine *engine, const rf_copy *copy);
+    /* It has read the caller's memory when it returns, though the device may not have the copy yet. */
+    void (*upload)(rf_engine *engine, const rf_copy *copy);
+    /* It waits. */
+    void (*download)(rf_engine *engine, const rf_copy *copy);
     void (*map)(rf_engine *engine, const rf_map *map, rowfit_buffer out);
     void (*sum)(rf_engine *engine, const rf_map *map, const rf_sums *sums);
     void (*multiply)(rf_engine *engine, const rf_product *product);
     /* b is a, turned the other way. */
     void (*gram)(rf_engine *engine, const rf_product *product);
     void (*triangular)(rf_engine *engine, const rf_triangular *job);
-    /* False if the matrix is not positive definite. A NaN need not be noticed. */
-    bool (*factor)(rf_engine *engine, rowfit_buffer a);
+    /* Unless the factor exists and is finite, it calls rf_fail_to_factor(), at the latest when it next waits. A NaN or
+     * an infinity anywhere in the lower half ends up on the diagonal. */
+    void (*factor)(rf_engine *engine, rowfit_buffer a);
     /* `a` takes the place of the product's own, and has a cell. Nothing is turned. */
     void (*multiply_sparse)(rf_engine *engine, const rf_sparse_buffer *a, const rf_product *product);
     void (*sparse_moments)(rf_engine *engine, const rf_sparse_buffer *from, float *means, float *variances);
 } rf_backend;
 
 /* What the CUDA module exports. The number in its name changes with this header. */
-#define RF_CUDA_SYMBOL rowfit_cuda_open_1
+#define RF_CUDA_SYMBOL rowfit_cuda_open_2
 typedef rowfit_status rf_cuda_opener(int ordinal, rf_engine **engine, rowfit_error *error);
 
 #endif

@@ -186,21 +186,15 @@ void rowfit_batch_free(rowfit_batch *batch)
     free(batch);
 }
 
-/* Each part starts on 16 bytes, as some routines of cuSPARSE assume. */
-static size_t padded(size_t words)
-{
-    return rf_divide_up(words, 4) * 4;
-}
-
 static size_t words_of(size_t rows, size_t cells)
 {
-    return padded(rows + 1) + padded(cells) + cells;
+    return rows + 1 + 2 * cells;
 }
 
 static rf_sparse_buffer lay_out(uint32_t *words, size_t rows, size_t columns, size_t cells)
 {
-    uint32_t *indices = words + padded(rows + 1);
-    return (rf_sparse_buffer){rows, columns, cells, words, indices, (float *)(indices + padded(cells))};
+    uint32_t *indices = words + rows + 1;
+    return (rf_sparse_buffer){rows, columns, cells, words, indices, (float *)(indices + cells)};
 }
 
 static bool shape_sparse(rowfit_device *device, rf_sparse_scratch *workspace, size_t rows, size_t columns, size_t cells)

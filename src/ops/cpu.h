@@ -28,6 +28,6 @@ bool rf_cpu_stream(rf_cpu *cpu, const rf_product *product);
 void rf_cpu_multiply(rf_engine *engine, const rf_product *product);
 void rf_cpu_gram(rf_engine *engine, const rf_product *product);
 void rf_cpu_triangular(rf_engine *engine, const rf_triangular *job);
-bool rf_cpu_factor(rf_engine *engine, rowfit_buffer a);
+void rf_cpu_factor(rf_engine *engine, rowfit_buffer a);
 
 #endif

@@ -279,7 +279,7 @@ static void factor_corner(void *argument, size_t piece, size_t worker)
                      1);
 }
 
-bool rf_cpu_factor(rf_engine *engine, rowfit_buffer a)
+static bool factor_in_panels(rf_engine *engine, rowfit_buffer a)
 {
     rf_cpu *cpu = (rf_cpu *)engine;
     for (;;) {
@@ -293,4 +293,13 @@ bool rf_cpu_factor(rf_engine *engine, rowfit_buffer a)
         rf_cpu_triangular(engine, &(const rf_triangular){top.a, panel, .transposes = true, .inverts = true});
         run_gram(cpu, &(const rf_product){-1, 1, panel, panel, a, .transpose_b = true}, false);
     }
+}
+
+void rf_cpu_factor(rf_engine *engine, rowfit_buffer a)
+{
+    bool is_fine = factor_in_panels(engine, a);
+    for (size_t row = 0; is_fine && row < a.rows; row++)
+        is_fine = isfinite(a.values[row * (a.stride + 1)]);
+    if (!is_fine)
+        rf_fail_to_factor(engine);
 }

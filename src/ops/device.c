@@ -118,14 +118,14 @@ rowfit_buffer rowfit_buffer_diagonal(rowfit_buffer buffer)
 void rf_device_send(rowfit_device *device, const void *from, size_t bytes, void *to)
 {
     if (rf_device_status(device) == ROWFIT_OK && bytes > 0)
-        device->engine->backend->copy(device->engine, &(const rf_copy){to, from, bytes, bytes, bytes, 1});
+        device->engine->backend->upload(device->engine, &(const rf_copy){to, from, bytes, bytes, bytes, 1});
 }
 
 rowfit_status rowfit_ops_upload(rowfit_device *device, const float *values, rowfit_buffer to)
 {
     size_t size = to.columns * sizeof *values;
     if (RF_ACCEPTS(device, values != NULL, to))
-        device->engine->backend->copy(
+        device->engine->backend->upload(
             device->engine, &(const rf_copy){to.values, values, to.stride * sizeof *values, size, size, to.rows});
     return rf_device_status(device);
 }
@@ -134,7 +134,7 @@ rowfit_status rowfit_ops_download(rowfit_device *device, rowfit_buffer from, flo
 {
     size_t size = from.columns * sizeof *values;
     if (RF_ACCEPTS(device, values != NULL, from))
-        device->engine->backend->copy(
+        device->engine->backend->download(
             device->engine, &(const rf_copy){values, from.values, size, from.stride * sizeof *values, size, from.rows});
     return rf_device_status(device);
 }

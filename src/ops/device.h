@@ -89,6 +89,9 @@ rowfit_status rf_ops_combine(rowfit_device *device, rf_formula formula, rowfit_b
 rowfit_status rf_ops_sum(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_operand y, rf_sums sums);
 rowfit_status rf_ops_triangular(rowfit_device *device, rf_triangular job);
 
+/* As rowfit_ops_factor(), but a GPU reports a failure only when it is next waited for. */
+rowfit_status rf_ops_factor(rowfit_device *device, rowfit_buffer a);
+
 /* The sum over all cells. It waits for the device. */
 double rf_ops_total(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_operand y);
 

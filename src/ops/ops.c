@@ -110,13 +110,17 @@ rowfit_status rowfit_ops_dot(rowfit_device *device, rowfit_buffer x, rowfit_buff
     return rf_device_status(device);
 }
 
+rowfit_status rf_ops_factor(rowfit_device *device, rowfit_buffer a)
+{
+    if (RF_ACCEPTS(device, true, a))
+        device->engine->backend->factor(device->engine, a);
+    return rf_device_status(device);
+}
+
 rowfit_status rowfit_ops_factor(rowfit_device *device, rowfit_buffer a)
 {
-    /* A NaN or an infinity anywhere in the lower half ends up on the diagonal. */
-    if (RF_ACCEPTS(device, a.rows == a.columns, a) &&
-        !(device->engine->backend->factor(device->engine, a) &&
-          isfinite(rf_ops_total(device, RF_RULE_COPY, rowfit_buffer_diagonal(a), RF_NO_OPERAND))))
-        return rf_device_fail(device, ROWFIT_E_DIVERGED, "a matrix is not positive definite");
+    if (RF_ACCEPTS(device, a.rows == a.columns, a) && rf_ops_factor(device, a) == ROWFIT_OK)
+        device->engine->backend->wait(device->engine);
     return rf_device_status(device);
 }
 

@@ -1,6 +1,5 @@
 """Rectified factor networks, from the command line, on each device that is present."""
 
-import json
 import sysconfig
 from collections import defaultdict
 from pathlib import Path
@@ -9,26 +8,18 @@ import numpy as np
 import pytest
 import scipy.sparse
 from helpers import BUILD, SHARED, kill_after, need, report, run, table
-from networks import PLAIN, assert_close, encode, fit, flags_of, require, save, train, why_no_gpu
+from networks import require, save, train, why_no_gpu
 from perceptrons import write
+from rfn_formulas import CASES, GOLDEN_CASES, PLAIN, assert_close, encode, fit, flags_of, golden_options, make_rows
 from safetensors.numpy import load_file
 
 GOLDEN = SHARED / "data/rfn-golden"
 RELEASED = Path(__file__).with_name("released")
 
 
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
-    return ("--device", require(request.param))
-
-
-def make_rows(rows, columns, filled=0.4, seed=1):
-    """Far from centred, and with some structure."""
-    rng = np.random.default_rng(seed)
-    values = np.maximum(rng.normal(size=(rows, 4)), 0) @ rng.normal(size=(4, columns)) + rng.normal(
-        2, 1, (rows, columns)
-    )
-    return (values * (rng.random((rows, columns)) < filled)).astype(np.float32)
+@pytest.fixture(params=["cpu", "cuda", "simulator"])
+def device(request, monkeypatch):
+    return ("--device", require(request.param, monkeypatch))
 
 
 def store(rows, path):
@@ -41,34 +32,10 @@ def codes_of(model, data, *flags):
     return np.load(model.with_name("codes.npy"))
 
 
-@pytest.mark.parametrize(
-    "case",
-    [
-        ".",
-        "batch24",
-        "batch24-overcomplete",
-        "decay-momentum",
-        "gradient",
-        "leaky",
-        "overcomplete",
-        "psi-floor",
-        "sigmoid",
-        "tanh",
-        "unnormalized",
-    ],
-)
+@pytest.mark.parametrize("case", GOLDEN_CASES)
 def test_golden_cases(case, device, model):
     folder = need(GOLDEN / case)
-    given = json.loads((folder / "options.json").read_text())
-    share = (given["batch"] or 96) / 96
-    options = {name: given[name] for name in given.keys() & PLAIN.keys()} | {
-        "learning_rate": given["eta_w"] * share,
-        "psi_rate": given["eta_psi"] * share,
-        "direction": "newton" if given["newton"] else "gradient",
-        "threshold": given["theta"],
-        "init": folder / "W0.npy",
-        "init_psi": folder / "Psi0.npy",
-    }
+    options = golden_options(folder)
     for epochs in (1, 10):
         tensors = train(GOLDEN / "X.npy", model, *flags_of(options), "--epochs", epochs, "--no-shuffle", *device)
         assert_close(tensors["weights"], np.load(folder / f"W{epochs}.npy"))
@@ -78,16 +45,7 @@ def test_golden_cases(case, device, model):
 
 
 @pytest.mark.parametrize("storage", ["npy", "npz"])
-@pytest.mark.parametrize(
-    ("shape", "changes"),
-    [
-        ((101, 30, 7), {"batch": 17, "normalize": "rms", "max_norm": 0.8, "psi_max": 1.5}),
-        ((101, 90, 40), {"batch": 21, "momentum": 0.5, "l1": 0.001, "l2": 0.1, "learning_rate": 0.1, "cooling": 0.6}),
-        ((101, 20, 45), {"batch": 30, "activation": "leaky", "threshold": 0.2}),
-        ((101, 20, 45), {"batch": 500, "activation": "linear", "normalize": "none"}),
-        ((40, 20, 45), {"direction": "gradient", "learning_rate": 0.02, "threshold": 0.01}),
-    ],
-)
+@pytest.mark.parametrize(("shape", "changes"), CASES)
 def test_it_matches_the_formulas(shape, changes, storage, device, tmp_path, model):
     rows, options = make_rows(*shape[:2]), PLAIN | changes
     weights = np.load(save(tmp_path / "w.npy", np.random.default_rng(2).normal(0, 0.1, shape[:0:-1])))

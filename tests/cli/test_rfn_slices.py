@@ -5,7 +5,8 @@ import pytest
 import scipy.sparse
 from helpers import report, run
 from jobs import assert_as_plain
-from networks import PLAIN, assert_close, encode, fit, flags_of, save, train
+from networks import save, train
+from rfn_formulas import PLAIN, assert_close, encode, fit, flags_of
 
 ROWS, COLUMNS = 5003, 24
 

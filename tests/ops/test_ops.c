@@ -11,6 +11,7 @@
 #define T ROWFIT_TRANSPOSED
 
 static const char *device_name;
+static bool may_skip;
 static rowfit_context *context;
 static rowfit_device *device;
 static uint64_t seed;
@@ -87,7 +88,7 @@ static void open_device(int64_t threads)
     seed = 1;
     if (rowfit_device_open(context, device_name, &device, &error) != ROWFIT_OK) {
         printf("%s\n", error.message);
-        if (has_no_gpu(error.message))
+        if (may_skip && has_no_gpu(error.message))
             skip();
     }
     require(device);
@@ -240,6 +241,48 @@ static void cholesky(void **unused)
             require(rowfit_ops_fill(device, 0, a.there) == ROWFIT_E_DIVERGED &&
                     rowfit_device_wait(device, NULL) == ROWFIT_E_DIVERGED);
         }
+    }
+}
+
+static void a_failed_factor_is_reported_by_the_next_wait(void **unused)
+{
+    (void)unused;
+    need_device();
+    const rowfit_buffer a = rowfit_buffer_create(device, 40, 40);
+    for (int failing = 0; failing < 4; failing++) {
+        for (int i = 0; i < 3; i++) {
+            rowfit_ops_identity(device, a);
+            rowfit_ops_fill(device, i == failing ? -1 : 1, rowfit_buffer_part(a, 35, 1, 35, 1));
+            rf_ops_factor(device, a);
+        }
+        require(rowfit_device_wait(device, NULL) == (failing < 3 ? ROWFIT_E_DIVERGED : ROWFIT_OK));
+    }
+}
+
+/* They are cut by rows and within a row, and together pass what a GPU keeps in flight. The caller's memory changes as
+ * soon as each call returns. */
+static void uploads(void **unused)
+{
+    (void)unused;
+    enum { COPIES = 3, CELLS = 3300000 };
+    static const size_t shapes[][2] = {{3, 1100000}, {3300, 999}, {1, CELLS}};
+    need_device();
+    float *values = copies[copy_count++] = calloc(CELLS, sizeof *values);
+    require(values);
+    rowfit_buffer buffers[COPIES * RF_COUNT(shapes)];
+    for (size_t i = 0; i < RF_COUNT(buffers); i++)
+        buffers[i] = rowfit_buffer_create(device, shapes[i / COPIES][0], shapes[i / COPIES][1]);
+    for (size_t i = 0; i < RF_COUNT(buffers); i++) {
+        for (size_t cell = 0; cell < CELLS; cell++)
+            values[cell] = (float)(cell + i);
+        require_ok(rowfit_ops_upload(device, values, buffers[i]));
+    }
+    for (size_t i = 0; i < RF_COUNT(buffers); i++) {
+        size_t wrong = 0;
+        require_ok(rowfit_ops_download(device, buffers[i], values));
+        for (size_t cell = 0; cell < buffers[i].rows * buffers[i].columns; cell++)
+            wrong += values[cell] != (float)(cell + i);
+        require(wrong == 0);
     }
 }
 
@@ -452,20 +495,26 @@ static void memory_printing_and_refusals(void **unused)
     require(!rowfit_buffer_create(device, 1 << 30, 1 << 30).values && rowfit_device_wait(device, NULL) != ROWFIT_OK);
 }
 
-int main(void)
+/* usage: test_ops [DEVICE]. A device that is named must be present. */
+int main(int argc, char **argv)
 {
 #define TEST(name) cmocka_unit_test_teardown(name, close_device)
     const struct CMUnitTest tests[] = {TEST(products),
                                        TEST(many_rows_times_a_small_factor),
                                        TEST(long_sums),
                                        TEST(cholesky),
+                                       TEST(a_failed_factor_is_reported_by_the_next_wait),
+                                       TEST(uploads),
                                        TEST(functions),
                                        TEST(scaling_and_sums),
                                        TEST(batches),
                                        TEST(random_numbers),
                                        TEST(memory_printing_and_refusals)};
-    device_name = "cpu";
-    int failures = cmocka_run_group_tests_name("cpu", tests, NULL, NULL);
+    device_name = argc > 1 ? argv[1] : "cpu";
+    int failures = cmocka_run_group_tests_name(device_name, tests, NULL, NULL);
+    if (argc > 1)
+        return failures;
     device_name = "cuda";
+    may_skip = true;
     return failures + cmocka_run_group_tests_name("cuda", tests, NULL, NULL);
 }

@@ -75,7 +75,7 @@ static void find_posterior(const rf_network *network)
 {
     rowfit_ops_gram(network->device, 1, network->whitened, T, 0, network->moments);
     add_to_diagonal(network->device, network->moments, RF_NO_OPERAND, 1);
-    rowfit_ops_factor(network->device, network->moments);
+    rf_ops_factor(network->device, network->moments);
     rowfit_ops_invert(network->device, network->moments, network->spare_moments);
 }
 
@@ -84,7 +84,7 @@ static void factor_covariance(const rf_network *network)
 {
     rowfit_ops_gram(network->device, 1, network->weights, N, 0, network->covariance);
     add_to_diagonal(network->device, network->covariance, rf_by_row(network->psi), 0);
-    rowfit_ops_factor(network->device, network->covariance);
+    rf_ops_factor(network->device, network->covariance);
 }
 
 /* A = Psi^-1 W Sigma = C^-1 W, by whichever inverts the smaller matrix. It leaves Sigma in `moments`, if there is one.
@@ -213,7 +213,7 @@ static void find_errors(const rf_network *network)
         rowfit_ops_axpy(device, -1, spare, 1, network->target);
         return;
     }
-    rowfit_ops_factor(device, network->moments);
+    rf_ops_factor(device, network->moments);
     rf_ops_triangular(device, (rf_triangular){.factor = network->moments, .rows = network->whitened});
     add_row_dots(device, 1, network->whitened, network->whitened, 0, network->per_feature);
     rowfit_ops_scale_columns(device, network->per_feature, network->psi, network->per_feature);
@@ -259,7 +259,7 @@ static void aim_low_rank(const rf_network *network, const coded *own)
     rowfit_ops_gram(device, 1, r, N, 0, kernel);
     rowfit_ops_gram(device, 1, own->codes, N, 1, kernel);
     add_to_diagonal(device, kernel, RF_NO_OPERAND, (float)own->rows);
-    rowfit_ops_factor(device, kernel);
+    rf_ops_factor(device, kernel);
     rowfit_ops_scale_columns(device, r, network->roots, r);
     rowfit_ops_multiply(device, 1, r, N, network->weights, N, 1, own->codes);
 

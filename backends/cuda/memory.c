@@ -1,0 +1,145 @@
+/* The GPU's memory, copies to and from it, and waiting for it. */
+#include <stdio.h>
+
+#include "gpu.h"
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static bool forget_factors(rf_gpu *own)
+{
+    own->has_unchecked_factors = false;
+    return rf_runtime_succeeded(own, cudaMemsetAsync(own->factor_status, 0, sizeof *own->factor_status, own->stream));
+}
+
+void rf_gpu_wait(rf_engine *engine)
+{
+    rf_gpu *own = rf_gpu_enter(engine);
+    rf_factor_status status = {0};
+    if (own->has_unchecked_factors) {
+        rf_runtime_succeeded(
+            own, cudaMemcpyAsync(&status, own->factor_status, sizeof status, cudaMemcpyDeviceToHost, own->stream));
+        forget_factors(own);
+    }
+    if (rf_runtime_succeeded(own, cudaStreamSynchronize(own->stream)) && status.has_failed)
+        rf_fail_to_factor(engine);
+}
+
+size_t rf_gpu_free_bytes(rf_engine *engine)
+{
+    size_t unused = 0, all = 0;
+    rf_runtime_succeeded(rf_gpu_enter(engine), cudaMemGetInfo(&unused, &all));
+    return unused;
+}
+
+void *rf_gpu_allocate(rf_engine *engine, size_t bytes)
+{
+    void *buffer = NULL;
+    rf_gpu *own = rf_gpu_enter(engine);
+    const cudaError_t code = cudaMalloc(&buffer, bytes);
+    char cause[96];
+    snprintf(cause, sizeof cause, "the GPU has no room for %zu MiB more; take a smaller batch, or the CPU",
+             (bytes >> 20) + 1);
+    rf_gpu_require(own, code != cudaErrorMemoryAllocation, ROWFIT_E_MEMORY, "CUDA", cause);
+    return rf_runtime_succeeded(own, code) ? buffer : NULL;
+}
+
+void rf_gpu_release(rf_engine *engine, void *buffer)
+{
+    rf_gpu_wait(engine);
+    rf_runtime_succeeded((rf_gpu *)engine, cudaFree(buffer));
+}
+
+bool rf_gpu_reserve(rf_gpu *own, size_t bytes)
+{
+    if (own->workspace && bytes <= own->workspace_bytes)
+        return true;
+    rf_gpu_release(&own->engine, own->workspace);
+    own->workspace_bytes = bytes + bytes / 2 + 1;
+    own->workspace = rf_gpu_allocate(&own->engine, own->workspace_bytes);
+    return own->workspace != NULL;
+}
+
+bool rf_gpu_start_memory(rf_gpu *own)
+{
+    const size_t bytes = (size_t)RF_STAGES * RF_STAGE_BYTES;
+    rf_stage *stages = own->stages;
+    if (!rf_runtime_succeeded(own, cudaMallocHost((void **)&stages->pinned, bytes)) ||
+        !(stages->on_gpu = rf_gpu_allocate(&own->engine, bytes)) ||
+        !(own->factor_status = rf_gpu_allocate(&own->engine, sizeof *own->factor_status)))
+        return false;
+    for (size_t i = 0; i < RF_STAGES; i++) {
+        stages[i].pinned = stages->pinned + i * RF_STAGE_BYTES;
+        stages[i].on_gpu = stages->on_gpu + i * RF_STAGE_BYTES;
+        if (!rf_runtime_succeeded(own, cudaEventCreateWithFlags(&stages[i].arrived, cudaEventDisableTiming)) ||
+            !rf_runtime_succeeded(own, cudaEventCreateWithFlags(&stages[i].placed, cudaEventDisableTiming)))
+            return false;
+    }
+    return forget_factors(own);
+}
+
+void rf_gpu_end_memory(rf_gpu *own)
+{
+    for (const rf_stage *stage = own->stages; stage < own->stages + RF_STAGES; stage++) {
+        if (stage->arrived)
+            cudaEventDestroy(stage->arrived);
+        if (stage->placed)
+            cudaEventDestroy(stage->placed);
+    }
+    if (own->stages->pinned)
+        cudaFreeHost(own->stages->pinned);
+    cudaFree(own->stages->on_gpu);
+    cudaFree(own->factor_status);
+    cudaFree(own->workspace);
+}
+
+static cudaError_t queue_copy(const rf_gpu *own, const rf_copy *job, enum cudaMemcpyKind kind)
+{
+    if (job->rows > 1 && job->to_step <= own->longest_pitch && job->from_step <= own->longest_pitch)
+        return cudaMemcpy2DAsync(job->to, job->to_step, job->from, job->from_step, job->size, job->rows, kind,
+                                 own->stream);
+    cudaError_t code = cudaSuccess;
+    for (size_t row = 0; row < job->rows && code == cudaSuccess; row++)
+        code = cudaMemcpyAsync((char *)job->to + row * job->to_step, (const char *)job->from + row * job->from_step,
+                               job->size, kind, own->stream);
+    return code;
+}
+
+/* For a copy that fits one stage. It waits only if the GPU is a whole ring behind. */
+static bool upload_part(rf_gpu *own, rf_copy part)
+{
+    const rf_stage *stage = own->stages + own->next_stage++ % RF_STAGES;
+    if (!rf_runtime_succeeded(own, cudaEventSynchronize(stage->placed)))
+        return false;
+    for (size_t row = 0; row < part.rows; row++)
+        memcpy(stage->pinned + row * part.size, (const char *)part.from + row * part.from_step, part.size);
+    part.from = stage->on_gpu;
+    part.from_step = part.size;
+    return rf_runtime_succeeded(own, cudaMemcpyAsync(stage->on_gpu, stage->pinned, part.rows * part.size,
+                                                     cudaMemcpyHostToDevice, own->upload_stream)) &&
+           rf_runtime_succeeded(own, cudaEventRecord(stage->arrived, own->upload_stream)) &&
+           rf_runtime_succeeded(own, cudaStreamWaitEvent(own->stream, stage->arrived, 0)) &&
+           rf_runtime_succeeded(own, queue_copy(own, &part, cudaMemcpyDeviceToDevice)) &&
+           rf_runtime_succeeded(own, cudaEventRecord(stage->placed, own->stream));
+}
+
+void rf_gpu_upload(rf_engine *engine, const rf_copy *job)
+{
+    rf_gpu *own = rf_gpu_enter(engine);
+    const size_t size = least(job->size, RF_STAGE_BYTES), rows = RF_STAGE_BYTES / size;
+    for (size_t row = 0; row < job->rows; row += rows)
+        for (size_t at = 0; at < job->size; at += size)
+            if (!upload_part(own, (rf_copy){(char *)job->to + row * job->to_step + at,
+                                            (const char *)job->from + row * job->from_step + at, job->to_step,
+                                            job->from_step, least(job->size - at, size), least(job->rows - row, rows)}))
+                return;
+}
+
+void rf_gpu_download(rf_engine *engine, const rf_copy *job)
+{
+    rf_gpu *own = rf_gpu_enter(engine);
+    rf_runtime_succeeded(own, queue_copy(own, job, cudaMemcpyDeviceToHost));
+    rf_gpu_wait(engine);
+}

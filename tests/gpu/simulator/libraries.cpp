@@ -1,0 +1,126 @@
+/* cuBLAS and cuSOLVER by the Fortran BLAS and LAPACK, whose conventions they follow. */
+#include <cublas_v2.h>
+#include <cusolverDn.h>
+
+#include "simulator.h"
+
+using Letter = const char *;
+using Count = const int *;
+using Floats = const float *;
+using Triangular = void(Letter, Letter, Letter, Letter, Count, Count, Floats, Floats, Count, float *, Count);
+
+extern "C" {
+void sgemm_(Letter, Letter, Count, Count, Count, Floats, Floats, Count, Floats, Count, Floats, float *, Count);
+void ssyrk_(Letter, Letter, Count, Count, Floats, Floats, Count, Floats, float *, Count);
+void spotrf_(Letter, Count, float *, Count, int *, size_t);
+Triangular strsm_, strmm_;
+void openblas_set_num_threads(int);
+}
+
+static const bool has_one_thread = (openblas_set_num_threads(1), true);
+
+struct cublasContext {
+    cudaStream_t stream;
+};
+
+struct cusolverDnContext {
+    cudaStream_t stream;
+};
+
+#define HANDLE_CALLS(Status, Context, create, destroy, set_stream) \
+    Status create(Context **handle)                                \
+    {                                                              \
+        *handle = new Context{};                                   \
+        return {};                                                 \
+    }                                                              \
+    Status destroy(Context *handle)                                \
+    {                                                              \
+        delete handle;                                             \
+        return {};                                                 \
+    }                                                              \
+    Status set_stream(Context *handle, cudaStream_t stream)        \
+    {                                                              \
+        handle->stream = stream;                                   \
+        return {};                                                 \
+    }
+
+HANDLE_CALLS(cublasStatus_t, cublasContext, cublasCreate, cublasDestroy, cublasSetStream)
+HANDLE_CALLS(cusolverStatus_t, cusolverDnContext, cusolverDnCreate, cusolverDnDestroy, cusolverDnSetStream)
+
+const char *cublasGetStatusString(cublasStatus_t)
+{
+    return "the simulator refused a call";
+}
+
+static Letter letter(cublasOperation_t operation)
+{
+    return operation == CUBLAS_OP_N ? "N" : "T";
+}
+
+static Letter letter(cublasFillMode_t half)
+{
+    return half == CUBLAS_FILL_MODE_UPPER ? "U" : "L";
+}
+
+static cublasStatus_t run(cublasHandle_t handle, std::initializer_list<const void *> arrays, std::function<void()> task)
+{
+    if (!are_on_gpu(arrays))
+        return CUBLAS_STATUS_INVALID_VALUE;
+    enqueue(handle->stream, task);
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,
+                           Floats alpha, Floats a, int lda, Floats b, int ldb, Floats beta, float *c, int ldc)
+{
+    return run(handle, {a, b, c}, [=, alpha = *alpha, beta = *beta] {
+        sgemm_(letter(op_a), letter(op_b), &m, &n, &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc);
+    });
+}
+
+cublasStatus_t cublasSsyrk(cublasHandle_t handle, cublasFillMode_t half, cublasOperation_t op, int n, int k,
+                           Floats alpha, Floats a, int lda, Floats beta, float *c, int ldc)
+{
+    return run(handle, {a, c}, [=, alpha = *alpha, beta = *beta] {
+        ssyrk_(letter(half), letter(op), &n, &k, &alpha, a, &lda, &beta, c, &ldc);
+    });
+}
+
+static cublasStatus_t triangular(Triangular *routine, cublasHandle_t handle, cublasSideMode_t side,
+                                 cublasFillMode_t half, cublasOperation_t op, cublasDiagType_t diagonal, int m, int n,
+                                 float alpha, Floats a, int lda, float *b, int ldb)
+{
+    return run(handle, {a, b}, [=] {
+        routine(side == CUBLAS_SIDE_LEFT ? "L" : "R", letter(half), letter(op),
+                diagonal == CUBLAS_DIAG_UNIT ? "U" : "N", &m, &n, &alpha, a, &lda, b, &ldb);
+    });
+}
+
+cublasStatus_t cublasStrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t half, cublasOperation_t op,
+                           cublasDiagType_t diagonal, int m, int n, Floats alpha, Floats a, int lda, float *b, int ldb)
+{
+    return triangular(strsm_, handle, side, half, op, diagonal, m, n, *alpha, a, lda, b, ldb);
+}
+
+cublasStatus_t cublasStrmm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t half, cublasOperation_t op,
+                           cublasDiagType_t diagonal, int m, int n, Floats alpha, Floats a, int lda, Floats b, int ldb,
+                           float *c, int ldc)
+{
+    return b == c && ldb == ldc ? triangular(strmm_, handle, side, half, op, diagonal, m, n, *alpha, a, lda, c, ldc)
+                                : CUBLAS_STATUS_NOT_SUPPORTED;
+}
+
+cusolverStatus_t cusolverDnSpotrf_bufferSize(cusolverDnHandle_t, cublasFillMode_t, int n, float *, int, int *floats)
+{
+    *floats = n;
+    return CUSOLVER_STATUS_SUCCESS;
+}
+
+cusolverStatus_t cusolverDnSpotrf(cusolverDnHandle_t handle, cublasFillMode_t half, int n, float *a, int lda,
+                                  float *workspace, int floats, int *info)
+{
+    if (floats < n || !are_on_gpu({a, workspace + floats - 1, info}))
+        return CUSOLVER_STATUS_INVALID_VALUE;
+    enqueue(handle->stream, [=] { spotrf_(letter(half), &n, a, &lda, info, 1); });
+    return CUSOLVER_STATUS_SUCCESS;
+}
