@@ -11,7 +11,7 @@ export ROWFIT_OPENMPI = $(abspath $(OPENMPI))
 MPI_FLAGS = -DROWFIT_MPICC=$(ROWFIT_OPENMPI)/bin/mpicc
 endif
 
-.PHONY: all demo test wheel bench bench-tools bench-cluster bench-growth bench-python bench-latency bench-lists bench-loading bench-serial clean
+.PHONY: all demo test wheel site gpu-check gpu-bundle bench bench-tools bench-cluster bench-growth bench-python bench-latency bench-lists bench-loading bench-serial clean
 .NOTPARALLEL:
 
 all:
@@ -47,15 +47,25 @@ test:
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
 	ROWFIT_BUILD=$(BUILD) $(PYTHON) -m pytest -n $$(($(JOBS) + 1)) --maxprocesses 4
 
-# It has no MPI or CUDA module: auditwheel would copy all of those libraries into it.
 wheel:
 	@scripts/install-packages build python
 	@scripts/make-venv $(BUILD)/venv python/requirements.txt
-	rm -rf $(BUILD)/wheel/plain $(BUILD)/dist
-	$(PYTHON) -m pip wheel -q --no-deps --no-build-isolation -w $(BUILD)/wheel/plain . -C build-dir=$(BUILD)/wheel/cmake \
-	    -C cmake.define.ROWFIT_FIND_MPI=OFF -C cmake.define.ROWFIT_FIND_CUDA=OFF
-	PATH="$(abspath $(BUILD))/venv/bin:$$PATH" auditwheel repair -w $(BUILD)/dist $(BUILD)/wheel/plain/*.whl
-	scripts/add-licences $(PYTHON) $(BUILD)/dist/*.whl
+	@scripts/make-wheel $(BUILD)
+
+site: all
+	@scripts/install-packages python
+	@scripts/make-venv $(BUILD)/venv docs/requirements.txt
+	ROWFIT_HOME=$(BUILD) NO_MKDOCS_2_WARNING=1 $(BUILD)/venv/bin/mkdocs build --strict -d $(abspath $(BUILD))/site
+
+gpu-check:
+	@scripts/install-packages build python gpu
+	@scripts/make-venv $(BUILD)/torch tests/gpu/requirements.txt
+	@$(MAKE) all CMAKE_FLAGS="-DROWFIT_TESTS=ON $(CMAKE_FLAGS)" >/dev/null
+	$(BUILD)/torch/bin/python scripts/gpu_check.py --build $(BUILD) $(CHECK_FLAGS)
+
+gpu-bundle: wheel
+	@scripts/install-packages gpu
+	@scripts/make-gpu-bundle $(BUILD)
 
 # bench-mf, bench-kmeans and so on run one part, and leave docs/ as it is.
 BENCH = --rowfit $(BUILD)/rowfit --work $(BUILD)/bench

@@ -1,4 +1,5 @@
-/* Prints the GFLOP/s of a large matrix product on a device: the most that an algorithm on it could reach. */
+/* Prints the GFLOP/s of a large matrix product on a device, which no algorithm on it can pass, and the device's name.
+ */
 #include <stdio.h>
 #include <time.h>
 
@@ -30,7 +31,7 @@ int main(int argc, char **argv)
         }
     }
     if (error.status == ROWFIT_OK)
-        printf("%.1f\n", 2e-9 * SIDE * SIDE * SIDE / least);
+        printf("%.1f %s\n", 2e-9 * SIDE * SIDE * SIDE / least, rowfit_device_name(device));
     else
         fprintf(stderr, "%s\n", error.message);
     rowfit_device_close(device);

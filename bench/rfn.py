@@ -42,10 +42,10 @@ class Updates:
         trial = peer("train", *self.words(bench), "--librfn", bench.librfn)
         return Trial(trial.seconds / self.count, trial.peak_megabytes)
 
-    def flops(self) -> float:
-        """Of the matrix products in an update on all of the images, with a symmetric one counted at half."""
+    def flops(self, rows: int = IMAGE_ROWS) -> float:
+        """Of the matrix products in an update on so many images, with a symmetric one counted at half."""
         k, m = self.units, PIXELS
-        return (4 * m + k) * IMAGE_ROWS * k + (3 * m**2 * k + m**3 + 5 * m * k**2 if k > m else 6 * m * k**2)
+        return (4 * m + k) * rows * k + (3 * m**2 * k + m**3 + 5 * m * k**2 if k > m else 6 * m * k**2)
 
 
 NARROW, WIDE = Updates(False, 128, 0, 10), Updates(False, 1024, 0, 3)

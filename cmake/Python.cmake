@@ -17,3 +17,8 @@ foreach(target rowfit_shared rowfit_cli rowfit-cli rowfit-blas rowfit-mpich rowf
     install(TARGETS ${target} DESTINATION rowfit)
   endif()
 endforeach()
+
+# NVIDIA's wheels, which the extra `cuda` installs, put their libraries there.
+if(TARGET rowfit-cuda)
+  set_target_properties(rowfit-cuda PROPERTIES INSTALL_RPATH $ORIGIN/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib)
+endif()

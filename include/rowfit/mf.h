@@ -1,5 +1,5 @@
 /** @file
- * Matrix factorization of ratings, or of counts such as clicks and plays. docs/mf.md has the formulas.
+ * Matrix factorization of ratings, or of counts such as clicks and plays. docs/methods/mf.md has the formulas.
  *
  * A user or item that training never saw has no bias and no factors, unless the user is folded in. Each call counts
  * those in a warning. No call changes a model, so any number of threads may use one at once.

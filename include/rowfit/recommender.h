@@ -1,6 +1,6 @@
 /** @file
- * A recommender for logs of events: sparse EASE, whose options are chosen by validation. docs/recommender.md has the
- * formulas. The model holds nothing of any user, so a list depends on the history alone.
+ * A recommender for logs of events: sparse EASE, whose options are chosen by validation. docs/methods/recommender.md
+ * has the formulas. The model holds nothing of any user, so a list depends on the history alone.
  *
  * rowfit_mf_recommend(), rowfit_mf_similar(), rowfit_mf_evaluate_ranking() and the predictor take such a model too.
  */

@@ -1,5 +1,5 @@
 /** @file
- * Rectified factor networks: sparse, non-negative codes of rows, and biclusters. docs/rfn.md has the method.
+ * Rectified factor networks: sparse, non-negative codes of rows, and biclusters. docs/methods/rfn.md has the method.
  *
  * Each `device` is "cpu", "cuda" or "cuda:N"; NULL is "cpu". A model from one works on any.
  */

@@ -137,7 +137,7 @@ typedef struct {
     /* out[i] = x . row i, which fits. `stride` is a multiple of RF_INT8_LANES. */
     void (*dot_int8)(const int16_t *x, const int8_t *rows, size_t stride, size_t count, int32_t *out);
 
-    /* The three sgd kernels return the sum of their squared errors. docs/mf.md has their formulas.
+    /* The three sgd kernels return the sum of their squared errors. docs/methods/mf.md has their formulas.
      * Quads: every four cells have one user and four items, and make one update. */
     double (*sgd_quads)(const rf_sgd_block *block, const rf_sgd_cell *cells, size_t count);
     /* Any cells, in fours: four errors, and later their four updates. */

@@ -22,7 +22,8 @@ static rowfit_status open_cuda(const char *name, rf_engine **engine, rowfit_erro
     rf_cuda_opener *open = module ? (rf_cuda_opener *)dlsym(module, RF_NAME_OF(RF_CUDA_SYMBOL)) : NULL;
     if (!open)
         return rf_fail(error, ROWFIT_E_DEVICE,
-                       "cannot use a GPU: the CUDA module does not load (%s); build rowfit with nvcc on the PATH",
+                       "cannot use a GPU: the CUDA module does not load (%s); install the wheel as 'rowfit[cuda]', or "
+                       "build rowfit with nvcc on the PATH",
                        rf_show_path(dlerror()).text);
     return open((int)ordinal, engine, error);
 }

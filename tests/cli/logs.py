@@ -47,7 +47,7 @@ def relative_logs(counts):
 
 
 def plain_weights(counts, neighbors, l2=8):
-    """EASE's and RP3beta's, as docs/recommender.md has them."""
+    """EASE's and RP3beta's, as docs/methods/recommender.md has them."""
     has = counts > 0
     x, lengths, users = has * np.exp(0.25 * relative_logs(counts)), has.sum(1), has.sum(0)
     gram, walks = (x.T * (lengths / lengths.mean()) ** power @ x for power in (-0.3, -0.7))

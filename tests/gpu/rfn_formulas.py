@@ -70,7 +70,10 @@ def make_rows(rows, columns, filled=0.4, seed=1):
 
 
 def assert_close(got, wanted, tolerance=1e-4):
-    assert np.abs(got - wanted).max() <= tolerance * np.abs(wanted).max()
+    error = np.abs(got - wanted).max()
+    assert error <= tolerance * np.abs(wanted).max(), (
+        f"off by {error:.3g}, where values reach {np.abs(wanted).max():.3g}"
+    )
 
 
 def encode(rows, weights, psi, options):

@@ -138,7 +138,7 @@ rowfit_status rf_mf_options_resolve(rowfit_mf_options *options, rowfit_error *er
 enum { FEWEST_EPOCHS = 6 };
 
 /* Stopping early works as a penalty does, so the good settings lie along a valley, where the penalty grows with the
- * epochs. The more ratings a row has, the sooner the valley is flat. docs/mf.md has the measurements. */
+ * epochs. The more ratings a row has, the sooner the valley is flat. docs/methods/mf.md has the measurements. */
 static const double l2_an_epoch = 0.003, valley_epochs = 64;
 static const double ample_updates = 4e6; /* So many take no time worth saving. */
 

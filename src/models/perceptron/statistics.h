@@ -2,7 +2,7 @@
  *
  * The old data's loss is taken to be a bowl around the old weights, as in elastic weight consolidation. Its steepness
  * at a weight is a factor for the feature times a factor for the label, and a step there is divided by one plus that.
- * docs/classifier.md has the formulas. An example is a row or a token. */
+ * docs/methods/classifier.md has the formulas. An example is a row or a token. */
 #ifndef RF_PERCEPTRON_STATISTICS_H
 #define RF_PERCEPTRON_STATISTICS_H
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Repeat Table 1 of the paper on rectified factor networks, or time a GPU beside the CPU. Prints Markdown."""
+"""Repeat Table 1 of the paper on rectified factor networks. Prints Markdown."""
 
 import argparse
 import statistics
@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from comparison import HERE, Bench
-from measure import alternate, print_row, run, spread
-from rfn import Updates
+from measure import print_row, run
 
 # Clevert, Mayr, Unterthiner and Hochreiter, "Rectified Factor Networks", NIPS 2015: its data sets and its Table 1.
 SETS = [(noise, large, small) for large, small in ((10, 10), (15, 5), (5, 15)) for noise in (1, 5, 10)]
@@ -34,29 +33,13 @@ def table(bench: Bench) -> None:
         print_row(str(units), *figures, ", ".join(map(str, PAPER[units])))
 
 
-def gpu(bench: Bench) -> None:
-    """The aims are 20 times the CPU's speed, and 60% of sgemm's rate."""
-    work = Updates(False, 1024, 0, 30)
-    on_gpu, on_cpu = alternate(
-        lambda: 1000 * work.ours(bench, "--device", "cuda").seconds, lambda: 1000 * work.ours(bench).seconds, 3
-    )
-    peak = float(run(bench.rowfit.with_name("bench_products"), "cuda").lines[0][1])
-    ratio = statistics.median(on_cpu) / statistics.median(on_gpu)
-    share = work.flops() / statistics.median(on_gpu) / 1e6 / peak
-    print_row("GPU, ms", "CPU, ms", "Ratio", "Share of sgemm's rate")
-    print_row(*["---"] * 4)
-    print_row(spread(on_gpu, 2), spread(on_cpu, 1), f"{ratio:.1f}x", f"{share:.0%} of {peak:.0f} GFLOP/s")
-
-
 def main() -> None:
-    studies = {"table": table, "gpu": gpu}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=studies)
     parser.add_argument("--rowfit", type=Path, default=HERE.parent / "build/rowfit")
     parser.add_argument("--work", type=Path, default=HERE.parent / "build/bench")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    studies[args.study](Bench(args.rowfit, args.work, Path()))
+    table(Bench(args.rowfit, args.work, Path()))
 
 
 if __name__ == "__main__":
