@@ -15,12 +15,33 @@ struct rf_string_slot {
 
 enum { KEY_BYTES = 8, FIRST_SLOTS = 64, LOOK_AHEAD = 6, FETCHED_TOGETHER = 64 };
 
+/* The first and the last eight bytes are all of a string up to 16 bytes long. */
+typedef struct {
+    uint64_t first, last;
+} string_ends;
+
+/* Of a shorter string, both are its bytes and those that follow. */
+static inline string_ends ends_of(const char *bytes, size_t size)
+{
+    string_ends ends;
+    memcpy(&ends.first, bytes, KEY_BYTES);
+    memcpy(&ends.last, bytes + RF_MAX(size, KEY_BYTES) - KEY_BYTES, KEY_BYTES);
+    return ends;
+}
+
+static inline uint64_t key_of_ends(const rf_strings *table, string_ends ends)
+{
+    return rf_hash(&ends, sizeof ends, table->seed);
+}
+
 static uint64_t key_of(const rf_strings *table, rowfit_text text)
 {
     const uint8_t *bytes = (const uint8_t *)text.data;
     size_t size = text.size;
-    if (size > KEY_BYTES)
+    if (size > sizeof(string_ends))
         return rf_hash(bytes, size, table->seed);
+    if (size > KEY_BYTES)
+        return key_of_ends(table, ends_of(text.data, size));
     if (size < sizeof(uint32_t)) /* Its first, middle and last bytes are all of them. */
         return size ? bytes[0] | (uint64_t)bytes[size / 2] << 8 * (size / 2) |
                           (uint64_t)bytes[size - 1] << 8 * (size - 1)
@@ -31,14 +52,15 @@ static uint64_t key_of(const rf_strings *table, rowfit_text text)
     return first | (uint64_t)last << 8 * (size - sizeof last);
 }
 
-/* The same without a branch on the length, for text with room behind it. */
-static inline uint64_t key_of_padded(const rf_strings *table, rowfit_text text)
+/* The same for text with room behind it, with no branch on a length up to `usual`, which is 8 or 16. */
+static inline uint64_t key_of_padded(const rf_strings *table, rowfit_text text, size_t usual)
 {
-    uint64_t key = 0;
-    if (text.size - 1 >= KEY_BYTES)
+    if (text.size - 1 >= usual)
         return key_of(table, text);
-    memcpy(&key, text.data, sizeof key);
-    return key & (UINT64_MAX >> (64 - 8 * text.size));
+    const string_ends ends = ends_of(text.data, text.size);
+    const uint64_t whole = ends.first & (UINT64_MAX >> (64 - 8 * RF_MIN(text.size, KEY_BYTES)));
+    const uint64_t is_long = -(uint64_t)(text.size > KEY_BYTES);
+    return usual > KEY_BYTES ? whole ^ ((whole ^ key_of_ends(table, ends)) & is_long) : whole;
 }
 
 static inline uint64_t hash_of(const rf_strings *table, uint64_t key)
@@ -191,39 +213,78 @@ rowfit_status rf_strings_copy(rf_strings *table, const rf_strings *from, rowfit_
     return rf_out_of_memory(error);
 }
 
-rowfit_status rf_strings_number(const rf_strings *known, rf_strings *fresh, const rowfit_text *texts, size_t count,
-                                uint32_t *numbers, rowfit_error *error)
+/* Texts that are equal and follow one another. */
+typedef struct {
+    uint64_t key;
+    uint32_t place; /* The slot where the search starts, and then the number that it found. */
+    uint32_t first;
+} text_run;
+
+/* A sorted file repeats the text of the row above. Returns the count of the runs, and fetches the slot of each. */
+static inline __attribute__((always_inline)) size_t find_runs(const rf_strings *table, const rowfit_text *texts,
+                                                              size_t count, size_t usual, text_run *runs)
 {
-    /* A sorted file repeats the text of the row above, so the texts are first cut into runs. The runs are then looked
-     * up in a second pass, so that their cache misses overlap. */
-    const rf_strings table = *known;
-    struct {
-        uint64_t key;
-        uint32_t home, first;
-    } runs[RF_STRING_BATCH + 1];
     size_t run_count = 0, last_size = SIZE_MAX;
     uint64_t last_key = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t key = key_of_padded(&table, texts[i]);
+        const uint64_t key = key_of_padded(table, texts[i], usual);
         if (key == last_key && texts[i].size == last_size &&
             (last_size <= KEY_BYTES || rf_text_equals(texts[i], texts[i - 1])))
             continue;
-        runs[run_count].key = last_key = key;
-        runs[run_count].home = (uint32_t)home_of(&table, key);
-        runs[run_count].first = (uint32_t)i;
-        if (table.slots)
-            __builtin_prefetch(table.slots + runs[run_count].home);
+        runs[run_count] = (text_run){last_key = key, (uint32_t)home_of(table, key), (uint32_t)i};
+        if (table->slots)
+            __builtin_prefetch(table->slots + runs[run_count].place);
         last_size = texts[i].size;
         run_count++;
     }
     runs[run_count].first = (uint32_t)count;
-    for (size_t run = 0; last_size > KEY_BYTES && table.count > 0 && run < run_count; run++) {
-        uint32_t taken = table.slots[runs[run].home].taken; /* Long ids are compared with their stored bytes. */
-        __builtin_prefetch(table.bytes + table.offsets[taken - (taken > 0)]);
+    return run_count;
+}
+
+/* The number of the first string with that key and size, or RF_ABSENT. */
+static inline uint32_t find_key(const rf_strings *table, text_run run, size_t size)
+{
+    for (size_t at = run.place;; at = (at + 1) & (table->slot_count - 1)) {
+        const rf_string_slot slot = table->slots[at];
+        if (((slot.key ^ run.key) | (slot.size ^ size)) == 0 || !slot.taken)
+            return slot.taken - 1;
     }
-    for (size_t run = 0; run < run_count; run++) {
-        size_t at = runs[run].first, end = runs[run + 1].first;
-        uint32_t number = table.slots ? probe(&table, texts[at], runs[run].key, runs[run].home)->taken - 1 : RF_ABSENT;
+}
+
+/* Whether a string with the text's key and size is the text. */
+static inline bool is_same(const rf_strings *table, uint32_t number, rowfit_text text)
+{
+    const char *sides[] = {text.data, table->bytes + table->offsets[number]}; /* An index, so that nothing branches. */
+    if (text.size > sizeof(string_ends))
+        return memcmp(sides[0], sides[1], text.size) == 0;
+    const string_ends own = ends_of(text.data, text.size), stored = ends_of(sides[text.size > KEY_BYTES], text.size);
+    return ((own.first ^ stored.first) | (own.last ^ stored.last)) == 0;
+}
+
+/* Each pass is a short loop, so that the cache misses of many texts overlap. */
+rowfit_status rf_strings_number(const rf_strings *known, rf_strings *fresh, const rowfit_text *texts, size_t count,
+                                uint32_t *numbers, rowfit_error *error)
+{
+    const rf_strings table = *known;
+    text_run runs[RF_STRING_BATCH + 1];
+    bool has_long = false;
+    for (size_t i = 0; i < count && !has_long; i++)
+        has_long = texts[i].size > KEY_BYTES;
+    const size_t run_count = has_long ? find_runs(&table, texts, count, sizeof(string_ends), runs)
+                                      : find_runs(&table, texts, count, KEY_BYTES, runs);
+    for (text_run *run = runs; run < runs + run_count; run++) {
+        run->place = table.slots ? find_key(&table, *run, texts[run->first].size) : RF_ABSENT;
+        if (has_long && run->place != RF_ABSENT)
+            __builtin_prefetch(table.offsets + run->place);
+    }
+    for (const text_run *run = runs; has_long && run < runs + run_count; run++)
+        if (run->place != RF_ABSENT)
+            __builtin_prefetch(table.bytes + table.offsets[run->place]);
+    for (const text_run *run = runs; run < runs + run_count; run++) {
+        size_t at = run->first;
+        uint32_t number = run->place;
+        if (has_long && number != RF_ABSENT && !is_same(&table, number, texts[at]))
+            number = rf_strings_find(known, texts[at]);
         if (number == RF_ABSENT) {
             rowfit_status status = rf_strings_add(fresh, texts[at], numbers + at, error);
             if (status != ROWFIT_OK)
@@ -231,7 +292,7 @@ rowfit_status rf_strings_number(const rf_strings *known, rf_strings *fresh, cons
             number = (uint32_t)table.count + numbers[at];
         }
         numbers[at] = number;
-        while (__builtin_expect(++at < end, 0))
+        while (__builtin_expect(++at < run[1].first, 0))
             numbers[at] = number;
     }
     return ROWFIT_OK;
