@@ -29,8 +29,8 @@ enum {
 typedef struct {
     size_t size;
     int64_t factors; /**< Per user and per item. Default 32; 100 under the plain rule; 128 if implicit. */
-    int64_t
-        epochs; /**< Default: 6 to 20, from the data; 20 if plain or implicit. With `tune`, the most that it tries. */
+    int64_t epochs;  /**< Default: 6 to 20, from the data; 20 if plain, 8 if implicit. With `tune`, the most that it
+                        tries. */
     double learning_rate; /**< Initial step size. Default 0.1; 0.01 under the plain rule. */
     double l2;            /**< Penalty on the factors. Default: from the data; none under the plain rule. */
     int64_t rule;         /**< A ROWFIT_MF_RULE_ value. */

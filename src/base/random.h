@@ -33,6 +33,7 @@ typedef enum {
     RF_DRAW_TREE_NODES,
     RF_DRAW_TREE_SAMPLE,
     RF_DRAW_SILHOUETTE,
+    RF_DRAW_FIRST_ROWS,
 } rf_purpose;
 
 typedef struct {

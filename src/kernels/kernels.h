@@ -119,6 +119,16 @@ typedef struct {
     float ridge, weight[2], target[2];
 } rf_system;
 
+enum { RF_SOLVED_TOGETHER = 6, RF_SOLVER_ROWS = 3 };
+
+/* One x of a system, and its terms. */
+typedef struct {
+    const rf_term *terms;
+    size_t count;
+    float *x;
+    double objective; /* Set by the solver. With the system as A x = b: x'Ax - 2 b'x plus the sum of the targets. */
+} rf_unknown;
+
 /* Makes floats of 16 bits into the same values in 32. */
 typedef void rf_widening(const uint16_t *halves, size_t count, float *out);
 
@@ -186,15 +196,15 @@ typedef struct {
     /* out[i] = the formula of x[i] and y[i], in column first + i. `out` may be either. */
     void (*map_cells)(const rf_formula *formula, const float *x, const float *y, uint32_t first, uint32_t count,
                       float *out);
-    /* Improves x by up to `steps` steps of conjugate gradients, given room for three more rows. With the system as
-     * A x = b, it returns x'Ax - 2 b'x plus the sum of the targets. */
-    double (*solve_system)(const rf_system *system, const rf_term *terms, size_t count, size_t steps, float *x,
-                           float *workspace);
+    /* Improves each of up to RF_SOLVED_TOGETHER unknowns by up to `steps` steps of conjugate gradients, given room
+     * for RF_SOLVER_ROWS more rows for each. No result depends on which are solved together. */
+    void (*solve_systems)(const rf_system *system, rf_unknown *unknowns, size_t count, size_t steps, float *workspace);
     /* The sum of value * dense[row] over some terms; and dense[row] += factor * value. */
     float (*dot_terms)(const rf_term *terms, size_t count, const float *dense);
     void (*scatter_terms)(const rf_term *terms, size_t count, float factor, float *dense);
-    /* out = the sum of `count` rows, each times its own element `column`: one row of their Gram matrix. */
-    void (*gram_row)(const float *rows, size_t stride, size_t count, size_t column, float *out);
+    /* Rows `top` up to top + RF_LANES of the Gram matrix of `count` rows. They are `stride` apart in `out`, and only
+     * the columns up to top + RF_LANES are written. */
+    void (*gram_band)(const float *rows, size_t stride, size_t count, size_t top, float *out);
     /* Makes each of `count` rows, `width` wide and at most 32, row * scales[i] + biases[i]. Then lanes[i] has a bit
      * for each lane that is at least its floor. */
     void (*lanes_reaching)(float *const *rows, const float *scales, const float *biases, size_t count, size_t width,

@@ -1,4 +1,4 @@
-/* One row's least squares by conjugate gradients. The matrix is never formed: each product passes over the terms. */
+/* Rows' least squares by conjugate gradients. A row's matrix is never formed: each product passes over its terms. */
 #ifndef RF_KERNELS_LEAST_SQUARES_H
 #define RF_KERNELS_LEAST_SQUARES_H
 
@@ -9,6 +9,8 @@
 enum {
     TERM_BATCH = 32, /* Rows that stay in the nearest cache from their dot products until they are added. */
     BAND = 4,        /* Vectors of sums in registers. */
+    GROUP = RF_SOLVED_TOGETHER,
+    GROUP_BAND = RF_REGISTERS > 8 ? 4 : 1, /* The same for each row of a group. */
 };
 
 RF_INLINE void add_band(const float *const *rows, const float *factors, size_t count, size_t at, size_t vectors,
@@ -41,24 +43,69 @@ static void add_scaled_rows(const float *const *rows, const float *factors, size
         add_band(rows, factors, count, at, 1, out);
 }
 
-/* The same for rows that lie together, with their factors `apart` floats from each other. */
-static void add_scaled_run(const float *first, const float *factors, size_t apart, size_t count, size_t stride,
-                           float *out)
+/* outs[i] += the sum over j of factors[i][j * apart] * row j, in that order. The rows lie together. */
+typedef struct {
+    const float *rows;
+    size_t stride, count, apart;
+    const float *factors[GROUP];
+    float *outs[GROUP];
+} combination;
+
+RF_INLINE void combine_band(const combination *job, size_t height, size_t at, size_t vectors)
 {
-    for (size_t done = 0; done < count; done += TERM_BATCH) {
-        const float *rows[TERM_BATCH];
-        float own[TERM_BATCH];
-        size_t batch = count - done < TERM_BATCH ? count - done : TERM_BATCH;
-        for (size_t i = 0; i < batch; i++)
-            rows[i] = first + (done + i) * stride, own[i] = factors[(done + i) * apart];
-        add_scaled_rows(rows, own, batch, stride, out);
-    }
+    rf_vec sums[GROUP][BAND];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < height; i++)
+#pragma GCC unroll 4
+        for (size_t v = 0; v < vectors; v++)
+            sums[i][v] = rf_load(job->outs[i] + at + v * RF_LANES);
+    const float *row = job->rows + at;
+    for (size_t place = 0, end = job->count * job->apart; place < end; place += job->apart, row += job->stride)
+#pragma GCC unroll 8
+        for (size_t i = 0; i < height; i++)
+#pragma GCC unroll 4
+            for (size_t v = 0; v < vectors; v++)
+                sums[i][v] = rf_fma(rf_splat(job->factors[i][place]), rf_load(row + v * RF_LANES), sums[i][v]);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < height; i++)
+#pragma GCC unroll 4
+        for (size_t v = 0; v < vectors; v++)
+            rf_store(job->outs[i] + at + v * RF_LANES, sums[i][v]);
 }
 
-static void gram_row(const float *rows, size_t stride, size_t count, size_t column, float *out)
+RF_INLINE void combine_bands(const combination *job, size_t height, size_t width, size_t widest)
 {
-    memset(out, 0, stride * sizeof *out);
-    add_scaled_run(rows, rows + column, stride, count, stride, out);
+    size_t at = 0;
+    for (; at + widest * RF_LANES <= width; at += widest * RF_LANES)
+        combine_band(job, height, at, widest);
+    for (; widest > 2 && at + 2 * RF_LANES <= width; at += 2 * RF_LANES)
+        combine_band(job, height, at, 2);
+    if (widest > 1 && at < width)
+        combine_band(job, height, at, 1);
+}
+
+/* A group loads each row once for all of its `height` sums. The last stands in for any that are missing. */
+static void combine(combination *job, size_t height, size_t width)
+{
+    for (size_t i = height; i < GROUP; i++)
+        job->factors[i] = job->factors[i - 1], job->outs[i] = job->outs[i - 1];
+    if (height > 1)
+        combine_bands(job, GROUP, width, GROUP_BAND);
+    else
+        combine_bands(job, 1, width, BAND);
+}
+
+static void gram_band(const float *rows, size_t stride, size_t count, size_t top, float *out)
+{
+    combination job = {rows, stride, count, .apart = stride};
+    for (size_t first = 0; first < RF_LANES; first += GROUP) {
+        const size_t height = RF_LANES - first < GROUP ? RF_LANES - first : GROUP;
+        for (size_t i = 0; i < height; i++) {
+            job.factors[i] = rows + top + first + i;
+            job.outs[i] = memset(out + (first + i) * stride, 0, (top + RF_LANES) * sizeof *out);
+        }
+        combine(&job, height, top + RF_LANES);
+    }
 }
 
 /* y = a * x + b * y */
@@ -108,44 +155,78 @@ RF_INLINE double add_terms(const rf_system *system, const rf_term *terms, size_t
     return objective;
 }
 
-/* out = A x, or A x - b `with_targets`, when it returns the objective. */
-RF_INLINE double apply_system(const rf_system *system, const rf_term *terms, size_t count, const float *x,
-                              bool with_targets, float *out)
+/* An unknown under way. */
+typedef struct {
+    rf_unknown *unknown;
+    float *gradient, *direction, *product;
+    float square, settled; /* The gradient's squared length, and that at which to stop. */
+} descent;
+
+/* Sets each product to A times the direction; or `at_start` each gradient to A x - b, and the objective. */
+RF_INLINE void apply_system(const rf_system *system, const descent *group, size_t count, bool at_start)
 {
     enum { USUAL_STRIDE = 64 };
-    size_t stride = system->stride;
-    for (size_t at = 0; at < stride; at += RF_LANES)
-        rf_store(out + at, rf_mul(rf_splat(system->ridge), rf_load(x + at)));
+    const size_t stride = system->stride;
+    combination job = {system->gram, stride, system->columns, .apart = 1};
+    for (size_t i = 0; i < count; i++) {
+        const float *x = job.factors[i] = at_start ? group[i].unknown->x : group[i].direction;
+        float *out = job.outs[i] = at_start ? group[i].gradient : group[i].product;
+        for (size_t at = 0; at < stride; at += RF_LANES)
+            rf_store(out + at, rf_mul(rf_splat(system->ridge), rf_load(x + at)));
+    }
     if (system->gram)
-        add_scaled_run(system->gram, x, 1, system->columns, stride, out);
-    double objective = with_targets ? dot(x, out, stride) : 0;
-    return objective + (stride == USUAL_STRIDE ? add_terms(system, terms, count, x, USUAL_STRIDE, with_targets, out)
-                                               : add_terms(system, terms, count, x, stride, with_targets, out));
+        combine(&job, count, stride);
+    for (size_t i = 0; i < count; i++) {
+        rf_unknown *own = group[i].unknown;
+        const float *x = job.factors[i];
+        float *out = job.outs[i];
+        double objective = at_start ? dot(x, out, stride) : 0;
+        objective += stride == USUAL_STRIDE ? add_terms(system, own->terms, own->count, x, USUAL_STRIDE, at_start, out)
+                                            : add_terms(system, own->terms, own->count, x, stride, at_start, out);
+        if (at_start)
+            own->objective = objective;
+    }
 }
 
-static double solve_system(const rf_system *system, const rf_term *terms, size_t count, size_t steps, float *x,
-                           float *workspace)
+/* Returns whether another step may help. */
+RF_INLINE bool descend(descent *own, size_t stride)
 {
-    size_t stride = system->stride;
-    float *gradient = workspace, *direction = workspace + stride, *product = workspace + 2 * stride;
-    double objective = apply_system(system, terms, count, x, true, gradient);
-    if (system->pull)
-        mix(-1, system->pull, 1, gradient, stride);
-    float square = dot(gradient, gradient, stride), settled = square * 1e-12F + 1e-24F;
-    memcpy(direction, gradient, stride * sizeof *direction);
-    for (; steps > 0 && square > settled; steps--) {
-        apply_system(system, terms, count, direction, false, product);
-        float curvature = dot(direction, product, stride), before = square;
-        if (!(curvature > 0))
-            break;
-        float length = square / curvature;
-        mix(-length, direction, 1, x, stride);
-        mix(-length, product, 1, gradient, stride);
-        objective -= (double)length * square;
-        square = dot(gradient, gradient, stride);
-        mix(1, gradient, square / before, direction, stride);
+    const float curvature = dot(own->direction, own->product, stride), before = own->square;
+    if (!(curvature > 0))
+        return false;
+    const float length = before / curvature;
+    mix(-length, own->direction, 1, own->unknown->x, stride);
+    mix(-length, own->product, 1, own->gradient, stride);
+    own->unknown->objective -= (double)length * before;
+    own->square = dot(own->gradient, own->gradient, stride);
+    mix(1, own->gradient, own->square / before, own->direction, stride);
+    return own->square > own->settled;
+}
+
+static void solve_systems(const rf_system *system, rf_unknown *unknowns, size_t count, size_t steps, float *workspace)
+{
+    const size_t stride = system->stride;
+    descent group[GROUP] = {0};
+    for (size_t i = 0; i < count; i++, workspace += RF_SOLVER_ROWS * stride)
+        group[i] = (descent){unknowns + i, workspace, workspace + stride, .product = workspace + 2 * stride};
+    apply_system(system, group, count, true);
+    size_t unsettled = 0;
+    for (descent *own = group; own < group + count; own++) {
+        if (system->pull)
+            mix(-1, system->pull, 1, own->gradient, stride);
+        own->square = dot(own->gradient, own->gradient, stride);
+        own->settled = own->square * 1e-12F + 1e-24F;
+        memcpy(own->direction, own->gradient, stride * sizeof *own->direction);
+        if (own->square > own->settled)
+            group[unsettled++] = *own;
     }
-    return objective;
+    for (; steps > 0 && unsettled > 0; steps--) {
+        apply_system(system, group, count = unsettled, false);
+        unsettled = 0;
+        for (descent *own = group; own < group + count; own++)
+            if (descend(own, stride))
+                group[unsettled++] = *own;
+    }
 }
 
 #endif

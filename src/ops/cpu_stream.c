@@ -2,7 +2,7 @@
  * reads them where they lie, while a band of the matrix stays in the cache. */
 #include "ops/cpu.h"
 
-enum { FEWEST_ROWS = 1024, LONGEST_ROW = 1024, MOST_COLUMNS = 4096, PIECE_ROWS = 240, BAND_CELLS = 100 << 10 };
+enum { FEWEST_ROWS = 480, LONGEST_ROW = 1024, MOST_COLUMNS = 4096, PIECE_ROWS = 240, BAND_CELLS = 100 << 10 };
 
 typedef struct {
     const rf_kernels *kernels;

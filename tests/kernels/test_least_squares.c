@@ -13,9 +13,11 @@ static void check_gram(const rf_kernels *kernels, size_t columns, size_t stride)
     uint64_t seed = columns;
     for (size_t cell = 0; cell < ROWS * stride; cell++)
         rows[cell] = cell % stride < columns ? draw_signed(&seed) : 0;
-    for (size_t a = 0; a < columns; a++) {
-        kernels->gram_row(rows, stride, ROWS, a, gram + a * stride);
-        for (size_t b = 0; b < stride; b++) {
+    for (size_t top = 0; top < stride; top += RF_LANES)
+        kernels->gram_band(rows, stride, ROWS, top, gram + top * stride);
+    for (size_t a = 0; a < stride; a++) {
+        for (size_t b = 0; b <= a; b++) {
+            gram[b * stride + a] = gram[a * stride + b];
             double sum = 0;
             for (size_t row = 0; row < ROWS; row++)
                 sum += (double)rows[row * stride + a] * rows[row * stride + b];
@@ -33,7 +35,9 @@ static void check_solution(const rf_kernels *kernels, size_t columns, size_t str
     uint64_t seed = count;
     for (size_t i = 0; i < count; i++)
         terms[i] = (rf_term){draw(&seed, ROWS), 1 + draw_signed(&seed)};
-    double got = kernels->solve_system(&system, terms, count, 200, x, workspace), objective = 0, gradient[WIDEST] = {0};
+    rf_unknown unknown = {terms, count, .x = x};
+    kernels->solve_systems(&system, &unknown, 1, 200, workspace);
+    double objective = 0, gradient[WIDEST] = {0};
     for (size_t a = 0; a < columns; a++) {
         gradient[a] = system.ridge * x[a];
         for (size_t b = 0; b < columns; b++)
@@ -48,9 +52,29 @@ static void check_solution(const rf_kernels *kernels, size_t columns, size_t str
             gradient[a] += (weight * product - target) * rows[term->row * stride + a];
         objective += weight * product * product - 2 * target * product + target;
     }
-    assert_true(fabs(got - objective) < 1e-3);
+    assert_true(fabs(unknown.objective - objective) < 1e-3);
     for (size_t a = 0; a < columns; a++)
         assert_true(fabs(gradient[a]) < 1e-3);
+}
+
+/* The unknowns have different terms, so they settle after different numbers of steps. */
+static void check_group(const rf_kernels *kernels, size_t columns, size_t stride, size_t size)
+{
+    const rf_system system = {rows, gram, NULL, columns, stride, 5, {0.5F, 2}, {1, 3}};
+    float x[2][RF_SOLVED_TOGETHER][WIDEST] = {0}, workspace[RF_SOLVED_TOGETHER * RF_SOLVER_ROWS * WIDEST];
+    rf_term terms[ROWS];
+    rf_unknown together[RF_SOLVED_TOGETHER], alone[RF_SOLVED_TOGETHER];
+    for (uint32_t i = 0; i < ROWS; i++)
+        terms[i] = (rf_term){i, (float)(i % 7)};
+    for (size_t i = 0; i < size; i++) {
+        together[i] = alone[i] = (rf_unknown){terms + i, (i + 3) % 4 * 9, .x = x[0][i]};
+        alone[i].x = x[1][i];
+        kernels->solve_systems(&system, alone + i, 1, 40, workspace);
+    }
+    kernels->solve_systems(&system, together, size, 40, workspace);
+    assert_memory_equal(x[0], x[1], sizeof *x);
+    for (size_t i = 0; i < size; i++)
+        assert_true(together[i].objective == alone[i].objective);
 }
 
 static void check_floors(const rf_kernels *kernels)
@@ -80,6 +104,8 @@ static void every_set_agrees_with_the_loops(void **unused)
             check_gram(rf_kernels_for(isa), widths[i], stride);
             for (size_t j = 0; j < RF_COUNT(counts); j++)
                 check_solution(rf_kernels_for(isa), widths[i], stride, counts[j]);
+            for (size_t size = 2; size <= RF_SOLVED_TOGETHER; size++)
+                check_group(rf_kernels_for(isa), widths[i], stride, size);
         }
     }
 }

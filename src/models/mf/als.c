@@ -8,8 +8,11 @@
 
 enum {
     SOLVER_STEPS = 3,
-    SOLVER_ROWS = 3,
-    ROWS_A_PIECE = 16,
+    WORKSPACE_ROWS = RF_SOLVED_TOGETHER * RF_SOLVER_ROWS + 1, /* With a gap between threads. */
+    ROWS_A_PIECE = 4 * RF_SOLVED_TOGETHER,
+    /* Rows that are solved together share their passes over the Gram matrix, but push each other's terms out of the
+     * cache. So a group ends at this many. */
+    GROUP_TERMS = 256,
     THREAD_PRODUCTS = 1 << 20,
 };
 
@@ -73,13 +76,13 @@ rowfit_status rf_als_start(rf_als *als, rowfit_error *error)
     const rf_mf *mf = als->mf;
     size_t factors = mf->items.factors.columns, rows = mf->users.ids.count + mf->items.ids.count;
     als->threads = rf_threads_for(als->context, (als->set->ratings->count + rows * factors) * factors, THREAD_PRODUCTS);
-    als->longest = rf_ratings_longest(als->set->ratings);
-    als->terms = rf_alloc(als->threads * als->longest, sizeof *als->terms);
+    als->most_terms = GROUP_TERMS + rf_ratings_longest(als->set->ratings);
+    als->terms = rf_alloc(als->threads * als->most_terms, sizeof *als->terms);
     als->losses = rf_alloc(mf->items.ids.count, sizeof *als->losses);
     if (!als->terms || !als->losses)
         return rf_out_of_memory(error);
     rf_als_restart(als);
-    rowfit_status status = rf_dense_create(&als->workspace, 0, als->threads * (SOLVER_ROWS + 1), factors, error);
+    rowfit_status status = rf_dense_create(&als->workspace, 0, als->threads * WORKSPACE_ROWS, factors, error);
     if (status == ROWFIT_OK)
         status = rf_gram_create(&als->gram, factors, error);
     return status == ROWFIT_OK ? rf_by_item_build(&als->by_item, als->context, als->set, mf, error) : status;
@@ -120,20 +123,27 @@ static void solve_rows(void *argument, size_t piece, size_t worker)
     const half_epoch *job = argument;
     const rf_als *als = job->als;
     const rf_dense *factors = job->of_users ? &als->mf->users.factors : &als->mf->items.factors;
-    float *workspace = rf_dense_row(&als->workspace, worker * (SOLVER_ROWS + 1));
-    size_t first = job->rows.begin + piece * ROWS_A_PIECE;
+    const uint64_t *starts = als->by_item.starts;
+    const size_t first = job->rows.begin + piece * ROWS_A_PIECE, end = RF_MIN(first + ROWS_A_PIECE, job->rows.end);
     if (rf_abandons(als->context, job->may_abandon))
         return;
-    for (size_t row = first; row < RF_MIN(first + ROWS_A_PIECE, job->rows.end); row++) {
-        const uint64_t *starts = als->by_item.starts;
-        rf_term *terms = job->of_users ? als->terms + worker * als->longest : als->by_item.terms + starts[row];
-        size_t count = job->of_users ? gather_user(als->set, row, terms) : starts[row + 1] - starts[row];
-        if (count == 0)
-            continue;
-        double loss =
-            job->kernels->solve_system(&job->system, terms, count, SOLVER_STEPS, rf_dense_row(factors, row), workspace);
-        if (!job->of_users)
-            als->losses[row] = loss;
+    for (size_t row = first; row < end;) {
+        rf_unknown group[RF_SOLVED_TOGETHER];
+        size_t rows[RF_SOLVED_TOGETHER], size = 0;
+        for (size_t used = 0; row < end && size < RF_SOLVED_TOGETHER && used < GROUP_TERMS; row++) {
+            rf_term *terms =
+                job->of_users ? als->terms + worker * als->most_terms + used : als->by_item.terms + starts[row];
+            const size_t count = job->of_users ? gather_user(als->set, row, terms) : starts[row + 1] - starts[row];
+            group[size] = (rf_unknown){terms, count, .x = rf_dense_row(factors, row)};
+            rows[size] = row;
+            size += count > 0;
+            used += count;
+        }
+        if (size > 0)
+            job->kernels->solve_systems(&job->system, group, size, SOLVER_STEPS,
+                                        rf_dense_row(&als->workspace, worker * WORKSPACE_ROWS));
+        for (size_t i = 0; i < size && !job->of_users; i++)
+            als->losses[rows[i]] = group[i].objective;
     }
 }
 

@@ -12,10 +12,10 @@ typedef struct {
     const rf_training_set *set;
     rf_by_item by_item;
     rf_gram gram;
-    size_t threads, longest; /* The most pairs that a user has. */
-    rf_term *terms;          /* `longest` for each thread. */
-    rf_dense workspace;      /* The solver's, for each thread. */
-    double *losses;          /* Of each item. */
+    size_t threads, most_terms; /* Of the users that are solved together. */
+    rf_term *terms;             /* So many for each thread. */
+    rf_dense workspace;         /* The solver's, for each thread. */
+    double *losses;             /* Of each item. */
 } rf_als;
 
 /* The penalty that suits a surveyed set. Collective. */

@@ -27,6 +27,7 @@ static inline float rf_mf_log_count(float count)
 /* The Gram matrix of some factors, and room to add it up in a fixed order. */
 typedef struct {
     rf_dense matrix;
+    rf_dense bands; /* RF_LANES rows for each thread. */
     size_t slices;
     double *sums; /* A matrix for each slice of the factors' rows. */
 } rf_gram;

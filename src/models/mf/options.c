@@ -61,7 +61,7 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_mf_options, epochs),
      .min = 1,
      .max = 1e6,
-     .automatic = "6 to 20, from the data; plain, implicit: 20",
+     .automatic = "6 to 20, from the data; plain: 20; implicit: 8",
      .help = "passes over the ratings"},
     {.name = "learning-rate",
      .type = ROWFIT_OPTION_REAL,
@@ -135,7 +135,7 @@ rowfit_status rf_mf_options_resolve(rowfit_mf_options *options, rowfit_error *er
     return ROWFIT_OK;
 }
 
-enum { FEWEST_EPOCHS = 6 };
+enum { FEWEST_EPOCHS = 6, IMPLICIT_EPOCHS = 8 };
 
 /* Stopping early works as a penalty does, so the good settings lie along a valley, where the penalty grows with the
  * epochs. The more ratings a row has, the sooner the valley is flat. docs/methods/mf.md has the measurements. */
@@ -146,7 +146,7 @@ static double epochs_needed(const rowfit_mf_options *options, const rowfit_ratin
 {
     const double count = (double)RF_MAX(rf_ratings_whole(ratings).count, 1);
     const double a_row = count / (double)RF_MAX(ratings->users.count + ratings->items.count, 1);
-    if (options->implicit || options->rule == ROWFIT_MF_RULE_PLAIN)
+    if (options->rule == ROWFIT_MF_RULE_PLAIN)
         return RF_MF_MOST_EPOCHS;
     return RF_MAX(RF_MAX(valley_epochs / sqrt(a_row), ample_updates / count), FEWEST_EPOCHS);
 }
@@ -159,12 +159,17 @@ static int64_t whole_epochs(double epochs)
 /* A flag that is given can only move the other one up the valley. */
 void rf_mf_options_fit_to(rowfit_mf_options *options, const rowfit_ratings *ratings, int64_t format_version)
 {
+    if (options->implicit) {
+        if (options->epochs == ROWFIT_AUTO)
+            options->epochs = format_version > 1 ? IMPLICIT_EPOCHS : RF_MF_MOST_EPOCHS;
+        return;
+    }
     const double needed = format_version > 1 ? epochs_needed(options, ratings) : RF_MF_MOST_EPOCHS;
-    const double slowness = options->implicit ? 1 : rule_defaults->learning_rate / options->learning_rate;
+    const double slowness = rule_defaults->learning_rate / options->learning_rate;
     const int64_t along = whole_epochs(RF_MAX(needed, (double)options->epochs));
     if (options->epochs == ROWFIT_AUTO)
         options->epochs = whole_epochs(RF_MAX(needed, options->l2 / l2_an_epoch) * RF_MAX(slowness, 1));
-    if (options->l2 == ROWFIT_AUTO && !options->implicit)
+    if (options->l2 == ROWFIT_AUTO)
         options->l2 = rf_mf_round(l2_an_epoch * (double)along);
 }
 

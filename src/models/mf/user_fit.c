@@ -132,6 +132,11 @@ static size_t gather(const rf_mf *mf, const rf_history *history, rf_term *terms)
     return count;
 }
 
+static void solve_for(const problem *own, const rf_system *system, float *x, float *workspace)
+{
+    own->kernels->solve_systems(system, &(rf_unknown){own->terms, own->count, .x = x}, 1, MOST_STEPS, workspace);
+}
+
 /* Ridge regression. For a bias b the best factors are x - b * y, where x fits the ratings and y fits ratings of 1,
  * and that leaves one equation for b. */
 static void fit_ratings(const problem *own, float *factors, float *bias)
@@ -152,11 +157,11 @@ static void fit_ratings(const problem *own, float *factors, float *bias)
                         .ridge = (float)(l2 * (double)own->count + RF_MF_PRIOR_RATINGS + stiffness),
                         .weight = {1, 0},
                         .target = {0, 1}};
-    kernels->solve_system(&system, own->terms, own->count, MOST_STEPS, factors, workspace);
+    solve_for(own, &system, factors, workspace);
     if (!own->has_bias)
         return;
     system.target[0] = 1, system.target[1] = 0, system.pull = NULL;
-    kernels->solve_system(&system, own->terms, own->count, MOST_STEPS, y, workspace);
+    solve_for(own, &system, y, workspace);
     double values = (own->missing + missing_prior) * own->trained_bias;
     for (const rf_term *term = own->terms; term < own->terms + own->count; term++) {
         values += term->value;
@@ -191,7 +196,7 @@ static void fit_counts(const problem *own, float *factors)
         system.pull = pull;
         system.ridge += (float)stiffness;
     }
-    own->kernels->solve_system(&system, own->terms, own->count, MOST_STEPS, factors, pull + system.stride);
+    solve_for(own, &system, factors, pull + system.stride);
 }
 
 /* False if the result is of no use. */

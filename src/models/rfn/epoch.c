@@ -8,6 +8,8 @@ enum { SLICE_CELLS = 1 << 22, GPU_SLICE_CELLS = 1 << 28, FEWEST_SLICE_ROWS = 102
 /* A disk reads runs far faster than single rows. They grow only while an epoch and a batch each have so many. */
 enum { FEWEST_RUNS = 1 << 16, FEWEST_RUNS_IN_BATCH = 64 };
 
+static const float first_row_weight = 0.05F; /* Of 0.03 to 1, the lower end gave the least error. */
+
 /* Each slice's sums have a cell for each unit and each unit or feature, and must cost little beside its products. */
 static size_t most_slice_rows(const rf_network *network, bool is_sparse, size_t row_cells)
 {
@@ -64,6 +66,32 @@ static void shuffle(const rf_epochs *epochs, uint32_t epoch)
         for (size_t row = RF_MIN(first + length, rows); row-- > first;)
             epochs->order[--place] = (uint32_t)row;
     }
+}
+
+void rf_epochs_add_rows_to_weights(rf_epochs *epochs)
+{
+    const rf_network *network = epochs->network;
+    rowfit_device *device = network->device;
+    const size_t all = rf_feed_rows(&epochs->feed), count = RF_MIN(network->units, network->codes.rows);
+    uint32_t *rows = rf_alloc(count, sizeof *rows);
+    if (!rows) {
+        (void)rf_device_fail(device, ROWFIT_E_MEMORY, "out of memory");
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const size_t first = rf_portion(all, i, count);
+        rows[i] = (uint32_t)(first + rf_random_below((rf_stream){network->options->seed, RF_DRAW_FIRST_ROWS, i}, 0,
+                                                     rf_portion(all, i + 1, count) - first));
+    }
+    for (size_t process = 0; process < rf_processes(epochs->feed.context); process++)
+        epochs->feed.wanted[process] = (rf_range){0, count};
+    epochs->feed.order = rows;
+    rf_feed_load(&epochs->feed, epochs->batch);
+    epochs->feed.order = NULL;
+    const rowfit_buffer picks = rf_top_rows(network->codes, count);
+    rowfit_ops_identity(device, picks);
+    rowfit_ops_multiply_batch(device, first_row_weight, epochs->batch, ROWFIT_TRANSPOSED, picks, 1, network->weights);
+    free(rows);
 }
 
 /* Puts the rows of each batch in order. Most of a slice then lies with the process that sums it. */

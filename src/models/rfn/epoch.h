@@ -20,6 +20,10 @@ typedef struct {
 void rf_epochs_start(rf_epochs *epochs, rf_network *network, const rf_array *rows, const float *means,
                      bool may_shuffle_runs);
 
+/* Moves each unit's first weights towards a row of the data, as far as a batch has rows. Collective. A failure is the
+ * device's. */
+void rf_epochs_add_rows_to_weights(rf_epochs *epochs);
+
 /* Collective. A failure is the device's. */
 void rf_epochs_run(rf_epochs *epochs, uint32_t epoch, bool may_abandon);
 

@@ -86,10 +86,13 @@ static rowfit_status start(void *argument, rowfit_error *error)
     rfn->scales = rf_alloc(units, sizeof *rfn->scales);
     if (!rfn->psi || !rfn->scales)
         return rf_out_of_memory(error);
-    if ((status = rf_rfn_start_fill(&state->start, &state->data, rfn, state->weights.values, rfn->psi, error)) ==
+    if ((status = rf_rfn_start_fill(&state->start, &state->data, rfn, state->weights.values, rfn->psi, error)) !=
         ROWFIT_OK)
-        resume(state, NULL);
-    return status;
+        return status;
+    resume(state, NULL);
+    if (!state->start.weights.matrix && !state->is_of_version_1)
+        rf_epochs_add_rows_to_weights(&state->epochs);
+    return wait_for_device(state, error);
 }
 
 typedef struct {
