@@ -67,7 +67,7 @@ gpu-bundle: wheel
 	@scripts/install-packages gpu
 	@scripts/make-gpu-bundle $(BUILD)
 
-# bench-mf, bench-kmeans and so on run one part, and leave docs/ as it is.
+# bench-defaults, bench-kmeans and so on run one part, and leave docs/ as it is.
 BENCH = --rowfit $(BUILD)/rowfit --work $(BUILD)/bench
 COMPARE = $(PYTHON) bench/run.py $(BENCH) $(if $(LIBRFN),--librfn $(LIBRFN)) $(if $(DATA_SETS),--data "$(DATA_SETS)")
 

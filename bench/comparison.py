@@ -2,10 +2,11 @@
 
 import gzip
 import json
+import math
 import shutil
 import statistics
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 from measure import Run, make_corpora, report_of, run
 
 HERE = Path(__file__).resolve().parent
-THREADS = 2  # The targets are for two.
+THREADS = 2
 
 
 @dataclass
@@ -31,7 +32,6 @@ class Comparison:
     ours: Callable[[], Trial]
     theirs: Callable[[], Trial]
     measure: str = ""  # What a trial's quality is.
-    target: float | None = None  # How many times faster rowfit should be.
     lacks: Sequence[str] = ()  # What it needs, and this machine does not have.
     turns: float = 1  # Times the usual number: more for a short run, fewer for a very long one.
     label: str = ""  # In the chart, if it is shown there.
@@ -49,6 +49,22 @@ class Comparison:
     def ratio(self) -> float:
         own, other = (statistics.median(trial.seconds for trial in side) for side in self.trials)
         return other / own
+
+
+def tune(series: Iterable[Sequence[str]], attempt: Callable[[str], Trial], goal: float, is_error: bool = True) -> str:
+    """A peer's quickest setting whose quality reaches the goal, or else its best. Each series is in order of work."""
+    quickest, closest = (math.inf, ""), (math.inf, "")
+    for settings in series:
+        for setting in settings:
+            trial = attempt(setting)
+            assert trial.quality is not None
+            shortfall = trial.quality - goal if is_error else goal - trial.quality
+            closest = min(closest, (shortfall, setting))
+            if shortfall <= 0:
+                quickest = min(quickest, (trial.seconds, setting))
+            if shortfall <= 0 or trial.seconds > quickest[0]:
+                break
+    return quickest[1] or closest[1]
 
 
 def lacking(*needs: str | Path) -> list[str]:

@@ -29,5 +29,5 @@ def comparisons(bench: Bench) -> Iterator[Comparison]:
 
     work = "Reading 100,000 vectors of 100 as text"
     yield Comparison(
-        work, "gensim", read, lambda: helper("load_vectors", vectors()), "Sum", None, lacking("gensim"), 0.5
+        work, "gensim", read, lambda: helper("load_vectors", vectors()), "Sum", lacking("gensim"), 0.5
     )

@@ -1,4 +1,4 @@
-"""An RFN's Newton updates in PyTorch, by rowfit's own formulas and in float32. Nothing in an epoch waits for the GPU."""
+"""An RFN's Newton updates in PyTorch, by rowfit's formulas and in float32. No update waits for the GPU."""
 
 import time
 from typing import Any

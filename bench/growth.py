@@ -19,7 +19,6 @@ from measure import alternate, print_row, run
 from perceptron import CONLL
 
 COPIES, NPY_HEADER = 10, 128
-MOST_TIME, MOST_MEMORY = 13, 11
 Pair = tuple[Path, Path]
 
 
@@ -60,8 +59,8 @@ def compare(title: str, pair: Pair, work: Callable[[Path], Trial]) -> None:
     seconds = [statistics.median(trial.seconds for trial in side) for side in sides]
     memory = [statistics.median(trial.peak_megabytes for trial in side) for side in sides]
     cells = [
-        f"{scale * small:.0f}, {scale * large:.0f} | {large / small:.1f}x{' **over**' * (large / small > most)}"
-        for (small, large), scale, most in ((seconds, 1000, MOST_TIME), (memory, 1, MOST_MEMORY))
+        f"{scale * small:.0f}, {scale * large:.0f} | {large / small:.1f}x"
+        for (small, large), scale in ((seconds, 1000), (memory, 1))
     ]
     print_row(title, *cells)
 

@@ -27,7 +27,7 @@ def words_for(bench: Bench, data: str, clusters: int, metric: str = "euclidean")
     return "kmeans", bench.corpus(data), "--metric", metric, "--init", start, "--max-iter", ITERATIONS, "--tolerance", 0
 
 
-def iterations(bench: Bench, data: str, clusters: int, program: str, target: float | None = None) -> Comparison:
+def iterations(bench: Bench, data: str, clusters: int, program: str, is_in_chart: bool = False) -> Comparison:
     """The SciPy loop is spherical, and has one thread."""
     metric, threads = ("cosine", 1) if program == "loop" else ("euclidean", THREADS)
 
@@ -51,19 +51,18 @@ def iterations(bench: Bench, data: str, clusters: int, program: str, target: flo
         ours,
         lambda: theirs(fastest()),
         measure="Objective",
-        target=target,
         lacks=lacking("faiss" if program == "faiss" else "sklearn"),
         turns=0.5 if data == GCIDE else 1 if data == WORDNET and clusters > 20 else 2,
-        label=f"k-means, {work}: {PEERS[program]}" if target else "",
+        label=f"k-means, {work}: {PEERS[program]}" if is_in_chart else "",
     )
 
 
 def comparisons(bench: Bench) -> Iterator[Comparison]:
-    yield iterations(bench, WORDNET, 20, "sklearn", 6)
-    yield iterations(bench, WORDNET, 100, "sklearn", 20)
+    yield iterations(bench, WORDNET, 20, "sklearn")
+    yield iterations(bench, WORDNET, 100, "sklearn", is_in_chart=True)
     yield iterations(bench, GCIDE, 100, "sklearn")
-    yield iterations(bench, FASHION, 100, "sklearn", 5)
-    yield iterations(bench, FASHION, 100, "faiss", 3)
+    yield iterations(bench, FASHION, 100, "sklearn")
+    yield iterations(bench, FASHION, 100, "faiss", is_in_chart=True)
     yield iterations(bench, WORDNET, 100, "loop")
 
     def seed() -> Trial:

@@ -15,9 +15,10 @@ from scipy import sparse
 from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.datasets import load_svmlight_file
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import normalized_mutual_info_score
 from threadpoolctl import threadpool_limits
 
-FITS = ("lloyd", "elkan", "faiss", "loop", "superkmeans", "hierarchical")
+FITS = ("defaults", "lloyd", "elkan", "faiss", "loop", "superkmeans", "hierarchical")
 
 
 def load(path: Path) -> Any:
@@ -55,7 +56,8 @@ def faiss_run(rows: Any, start: Any, args: argparse.Namespace) -> Callable[[], A
 
     faiss.omp_set_num_threads(args.threads)
     clusters = args.clusters if start is None else len(start)
-    model = faiss.Kmeans(rows.shape[1], clusters, niter=args.iterations, max_points_per_centroid=len(rows))
+    flags = {"niter": args.iterations, "max_points_per_centroid": len(rows)} if args.iterations else {}
+    model = faiss.Kmeans(rows.shape[1], clusters, **flags)
     return lambda: (model.train(rows, init_centroids=start), model.centroids)[1]
 
 
@@ -70,9 +72,16 @@ def superkmeans_run(rows: Any, args: argparse.Namespace) -> Callable[[], Any]:
         "early_termination": False,
     }
     model = SuperKMeans(
-        args.clusters, rows.shape[1], not is_flat, args.quantizer, n_threads=args.threads, **(flat if is_flat else {})
+        args.clusters, rows.shape[1], not is_flat, "f32", n_threads=args.threads, **(flat if is_flat else {})
     )
     return lambda: model.train(rows)
+
+
+def find_topics(path: Path, clusters: int) -> tuple[list[str], Any]:
+    """The labels of a file in fastText's layout, and the clusters of its texts."""
+    lines = [line.partition(" ") for line in path.read_text().splitlines()]
+    rows = TfidfVectorizer().fit_transform(text for _, _, text in lines)
+    return [label for label, _, _ in lines], KMeans(clusters, random_state=0).fit(rows).labels_
 
 
 def prepare(args: argparse.Namespace) -> Callable[[], Any]:
@@ -84,11 +93,15 @@ def prepare(args: argparse.Namespace) -> Callable[[], Any]:
         words: dict[str, Any] = {"analyzer": str.split} if args.task == "split" else {"token_pattern": r"\w+"}
         vectorizer = TfidfVectorizer(min_df=2, sublinear_tf=True, dtype=np.float32, **words)
         return lambda: vectorizer.fit_transform(lines)
+    if args.task == "topics":
+        return lambda: find_topics(args.data, args.clusters)
     rows = load(args.data)
     if args.task == "start":
         return lambda: write_start(rows, args.clusters, args.start)
     if args.task == "seed":
         return lambda: kmeans_plusplus(rows, args.clusters, random_state=0)
+    if args.task == "defaults":
+        return lambda: KMeans(args.clusters, random_state=0).fit(rows).cluster_centers_
     if args.task in ("superkmeans", "hierarchical"):
         return superkmeans_run(rows, args)
     start = load(args.start) if args.start else None
@@ -115,12 +128,11 @@ def objective(rows: Any, centroids: Any, is_cosine: bool) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=[*FITS, "start", "seed", "load", "tfidf", "split"])
+    parser.add_argument("task", choices=[*FITS, "start", "seed", "load", "tfidf", "split", "topics"])
     parser.add_argument("data", type=Path)
     parser.add_argument("--start", type=Path)
     parser.add_argument("--clusters", type=int)
-    parser.add_argument("--iterations", type=int, default=10)
-    parser.add_argument("--quantizer", default="f32", help="of SuperKMeans")
+    parser.add_argument("--iterations", type=int, default=10, help="0 leaves faiss its defaults")
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     work = prepare(args)
@@ -130,6 +142,7 @@ def main() -> None:
         seconds = time.perf_counter() - began
     del work
     quality = objective(load(args.data), result, args.task == "loop") if args.task in FITS else None
+    quality = normalized_mutual_info_score(*result) if args.task == "topics" else quality
     print(json.dumps({"seconds": seconds, "quality": quality}))
 
 

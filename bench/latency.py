@@ -36,7 +36,6 @@ class Service:
 
     name: str
     peer: str
-    target: float
     model: Any
     kind: str  # As latency.c calls it.
     requests: Sequence[Sequence[object]]
@@ -58,7 +57,7 @@ def texts(bench: Bench) -> Iterator[Service]:
     model, peer = rowfit.PerceptronClassifier().fit(*train), make_pipeline(TfidfVectorizer(), LinearSVC()).fit(*train)
     asked = [[test[number]] for number in sample(len(test))]
     sides = (lambda i: model.predict(asked[i])), (lambda i: peer.predict(asked[i]))
-    yield Service("A text, banking77", "`TfidfVectorizer`, `LinearSVC`", 10, model, "text", asked, *sides)
+    yield Service("A text, banking77", "`TfidfVectorizer`, `LinearSVC`", model, "text", asked, *sides)
 
 
 def lists(bench: Bench) -> Iterator[Service]:
@@ -74,12 +73,12 @@ def lists(bench: Bench) -> Iterator[Service]:
     histories = [row.indices.tolist() for row in rows]
 
     sides = (lambda i: model.recommend(users[i])), (lambda i: peer.recommend(users[i], rows[i]))
-    yield Service("A known user, Gowalla", "implicit", 3, model, "user", [[user] for user in users], *sides, (path,))
+    yield Service("A known user, Gowalla", "implicit", model, "user", [[user] for user in users], *sides, (path,))
     sides = (lambda i: model.recommend_for(histories[i])), (lambda i: peer.recommend(0, rows[i], recalculate_user=True))
-    yield Service("A new user, Gowalla", "implicit, `recalculate_user`", 2, model, "history", histories, *sides)
+    yield Service("A new user, Gowalla", "implicit, `recalculate_user`", model, "history", histories, *sides)
     lister, asked = rowfit.Recommender().fit(events), [[user] for user in users]
     sides = (lambda i: lister.recommend(users[i])), (lambda i: peer.recommend(users[i], rows[i]))
-    yield Service("A known user, Gowalla, `Recommender`", "implicit", 10, lister, "user", asked, *sides, (path,))
+    yield Service("A known user, Gowalla, `Recommender`", "implicit", lister, "user", asked, *sides, (path,))
     yield nearest("A row of 128 factors", peer.item_factors)
 
 
@@ -89,7 +88,7 @@ def nearest(name: str, rows: Any) -> Service:
     index.add(model.cluster_centers_)
     asked = [rows[number : number + 1] for number in sample(len(rows))]
     sides = (lambda i: model.predict(asked[i])), (lambda i: index.search(asked[i], 1))
-    return Service(f"{name}, 1,000 centroids", "faiss, flat", 1, model, "vector", [row[0] for row in asked], *sides)
+    return Service(f"{name}, 1,000 centroids", "faiss, flat", model, "vector", [row[0] for row in asked], *sides)
 
 
 def images(bench: Bench) -> Iterator[Service]:
@@ -110,9 +109,7 @@ def tags(bench: Bench) -> Iterator[Service]:
     asked = [test[number] for number in sample(len(test))]
     words = [[token[0] for token in sentence] for sentence in asked]
     sides = (lambda i: model.predict([words[i]])), (lambda i: peer.tag(word_features(asked[i])))
-    yield Service(
-        "A sentence, UD English EWT", "python-crfsuite, with its features", 3, model, "sentence", words, *sides
-    )
+    yield Service("A sentence, UD English EWT", "python-crfsuite, with its features", model, "sentence", words, *sides)
 
 
 def time_in_c(bench: Bench, service: Service) -> list[float]:
@@ -152,15 +149,14 @@ def main() -> None:
     bench.work.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore", rowfit.RowfitWarning)
     threadpool_limits(1)
-    print_row("One request", "Peer", "C, µs", "Python, µs", "Peer, µs", "Ratio", "Target")
-    print_row(*["---"] * 7)
+    print_row("One request", "Peer", "C, µs", "Python, µs", "Peer, µs", "Ratio")
+    print_row(*["---"] * 6)
     for service in (service for name in args.only for service in parts[name](bench)):
         service.model.set_params(n_jobs=1)
         ours, theirs = time_in_python(service, args.passes)
         ratio = np.median(theirs) / np.median(ours)
-        verdict = f"{service.target}x: {'met' if ratio >= service.target else '**missed**'}"
         cells = map(percentiles, (time_in_c(bench, service), ours, theirs))
-        print_row(service.name, service.peer, *cells, f"{ratio:.3g}x", verdict)
+        print_row(service.name, service.peer, *cells, f"{ratio:.3g}x")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,6 @@ SETS = {
     "filmtrust": "FilmTrust, ratings from 3.5",
     "online-retail": "Online Retail, last tenth",
     "movietweetings-100k": "MovieTweetings, last tenth",
-    "10m": "Ratings, generated",
 }
 TOO_MANY_ITEMS = ("ease", "gowalla")  # Inverting 41,000 by 41,000 doubles takes over 27 GB.
 TOP, REPEATS = 20, 3
@@ -74,13 +73,7 @@ def main() -> None:
     for name in args.only:
         prefix, measure = folder / name, "recall" if name == "gowalla" else "ndcg"
         if not prefix.with_suffix(".npz").exists():
-            run(
-                sys.executable,
-                HERE / "split_logs.py",
-                name,
-                bench.ratings().parent if name == "10m" else bench.data,
-                folder,
-            )
+            run(sys.executable, HERE / "split_logs.py", name, bench.data, folder)
         (own, popular), (factors, _) = (
             ours(bench, prefix, measure, *kind) for kind in (["recommender"], ["mf", "--implicit"])
         )

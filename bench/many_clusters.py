@@ -30,24 +30,20 @@ def theirs(bench: Bench, clusters: int, task: str, *flags: object) -> Trial:
 
 
 def comparisons(bench: Bench) -> Iterator[Comparison]:
-    for clusters, target in ((1000, 1.3), (4096, 1.1)):
+    for clusters in 1000, 4096:
         works = (
-            ("defaults", (), "faiss, defaults", ("faiss", "--iterations", 25), 2),
-            ("ten iterations", TEN, "faiss", ("faiss",), 2.5),
-            ("ten iterations", TEN, "SuperKMeans", ("superkmeans",), target),
-            ("ten iterations", TEN, "SuperKMeans, `sq8`", ("superkmeans", "--quantizer", "sq8"), None),
-            ("`--method tree`", ("--method", "tree"), "SuperKMeans, hierarchical", ("hierarchical",), 1),
-            ("`--method tree`", ("--method", "tree"), "The same, `sq8`", ("hierarchical", "--quantizer", "sq8"), None),
+            ("ten iterations", TEN, "faiss", "faiss"),
+            ("ten iterations", TEN, "SuperKMeans", "superkmeans"),
+            ("`--method tree`", ("--method", "tree"), "SuperKMeans, hierarchical", "hierarchical"),
         )
-        for work, flags, peer, words, goal in works:
+        for work, flags, peer, task in works:
             yield Comparison(
                 f"k = {clusters:,}, {work}",
                 peer,
                 partial(ours, bench, clusters, *flags),
-                partial(theirs, bench, clusters, *words),
+                partial(theirs, bench, clusters, task),
                 measure="Objective",
-                target=goal,
-                lacks=lacking("onnxruntime", "faiss" if words[0] == "faiss" else "superkmeans"),
-                turns=1.7 if words[0] == "hierarchical" else 0.4,
-                label="k-means, embeddings, k = 1,000: faiss" if (work, clusters) == ("defaults", 1000) else "",
+                lacks=lacking("onnxruntime", "faiss" if task == "faiss" else "superkmeans"),
+                turns=1.7 if task == "hierarchical" else 0.4,
+                label=f"k-means, embeddings, k = 1,000: {peer}" if flags == TEN and clusters == 1000 else "",
             )

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Find the flags that mf.py gives each tool: the least work that reaches on a holdout what LIBMF's best reaches there.
+"""Find the flags that mf.py gives LIBMF: the least work that reaches on a holdout what its best reaches there.
 
 The test set has no part in it. LIBMF's mf-train and mf-predict must be on PATH.
 """
@@ -16,22 +16,13 @@ Choice = tuple[int, float, str]  # Its cost, its error and its flags.
 
 
 def cost(factors: int, epochs: int) -> int:
-    """In both tools a rating costs about 32 factors' worth besides its factors."""
+    """A rating costs about 32 factors' worth besides its factors."""
     return epochs * (32 + factors)
 
 
 def their_curve(bench: Bench, flags: str) -> list[float]:
-    return [float(line.split()[2]) for _, line in libmf(bench, "fit", flags, "-p", bench.ratings("holdout")).lines[1:]]
-
-
-def our_choices(bench: Bench, target: float) -> Iterator[Choice]:
-    for factors, l2, rate in itertools.product((16, 32), (0.003, 0.01, 0.02), (0.07, 0.1, 0.13)):
-        for epochs in range(2, 7):  # The step decays to the last epoch, so each count is its own run.
-            flags = f"-k {factors} --epochs {epochs} --l2 {l2} --learning-rate {rate}"
-            _, report = bench.train("mf", bench.ratings("fit"), *flags.split(), "--valid", bench.ratings("holdout"))
-            if (rmse := report["history"][-1]["valid_rmse"]) <= target:
-                yield cost(factors, epochs), rmse, flags
-                break
+    done = libmf(bench, bench.ratings("fit"), flags, "-p", bench.ratings("holdout"))
+    return [float(line.split()[2]) for _, line in done.lines[1:]]
 
 
 def their_choices(bench: Bench, target: float, bins: int) -> Iterator[Choice]:
@@ -54,7 +45,6 @@ def main() -> None:
     bins = min((8, 20, 32), key=lambda bins: min(their_epoch(bench, 32, bins).seconds for _ in range(2)))
     target = their_curve(bench, f"{LIBMF_BEST} -n {bins}")[-1]
     print(f"LIBMF is fastest with {bins} bins. Its best holdout RMSE is {target}.")
-    print("rowfit:", min(our_choices(bench, target), default="no setting reaches it"))
     print("LIBMF:", min(their_choices(bench, target, bins)))
 
 

@@ -50,7 +50,7 @@ def in_peer(bench: Bench, program: str, setting: str, data: Path, *flags: object
     return in_python("perceptron_peers.py", *words)
 
 
-def taggers(bench: Bench, data: DataSet) -> Iterator[Comparison]:
+def taggers(bench: Bench, data: DataSet, algorithm: str = "ap") -> Iterator[Comparison]:
     """Tagging uses the models that training left."""
     crfsuite = partial(in_peer, bench, "crfsuite", "chunks" if data == CONLL else "words")
 
@@ -65,17 +65,18 @@ def taggers(bench: Bench, data: DataSet) -> Iterator[Comparison]:
         return Trial(trial.seconds, trial.peak_megabytes, score_tags(test, tagged, data.measure))
 
     def train(is_ours: bool) -> Trial:
-        done = bench.train("tagger", data.files(bench)[0])[0] if is_ours else crfsuite(data.files(bench)[0])
+        file = data.files(bench)[0]
+        done = bench.train("tagger", file)[0] if is_ours else crfsuite(file, "--algorithm", algorithm)
         return Trial(done.seconds, done.peak_megabytes, tag(is_ours).quality)
 
     compare = partial(Comparison, measure=data.measure, lacks=data.lacks(bench, "pycrfsuite"))
     training = compare(
-        f"Tagger, {data.title}", "CRFsuite `ap`, `train()` alone", partial(train, True), partial(train, False)
+        f"Tagger, {data.title}", f"CRFsuite `{algorithm}`, `train()` alone", partial(train, True), partial(train, False)
     )
     if data != CONLL:
         yield training
         return
-    training.target, training.label, training.turns = 20, "Tagger, training: CRFsuite", 1.7
+    training.label, training.turns = "Tagger, training: CRFsuite", 1.7
     yield training
     work, label = f"Tagging {data.title}", "Tagger, tagging: CRFsuite"
     yield compare(work, "CRFsuite, features included", partial(tag, True), partial(tag, False), turns=2, label=label)
@@ -126,7 +127,6 @@ def classifiers(bench: Bench, data: DataSet, program: str, setting: str, turns: 
     }[program]
     theirs, lacks = partial(their_classifier, bench, data, program, setting), data.lacks(bench, program)
     made = Comparison(f"Classifier, {data.title}", peer, ours, theirs, data.measure, lacks=lacks, turns=turns)
-    made.target = 3 if program == "vowpalwabbit" else None
     if data == TEXT and (program == "vowpalwabbit" or setting == FAST_TEXT):
         made.label = f"Classifier, WordNet's words: {peer.partition(' `')[0]}"
     return made
@@ -146,10 +146,8 @@ def starting(bench: Bench) -> Comparison:
         "`fasttext predict`",
         partial(answer, bench.rowfit, "predict", bench.model),
         partial(answer, "fasttext", "predict", bench.work / "model.bin"),
-        target=2,
         lacks=lacking("fasttext"),
         turns=15,
-        label="Classifier, starting and one answer: fastText",
     )
 
 

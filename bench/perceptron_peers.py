@@ -96,7 +96,9 @@ def crfsuite(args: argparse.Namespace) -> Work:
 
     if args.predict:
         return predict
-    trainer = pycrfsuite.Trainer("ap", {"max_iterations": 10}, verbose=False)
+    trainer = pycrfsuite.Trainer(
+        args.algorithm, {"max_iterations": 10} if args.algorithm == "ap" else {}, verbose=False
+    )
     for sentence in sentences(args.data):
         trainer.append(features(sentence), [token[-1] for token in sentence])
     return lambda: trainer.train(str(args.model))
@@ -148,7 +150,8 @@ def words_and_pairs(text: str) -> list[str]:
 
 
 def text_pipeline(args: argparse.Namespace) -> Work:
-    """rowfit's default features. The setting is svc, or the C of a logistic regression, which predicts the log loss."""
+    """The setting is svc, or the C of a logistic regression, which predicts the log loss. Both have rowfit's default
+    features. With "defaults", the vectorizer and the SVC have their own."""
     import numpy as np
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.linear_model import LogisticRegression
@@ -157,18 +160,21 @@ def text_pipeline(args: argparse.Namespace) -> Work:
     from sklearn.preprocessing import Normalizer
     from sklearn.svm import LinearSVC
 
+    is_svc = args.setting in ("svc", "defaults")
+
     def train() -> None:
         usual = {"min_df": 2, "sublinear_tf": True, "dtype": np.float32}
         blocks = make_union(
             TfidfVectorizer(analyzer=words_and_pairs, **usual),
             TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), **usual),
         )
-        model = LinearSVC() if args.setting == "svc" else LogisticRegression(C=float(args.setting), max_iter=1000)
-        args.model.write_bytes(pickle.dumps(make_pipeline(blocks, Normalizer(), model).fit(*read_text(args.data))))
+        model = LinearSVC() if is_svc else LogisticRegression(C=float(args.setting), max_iter=1000)
+        steps = (TfidfVectorizer(), LinearSVC()) if args.setting == "defaults" else (blocks, Normalizer(), model)
+        args.model.write_bytes(pickle.dumps(make_pipeline(*steps).fit(*read_text(args.data))))
 
     def predict() -> None:
         pipeline, (texts, labels) = pickle.loads(args.model.read_bytes()), read_text(args.data)
-        if args.setting == "svc":
+        if is_svc:
             args.predict.write_text("".join(f"{label}\n" for label in pipeline.predict(texts)))
         else:
             args.predict.write_text(str(log_loss(labels, pipeline.predict_proba(texts), labels=pipeline.classes_)))
@@ -196,9 +202,12 @@ def main() -> None:
     parser.add_argument(
         "--setting",
         required=True,
-        help="crfsuite: chunks or words; sklearn: svc or sgd; pipeline: svc or C; vowpalwabbit: flags",
+        help="crfsuite: chunks or words; sklearn: svc or sgd; pipeline: defaults, svc or C; vowpalwabbit: flags",
     )
     parser.add_argument("--predict", type=Path, metavar="FILE", help="write the model's labels here, and do not train")
+    parser.add_argument(
+        "--algorithm", choices=["ap", "lbfgs"], default="ap", help="of crfsuite, whose default is lbfgs"
+    )
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     work = PEERS[args.peer](args)

@@ -1,10 +1,9 @@
 """One piece of work for the implicit package, in a process of its own. Prints its seconds as JSON.
 
 usage: recommender_peers.py epoch|lists TRAIN THREADS ALPHA L2
-       recommender_peers.py quality TRAIN TEST THREADS
+       recommender_peers.py quality TRAIN TEST THREADS [FACTORS ALPHA L2 EPOCHS]
 """
 
-import itertools
 import json
 import os
 import statistics
@@ -17,16 +16,22 @@ from typing import Any
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As implicit advises: it has threads of its own.
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from implicit.cpu.als import AlternatingLeastSquares
 from threadpoolctl import threadpool_limits
 
-FACTORS, TOP, TIMED_EPOCHS, EPOCHS = 64, 10, 4, 15
+FACTORS, TOP, TIMED_EPOCHS = 64, 10, 4
+SEPARATORS = {".train": " ", ".dat": "\t", ".csv": ","}
 
 
 def read(*paths: str) -> list[Any]:
-    """Matrices of one shape, from rows of user, item and count. The ids are small integers."""
-    tables = [np.loadtxt(path, skiprows=int(Path(path).suffix == ".dat"), dtype=np.float32) for path in paths]
+    """Matrices of one shape, from rows of user, item and perhaps a count. The ids are small integers."""
+    tables = [
+        pd.read_csv(path, sep=SEPARATORS[Path(path).suffix], header=None if path.endswith(".train") else 0)
+        for path in paths
+    ]
+    tables = [table.assign(one=1).to_numpy(np.float32) for table in tables]
     shape = tuple(int(max(table[:, side].max() for table in tables)) + 1 for side in (0, 1))
     return [scipy.sparse.csr_matrix((table[:, 2], tuple(table[:, :2].T.astype(np.int32))), shape) for table in tables]
 
@@ -84,12 +89,17 @@ def ndcg(model: Any, train: Any, test: Any) -> float:
     )
 
 
-def quality(train_path: str, test_path: str, threads: str) -> dict[str, Any]:
-    """The best of a grid on the test set itself, which favours the peer."""
+def quality(train_path: str, test_path: str, threads: str, *setting: str) -> dict[str, Any]:
+    """Without a setting, the package has its defaults and the counts as they are."""
     train, test = read(train_path, test_path)
-    grid = [(k, a, a * ratio) for k, a, ratio in itertools.product((64, 128), (1, 2, 4), (20, 28, 40))]
-    score, best = max((ndcg(fit(train, int(threads), *setting, EPOCHS), train, test), setting) for setting in grid)
-    return {"seconds": timed(lambda: fit(train, int(threads), *best, EPOCHS)), "quality": score}
+    began = time.perf_counter()
+    if setting:
+        factors, alpha, l2, epochs = map(int, setting)
+        model = fit(train, int(threads), factors, alpha, l2, epochs)
+    else:
+        model = AlternatingLeastSquares(num_threads=int(threads), random_state=0)
+        model.fit(train, show_progress=False)
+    return {"seconds": time.perf_counter() - began, "quality": ndcg(model, train, test)}
 
 
 if __name__ == "__main__":

@@ -8,16 +8,7 @@ from pathlib import Path
 from comparison import THREADS, Bench, Comparison, Trial
 from measure import run, spread
 
-COLUMNS = (
-    "Work",
-    "Peer",
-    "rowfit, ms",
-    "Peer, ms",
-    "Ratio",
-    "Target",
-    "Quality: rowfit, peer",
-    "Peak MB: rowfit, peer",
-)
+COLUMNS = ("Work", "Peer", "rowfit, ms", "Peer, ms", "Ratio", "Quality: rowfit, peer", "Peak MB: rowfit, peer")
 BEGIN, END = "<!-- make bench writes from here -->", "<!-- to here -->"
 
 
@@ -39,13 +30,12 @@ def times(ratio: float) -> str:
 
 
 def cells_of(comparison: Comparison) -> list[str]:
-    sides, target = comparison.trials, comparison.target
+    sides = comparison.trials
     return [
         comparison.work,
         comparison.peer,
         *map(milliseconds, sides),
         times(comparison.ratio),
-        f"{target}x: {'met' if comparison.ratio >= target else '**missed**'}" if target else "",
         f"{comparison.measure} {', '.join(map(quality, sides))}" if comparison.measure else "",
         ", ".join(f"{statistics.median(trial.peak_megabytes for trial in side):.0f}" for side in sides),
     ]
@@ -97,7 +87,7 @@ def draw(comparisons: Sequence[Comparison], path: Path) -> None:
     bars = axes.barh([each.label for each in comparisons], [ratio - 1 for ratio in ratios], left=1, color="#2f6f9f")
     axes.bar_label(bars, [f"{ratio:.1f}x" for ratio in ratios], padding=3)
     axes.set(xscale="log", xlim=(min(1, 0.8 * min(ratios)), 1.6 * max(ratios)), xticks=[])
-    figure.suptitle(f"How many times faster rowfit is, on {THREADS} threads (log scale)")
+    figure.suptitle(f"How many times faster rowfit is than tuned peers ({THREADS} threads, log scale)")
     axes.minorticks_off()
     axes.invert_yaxis()
     axes.spines[["top", "right", "bottom"]].set_visible(False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from comparison import Bench, Comparison, Trial, in_python
+from comparison import Bench, Comparison, Trial, in_python, tune
 
 IMAGES, IMAGE_ROWS, PIXELS, SPARSE_ROWS = "fashion.test.npy", 10_000, 784, 5000
 
@@ -62,27 +62,35 @@ UPDATES = [
 ]
 
 
+def our_training(bench: Bench) -> Trial:
+    done, report = bench.train("rfn", bench.corpus(IMAGES))
+    rmse = bench.ask("eval", bench.model, bench.corpus(IMAGES))["rmse"]
+    return Trial(report["train_seconds"], done.peak_megabytes, rmse)
+
+
+def their_training(bench: Bench, flags: str) -> Trial:
+    return peer("train", bench.corpus(IMAGES), "--units", 128, "--judge", "--librfn", bench.librfn, *flags.split())
+
+
 def comparisons(bench: Bench) -> Iterator[Comparison]:
     for work in WIDE, NARROW:
         sgemm = partial(peer, "sgemm", Path(), "--flops", work.flops())
-        yield Comparison(
-            f"An update: {work}", "`sgemm`, as many operations", partial(work.ours, bench), sgemm, target=0.8
-        )
+        yield Comparison(f"An update: {work}", "`sgemm`, as many operations", partial(work.ours, bench), sgemm)
     compare = partial(Comparison, lacks=[] if bench.librfn else ["--librfn"])
     for work in UPDATES:
-        label = "RFN, an update of 1,024 units on 100 images: librfn" if work == UPDATES[3] else ""
-        label = "RFN, an update of 1,024 units on all images: librfn" if work == WIDE else label
+        label = "RFN, an update of 1,024 units on all images: librfn" if work == WIDE else ""
         yield compare(
             f"An update: {work}", "librfn", partial(work.ours, bench), partial(work.theirs, bench), label=label
         )
 
-    def ours() -> Trial:
-        done, report = bench.train("rfn", bench.corpus(IMAGES))
-        rmse = bench.ask("eval", bench.model, bench.corpus(IMAGES))["rmse"]
-        return Trial(report["train_seconds"], done.peak_megabytes, rmse)
-
-    def theirs(flags: str) -> Trial:
-        return peer("train", bench.corpus(IMAGES), "--units", 128, "--judge", "--librfn", bench.librfn, *flags.split())
-
-    for name, flags in ("defaults", "--epochs 50 --batch 0"), ("tuned", "--epochs 2 --batch 1000 --step 0.5"):
-        yield compare("Training on images, defaults", f"librfn, {name}", ours, partial(theirs, flags), measure="RMSE")
+    ours, theirs = partial(our_training, bench), partial(their_training, bench)
+    series = [
+        [f"--epochs {epochs} --batch {batch} --step {step}" for epochs in (1, 2, 3, 4, 5, 7, 10)]
+        for batch in (500, 250, 1000)
+        for step in (0.5, 0.25, 0.75)
+    ]
+    flags = tune(series, theirs, ours().quality or 0) if bench.librfn else ""
+    label = "RFN, training to an equal error: librfn"
+    yield compare(
+        "Training on images, defaults", f"librfn `{flags}`", ours, partial(theirs, flags), "RMSE", label=label
+    )

@@ -9,6 +9,7 @@ import argparse
 import os
 from pathlib import Path
 
+import defaults
 import embeddings
 import kmeans
 import limits
@@ -24,6 +25,7 @@ import threads
 from comparison import HERE, THREADS, Bench, Comparison
 
 PARTS = {
+    "defaults": ("Defaults against defaults", defaults.comparisons),
     "mf": ("Matrix factorization", mf.comparisons),
     "recommender": ("Counts and lists", recommender.comparisons),
     "kmeans": ("k-means", kmeans.comparisons),

@@ -44,8 +44,6 @@ def split(name: str, data: Path) -> tuple[Any, ...]:
         return train, test[test["value"] >= LIKED]
     if name == "lastfm-2k":
         return tuple(read(data / "ratings" / name / f"{part}.dat", "\t") for part in ("train", "test"))
-    if name == "10m":
-        return tuple(read(data / f"10m.{part}", " ", None) for part in ("train", "test"))
     return tuple(read(data / "events" / name / f"{part}.csv.gz") for part in ("train", "test"))
 
 

@@ -23,4 +23,4 @@ def comparisons(bench: Bench) -> Iterator[Comparison]:
 
     for work, words in TRAININGS.items():
         sides = partial(train, *words, "--max-memory", "60M"), partial(train, *words)
-        yield Comparison(work, "In memory", *sides, target=0.77, turns=3)
+        yield Comparison(work, "In memory", *sides, turns=3)

@@ -20,7 +20,10 @@ SETTINGS = {  # Of fastText, and of logistic regression.
     "germeval2018": (f"{SUBWORDS} -epoch 25 -lr 1", 10),
     "wisesight": (f"{SUBWORDS} -epoch 10 -lr 0.5", 3),
 }
-WORDNET_C = 10
+
+
+def labelled(name: str) -> DataSet:
+    return DataSet(name, f"text/{name}/train.txt", f"text/{name}/test.txt")
 
 
 def ours(bench: Bench, data: DataSet, figure: str) -> Trial:
@@ -35,22 +38,20 @@ def logistic_regression(bench: Bench, data: DataSet, c: int) -> Trial:
     return Trial(trial.seconds, trial.peak_megabytes, float(loss.read_text()))
 
 
-def on_one_set(bench: Bench, data: DataSet, fasttext: str | None, c: int) -> Iterator[Comparison]:
+def on_one_set(bench: Bench, data: DataSet, fasttext: str, c: int) -> Iterator[Comparison]:
     compare, accuracy = partial(Comparison, data.title), partial(ours, bench, data, "accuracy")
     theirs, lacks = partial(their_classifier, bench, data), data.lacks(bench, "sklearn")
-    label = "Text, banking77: scikit-learn" if data.title == "banking77" else ""
-    turns = 1.7 if fasttext else 0
-    yield compare("`LinearSVC`", accuracy, partial(theirs, "pipeline", "svc"), "Accuracy", 10, lacks, turns, label)
-    if fasttext:
-        peer = f"fastText `{fasttext.removeprefix(PAIRS).strip()}`"
-        yield compare(
-            peer, accuracy, partial(theirs, "fasttext", fasttext), "Accuracy", 3, data.lacks(bench, "fasttext")
-        )
+    chart = "Classifier, banking77: " if data.title == "banking77" else ""
+    svc, peer = partial(theirs, "pipeline", "svc"), f"fastText `{fasttext.removeprefix(PAIRS).strip()}`"
+    yield compare("`LinearSVC`", accuracy, svc, "Accuracy", lacks, label=chart and f"{chart}scikit-learn")
+    sides = accuracy, partial(theirs, "fasttext", fasttext)
+    yield compare(peer, *sides, "Accuracy", data.lacks(bench, "fasttext"), 0.7, chart and f"{chart}fastText")
     sides = partial(ours, bench, data, "log_loss"), partial(logistic_regression, bench, data, c)
     yield compare(f"`LogisticRegression(C={c})`", *sides, "Log loss", lacks=lacks, turns=0)
 
 
 def comparisons(bench: Bench) -> Iterator[Comparison]:
     for name, settings in SETTINGS.items():
-        yield from on_one_set(bench, DataSet(name, f"text/{name}/train.txt", f"text/{name}/test.txt"), *settings)
-    yield from on_one_set(bench, TEXT, None, WORDNET_C)
+        yield from on_one_set(bench, labelled(name), *settings)
+    sides = partial(ours, bench, TEXT, "accuracy"), partial(their_classifier, bench, TEXT, "pipeline", "svc")
+    yield Comparison(TEXT.title, "`LinearSVC`", *sides, "Accuracy", TEXT.lacks(bench, "sklearn"), turns=0)

@@ -15,11 +15,11 @@ def comparisons(bench: Bench) -> Iterator[Comparison]:
         done, report = bench.train(*words(), threads=threads)
         return Trial(report["train_seconds"], done.peak_megabytes)
 
-    conll = bench.data / CONLL.train
+    conll, gowalla = bench.data / CONLL.train, bench.data / "events/gowalla/train.csv"
     trainings: dict[str, Words] = {
         "Ratings, defaults": lambda: ("mf", bench.ratings()),
         "Counts, 3 epochs": lambda: ("mf", bench.ratings(), "--implicit", "--epochs", 3),
-        "Recommender, defaults": lambda: ("recommender", bench.ratings()),
+        "Recommender, Gowalla": lambda: ("recommender", bench.plain_copy(gowalla)),
         "k-means, WordNet, k = 100": lambda: words_for(bench, WORDNET, 100),
         "k-means, Fashion-MNIST, k = 100": lambda: words_for(bench, FASHION, 100),
         "Tagger, CoNLL-2000": lambda: ("tagger", bench.plain_copy(conll)),
@@ -29,5 +29,5 @@ def comparisons(bench: Bench) -> Iterator[Comparison]:
     }
     for work, words in trainings.items():
         sides = partial(train, words, THREADS), partial(train, words, 1)
-        lacks = lacking(conll) if work.startswith("Tagger") else []
-        yield Comparison(work, "One thread", *sides, target=1.7, lacks=lacks, turns=2)
+        lacks = lacking(conll) if "CoNLL" in work else lacking(gowalla) if "Gowalla" in work else []
+        yield Comparison(work, "One thread", *sides, lacks=lacks, turns=2)

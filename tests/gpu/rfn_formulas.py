@@ -70,10 +70,8 @@ def make_rows(rows, columns, filled=0.4, seed=1):
 
 
 def assert_close(got, wanted, tolerance=1e-4):
-    error = np.abs(got - wanted).max()
-    assert error <= tolerance * np.abs(wanted).max(), (
-        f"off by {error:.3g}, where values reach {np.abs(wanted).max():.3g}"
-    )
+    error, largest = np.abs(got - wanted).max(), np.abs(wanted).max()
+    assert error <= tolerance * largest, f"off by {error:.3g}, where values reach {largest:.3g}"
 
 
 def encode(rows, weights, psi, options):
