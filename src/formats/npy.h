@@ -42,9 +42,6 @@ bool rf_npy_add_dimension(rf_npy *array, uint64_t size);
 
 bool rf_npy_holds_numbers(const rf_npy *array);
 
-/* The error for an array whose type is of no use to the caller. */
-rowfit_status rf_npy_wrong_type(const rf_npy *array, rowfit_error *error);
-
 /* Whether its items are floats of `size` bytes in our own byte order, and so need no converting. */
 bool rf_npy_is_ready(const rf_npy *array, size_t size);
 

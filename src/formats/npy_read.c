@@ -128,7 +128,7 @@ bool rf_npy_holds_numbers(const rf_npy *array)
     return holds_integers(array) || (array->kind == 'f' && (size == 2 || size == 4 || size == 8));
 }
 
-rowfit_status rf_npy_wrong_type(const rf_npy *array, rowfit_error *error)
+static rowfit_status wrong_type(const rf_npy *array, rowfit_error *error)
 {
     static const char letters[] = "bcOSUMmf";
     static const char *const names[] = {"bool",   "complex",  "object",    "bytes",
@@ -211,7 +211,7 @@ rowfit_status rf_npy_numbers(const rf_npy *array, const rowfit_context *context,
                              rowfit_error *error)
 {
     if (!(target <= RF_AS_HALF ? rf_npy_holds_numbers(array) : holds_integers(array)))
-        return rf_npy_wrong_type(array, error);
+        return wrong_type(array, error);
     size_t size = target == RF_AS_COUNT  ? sizeof(uint64_t)
                   : target == RF_AS_HALF ? sizeof(uint16_t)
                                          : sizeof(float),
@@ -263,7 +263,7 @@ static rowfit_text text_of(const rf_npy *array, char *item, char buffer[RF_NUMBE
 rowfit_status rf_npy_texts(const rf_npy *array, const rowfit_context *context, rowfit_list *list, rowfit_error *error)
 {
     if (!rf_npy_holds_numbers(array) && (!strchr("SU", array->kind) || array->item_bytes == 0))
-        return rf_npy_wrong_type(array, error);
+        return wrong_type(array, error);
     char *item = rf_alloc(array->item_bytes, 1), buffer[RF_NUMBER_SIZE];
     rowfit_status status = item ? ROWFIT_OK : rf_out_of_memory(error);
     for (size_t i = 0; i < array->count && status == ROWFIT_OK; i++) {

@@ -1,10 +1,10 @@
 #include "io/tenx_files.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 
 static const char *const matrix_names[] = {"matrix.mtx", NULL};
 static const char *const feature_names[] = {"features.tsv", "genes.tsv", NULL};

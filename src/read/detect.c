@@ -99,7 +99,7 @@ static bool has_lines_of_json(rf_source *start)
 {
     size_t lines = 0, objects = 0;
     for (rowfit_text rest = bytes_of(start); rest.size > 0;) {
-        const rowfit_text line = rf_text_trim(rf_lines_take(&rest, '\n'));
+        const rowfit_text line = rf_lines_take(&rest, '\n');
         lines += line.size > 0;
         objects += line.size > 0 && line.data[line.size - 1] == '}' && rf_json_lines_format.recognizes(line);
     }

@@ -297,7 +297,7 @@ static void find_description(const binder *state)
     size_t found = RF_NO_COLUMN;
     int strongest = -1;
     for (size_t column = 0; column < state->table->names.count && state->columns->text_count == 0; column++) {
-        const int claim = (int)rf_name_claim(rf_table_column_name(state->table, column), RF_ROLE_TEXT);
+        const int claim = rf_name_claim(rf_table_column_name(state->table, column), RF_ROLE_TEXT);
         if (claim > strongest && state->columns->roles[column] == RF_ROLE_NONE &&
             role_by_content(state, column) == RF_ROLE_TEXT)
             found = column, strongest = claim;

@@ -32,16 +32,17 @@ static void free_blocks(struct rf_arena_block *block)
     }
 }
 
-void rf_arena_release(rf_arena *arena)
+static void release_arena(rf_arena *arena)
 {
     free_blocks(arena->last);
     *arena = (rf_arena){0};
 }
 
-void rf_arena_clear(rf_arena *arena)
+/* Drops the texts, and keeps one block of the usual size. */
+static void clear_arena(rf_arena *arena)
 {
     if (!arena->last || arena->last->size > BLOCK_BYTES) {
-        rf_arena_release(arena);
+        release_arena(arena);
         return;
     }
     free_blocks(arena->last->earlier);
@@ -62,7 +63,7 @@ bool rf_list_cell_add(rf_list_cell *cell, rowfit_text item)
 
 rowfit_status rf_batch_start(rf_batch *batch, const rf_column_choice *choice, rowfit_error *error)
 {
-    rf_arena_clear(&batch->arena);
+    clear_arena(&batch->arena);
     batch->records.rows = batch->records.missing = batch->records.faulty_row = 0;
     if (batch->records.texts && batch->records.numbers)
         return ROWFIT_OK;
@@ -73,7 +74,7 @@ rowfit_status rf_batch_start(rf_batch *batch, const rf_column_choice *choice, ro
 void rf_batch_release(rf_batch *batch)
 {
     rf_records_release(&batch->records);
-    rf_arena_release(&batch->arena);
+    release_arena(&batch->arena);
     free(batch->list.bytes);
 }
 
@@ -135,5 +136,5 @@ void rf_sample_release(rf_sample *sample)
 {
     free(sample->fields);
     free(sample->forms);
-    rf_arena_release(&sample->arena);
+    release_arena(&sample->arena);
 }

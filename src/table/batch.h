@@ -25,10 +25,6 @@ static inline rowfit_text rf_arena_copy(rf_arena *arena, rowfit_text text)
     return (rowfit_text){arena->next - text.size, text.size};
 }
 
-/* Forgets the texts, and keeps some memory. */
-void rf_arena_clear(rf_arena *arena);
-void rf_arena_release(rf_arena *arena);
-
 /* The text of a list, while its items are added. A zeroed one is empty. */
 typedef struct {
     char *bytes;

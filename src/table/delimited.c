@@ -160,7 +160,6 @@ static rowfit_status read_head(rf_head *head, rf_source *source, const rowfit_in
     rowfit_status status = rf_head_read(head, source, options, hints->shape, error);
     while (status == ROWFIT_OK && source->paused && head->count == 1 && rf_row_may_be_header(head, options, hints)) {
         rf_head_release(head);
-        *head = (rf_head){0};
         if ((status = rf_source_wait(source, error)) == ROWFIT_OK)
             status = rf_head_read(head, source, options, hints->shape, error);
     }

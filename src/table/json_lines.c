@@ -24,7 +24,7 @@ static bool recognizes(rowfit_text start)
     if (start.size == 0)
         return false;
     const bool is_whole = memchr(start.data, '\n', start.size) != NULL;
-    rowfit_text line = rf_text_trim(rf_lines_take(&start, '\n'));
+    rowfit_text line = rf_lines_take(&start, '\n');
     if (is_whole && line.data[line.size - 1] != '}')
         return false;
     for (const char *sign = "{\""; *sign; sign++) {

@@ -1,6 +1,5 @@
 #include "table/split.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "io/lines.h"
 
