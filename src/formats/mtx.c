@@ -48,8 +48,7 @@ static bool take_banner(rowfit_text *line)
 
 bool rf_starts_as_mtx(rowfit_text start)
 {
-    start =
-        rf_text_trim(rf_text_starts(start, RF_BYTE_ORDER_MARK) ? rf_text_from(start, RF_BYTE_ORDER_MARK.size) : start);
+    start = rf_text_trim(rf_skip_byte_order_mark(start));
     return take_banner(&start);
 }
 

@@ -63,8 +63,7 @@ rowfit_status rf_lines_skip(rf_source *source, uint64_t count, const char *comme
         if (count == 0 &&
             (status = rf_source_peek(source, RF_BYTE_ORDER_MARK.size + prefix.size, &start, error)) != ROWFIT_OK)
             break;
-        if (rf_text_starts(start, RF_BYTE_ORDER_MARK))
-            start = rf_text_from(start, RF_BYTE_ORDER_MARK.size);
+        start = rf_skip_byte_order_mark(start);
         if (count == 0 && (prefix.size == 0 || !rf_text_starts(start, prefix)))
             break;
         status = rf_lines_read(source, ending, &line, error);

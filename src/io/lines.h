@@ -13,13 +13,18 @@ rowfit_status rf_lines_ending(rf_source *source, char *ending, rowfit_error *err
 /* The length of the whole lines at the start of `text`. */
 size_t rf_lines_cut(char ending, const char *text, size_t size);
 
+static inline rowfit_text rf_skip_byte_order_mark(rowfit_text text)
+{
+    return rf_text_starts(text, RF_BYTE_ORDER_MARK) ? rf_text_from(text, RF_BYTE_ORDER_MARK.size) : text;
+}
+
 /* Takes the first line off `*rest`, which is not empty, and returns it trimmed and without a byte-order mark. */
 static inline rowfit_text rf_lines_take(rowfit_text *rest, char ending)
 {
     const char *end = memchr(rest->data, ending, rest->size);
     rowfit_text line = {rest->data, end ? (size_t)(end - rest->data) : rest->size};
     *rest = rf_text_from(*rest, line.size + (end != NULL));
-    return rf_text_trim(rf_text_starts(line, RF_BYTE_ORDER_MARK) ? rf_text_from(line, RF_BYTE_ORDER_MARK.size) : line);
+    return rf_text_trim(rf_skip_byte_order_mark(line));
 }
 
 /* Takes the quotes off a text that is quoted as a whole, in place, and halves those inside. Any other stays as it is.

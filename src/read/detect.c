@@ -76,9 +76,7 @@ static bool is_arff(rf_source *start)
 /* An object, or a list of them, up to the colon after its first key. */
 static bool is_json(rf_source *start)
 {
-    rowfit_text rest = bytes_of(start);
-    if (rf_text_starts(rest, RF_BYTE_ORDER_MARK))
-        rest = rf_text_from(rest, RF_BYTE_ORDER_MARK.size);
+    rowfit_text rest = rf_skip_byte_order_mark(bytes_of(start));
     for (const char *sign = "[{\""; *sign; sign++) {
         rest = rf_text_trim(rest);
         bool is_there = rest.size > 0 && rest.data[0] == *sign;

@@ -82,7 +82,7 @@ static json_t *describe_model(const rowfit_model *model)
 static size_t make_header(const rowfit_model *model, const stored *list, size_t count, char text[HEADER_CAPACITY])
 {
     json_t *header = json_object();
-    bool made = json_object_set_new(header, "__metadata__", describe_model(model)) == 0;
+    bool made = json_object_set_new(header, RF_METADATA_KEY, describe_model(model)) == 0;
     json_int_t offset = 0;
     for (size_t i = 0; made && i < count; i++) {
         const rowfit_tensor *tensor = &list[i].tensor;

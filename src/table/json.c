@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "io/lines.h"
 
 enum { DEEPEST = 256, MOST_BLOCKS = 16 }; /* YAJL holds 7 blocks at most. */
 
@@ -168,8 +169,7 @@ static rowfit_status parse_lines(parser *own, rowfit_text text, uint64_t *lines)
         rowfit_text line = {text.data, end ? (size_t)(end - text.data) : text.size};
         text = rf_text_from(text, line.size + (end != NULL));
         ++*lines;
-        if (rf_text_starts(line, RF_BYTE_ORDER_MARK)) /* Joined files have several. */
-            line = rf_text_from(line, RF_BYTE_ORDER_MARK.size);
+        line = rf_skip_byte_order_mark(line); /* Joined files have several. */
         const yajl_status result = yajl_parse(handle, (const unsigned char *)line.data, line.size + 1);
         if (result != yajl_status_ok)
             return result == yajl_status_error ? refuse_syntax(own, handle, line) : own->status;

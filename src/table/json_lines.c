@@ -17,8 +17,7 @@ typedef struct {
 
 static bool recognizes(rowfit_text start)
 {
-    if (rf_text_starts(start, RF_BYTE_ORDER_MARK))
-        start = rf_text_from(start, RF_BYTE_ORDER_MARK.size);
+    start = rf_skip_byte_order_mark(start);
     while (start.size > 0 && rf_is_space(*start.data))
         start = rf_text_from(start, 1);
     if (start.size == 0)

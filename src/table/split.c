@@ -76,16 +76,10 @@ static inline bool pass_separator(rf_dialect dialect, const char **at, const cha
     return true;
 }
 
-static const char *skip_byte_order_mark(const char *at, const char *end)
-{
-    return rf_text_starts((rowfit_text){at, (size_t)(end - at)}, RF_BYTE_ORDER_MARK) ? at + RF_BYTE_ORDER_MARK.size
-                                                                                     : at;
-}
-
 /* From the start of a line to its first field or, in a comment, to its end. */
 static const char *enter_line(rf_dialect dialect, const char *at, const char *end)
 {
-    at = skip_byte_order_mark(at, end);
+    at = rf_skip_byte_order_mark((rowfit_text){at, (size_t)(end - at)}).data;
     if (dialect.comment.size > 0 && rf_text_starts((rowfit_text){at, (size_t)(end - at)}, dialect.comment))
         while (at < end && !is_line_end(*at))
             at++;
