@@ -13,12 +13,12 @@ typedef struct {
         alike; /* Of the last column's tags of a span, those that have one here too; and of the first's type. */
     size_t steps, repeats, restarts; /* Numbers that are the one above plus 1, the same, or else 0 or 1. */
     uint64_t number;
-} census;
+} column_counts;
 
 typedef struct {
     size_t tokens, breaks;
-    census columns[RF_MAX_WIDTH];
-} survey;
+    column_counts columns[RF_MAX_WIDTH];
+} sample_counts;
 
 static rowfit_text span_type(rowfit_text tag)
 {
@@ -28,7 +28,7 @@ static rowfit_text span_type(rowfit_text tag)
     return end[0] == '-' && (end[1] == 'B' || end[1] == 'I') ? (rowfit_text){tag.data, tag.size - 2} : (rowfit_text){0};
 }
 
-static void take_survey(const rf_conll_layout *layout, rowfit_text sample, survey *found)
+static void count_sample(const rf_conll_layout *layout, rowfit_text sample, sample_counts *found)
 {
     const size_t width = layout->shape.width;
     rowfit_text first_type = {0};
@@ -41,7 +41,7 @@ static void take_survey(const rf_conll_layout *layout, rowfit_text sample, surve
         const rowfit_text last = span_type(cursor.fields[width - 1]);
         first_type = first_type.data ? first_type : last;
         for (size_t column = 0; column < width; column++) {
-            census *own = found->columns + column;
+            column_counts *own = found->columns + column;
             const rowfit_text type = span_type(cursor.fields[column]);
             const uint64_t above = own->number;
             own->inside += type.size > 0;
@@ -57,34 +57,34 @@ static void take_survey(const rf_conll_layout *layout, rowfit_text sample, surve
     }
 }
 
-static bool counts_tokens(const survey *found, size_t column)
+static bool counts_tokens(const sample_counts *found, size_t column)
 {
-    const census *own = found->columns + column;
+    const column_counts *own = found->columns + column;
     return own->steps > 1 && own->steps + own->repeats + own->restarts == found->tokens &&
            (own->repeats < own->steps || found->breaks > 0);
 }
 
-static bool counts_sentences(const survey *found, size_t column)
+static bool counts_sentences(const sample_counts *found, size_t column)
 {
-    const census *own = found->columns + column;
+    const column_counts *own = found->columns + column;
     return found->breaks == 0 && own->steps > 0 && own->repeats > own->steps &&
            own->steps + own->repeats == found->tokens;
 }
 
-static bool has_spans(const survey *found, size_t column)
+static bool has_spans(const sample_counts *found, size_t column)
 {
-    const census *own = found->columns + column;
+    const column_counts *own = found->columns + column;
     return own->inside > 0 && 10 * (own->inside + own->outside) >= 9 * found->tokens;
 }
 
 /* Nothing but its place speaks for `tag`. Entities lie within chunks too, but those are most tokens, of other types. */
-static rowfit_status check_no_rival(const rf_table *table, const survey *found, size_t tag, rowfit_error *error)
+static rowfit_status check_no_rival(const rf_table *table, const sample_counts *found, size_t tag, rowfit_error *error)
 {
-    const census *last = found->columns + tag;
+    const column_counts *last = found->columns + tag;
     const bool is_unknown =
         table->names.count > 0 && !rf_name_claim(rf_table_column_name(table, tag), RF_ROLE_ANNOTATION);
     for (size_t column = 0; column < table->width; column++) {
-        const census *own = found->columns + column;
+        const column_counts *own = found->columns + column;
         const bool is_nested = tag + 1 == table->width && last->inside + last->outside == found->tokens;
         const bool is_rival = has_spans(found, column)
                                   ? (is_nested ? own->covering == last->inside && own->inside > last->inside &&
@@ -124,7 +124,7 @@ static rowfit_status drop_numbers(rf_conll_layout *layout, const rf_binding *rol
     return status;
 }
 
-static void place_the_rest(rf_conll_layout *layout, const rf_table *table, const survey *found, bool may_append,
+static void place_the_rest(rf_conll_layout *layout, const rf_table *table, const sample_counts *found, bool may_append,
                            rf_binding *roles)
 {
     rf_sentence_shape *shape = &layout->shape;
@@ -174,12 +174,12 @@ rowfit_status rf_conll_columns_bind(rf_conll_layout *layout, const rowfit_input_
     const bool appends = may_append && !shape->is_conllu && options->tag_column &&
                          rf_parse_unsigned(rf_text(options->tag_column), &tag) && tag == shape->width + 1;
     table.width += appends;
-    survey *found = rf_alloc(1, sizeof *found);
+    sample_counts *found = rf_alloc(1, sizeof *found);
     rowfit_status status =
         found ? rf_roles_bind(&table, options->model ? &options->model->input : NULL, NULL, roles, ROLES, error)
               : rf_out_of_memory(error);
     if (status == ROWFIT_OK) {
-        take_survey(layout, sample, found);
+        count_sample(layout, sample, found);
         place_the_rest(layout, &table, found, may_append, roles);
     }
     const bool is_new = rf_input_version(options) > 1,

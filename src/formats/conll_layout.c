@@ -9,7 +9,7 @@
 #include "table/dialect.h"
 #include "table/roles.h"
 
-enum { SAMPLE_BYTES = 16 << 10, TELLING_LINES = 5, CONLLU_WIDTH = 10 };
+enum { SAMPLE_BYTES = 16 << 10, MIN_SAMPLE_LINES = 5, CONLLU_WIDTH = 10 };
 
 #define CONLLU_NAMES "ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC"
 #define PLUS_NAMES "# global.columns =" /* The first line of CoNLL-U Plus starts so. */
@@ -75,7 +75,7 @@ static rowfit_status take_sample(rf_source *source, char ending, rowfit_text *sa
 }
 
 /* Whether several lines each have the byte between two fields. */
-static bool parts_every_line(char byte, rowfit_text rest, char ending)
+static bool splits_every_line(char byte, rowfit_text rest, char ending)
 {
     size_t lines = 0;
     while (rest.size > 0) {
@@ -100,7 +100,7 @@ static bool is_only_padded(char byte, rowfit_text rest, char ending)
                 return false;
         }
     }
-    return lines >= TELLING_LINES;
+    return lines >= MIN_SAMPLE_LINES;
 }
 
 /* Two known names that are all there is, or among which are the words. */
@@ -121,7 +121,7 @@ static char guess_separator(rowfit_text first, rowfit_text sample, char ending)
         return '\t';
     for (const char *byte = ";,"; *byte; byte++) {
         rf_conll_cursor row = {.layout = &(const rf_conll_layout){ending, .separator = *byte}, .rest = first};
-        if (parts_every_line(*byte, sample, ending) &&
+        if (splits_every_line(*byte, sample, ending) &&
             (!memchr(first.data, ' ', first.size) || is_only_padded(*byte, sample, ending) ||
              (rf_conll_next(&row) == RF_TOKEN_LINE && has_names(&row))))
             return *byte;
@@ -205,8 +205,8 @@ static size_t count_columns(const rf_conll_cursor *first, rowfit_text sample)
 }
 
 /* `row` is the first of `sample`. */
-static rowfit_status examine(rf_conll_layout *layout, const rowfit_input_options *options, bool may_append,
-                             rowfit_text row, rowfit_text sample, rowfit_error *error)
+static rowfit_status detect_layout(rf_conll_layout *layout, const rowfit_input_options *options, bool may_append,
+                                   rowfit_text row, rowfit_text sample, rowfit_error *error)
 {
     layout->separator = guess_separator(row, sample, layout->ending);
     rowfit_status status = choose_separator(options, row, &layout->separator, error);
@@ -275,7 +275,7 @@ static bool are_titles(const rf_conll_layout *below, rowfit_text rows, const row
 }
 
 /* Replaces the layout by that of the rows below one or more titles, if the sample starts with any. */
-static rowfit_status pass_titles(rf_conll_layout *layout, const rowfit_input_options *options, bool may_append,
+static rowfit_status skip_titles(rf_conll_layout *layout, const rowfit_input_options *options, bool may_append,
                                  rowfit_text row, rowfit_text sample, rowfit_error *error)
 {
     const char *end = sample.data + sample.size;
@@ -291,7 +291,7 @@ static rowfit_status pass_titles(rf_conll_layout *layout, const rowfit_input_opt
             break;
         const rowfit_text rows = {row.data, (size_t)(end - row.data)};
         rf_conll_layout below = {.ending = layout->ending, .comment = layout->comment};
-        if ((status = examine(&below, options, may_append, row, rows, error)) == ROWFIT_OK &&
+        if ((status = detect_layout(&below, options, may_append, row, rows, error)) == ROWFIT_OK &&
             are_titles(&below, rows, lines, count)) {
             for (; below.title_count < count; below.title_count++)
                 below.titles[below.title_count] =
@@ -316,9 +316,9 @@ rowfit_status rf_conll_layout_read(rf_conll_layout *layout, rf_source *source, c
     if (status == ROWFIT_OK)
         status = take_sample(source, layout->ending, sample, &first, error);
     if (status == ROWFIT_OK)
-        status = examine(layout, options, may_append, first, *sample, error);
+        status = detect_layout(layout, options, may_append, first, *sample, error);
     if (status == ROWFIT_OK && (!layout->shape.is_conllu || options->format == ROWFIT_FORMAT_CONLLU))
-        status = pass_titles(layout, options, may_append, first, *sample, error);
+        status = skip_titles(layout, options, may_append, first, *sample, error);
     if (status == ROWFIT_OK &&
         (status = rf_conll_columns_bind(layout, options, may_append, *sample, error)) != ROWFIT_OK)
         rf_error_locate(error, source->name.text, 0);

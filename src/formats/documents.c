@@ -8,7 +8,7 @@
 #include "table/cell.h"
 #include "table/table.h"
 
-enum { SAMPLE_BYTES = 16 << 10, TELLING_REPEATS = 4 };
+enum { SAMPLE_BYTES = 16 << 10, MIN_REPEATS = 4 };
 
 static const rowfit_text prefix = {RF_LABEL_PREFIX, sizeof RF_LABEL_PREFIX - 1};
 
@@ -17,7 +17,7 @@ typedef struct {
     char mark;              /* The comma or semicolon that most labels have, or 0. */
     char separator;         /* After the labels, in a file that was saved as CSV; otherwise 0. */
     bool keeps_wide_spaces; /* Inside a label. */
-    bool parts_by_commas;   /* A comma after a label is none of it. */
+    bool drops_final_comma; /* A comma after a label is none of it. */
     rowfit_text comment;
 } reader;
 
@@ -110,7 +110,7 @@ static rowfit_status parse_line(const reader *state, char *text, size_t size, ro
         rowfit_text label = rf_text_from(rf_text_take_word(&rest), prefix.size);
         if (!state->keeps_wide_spaces && blank_wide_spaces(text + (label.data - text), label.size))
             continue;
-        label.size -= state->parts_by_commas && label.size > 1 && label.data[label.size - 1] == ',';
+        label.size -= state->drops_final_comma && label.size > 1 && label.data[label.size - 1] == ',';
         if (label.size == 0)
             return rf_fail(error, ROWFIT_E_INPUT, "%s has no label joined to it", prefix.data);
         if ((mark = find_prefix(label)))
@@ -174,7 +174,7 @@ static rowfit_status add_marked(marked_words *words, rowfit_text word, rowfit_er
 
 static bool recur(const marked_words *words)
 {
-    return words->count > 0 && words->count >= TELLING_REPEATS * words->different.count;
+    return words->count > 0 && words->count >= MIN_REPEATS * words->different.count;
 }
 
 /* Most lines must have a separator, with no space behind it. */
@@ -207,7 +207,7 @@ static rowfit_status guess_marks(reader *state, rowfit_text sample, rowfit_error
 }
 
 /* Puts tabs in place of the separators among and after the labels that start a line. */
-static void part_labels(char *line, size_t size, char separator)
+static void split_labels(char *line, size_t size, char separator)
 {
     for (size_t at = 0; rf_text_starts((rowfit_text){line + at, size - at}, prefix);) {
         while (at < size && line[at] != separator && !rf_is_space(line[at]))
@@ -237,7 +237,7 @@ static rowfit_status parse(void *argument, rf_chunk *chunk, rowfit_matrix *part,
         if (state.separator) {
             while (line.size > 0 && text[line.size - 1] == state.separator)
                 line.size--;
-            part_labels(text, line.size, state.separator);
+            split_labels(text, line.size, state.separator);
         }
         unquote_fields(text, line.size);
         status = line.size > 0 ? parse_line(&state, text, line.size, part, error)
@@ -251,7 +251,7 @@ rowfit_status rf_documents_read(const rowfit_context *context, rf_source *source
 {
     const bool may_be_csv = options->format == ROWFIT_FORMAT_AUTO;
     reader state = {.keeps_wide_spaces = !may_be_csv,
-                    .parts_by_commas = may_be_csv && rf_input_version(options) > 1,
+                    .drops_final_comma = may_be_csv && rf_input_version(options) > 1,
                     .comment = rf_text(options->comment ? options->comment : "")};
     rowfit_text sample = {0};
     matrix->is_text = true;

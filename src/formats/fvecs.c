@@ -44,13 +44,13 @@ typedef struct {
     size_t nonzero;
     size_t extreme; /* Beyond 1e29 or within 1e-29, or NaN: so are all integers of up to 28 bits. */
     size_t usual;   /* From 1/128 on, and not below -128: no integer of up to a billion is. */
-} census;
+} value_counts;
 
-static census census_of(rowfit_text start)
+static value_counts count_values(rowfit_text start)
 {
     enum { SMALL_INTEGER = 1 << 28, LARGE_INTEGER = 0x3c000000 };
     const size_t row_words = 1 + (size_t)word_at(start.data);
-    census found = {0};
+    value_counts found = {0};
     for (size_t i = 0; i < start.size / WORD; i++) {
         const int64_t size = i % row_words == 0 ? 0 : llabs(word_at(start.data + i * WORD));
         found.nonzero += size > 0;
@@ -60,7 +60,7 @@ static census census_of(rowfit_text start)
     return found;
 }
 
-static bool has_many_extremes(census found)
+static bool has_many_extremes(value_counts found)
 {
     return 8 * found.extreme > found.nonzero;
 }
@@ -76,7 +76,7 @@ bool rf_starts_as_vecs(rowfit_text start)
     if (rf_decoder_find(start, &(const rf_decoder *){NULL}) == RF_MAGIC_PRESENT) /* Gzip's also spells a length. */
         return false;
     const size_t next = WORD * (1 + (size_t)word_at(start.data));
-    const census found = census_of((rowfit_text){start.data, RF_MIN(start.size, next)});
+    const value_counts found = count_values((rowfit_text){start.data, RF_MIN(start.size, next)});
     if (next + WORD <= start.size && !is_length(word_at(start.data + next)))
         return false;
     return found.nonzero == 0 ? start.size >= SAMPLE_BYTES && next > start.size : !has_many_extremes(found);
@@ -91,7 +91,7 @@ static bool has_extension(const rf_source *source, const char *extension)
 /* Integers of over 30 bits are good floats too, so the name may also speak against floats. */
 static rowfit_status expect_floats(const rf_source *source, rowfit_text start, rowfit_error *error)
 {
-    const census found = census_of(start);
+    const value_counts found = count_values(start);
     const bool has_bytes = has_extension(source, ".bvecs") || has_rows_of_bytes(start);
     if (has_bytes || has_extension(source, ".ivecs") || (has_many_extremes(found) && found.usual == 0))
         return rf_fail_at(error, ROWFIT_E_INPUT, source->name.text, 0,

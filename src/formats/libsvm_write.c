@@ -135,15 +135,15 @@ rowfit_status rf_libsvm_write(const rowfit_context *context, const rowfit_matrix
                               rowfit_error *error)
 {
     writer job = {matrix, output, NULL};
-    rf_row_buffer workspace;
-    rowfit_status status = rf_row_buffer_create(&workspace, &matrix->numbers, 1, 1, error);
+    rf_row_buffer buffer;
+    rowfit_status status = rf_row_buffer_create(&buffer, &matrix->numbers, 1, 1, error);
     if (status == ROWFIT_OK)
         status = encode_labels(&job, error);
     for (size_t row = 0; row < matrix->numbers.rows && status == ROWFIT_OK; row++)
         status = rf_is_cancelled(context)
                      ? rf_cancelled(error)
-                     : write_row(&job, row, rf_array_read(&matrix->numbers, row, workspace.values), error);
-    rf_row_buffer_release(&workspace);
+                     : write_row(&job, row, rf_array_read(&matrix->numbers, row, buffer.values), error);
+    rf_row_buffer_release(&buffer);
     free(job.codes);
     return status;
 }

@@ -43,7 +43,7 @@ bool rf_npy_add_dimension(rf_npy *array, uint64_t size);
 bool rf_npy_holds_numbers(const rf_npy *array);
 
 /* Whether its items are floats of `size` bytes in our own byte order, and so need no converting. */
-bool rf_npy_is_ready(const rf_npy *array, size_t size);
+bool rf_npy_is_native_float(const rf_npy *array, size_t size);
 
 /* For `count` items of an array that holds numbers. */
 void rf_npy_convert(const rf_npy *array, const char *items, size_t count, rf_npy_target target, void *out);

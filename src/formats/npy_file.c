@@ -14,7 +14,7 @@ enum { STREAMED_CELLS = 1 << 21, BLOCK_CELLS = 1 << 18 };
 typedef struct {
     rf_source *source;
     rowfit_error failure;
-    bool is_cut; /* A read met its end. */
+    bool is_truncated; /* A read met its end. */
 } file;
 
 static rowfit_status read_file(void *from, char *buffer, size_t size, size_t *got, rowfit_error *error)
@@ -22,7 +22,7 @@ static rowfit_status read_file(void *from, char *buffer, size_t size, size_t *go
     (void)error;
     file *own = from;
     rowfit_status status = rf_source_read(own->source, buffer, size, got, &own->failure);
-    own->is_cut = status == ROWFIT_OK && *got < size;
+    own->is_truncated = status == ROWFIT_OK && *got < size;
     return status;
 }
 
@@ -69,7 +69,7 @@ static rowfit_status skip(const rf_npy *array, const rowfit_context *context, ui
 }
 
 /* Makes the array some of its rows. */
-static rowfit_status narrow(rf_npy *array, const rowfit_context *context, rf_range rows, rowfit_error *error)
+static rowfit_status select_rows(rf_npy *array, const rowfit_context *context, rf_range rows, rowfit_error *error)
 {
     uint64_t bytes = 0;
     if (__builtin_mul_overflow(rows.begin * array->shape[1], array->item_bytes, &bytes))
@@ -84,16 +84,16 @@ typedef struct {
     const rf_npy *array;
     float *values;
     atomic_bool is_finite;
-} spreading;
+} parallel_read;
 
 static rowfit_status read_block(void *argument, size_t block, rowfit_error *error)
 {
-    spreading *job = argument;
+    parallel_read *job = argument;
     const rf_npy *array = job->array;
     const size_t first = block * BLOCK_CELLS, count = RF_MIN(array->count - first, BLOCK_CELLS),
                  size = array->item_bytes;
     float *out = job->values + first;
-    char *items = rf_npy_is_ready(array, sizeof *out) ? (char *)out : rf_alloc(count, size);
+    char *items = rf_npy_is_native_float(array, sizeof *out) ? (char *)out : rf_alloc(count, size);
     rowfit_status status =
         !items ? rf_out_of_memory(error)
         : rf_is_cancelled(job->context)
@@ -126,7 +126,7 @@ static rowfit_status read_floats(const rf_npy *array, const rowfit_context *cont
     if (status != ROWFIT_OK)
         return status;
     *values = *values ? *values : rf_alloc(array->count, sizeof(float));
-    spreading job = {context, array, *values, true};
+    parallel_read job = {context, array, *values, true};
     if (!job.values)
         return rf_out_of_memory(error);
     const size_t blocks = rf_divide_up(array->count, BLOCK_CELLS);
@@ -171,7 +171,7 @@ static void convert_items(const rf_disk_layout *layout, const char *items, size_
                           .big_endian = layout->big_endian,
                           .is_bfloat = layout->is_bfloat};
     const rf_fp_mode mode = rf_fp_enter_gradual();
-    if (rf_npy_is_ready(&array, sizeof(uint16_t)))
+    if (rf_npy_is_native_float(&array, sizeof(uint16_t)))
         (array.is_bfloat ? kernels->widen_bfloat16 : kernels->widen_float16)((const uint16_t *)items, count, out);
     else
         rf_npy_convert(&array, items, count, RF_AS_FLOAT, out);
@@ -184,9 +184,10 @@ static rowfit_status attach_rows(const rf_npy *array, const rowfit_context *cont
 {
     file *own = file_of(array);
     const uint64_t offset = rf_source_offset(own->source);
-    const rf_disk_layout layout = {array->item_bytes, rf_npy_is_ready(array, sizeof(float)) ? NULL : convert_items,
-                                   array->kind,       array->big_endian,
-                                   array->is_bfloat,  .isa = context->isa};
+    const rf_disk_layout layout = {
+        array->item_bytes, rf_npy_is_native_float(array, sizeof(float)) ? NULL : convert_items,
+        array->kind,       array->big_endian,
+        array->is_bfloat,  .isa = context->isa};
     rowfit_status status = rf_disk_attach(numbers->disk_values, own->source->file, &own->source->name, offset,
                                           array->count, &layout, &own->failure);
     numbers->rows = status == ROWFIT_OK ? array->shape[0] : 0;
@@ -200,11 +201,11 @@ static rowfit_status attach_rows(const rf_npy *array, const rowfit_context *cont
 typedef struct {
     rf_row_sink sink;
     rf_array *numbers;
-} spilling;
+} spill_sink;
 
 static rowfit_status spill_block(rf_row_sink *sink, rowfit_matrix *block, rowfit_error *error)
 {
-    return rf_array_append(((spilling *)sink)->numbers, &block->numbers, error);
+    return rf_array_append(((spill_sink *)sink)->numbers, &block->numbers, error);
 }
 
 /* For rows that have no room in memory. Those of a pipe, an archive or a compressed file are copied. */
@@ -213,7 +214,7 @@ static rowfit_status keep_on_disk(const rf_npy *array, const rowfit_context *con
 {
     const file *own = file_of(array);
     uint64_t bytes = 0;
-    spilling copy = {{spill_block}, &matrix->numbers};
+    spill_sink copy = {{spill_block}, &matrix->numbers};
     matrix->numbers.columns = array->shape[1];
     const rowfit_status status = rf_matrix_make_room(matrix, context, INFINITY, error);
     if (status != ROWFIT_OK)
@@ -269,9 +270,9 @@ rowfit_status rf_npy_rows(const rf_npy *array, const rowfit_context *context, co
     if (status == ROWFIT_OK && !flat.by_columns && matrix->sink)
         return stream_rows(flat, context, 0, matrix, error);
     if (status == ROWFIT_OK && !flat.by_columns)
-        status = narrow(&flat, context, rows, error);
-    const bool keeps_half =
-        matrix->keeps_half && !flat.by_columns && flat.count > 0 && rf_npy_is_ready(&flat, sizeof *numbers->halves);
+        status = select_rows(&flat, context, rows, error);
+    const bool keeps_half = matrix->keeps_half && !flat.by_columns && flat.count > 0 &&
+                            rf_npy_is_native_float(&flat, sizeof *numbers->halves);
     if (status == ROWFIT_OK && !flat.by_columns && flat.count > 0 &&
         rf_matrix_lacks_room(matrix,
                              (double)flat.count * (double)(keeps_half ? sizeof *numbers->halves : sizeof(float))))
@@ -295,7 +296,7 @@ rowfit_status rf_npy_rows(const rf_npy *array, const rowfit_context *context, co
 }
 
 /* Sees that so many bytes follow, and passes them. */
-static rowfit_status pass_trailing(const rf_npy *array, const rowfit_context *context, uint64_t bytes,
+static rowfit_status skip_trailing(const rf_npy *array, const rowfit_context *context, uint64_t bytes,
                                    rowfit_error *error)
 {
     char last = 0;
@@ -316,11 +317,11 @@ rowfit_status rf_npy_read_items(const rowfit_context *context, rf_source *source
     array.read = read_file;
     array.from = &own;
     rowfit_status status = rf_npy_rows(&array, context, &source->window, matrix, error);
-    if (status == ROWFIT_E_INPUT && own.is_cut && !array.by_columns)
+    if (status == ROWFIT_E_INPUT && own.is_truncated && !array.by_columns)
         status = rf_fail(error, ROWFIT_E_INPUT, "the array is truncated in row %" PRIu64,
                          (rf_source_offset(source) - start) / array.item_bytes / (array.count / array.shape[0]) + 1);
     if (status == ROWFIT_OK && trailing > 0 && source->window.to == source->window.of)
-        status = pass_trailing(&array, context, trailing, error);
+        status = skip_trailing(&array, context, trailing, error);
     return finish_file(&own, status, error);
 }
 

@@ -202,7 +202,7 @@ void rf_npy_convert(const rf_npy *array, const char *items, size_t count, rf_npy
     }
 }
 
-bool rf_npy_is_ready(const rf_npy *array, size_t size)
+bool rf_npy_is_native_float(const rf_npy *array, size_t size)
 {
     return array->kind == 'f' && array->item_bytes == size && !array->big_endian;
 }
@@ -226,11 +226,11 @@ rowfit_status rf_npy_numbers(const rf_npy *array, const rowfit_context *context,
         else if (rf_is_cancelled(context))
             status = rf_cancelled(error);
         else
-            status = read_exactly(array, rf_npy_is_ready(array, size) ? out + done * size : items,
+            status = read_exactly(array, rf_npy_is_native_float(array, size) ? out + done * size : items,
                                   count * array->item_bytes, error);
         if (status == ROWFIT_OK && done == 0)
             status = rf_memory_check(context, (double)array->count * (double)size, "holding the array", error);
-        if (status == ROWFIT_OK && !rf_npy_is_ready(array, size))
+        if (status == ROWFIT_OK && !rf_npy_is_native_float(array, size))
             rf_npy_convert(array, items, count, target, out + done * size);
     }
     free(items);

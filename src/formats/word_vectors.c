@@ -10,7 +10,7 @@
 #include "io/lines.h"
 #include "io/signature.h"
 
-enum { SAMPLE_BYTES = 4 << 10, SHORTEST_GLOVE = 25, ORDINARY_EXPONENT = 50, TELLING_VALUES = 16 };
+enum { SAMPLE_BYTES = 4 << 10, SHORTEST_GLOVE = 25, ORDINARY_EXPONENT = 50, MIN_SAMPLE_VALUES = 16 };
 
 static rowfit_text take_last_field(rowfit_text *rest)
 {
@@ -138,7 +138,7 @@ static bool is_big_endian(rowfit_text records, size_t dim)
             return false;
         is_odd |= !are_ordinary(bytes, dim, false);
     }
-    return is_odd && count >= TELLING_VALUES;
+    return is_odd && count >= MIN_SAMPLE_VALUES;
 }
 
 static const char *complaint_about(rowfit_text start)
@@ -194,7 +194,7 @@ static bool looks_binary(rowfit_text sample, char ending)
 }
 
 /* After a header. A word of text may hold a control character, so a line with its values settles it. */
-static rowfit_status tell_records(rf_vectors_format *format, rf_source *source, rowfit_error *error)
+static rowfit_status detect_binary(rf_vectors_format *format, rf_source *source, rowfit_error *error)
 {
     rowfit_text sample = {0};
     rowfit_status status = rf_source_peek(source, SAMPLE_BYTES + format->dim * RF_NUMBER_SIZE, &sample, error);
@@ -220,7 +220,7 @@ static rowfit_status read_header(rf_vectors_format *format, rf_source *source, u
         return rf_fail_at(error, dim ? ROWFIT_E_LIMIT : ROWFIT_E_INPUT, source->name.text, source->lines,
                           "a vector must have from 1 to %d values, not %" PRIu64, RF_MAX_VECTOR_DIM, dim);
     format->dim = dim;
-    return tell_records(format, source, error);
+    return detect_binary(format, source, error);
 }
 
 rowfit_status rf_vectors_format_read(rf_vectors_format *format, rf_source *source, rowfit_error *error)

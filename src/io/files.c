@@ -5,7 +5,7 @@
 #include "cluster/collectives.h"
 #include "cluster/journal.h"
 
-enum { NEAR_ENOUGH = 16 }; /* A cut moves to the end of a file that lies within this part of a shard. */
+enum { SNAP_DIVISOR = 16 }; /* A cut moves to the end of a file that lies within this part of a shard. */
 
 /* A place in the files, by their stored sizes. */
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     bool starts_inside;    /* Its first file has a shard before it. */
     bool stays_inside;     /* And that is its last file too. */
     bool failed, has_line;
-} outcome;
+} shard_result;
 
 typedef struct {
     const rowfit_context *context;
@@ -31,22 +31,22 @@ typedef struct {
     uint64_t *rows; /* Of each file. */
     cut first, last;
     bool knows_begin;
-    outcome own;
-} reading;
+    shard_result own;
+} shard_reader;
 
-static cut cut_before(const reading *job, size_t process)
+static cut cut_before(const shard_reader *job, size_t process)
 {
     size_t count = job->paths->count, processes = rf_processes(job->context), file = 0;
     uint64_t total = 0;
     for (size_t i = 0; i < count; i++)
         total += job->paths->files[i].size;
-    uint64_t at = total - rf_portion(total, processes - process, processes), near = total / processes / NEAR_ENOUGH;
+    uint64_t at = total - rf_portion(total, processes - process, processes), near = total / processes / SNAP_DIVISOR;
     for (; at > 0 && file < count && at + near >= job->paths->files[file].size; file++)
         at -= RF_MIN(at, job->paths->files[file].size);
     return (cut){process == processes ? count : file, file == count || at <= near ? 0 : at};
 }
 
-static rowfit_status read_file(reading *job, size_t file, rowfit_error *error)
+static rowfit_status read_file(shard_reader *job, size_t file, rowfit_error *error)
 {
     bool starts_inside = file == job->first.file && job->first.offset > 0;
     size_t rows = 0;
@@ -81,7 +81,7 @@ static rowfit_status refuse_empty(const char *path, rowfit_error *error)
                       "the file has no data rows");
 }
 
-static rowfit_status read_shard(reading *job, rowfit_error *error)
+static rowfit_status read_shard(shard_reader *job, rowfit_error *error)
 {
     rowfit_status status = ROWFIT_OK;
     memset(job->rows, 0, job->paths->count * sizeof *job->rows);
@@ -97,13 +97,13 @@ static rowfit_status read_shard(reading *job, rowfit_error *error)
 
 /* Whether every shard up to the first true failure was read from the right place. `*reads_again` is set if this one
  * seems not to have been. A failure is repeated, too, once its line's number is known. */
-static bool review(reading *job, const outcome *all, bool *reads_again)
+static bool check_shard_starts(shard_reader *job, const shard_result *all, bool *reads_again)
 {
     bool is_settled = true;
     uint64_t lines = 0;
     *reads_again = false;
     for (size_t rank = 0; rank < rf_processes(job->context); rank++) {
-        const outcome *each = all + rank;
+        const shard_result *each = all + rank;
         bool is_wrong = each->starts_inside &&
                         (each->begin != each[-1].end || (is_settled && each->has_line && each->lines_before != lines));
         if (is_wrong && rank == rf_rank(job->context)) {
@@ -119,7 +119,7 @@ static bool review(reading *job, const outcome *all, bool *reads_again)
     return is_settled;
 }
 
-static rowfit_status read_together(reading *job, rowfit_error *error)
+static rowfit_status read_together(shard_reader *job, rowfit_error *error)
 {
     rowfit_error failure = {0};
     rowfit_status status = ROWFIT_OK;
@@ -136,7 +136,7 @@ static rowfit_status read_together(reading *job, rowfit_error *error)
         }
         rf_gathered all = {0};
         status = rf_gather(job->context, &job->own, 1, sizeof job->own, &all, error);
-        is_settled = status == ROWFIT_OK && review(job, all.items, &reads);
+        is_settled = status == ROWFIT_OK && check_shard_starts(job, all.items, &reads);
         rf_gathered_release(&all);
     }
     if (status == ROWFIT_OK)
@@ -158,12 +158,12 @@ rowfit_status rf_files_read(const rowfit_context *context, const rf_paths *paths
 rowfit_status rf_files_read_tracked(const rowfit_context *context, const rf_paths *paths, const rf_file_reader *reader,
                                     const rf_file **current, rowfit_error *error)
 {
-    reading job = {.context = context,
-                   .paths = paths,
-                   .reader = reader,
-                   .current = current,
-                   .rows = rf_alloc(paths->count, sizeof *job.rows),
-                   .last.file = paths->count};
+    shard_reader job = {.context = context,
+                        .paths = paths,
+                        .reader = reader,
+                        .current = current,
+                        .rows = rf_alloc(paths->count, sizeof *job.rows),
+                        .last.file = paths->count};
     bool is_alone = rf_processes(context) == 1;
     rowfit_status status = job.rows ? ROWFIT_OK : rf_out_of_memory(error);
     if (status == ROWFIT_OK && !is_alone)

@@ -22,9 +22,9 @@ static bool name_lock(const char *path, char name[PATH_MAX])
         return false;
     char *slash = strrchr(name, '/'), *last = slash ? slash + 1 : name;
     const unsigned long long hash = rf_hash(last, strlen(last), 0);
-    const size_t workspace = PATH_MAX - (size_t)(last - name);
+    const size_t capacity = PATH_MAX - (size_t)(last - name);
     errno = ENAMETOOLONG;
-    return (size_t)snprintf(last, workspace, ".rowfit-%016llx.lock", hash) < workspace;
+    return (size_t)snprintf(last, capacity, ".rowfit-%016llx.lock", hash) < capacity;
 }
 
 /* Returns 0 or an errno. The last owner removes the file, so a lock counts only if the name still leads to it. */

@@ -17,7 +17,7 @@
 #include "io/links.h"
 #include "io/output.h"
 
-enum { BUFFER_BYTES = 256 << 10, BUFFERS_A_SYNC = 4, NAME_BYTES = 48 };
+enum { BUFFER_BYTES = 256 << 10, BUFFERS_PER_SYNC = 4, NAME_BYTES = 48 };
 
 struct rowfit_output {
     rf_shown name;
@@ -37,7 +37,7 @@ static rowfit_status status_of(const rowfit_output *output, rowfit_error *error)
 }
 
 /* Records the errno of a call that returned `result`. */
-static void note(rowfit_output *output, long result)
+static void record_errno(rowfit_output *output, long result)
 {
     if (result < 0 && output->failure == 0)
         output->failure = errno;
@@ -67,7 +67,7 @@ static void open_temporary(rowfit_output *output, const char *path, const struct
     static atomic_uint opened;
     /* The link /dev/fd/N to a deleted file leads to no name. */
     if (!rf_follow_links(path, output->target) || (earlier && access(output->target, F_OK) != 0)) {
-        note(output, -1);
+        record_errno(output, -1);
         return;
     }
     if (!*output->target || output->target[strlen(output->target) - 1] == '/') {
@@ -79,7 +79,7 @@ static void open_temporary(rowfit_output *output, const char *path, const struct
     snprintf(output->temporary, sizeof output->temporary, "%s/.rowfit-%016llx.tmp", folder_of(output->target, folder),
              (unsigned long long)unique);
     output->file = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, earlier ? 0600 : 0666);
-    note(output, output->file);
+    record_errno(output, output->file);
     if (output->file < 0)
         output->temporary[0] = '\0';
     else if (earlier)
@@ -98,20 +98,20 @@ static void start(rowfit_output *output, const char *path, bool only_check)
 {
     struct stat earlier;
     if (is_standard_output(path)) {
-        note(output, output->file = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+        record_errno(output, output->file = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
     } else if (stat(path, &earlier) != 0) {
         if (errno == ENOENT)
             open_temporary(output, path, NULL);
         else
-            note(output, -1);
+            record_errno(output, -1);
     } else if (S_ISDIR(earlier.st_mode)) {
         output->failure = EISDIR;
     } else if (access(path, W_OK) != 0) {
-        note(output, -1);
+        record_errno(output, -1);
     } else if (S_ISREG(earlier.st_mode)) {
         open_temporary(output, path, &earlier);
     } else if (!only_check) { /* Opening a pipe and closing it would end its reader's input. */
-        note(output, output->file = open(path, O_WRONLY | O_CLOEXEC));
+        record_errno(output, output->file = open(path, O_WRONLY | O_CLOEXEC));
     }
 }
 
@@ -152,10 +152,10 @@ static void drain(rowfit_output *output)
         if (written >= 0)
             done += (size_t)written;
         else if (errno != EINTR)
-            note(output, written);
+            record_errno(output, written);
     }
     /* The disk starts on what has been written, so that the commit's fsync() waits only for the last of it. */
-    if (output->used == BUFFER_BYTES && output->temporary[0] && ++output->buffers % BUFFERS_A_SYNC == 0)
+    if (output->used == BUFFER_BYTES && output->temporary[0] && ++output->buffers % BUFFERS_PER_SYNC == 0)
         sync_file_range(output->file, 0, 0, SYNC_FILE_RANGE_WRITE);
     output->used = 0;
 }
@@ -208,11 +208,11 @@ rowfit_status rowfit_output_commit(rowfit_output *output, rowfit_error *error)
     bool replaces = output->temporary[0] != '\0';
     drain(output);
     if (replaces && output->failure == 0)
-        note(output, fsync(output->file));
-    note(output, close(output->file));
+        record_errno(output, fsync(output->file));
+    record_errno(output, close(output->file));
     output->file = -1;
     if (replaces && output->failure == 0)
-        note(output, rename(output->temporary, output->target));
+        record_errno(output, rename(output->temporary, output->target));
     if (replaces && output->failure == 0) {
         output->temporary[0] = '\0';
         sync_folder(output->target);

@@ -208,21 +208,21 @@ static rowfit_status hash_content(const rowfit_context *context, const char *pat
 }
 
 /* One file on a shared file system is known by its inode and time. Only separate copies have to be read. */
-static rowfit_status compare_files(const rowfit_context *context, const rf_paths *paths, uint64_t *marks,
+static rowfit_status compare_files(const rowfit_context *context, const rf_paths *paths, uint64_t *digests,
                                    rowfit_error *error)
 {
     size_t first = 0;
     rowfit_status status = ROWFIT_OK;
     for (size_t i = 0; i < paths->count && status == ROWFIT_OK; i++)
-        status = identify(paths->files[i].path, &paths->files[i].size, marks + i, error);
+        status = identify(paths->files[i].path, &paths->files[i].size, digests + i, error);
     if (status == ROWFIT_OK)
-        status = rf_first_difference(context, marks, paths->count, &first, error);
+        status = rf_first_difference(context, digests, paths->count, &first, error);
     if (status != ROWFIT_OK || first == paths->count)
         return status;
     for (size_t i = first; i < paths->count && status == ROWFIT_OK; i++)
-        status = hash_content(context, paths->files[i].path, marks + i, error);
+        status = hash_content(context, paths->files[i].path, digests + i, error);
     if (status == ROWFIT_OK)
-        status = rf_first_difference(context, marks, paths->count, &first, error);
+        status = rf_first_difference(context, digests, paths->count, &first, error);
     if (status == ROWFIT_OK && first < paths->count)
         return rf_fail_at(error, ROWFIT_E_INPUT, rf_show_path(paths->files[first].path).text, 0,
                           "the processes see different content here; if each has its own part, name them part-%%d");
@@ -239,8 +239,8 @@ rowfit_status rf_paths_compare(const rowfit_context *context, const rf_paths *pa
                        "the processes see different numbers of files; if each has its own part, name them part-%%d");
     if (status != ROWFIT_OK || paths->are_local)
         return status;
-    uint64_t *marks = rf_alloc(count, sizeof *marks);
-    status = marks ? compare_files(context, paths, marks, error) : rf_out_of_memory(error);
-    free(marks);
+    uint64_t *digests = rf_alloc(count, sizeof *digests);
+    status = digests ? compare_files(context, paths, digests, error) : rf_out_of_memory(error);
+    free(digests);
     return status;
 }

@@ -11,7 +11,9 @@
 #include "io/stream.h"
 
 enum { FIRST_PEEK = 64 << 10 };
-enum { GAUGED_BYTES = 8 << 20 }; /* Many of bzip2's blocks, each of which is consumed before any of it comes out. */
+enum {
+    EXPANSION_SAMPLE_BYTES = 8 << 20
+}; /* Many of bzip2's blocks, each of which is consumed before any of it comes out. */
 
 /* How long a live source may be silent before it counts as paused: while its format is told, and in bulk. */
 enum { PEEK_MILLISECONDS = 100, BULK_MILLISECONDS = 2, BULK_BYTES = 16 << 10 };
@@ -77,7 +79,7 @@ rowfit_status rf_source_wait(rf_source *source, rowfit_error *error)
     return rf_stream_poll(source->stream, -1, &is_ready, error);
 }
 
-static rowfit_status has_shrunk(const rf_source *source, rowfit_error *error)
+static rowfit_status fail_shrunk(const rf_source *source, rowfit_error *error)
 {
     return rf_fail_at(error, ROWFIT_E_IO, source->name.text, 0, "cannot read: the file shrank while it was being read");
 }
@@ -90,16 +92,16 @@ static rowfit_status check_size(rf_source *source, rowfit_error *error)
     if (source->size == 0 || fstat(source->file, &about) != 0 || (uint64_t)about.st_size >= source->size)
         return ROWFIT_OK;
     source->size = UINT64_MAX;
-    return has_shrunk(source, error);
+    return fail_shrunk(source, error);
 }
 
 /* Appends to `buffer` until it has `size` bytes, or the stream ends or pauses. */
-static rowfit_status read_stream(rf_source *source, char *buffer, size_t size, size_t *filled, int patience,
+static rowfit_status read_stream(rf_source *source, char *buffer, size_t size, size_t *filled, int timeout,
                                  rowfit_error *error)
 {
     while (*filled < size && !source->ended) {
         bool is_ready = true;
-        int milliseconds = *filled >= BULK_BYTES ? RF_MAX(patience, BULK_MILLISECONDS) : patience;
+        int milliseconds = *filled >= BULK_BYTES ? RF_MAX(timeout, BULK_MILLISECONDS) : timeout;
         rowfit_status status =
             source->is_live ? rf_stream_poll(source->stream, milliseconds, &is_ready, error) : ROWFIT_OK;
         source->paused = !is_ready;
@@ -193,19 +195,19 @@ rowfit_status rf_source_copy(rf_source *source, rf_source *copy, size_t most, ro
     return status == ROWFIT_OK && all.size > 0 ? rf_source_unread(copy, all.data, all.size, error) : status;
 }
 
-void rf_source_expect(rf_source *source, size_t size)
+void rf_source_reserve(rf_source *source, size_t size)
 {
     struct stat about;
     size += source->pending_at;
     bool is_there =
         size > source->pending_capacity && fstat(source->file, &about) == 0 && size <= (size_t)about.st_size + 1;
-    char *workspace = is_there ? rf_alloc_aligned(size, 1) : NULL;
-    if (!workspace)
+    char *grown = is_there ? rf_alloc_aligned(size, 1) : NULL;
+    if (!grown)
         return;
     if (source->pending)
-        memcpy(workspace, source->pending, source->pending_end);
+        memcpy(grown, source->pending, source->pending_end);
     free(source->pending);
-    source->pending = workspace;
+    source->pending = grown;
     source->pending_capacity = size;
 }
 
@@ -221,7 +223,7 @@ rowfit_status rf_source_read_ahead(const rf_source *source, uint64_t ahead, char
     for (size_t done = 0; done < size;) {
         ssize_t got = pread(source->file, buffer + done, size - done, (off_t)(rf_source_offset(source) + ahead + done));
         if (got <= 0)
-            return got < 0 ? cannot_read(source, errno, error) : has_shrunk(source, error);
+            return got < 0 ? cannot_read(source, errno, error) : fail_shrunk(source, error);
         done += (size_t)got;
     }
     return ROWFIT_OK;
@@ -252,7 +254,7 @@ rowfit_status rf_source_expansion(rf_source *source, double *expansion, rowfit_e
         return ROWFIT_OK;
     rowfit_status status = rf_stream_detect(source->stream, error);
     if (status == ROWFIT_OK && !rf_stream_is_plain(source->stream))
-        status = rf_source_peek(source, GAUGED_BYTES, &start, error);
+        status = rf_source_peek(source, EXPANSION_SAMPLE_BYTES, &start, error);
     *expansion = rf_stream_expansion(source->stream);
     return status;
 }

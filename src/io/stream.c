@@ -69,14 +69,14 @@ void rf_stream_free(rf_stream *stream)
     free(stream);
 }
 
-static bool is_well(const rf_stream *stream)
+static bool is_ok(const rf_stream *stream)
 {
     return stream->failure.status == ROWFIT_OK;
 }
 
 static rowfit_status status_of(const rf_stream *stream, rowfit_error *error)
 {
-    return is_well(stream) ? ROWFIT_OK : rf_error_copy(error, &stream->failure);
+    return is_ok(stream) ? ROWFIT_OK : rf_error_copy(error, &stream->failure);
 }
 
 static void fail_with_errno(rf_stream *stream)
@@ -89,7 +89,7 @@ static void fail_with_errno(rf_stream *stream)
 
 static void refuse(rf_stream *stream, rowfit_status status, const char *fault)
 {
-    if (is_well(stream))
+    if (is_ok(stream))
         (void)rf_fail_at(&stream->failure, status, stream->name.text, 0, "the %s data %s", stream->decoder->name,
                          fault);
 }
@@ -105,7 +105,7 @@ static bool poll_file(rf_stream *stream, int milliseconds)
 /* 0 at the end, and after a failure. */
 static size_t read_file(rf_stream *stream, char *buffer, size_t size)
 {
-    while (is_well(stream) && !stream->file_has_ended) {
+    while (is_ok(stream) && !stream->file_has_ended) {
         ssize_t got = read(stream->file, buffer, size);
         if (got >= 0) {
             stream->file_has_ended = got == 0;
@@ -152,7 +152,7 @@ static size_t hold_archive(rf_stream *stream, rowfit_text start)
                              "a zip archive on a pipe may have at most 1 GiB; give it as a file");
         else if (!rf_reserve(&stream->held, &capacity, size + start.size, 1))
             (void)rf_out_of_memory(&stream->failure);
-        if (!is_well(stream))
+        if (!is_ok(stream))
             break;
         memcpy(stream->held + size, start.data, start.size);
         size += start.size;
@@ -161,7 +161,7 @@ static size_t hold_archive(rf_stream *stream, rowfit_text start)
 }
 
 /* Puts the stream's name before a failure of the archive. */
-static void name_failure(rf_stream *stream, rowfit_status status)
+static void locate_failure(rf_stream *stream, rowfit_status status)
 {
     if (status != ROWFIT_OK && status != ROWFIT_E_MEMORY)
         rf_error_locate(&stream->failure, stream->name.text, 0);
@@ -173,16 +173,16 @@ static void start_archive(rf_stream *stream)
     stream->ready.end = 0;
     if (!stream->is_regular) {
         size_t size = hold_archive(stream, start);
-        if (is_well(stream))
-            name_failure(stream,
-                         rf_unzip_open_bytes((rowfit_text){stream->held, size}, &stream->unzip, &stream->failure));
+        if (is_ok(stream))
+            locate_failure(stream,
+                           rf_unzip_open_bytes((rowfit_text){stream->held, size}, &stream->unzip, &stream->failure));
         return;
     }
     off_t offset = lseek(stream->file, -(off_t)start.size, SEEK_CUR);
     if (offset < 0)
         fail_with_errno(stream);
     else
-        name_failure(stream, rf_unzip_open_file(stream->file, (uint64_t)offset, &stream->unzip, &stream->failure));
+        locate_failure(stream, rf_unzip_open_file(stream->file, (uint64_t)offset, &stream->unzip, &stream->failure));
 }
 
 /* Whether the first bytes are enough to choose a decoder, an archive, or neither. */
@@ -232,9 +232,9 @@ static void count_idle(rf_stream *stream, size_t bytes, size_t members)
 }
 
 /* Tapes and block devices pad a file with zeros. Zeros before more data may be what a crash left of a member. */
-static void pass_padding(rf_stream *stream)
+static void skip_padding(rf_stream *stream)
 {
-    for (; is_well(stream) && has_stored_bytes(stream); count_idle(stream, 1, 0))
+    for (; is_ok(stream) && has_stored_bytes(stream); count_idle(stream, 1, 0))
         if (stream->stored.bytes[stream->stored.at++] != 0)
             refuse(stream, ROWFIT_E_INPUT, "is damaged: other bytes follow a complete member");
 }
@@ -246,13 +246,13 @@ static bool start_member(rf_stream *stream)
         match = rf_decoder_match(stream->decoder, unread_in(&stream->stored));
     while (match == RF_MAGIC_UNDECIDED && read_more(stream, &stream->stored));
     if (match != RF_MAGIC_PRESENT)
-        pass_padding(stream);
+        skip_padding(stream);
     else if (!(stream->is_in_member = stream->decoder->start_member(stream->state)))
         (void)rf_out_of_memory(&stream->failure);
     return stream->is_in_member;
 }
 
-static void judge_member(rf_stream *stream, rf_member_state member)
+static void check_member_state(rf_stream *stream, rf_member_state member)
 {
     if (member == RF_MEMBER_DAMAGED)
         refuse(stream, ROWFIT_E_INPUT, "is damaged");
@@ -269,7 +269,7 @@ static size_t decompress(rf_stream *stream, char *buffer, size_t size)
     byte_buffer *stored = &stream->stored;
     rf_decoder_buffers step = {.out_size = size};
     step.out = buffer;
-    while (step.out_size > 0 && is_well(stream) && (stream->is_in_member || start_member(stream))) {
+    while (step.out_size > 0 && is_ok(stream) && (stream->is_in_member || start_member(stream))) {
         bool has_input = has_stored_bytes(stream); /* Without any, the decoder may still hold output. */
         step.in = stored->bytes + stored->at;
         step.in_size = stored->end - stored->at;
@@ -278,7 +278,7 @@ static size_t decompress(rf_stream *stream, char *buffer, size_t size)
         stream->consumed += before.in_size - step.in_size;
         stored->at = stored->end - step.in_size;
         stream->is_in_member = member == RF_MEMBER_CONTINUES;
-        judge_member(stream, member);
+        check_member_state(stream, member);
         if (stream->is_in_member && !has_input && step.out_size > 0)
             refuse(stream, ROWFIT_E_INPUT, "is truncated");
         if (step.out_size < before.out_size)
@@ -286,14 +286,14 @@ static size_t decompress(rf_stream *stream, char *buffer, size_t size)
         else
             count_idle(stream, before.in_size - step.in_size, member == RF_MEMBER_ENDED);
     }
-    return is_well(stream) ? size - step.out_size : 0;
+    return is_ok(stream) ? size - step.out_size : 0;
 }
 
 static size_t read_archive(rf_stream *stream, char *buffer, size_t size)
 {
     size_t got = 0;
-    if (is_well(stream))
-        name_failure(stream, rf_unzip_read(stream->unzip, buffer, size, &got, &stream->failure));
+    if (is_ok(stream))
+        locate_failure(stream, rf_unzip_read(stream->unzip, buffer, size, &got, &stream->failure));
     return got;
 }
 
@@ -343,7 +343,7 @@ rowfit_status rf_stream_read(rf_stream *stream, char *buffer, size_t size, size_
 rowfit_status rf_stream_poll(rf_stream *stream, int milliseconds, bool *is_ready, rowfit_error *error)
 {
     *is_ready = stream->ready.at < stream->ready.end || stream->file_has_ended ||
-                (is_well(stream) && poll_file(stream, milliseconds));
+                (is_ok(stream) && poll_file(stream, milliseconds));
     return status_of(stream, error);
 }
 

@@ -20,10 +20,10 @@
 #include "table/profile.h"
 #include "table/roles.h"
 
-enum { PROSE_WORDS = 4 };   /* On an average line, at least. */
-enum { TELLING_ROWS = 48 }; /* So many rows of numbers with no blank line are no sentences. */
+enum { PROSE_WORDS = 4 };       /* On an average line, at least. */
+enum { MIN_NUMERIC_ROWS = 48 }; /* So many rows of numbers with no blank line are no sentences. */
 
-static const double most_rows = 0.75;
+static const double min_evenness = 0.75;
 
 static const char *const wanted_names[] = {
     [RF_WANTS_RATINGS] = "ratings were",
@@ -63,7 +63,7 @@ static bool is_web_page(rf_source *start)
     return starts_line_with(start, (const char *const[]){"<!doctype html", "<html", "<?xml", NULL});
 }
 
-static bool is_pointer(rf_source *start)
+static bool is_lfs_pointer(rf_source *start)
 {
     return starts_line_with(start, (const char *const[]){"version https://git-lfs", NULL});
 }
@@ -138,7 +138,7 @@ static bool has_even_rows(rf_source *start, size_t fewest, bool of_numbers)
     const bool has_them = rf_table_open(&table, start, rowfit_input_option_table()->defaults,
                                         &(const rf_table_hints){0}, NULL) == ROWFIT_OK &&
                           table.sample_rows + (table.names.count > 0) >= fewest && table.width > 1 &&
-                          table.evenness > most_rows &&
+                          table.evenness > min_evenness &&
                           ((!of_numbers && table.separator != ' ') || holds_numbers(&table));
     rf_table_close(&table);
     return has_them;
@@ -176,7 +176,7 @@ static bool is_table_of_numbers(rf_source *start)
     for (rowfit_text rest = rf_text_trim(bytes_of(start)); rest.size > 0; lines++)
         if (rf_lines_take(&rest, '\n').size == 0)
             return false;
-    return lines >= TELLING_ROWS && has_even_rows(start, TELLING_ROWS, true);
+    return lines >= MIN_NUMERIC_ROWS && has_even_rows(start, MIN_NUMERIC_ROWS, true);
 }
 
 /* Words of letters that single spaces set apart, and no tab. */
@@ -213,7 +213,7 @@ static const struct {
     {is_vecs, "an .fvecs file", RF_FORMAT_FVECS, FOR_MATRICES | FOR(RATINGS), 0, true},
     {is_typed, "a table in JSON Lines or Parquet", 0, ~(FOR(MODEL) | FOR(VECTORS)), 0, true},
     {is_web_page, "a web page or XML", 0, 0, FOR_ALL, false},
-    {is_pointer, "a Git LFS pointer", 0, 0, FOR_ALL, false},
+    {is_lfs_pointer, "a Git LFS pointer", 0, 0, FOR_ALL, false},
     {is_json, "JSON that is not an object a line", 0, 0, FOR_ALL, false},
     {has_lines_of_json, "JSON Lines below a note, which --skip-lines would pass", 0, 0, FOR_ALL, false},
     {is_arff, "an ARFF file", 0, 0, FOR_ALL, false},
@@ -304,8 +304,8 @@ static rowfit_status peek_sample(rf_source *source, rowfit_text *start, rowfit_e
 }
 
 /* Leaves ROWFIT_FORMAT_AUTO for text that does not say what it is. */
-static rowfit_status detect_by_signs(rf_source *source, const rowfit_input_options *options, rowfit_content content,
-                                     int64_t *format, rowfit_error *error)
+static rowfit_status detect_by_signature(rf_source *source, const rowfit_input_options *options, rowfit_content content,
+                                         int64_t *format, rowfit_error *error)
 {
     rowfit_text start = {0};
     rowfit_status status = peek_sample(source, &start, error);
@@ -357,7 +357,7 @@ static rowfit_status detect_table(const rf_table *table, const rf_table_hints *h
                                   bool is_labelled, bool *is_table, rowfit_error *error)
 {
     const rowfit_text stored = rf_input_next(hints->input, rf_role_name(RF_ROLE_TEXT), &(size_t){0});
-    const bool is_even = table->evenness >= most_rows && table->width > 1;
+    const bool is_even = table->evenness >= min_evenness && table->width > 1;
     const bool is_tight_table = is_even && is_tight(table->sample) && is_tight(table->sample + table->sample_rows - 1);
     const bool is_by_number = rf_input_count(hints->input, RF_INPUT_WIDTH) > 0;
     size_t evidence = 0; /* A column of numbers is enough, or two of categories. */
@@ -388,7 +388,7 @@ rowfit_status rf_detect_matrix_format(rf_source *source, const rowfit_input_opti
                                       rowfit_error *error)
 {
     *table = (rf_table){0};
-    rowfit_status status = detect_by_signs(source, options, content, format, error);
+    rowfit_status status = detect_by_signature(source, options, content, format, error);
     if (status == ROWFIT_OK && *format == ROWFIT_FORMAT_TABLE)
         return rf_table_open(table, source, options, hints, error);
     const bool is_labelled = *format == ROWFIT_FORMAT_TEXT && options->format == ROWFIT_FORMAT_AUTO;
@@ -492,7 +492,7 @@ rowfit_content rowfit_path_content(const char *path, const rowfit_input_options 
     rowfit_content content = ROWFIT_ANY_CONTENT;
     if (rf_source_open(&source, path, NULL) == ROWFIT_OK &&
         rf_lines_skip(&source, (uint64_t)options.skip_lines, options.comment, NULL) == ROWFIT_OK &&
-        detect_by_signs(&source, &options, content, &format, NULL) == ROWFIT_OK) {
+        detect_by_signature(&source, &options, content, &format, NULL) == ROWFIT_OK) {
         if (format == ROWFIT_FORMAT_TABLE)
             content = content_of_typed(&source, &options);
         else if (format != ROWFIT_FORMAT_AUTO)

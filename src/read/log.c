@@ -39,7 +39,7 @@ void rf_log_note_table(rf_log_survey *survey, const rf_table *table, const rf_ra
 }
 
 /* Whether the model's record has that entry. */
-static bool remembers(const rowfit_input_options *options, const char *key, const char *value)
+static bool model_has_entry(const rowfit_input_options *options, const char *key, const char *value)
 {
     return options->model && rf_text_equals(rf_input_next(&options->model->input, key, &(size_t){0}), rf_text(value));
 }
@@ -54,8 +54,8 @@ static rowfit_status settle_times(rf_log_survey *survey, const rf_ratings_reader
     if (status != ROWFIT_OK || (status = rf_builder_add_times(builder, error)) != ROWFIT_OK)
         return status;
     const bool is_shown = saw[0] || saw[1];
-    const bool day_first = is_shown ? saw[0] != 0 : remembers(options, RF_INPUT_DATE_ORDER, "dmy");
-    const bool month_first = is_shown ? saw[1] != 0 : remembers(options, RF_INPUT_DATE_ORDER, "mdy");
+    const bool day_first = is_shown ? saw[0] != 0 : model_has_entry(options, RF_INPUT_DATE_ORDER, "dmy");
+    const bool month_first = is_shown ? saw[1] != 0 : model_has_entry(options, RF_INPUT_DATE_ORDER, "mdy");
     if (day_first && month_first)
         rf_error_set(&survey->ambiguity, ROWFIT_E_INPUT,
                      "some dates start with the day, and others with the month; --date-order dmy or mdy finds the "
@@ -71,7 +71,7 @@ static rowfit_status settle_times(rf_log_survey *survey, const rf_ratings_reader
     survey->date_order = day_first ? "dmy" : month_first ? "mdy" : NULL;
     for (size_t row = 0; saw[2] && row < builder->count; row++)
         builder->times[row] =
-            rf_time_settle(builder->times[row], day_first ? ROWFIT_DATE_DAY_FIRST : ROWFIT_DATE_MONTH_FIRST);
+            rf_time_resolve(builder->times[row], day_first ? ROWFIT_DATE_DAY_FIRST : ROWFIT_DATE_MONTH_FIRST);
     return ROWFIT_OK;
 }
 
@@ -110,7 +110,7 @@ static rowfit_status settle_values(rf_log_survey *survey, const rf_ratings_reade
                                    const rowfit_input_options *options, rowfit_error *error)
 {
     const bool are_weights =
-        options->weight_column || options->event_weights || remembers(options, RF_INPUT_VALUES, "weights");
+        options->weight_column || options->event_weights || model_has_entry(options, RF_INPUT_VALUES, "weights");
     bool are_ratings = false, are_votes = false;
     rowfit_status status = ROWFIT_OK;
     if (options->values == ROWFIT_EVENTS_RATINGS && !survey->shown.has_values)
@@ -120,8 +120,8 @@ static rowfit_status settle_values(rf_log_survey *survey, const rf_ratings_reade
     else if (are_weights || survey->shown.has_events || !survey->shown.has_values)
         are_ratings = false;
     else if (options->model)
-        are_ratings = remembers(options, RF_INPUT_VALUES, "ratings"),
-        are_votes = remembers(options, RF_INPUT_VALUES, "votes");
+        are_ratings = model_has_entry(options, RF_INPUT_VALUES, "ratings"),
+        are_votes = model_has_entry(options, RF_INPUT_VALUES, "votes");
     else if (!survey->shown.names_counts)
         status = look_like_ratings(reader, survey->shown.names_ratings, &are_ratings, &are_votes, error);
     reader->builder->rule =

@@ -282,7 +282,7 @@ static void reset(void *argument)
 }
 
 /* Rank 0 looks into the first file, for the processes that start in later ones. */
-static rowfit_status foresee(reader *state, const rf_paths *paths, rowfit_error *error)
+static rowfit_status sniff_first_file(reader *state, const rf_paths *paths, rowfit_error *error)
 {
     rf_first_file first = {0};
     rowfit_status status = ROWFIT_OK;
@@ -408,7 +408,7 @@ static rowfit_status set_descriptions_apart(rowfit_matrix *matrix, const rowfit_
 static rowfit_status read_rows(reader *state, const rf_paths *paths, rowfit_error *error)
 {
     const bool is_shared = rf_processes(state->context) > 1;
-    rowfit_status status = is_shared ? foresee(state, paths, error) : ROWFIT_OK;
+    rowfit_status status = is_shared ? sniff_first_file(state, paths, error) : ROWFIT_OK;
     if (status == ROWFIT_OK)
         status = rf_files_read_tracked(state->context, paths, &(const rf_file_reader){state, add_file, reset, false},
                                        &state->file, error);

@@ -10,7 +10,7 @@
 
 enum {
     PROSE_WORDS = 4,          /* In the average value of a column of text. */
-    TELLING_ROWS = 8,         /* So many values that all differ are no categories. */
+    MIN_SAMPLE_ROWS = 8,      /* So many values that all differ are no categories. */
     FEWEST_CODES = 3,         /* Fewer different words among numbers are typos. */
     WIDEST_MEASUREMENTS = 256 /* In a wider table, large numbers are counts, and need no more digits. */
 };
@@ -180,7 +180,7 @@ static rf_role role_by_content(const binder *state, size_t column)
         return !is_plain && filled > 0 && profile.large == filled && table->width <= WIDEST_MEASUREMENTS
                    ? RF_ROLE_LARGE_NUMBER
                    : RF_ROLE_NUMBER;
-    if (profile.quantities == profile.texts && table->sample_rows >= TELLING_ROWS &&
+    if (profile.quantities == profile.texts && table->sample_rows >= MIN_SAMPLE_ROWS &&
         !rf_holds_categories(table, column))
         return RF_ROLE_NUMBER; /* So that its units are refused. */
     const size_t different = rf_count_different(table, column, false);
@@ -188,8 +188,8 @@ static rf_role role_by_content(const binder *state, size_t column)
     if (profile.words >= PROSE_WORDS * profile.texts ||
         (is_named && (profile.words > profile.texts || 2 * different > filled)))
         return RF_ROLE_TEXT;
-    return different == filled && filled >= TELLING_ROWS && !state->is_feature[column] ? RF_ROLE_IGNORED
-                                                                                       : RF_ROLE_CATEGORY;
+    return different == filled && filled >= MIN_SAMPLE_ROWS && !state->is_feature[column] ? RF_ROLE_IGNORED
+                                                                                          : RF_ROLE_CATEGORY;
 }
 
 static bool has_vector(const rf_table *table)
@@ -376,7 +376,7 @@ static rowfit_status check_lists(const rf_matrix_columns *columns, const rf_tabl
     return ROWFIT_OK;
 }
 
-static rowfit_status check_points(const rf_matrix_columns *columns, const rf_table *table, rowfit_error *error)
+static rowfit_status check_decimal_points(const rf_matrix_columns *columns, const rf_table *table, rowfit_error *error)
 {
     for (size_t i = 0; i < columns->number_count && table->shows_decimal_comma; i++) {
         const rf_profile profile = rf_profile_of(table, columns->numbers[i]);
@@ -427,7 +427,7 @@ rowfit_status rf_matrix_columns_bind(rf_matrix_columns *columns, const rf_table 
     if (status == ROWFIT_OK)
         list_columns(columns, table);
     if (status == ROWFIT_OK && rf_input_version(options) > 1)
-        status = check_points(columns, table, error);
+        status = check_decimal_points(columns, table, error);
     if (status == ROWFIT_OK && columns->documents + columns->categories + columns->number_count == 0)
         status = rf_fail(error, ROWFIT_E_INPUT,
                          earlier->is_text

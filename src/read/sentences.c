@@ -43,7 +43,7 @@ static rowfit_status parse(void *argument, size_t slot, rf_chunk *chunk, rowfit_
     return status == ROWFIT_OK ? rf_conll_parse(&state->layout, &use, chunk, part, error) : status;
 }
 
-static rowfit_status hand_on(const reader *state, rowfit_error *error)
+static rowfit_status deliver(const reader *state, rowfit_error *error)
 {
     const rowfit_status status = state->receive(state->data, state->whole, error);
     for (size_t column = 0; column < state->whole->shape.width; column++)
@@ -59,7 +59,7 @@ static rowfit_status merge(void *argument, size_t slot, rowfit_error *error)
     if (rf_sentences_memory(state->parts + slot) > MOST_KEPT_BYTES)
         rf_sentences_release(state->parts + slot);
     return status == ROWFIT_OK && state->receive && rowfit_sentences_tokens(state->whole) >= BLOCK_TOKENS
-               ? hand_on(state, error)
+               ? deliver(state, error)
                : status;
 }
 
@@ -236,7 +236,7 @@ static rowfit_status read_sentences(reader state, const char *const *paths, size
     if (status == ROWFIT_OK)
         status = state.frame ? read_frame(&state, error) : read_files(&state, paths, path_count, error);
     if (status == ROWFIT_OK && state.receive && rowfit_sentences_count(state.whole) > 0)
-        status = hand_on(&state, error);
+        status = deliver(&state, error);
     free(state.parts);
     return rf_sentences_deliver(rf_cluster_leave(state.context, status, error), state.whole, sentences);
 }

@@ -20,7 +20,7 @@ typedef struct {
     char *bytes;
     size_t size, capacity;
     bool has_begun;
-} speller;
+} converter;
 
 static size_t column_of_words(const rf_table *table, const char *given)
 {
@@ -36,7 +36,7 @@ static size_t column_of_words(const rf_table *table, const char *given)
     return found;
 }
 
-static bool lines_up(const speller *own, size_t column)
+static bool lines_up(const converter *own, size_t column)
 {
     size_t alike = 0;
     for (const rf_row *row = own->table->sample; row < own->table->sample + own->table->sample_rows; row++)
@@ -67,7 +67,7 @@ static size_t column_of_lines(const rf_table *table, const rowfit_input_options 
 }
 
 /* Beside lists of words, only lists with a value for each word count. */
-static rowfit_status choose_columns(speller *own, rowfit_error *error)
+static rowfit_status choose_columns(converter *own, rowfit_error *error)
 {
     const rf_table *table = own->table;
     if ((own->has_lines =
@@ -96,7 +96,7 @@ static rowfit_status choose_columns(speller *own, rowfit_error *error)
 }
 
 /* Between tabs, quotes come off a field that has a doubled one inside. */
-static bool put_field(speller *own, rowfit_text field, char ending)
+static bool put_field(converter *own, rowfit_text field, char ending)
 {
     if (!rf_reserve(&own->bytes, &own->capacity, own->size + 2 * field.size + sizeof "\"\"\n\n", 1))
         return false;
@@ -113,7 +113,7 @@ static bool put_field(speller *own, rowfit_text field, char ending)
     return true;
 }
 
-static rowfit_status put_row(speller *own, rowfit_text *cells, rowfit_error *error)
+static rowfit_status put_row(converter *own, rowfit_text *cells, rowfit_error *error)
 {
     if (own->has_lines)
         return put_field(own, *cells, '\n') ? ROWFIT_OK : rf_out_of_memory(error);
@@ -147,7 +147,7 @@ static rowfit_status add(void *data, size_t slot, rf_records *records, rowfit_er
 }
 
 /* Every process spells the whole table, and then takes its share of that text. */
-static rowfit_status hand_on(speller *own, rowfit_error *error)
+static rowfit_status deliver(converter *own, rowfit_error *error)
 {
     rf_window *window = own->window;
     rf_source text = {
@@ -171,9 +171,9 @@ static rowfit_status hand_on(speller *own, rowfit_error *error)
 static rowfit_status merge(void *data, size_t slot, rowfit_error *error)
 {
     (void)slot;
-    speller *own = data;
+    converter *own = data;
     return own->texts->takes_blocks && (own->has_lines || own->words != RF_NO_COLUMN)
-               ? hand_on(own, error)
+               ? deliver(own, error)
                : rf_memory_check(own->context, 2.0 * (double)own->size, "holding the sentences", error);
 }
 
@@ -181,7 +181,7 @@ rowfit_status rf_sentence_texts_of_table(const rowfit_context *context, rf_table
                                          const rowfit_input_options *options, const rf_sentence_texts *texts,
                                          rowfit_error *error)
 {
-    speller own = {context, table, *options, texts, .window = window};
+    converter own = {context, table, *options, texts, .window = window};
     rowfit_status status = choose_columns(&own, error);
     for (size_t i = 0; i < own.width && table->names.count > 0 && !own.has_lines && status == ROWFIT_OK; i++)
         if (!put_field(&own, rf_table_column_name(table, own.columns[i]), i + 1 < own.width ? '\t' : '\n'))
@@ -191,7 +191,7 @@ rowfit_status rf_sentence_texts_of_table(const rowfit_context *context, rf_table
     if (status == ROWFIT_OK)
         status = rf_table_read(table, context, &choice, &sink, error);
     if (status == ROWFIT_OK && own.size > 0)
-        status = hand_on(&own, error);
+        status = deliver(&own, error);
     free(own.bytes);
     return status;
 }
@@ -246,7 +246,7 @@ static bool has_tagged_lists(const rf_table *table)
         return false;
     for (size_t column = 0; column < table->width; column++)
         if (table->forms[column].is_list && rf_name_claim(rf_table_column_name(table, column), RF_ROLE_ANNOTATION) &&
-            lines_up(&(const speller){.table = table, .words = words}, column))
+            lines_up(&(const converter){.table = table, .words = words}, column))
             return true;
     return false;
 }

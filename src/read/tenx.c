@@ -113,8 +113,8 @@ static rowfit_status keep_genes(const rowfit_context *context, const rowfit_list
     return status;
 }
 
-static rowfit_status turn(const rowfit_context *context, const rowfit_list *features, const rowfit_list *barcodes,
-                          rowfit_matrix *matrix, rowfit_error *error)
+static rowfit_status name_and_transpose(const rowfit_context *context, const rowfit_list *features,
+                                        const rowfit_list *barcodes, rowfit_matrix *matrix, rowfit_error *error)
 {
     rowfit_status status = keep_genes(context, features, matrix, error);
     for (size_t i = 0; i < barcodes->count && status == ROWFIT_OK; i++)
@@ -132,7 +132,7 @@ rowfit_status rf_tenx_read(const rowfit_context *context, const rf_file *file, r
         status = read_lines(context, file->features, matrix->numbers.rows, "row", &features, error);
     if (status == ROWFIT_OK)
         status = read_lines(context, file->barcodes, matrix->numbers.columns, "column", &barcodes, error);
-    if (status == ROWFIT_OK && (status = turn(context, &features, &barcodes, matrix, error)) != ROWFIT_OK)
+    if (status == ROWFIT_OK && (status = name_and_transpose(context, &features, &barcodes, matrix, error)) != ROWFIT_OK)
         rf_error_locate(error, source->name.text, 0);
     if (status == ROWFIT_OK && source->window.from == 0) /* Processes add up their counts. */
         rf_warn_count(context, rf_show_path(file->features).text, "left out ", features.count - matrix->numbers.columns,

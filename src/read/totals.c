@@ -21,12 +21,12 @@ typedef struct {
     /* For each of those: the sum of the cells, the last included; the sum of their sizes; those that are not 0; and the
      * last. */
     double moments[BAND][MOMENTS];
-} adding;
+} column_sums;
 
 static rowfit_status add_up(void *argument, const rf_array *block, size_t first, rowfit_error *error)
 {
     (void)error;
-    adding *job = argument;
+    column_sums *job = argument;
     for (size_t row = 0; row < block->rows; row++) {
         for (size_t column = job->columns.begin; column < job->columns.end; column++) {
             const double value = block->values[row * block->columns + column];
@@ -59,12 +59,12 @@ rowfit_status rf_matrix_drop_totals(rowfit_matrix *matrix, const rowfit_context 
     uint64_t is_named = has_last && is_named_as_totals(matrix);
     if (status == ROWFIT_OK)
         status = rf_add_up(context, &is_named, 1, error);
-    size_t telling = 0;
-    adding job = {0};
+    size_t summed_columns = 0;
+    column_sums job = {0};
     for (size_t column = 0; column < numbers->columns && status == ROWFIT_OK; column++) {
         if (column == job.columns.end) {
-            job = (adding){{column, RF_MIN(column ? column + BAND : 1, numbers->columns)},
-                           .last_row = has_last ? numbers->rows - 1 : SIZE_MAX};
+            job = (column_sums){{column, RF_MIN(column ? column + BAND : 1, numbers->columns)},
+                                .last_row = has_last ? numbers->rows - 1 : SIZE_MAX};
             if ((status = rf_array_visit(numbers, context, add_up, &job, error)) == ROWFIT_OK)
                 status = rf_allreduce(context, job.moments, (job.columns.end - column) * MOMENTS, ROWFIT_DOUBLE,
                                       ROWFIT_SUM, error);
@@ -74,9 +74,9 @@ rowfit_status rf_matrix_drop_totals(rowfit_matrix *matrix, const rowfit_context 
         const bool is_sum = fabs(moments[SUM] - 2 * moments[LAST]) <= (is_named ? 1e-3 : 1e-6) * moments[SIZE];
         if (!is_sum && !isnan(moments[LAST]))
             return status;
-        telling += is_sum && moments[TERMS] > (is_named ? 2 : FEWEST_TERMS);
+        summed_columns += is_sum && moments[TERMS] > (is_named ? 2 : FEWEST_TERMS);
     }
-    if (status != ROWFIT_OK || telling < (is_named ? 1 : 2))
+    if (status != ROWFIT_OK || summed_columns < (is_named ? 1 : 2))
         return status;
     rf_warn_count(context, NULL, "skipped ", has_last, "row",
                   " at the end, whose numbers are the totals of the others");

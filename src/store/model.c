@@ -115,11 +115,11 @@ rf_digest_text rf_digest_text_of(uint64_t digest)
     return made;
 }
 
-void rf_digest_text_keep(rf_digest_text *workspace, const char **option)
+void rf_digest_text_keep(rf_digest_text *storage, const char **option)
 {
     if (*option) {
-        rowfit_text_escape((rowfit_text){*option, strlen(*option)}, workspace->text, sizeof workspace->text);
-        *option = workspace->text;
+        rowfit_text_escape((rowfit_text){*option, strlen(*option)}, storage->text, sizeof storage->text);
+        *option = storage->text;
     }
 }
 

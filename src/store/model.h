@@ -76,7 +76,7 @@ typedef struct {
 
 rf_digest_text rf_digest_text_of(uint64_t digest);
 
-/* Makes a text option that was loaded from a file point to a copy in `workspace`. */
-void rf_digest_text_keep(rf_digest_text *workspace, const char **option);
+/* Makes a text option that was loaded from a file point to a copy in `storage`. */
+void rf_digest_text_keep(rf_digest_text *storage, const char **option);
 
 #endif

@@ -85,7 +85,7 @@ static rowfit_status read_data(rf_model_file *file, size_t header_size, rowfit_e
     rowfit_text bytes = {0};
     if (status != ROWFIT_OK)
         return status;
-    rf_source_expect(&file->source, header_size + end + 1);
+    rf_source_reserve(&file->source, header_size + end + 1);
     if ((status = rf_source_peek(&file->source, header_size + end + 1, &bytes, error)) != ROWFIT_OK)
         return status;
     if (bytes.size != header_size + end)

@@ -11,7 +11,7 @@ enum { PARSED_BYTES = 32 }; /* Ample for each byte of a header. */
 
 static bool contains(rowfit_text start, const char *part)
 {
-    return memmem(start.data, RF_MIN(start.size, RF_TELLING_BYTES), part, strlen(part)) != NULL;
+    return memmem(start.data, RF_MIN(start.size, RF_SNIFF_BYTES), part, strlen(part)) != NULL;
 }
 
 bool rf_starts_as_rowfit_file(rowfit_text start)
@@ -46,7 +46,7 @@ int rowfit_path_is_model(const char *path)
     rf_source source;
     rowfit_text start = {0};
     bool is_model = rf_source_open(&source, path, NULL) == ROWFIT_OK &&
-                    rf_source_peek(&source, RF_TELLING_BYTES, &start, NULL) == ROWFIT_OK &&
+                    rf_source_peek(&source, RF_SNIFF_BYTES, &start, NULL) == ROWFIT_OK &&
                     rf_starts_as_rowfit_file(start) && !rf_starts_as_embedded(start);
     rf_source_close(&source);
     return is_model;
@@ -56,11 +56,11 @@ rowfit_status rf_safetensors_parse(rowfit_text text, json_t **header, rowfit_err
 {
     /* Jansson 2.14 overruns a token whose buffer it cannot grow, so see first that there is room. It reports other
      * failed allocations as bad syntax, and only errno tells. */
-    void *workspace = rf_alloc(RF_LENGTH_BYTES + text.size, PARSED_BYTES);
+    void *probe = rf_alloc(RF_LENGTH_BYTES + text.size, PARSED_BYTES);
     *header = NULL;
-    if (!workspace)
+    if (!probe)
         return rf_out_of_memory(error);
-    free(workspace);
+    free(probe);
     errno = 0;
     *header = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, NULL);
     return !*header && errno == ENOMEM ? rf_out_of_memory(error) : ROWFIT_OK;

@@ -10,8 +10,8 @@
 #define RF_METADATA_KEY "__metadata__"
 #define RF_CHECKSUM_TENSOR "_xxh128"
 
-enum { RF_LENGTH_BYTES = 8 };         /* Of the header's length. */
-enum { RF_TELLING_BYTES = 16 << 10 }; /* Enough of a file to tell who wrote it. */
+enum { RF_LENGTH_BYTES = 8 };       /* Of the header's length. */
+enum { RF_SNIFF_BYTES = 16 << 10 }; /* Enough of a file to tell who wrote it. */
 
 /* Whether a file starts as a model, a checkpoint or shared embeddings do, even with a damaged byte. */
 bool rf_starts_as_rowfit_file(rowfit_text start);

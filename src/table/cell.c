@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "data/strings.h"
 
-enum { LONGEST_RESPELT = 64 };
+enum { LONGEST_NORMALIZED = 64 };
 
 /* One to three digits that do not start with 0, a comma, and three digits. */
 static bool may_be_thousands(rowfit_text number)
@@ -39,7 +39,7 @@ static size_t digits_at(rowfit_text text)
 
 /* Puts into ASCII what can mean only one thing: a minus sign, no-break spaces around a number, those or apostrophes
  * between its thousands, and Fortran's 1.5D+02. `plain` has room for the cell. */
-static rowfit_text respell(rowfit_text cell, char *plain)
+static rowfit_text normalize_number(rowfit_text cell, char *plain)
 {
     static const char *const minus[] = {"\u2212", NULL}, *const spaces[] = {"\u00a0", "\u202f", "\u2009", NULL};
     static const char *const apostrophes[] = {"'", "\u2019", NULL};
@@ -47,10 +47,10 @@ static rowfit_text respell(rowfit_text cell, char *plain)
     bool has_point = false;
     for (size_t step = 0; cell.size > 0; cell = rf_text_from(cell, RF_MAX(step, 1))) {
         size_t space = sign_at(cell, spaces), mark = space ? space : sign_at(cell, apostrophes);
-        bool parts_thousands =
+        bool separates_thousands =
             mark && size > 0 && rf_is_digit(plain[size - 1]) && digits_at(rf_text_from(cell, mark)) == 3;
         has_point |= cell.data[0] == '.';
-        if ((step = parts_thousands ? mark : 0))
+        if ((step = separates_thousands ? mark : 0))
             continue;
         if ((step = space))
             plain[size++] = ' ';
@@ -92,7 +92,7 @@ static rf_cell_kind read_plain(rowfit_text cell, rf_cell_rules rules, float *val
 }
 
 /* Words are common, and are passed over at once. */
-static bool may_be_respelt(rowfit_text cell)
+static bool may_need_normalizing(rowfit_text cell)
 {
     return cell.size > 0 &&
            (!rf_text_is_ascii(cell) || rf_is_digit(cell.data[cell.size - 1]) || cell.data[cell.size - 1] == '.');
@@ -100,11 +100,11 @@ static bool may_be_respelt(rowfit_text cell)
 
 rf_cell_kind rf_cell_read(rowfit_text cell, rf_cell_rules rules, float *value)
 {
-    char plain[LONGEST_RESPELT];
+    char plain[LONGEST_NORMALIZED];
     cell = rf_text_trim(cell);
     rf_cell_kind kind = read_plain(cell, rules, value);
-    return kind == RF_CELL_TEXT && cell.size <= sizeof plain && may_be_respelt(cell)
-               ? read_plain(respell(cell, plain), rules, value)
+    return kind == RF_CELL_TEXT && cell.size <= sizeof plain && may_need_normalizing(cell)
+               ? read_plain(normalize_number(cell, plain), rules, value)
                : kind;
 }
 

@@ -54,19 +54,19 @@ static void deallocate(void *data, void *block)
     free(block);
 }
 
-static int goes_on(parser *own, rowfit_status status)
+static int set_status(parser *own, rowfit_status status)
 {
     return (own->status = status) == ROWFIT_OK;
 }
 
 static int refuse_line(parser *own)
 {
-    return goes_on(own, rf_fail(own->error, ROWFIT_E_INPUT, "the line holds no JSON object"));
+    return set_status(own, rf_fail(own->error, ROWFIT_E_INPUT, "the line holds no JSON object"));
 }
 
 static int deliver(parser *own)
 {
-    return !own->is_wanted || goes_on(own, own->visitor->value(own->visitor->data, &own->value, own->error));
+    return !own->is_wanted || set_status(own, own->visitor->value(own->visitor->data, &own->value, own->error));
 }
 
 static int add_scalar(parser *own, rowfit_text text)
@@ -79,7 +79,7 @@ static int add_scalar(parser *own, rowfit_text text)
     }
     own->value.items++;
     return !own->is_wanted || own->value.is_nested || rf_list_cell_add(&own->list, text) ||
-           goes_on(own, rf_out_of_memory(own->error));
+           set_status(own, rf_out_of_memory(own->error));
 }
 
 static int on_null(void *data)
@@ -113,7 +113,7 @@ static int on_key(void *data, const unsigned char *bytes, size_t size)
     own->value = (rf_json_value){.text = {"", 0}};
     own->list.size = 0;
     const rowfit_text key = {size > 0 ? (const char *)bytes : "", size};
-    return goes_on(own, own->visitor->key(own->visitor->data, key, &own->is_wanted, own->error));
+    return set_status(own, own->visitor->key(own->visitor->data, key, &own->is_wanted, own->error));
 }
 
 static int enter(parser *own, bool is_list)
@@ -121,7 +121,7 @@ static int enter(parser *own, bool is_list)
     if (own->depth == 0 && is_list)
         return refuse_line(own);
     if (own->depth == DEEPEST)
-        return goes_on(own, rf_fail(own->error, ROWFIT_E_LIMIT, "the JSON is nested more than %d deep", DEEPEST));
+        return set_status(own, rf_fail(own->error, ROWFIT_E_LIMIT, "the JSON is nested more than %d deep", DEEPEST));
     own->value.is_list |= is_list;
     own->value.is_nested |= own->depth++ > 1 || !is_list;
     return true;
@@ -141,7 +141,7 @@ static int on_end(void *data)
 {
     parser *own = data;
     if (--own->depth == 0)
-        return goes_on(own, own->visitor->end_object(own->visitor->data, own->error));
+        return set_status(own, own->visitor->end_object(own->visitor->data, own->error));
     if (own->list.size > 0 && !own->value.is_nested)
         own->value.text = (rowfit_text){own->list.bytes, own->list.size};
     return own->depth > 1 || deliver(own);

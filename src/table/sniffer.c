@@ -256,13 +256,13 @@ static bool is_above_categories(const sniffer *state, const rf_row *row)
     const rf_table below = {.sample = row + 1,
                             .sample_rows = (size_t)(state->head->rows + state->head->count - row) - 1};
     const rf_table all = {.sample = row, .sample_rows = below.sample_rows + 1};
-    size_t categories = 0, strangers = 0;
+    size_t categories = 0, unseen = 0;
     for (size_t column = 0; column < state->width && state->numeric_columns == 0; column++) {
         const bool is_category = rf_holds_categories(&below, column);
         categories += is_category;
-        strangers += is_category && rf_count_different(&all, column, false) > rf_count_different(&below, column, false);
+        unseen += is_category && rf_count_different(&all, column, false) > rf_count_different(&below, column, false);
     }
-    return strangers > 1 && 4 * strangers >= 3 * categories;
+    return unseen > 1 && 4 * unseen >= 3 * categories;
 }
 
 /* Text above numbers is a header, unless the row shows itself to be data with a typo in it. */

@@ -20,7 +20,7 @@ static bool take_brackets(rowfit_text *cell)
     return true;
 }
 
-static bool parts_values(char c)
+static bool is_separator(char c)
 {
     return c == ',' || (unsigned char)c <= ' ';
 }
@@ -29,10 +29,10 @@ static bool parts_values(char c)
 static rowfit_text take_value(rowfit_text *rest)
 {
     size_t start = 0;
-    while (start < rest->size && parts_values(rest->data[start]))
+    while (start < rest->size && is_separator(rest->data[start]))
         start++;
     size_t end = start;
-    while (end < rest->size && !parts_values(rest->data[end]))
+    while (end < rest->size && !is_separator(rest->data[end]))
         end++;
     const rowfit_text value = {rest->data + start, end - start};
     *rest = rf_text_from(*rest, end);

@@ -78,30 +78,31 @@ static bool read_clock(rf_time_reader *reader, const char *text, struct tm clock
 static bool read_as(rf_time_reader *reader, const char *text, size_t format, double *time)
 {
     const char *const other = dates[format].month_first;
-    struct tm date, turned;
+    struct tm date, swapped;
     const char *rest =
         other && reader->order == ROWFIT_DATE_MONTH_FIRST ? NULL : read_date(text, dates[format].usual, &date);
-    const char *turned_rest = other && reader->order != ROWFIT_DATE_DAY_FIRST ? read_date(text, other, &turned) : NULL;
-    if (!rest && !turned_rest)
+    const char *swapped_rest =
+        other && reader->order != ROWFIT_DATE_DAY_FIRST ? read_date(text, other, &swapped) : NULL;
+    if (!rest && !swapped_rest)
         return false;
-    date = rest ? date : turned;
-    if (!read_clock(reader, rest ? rest : turned_rest, date, time))
+    date = rest ? date : swapped;
+    if (!read_clock(reader, rest ? rest : swapped_rest, date, time))
         return false;
 
     const int year = date.tm_year + 1900;
-    if (rest && turned_rest && date.tm_mday != turned.tm_mday) {
+    if (rest && swapped_rest && date.tm_mday != swapped.tm_mday) {
         reader->saw |= RF_SAW_EITHER;
         /* A zone may move the time into the day before or after, so each date has a run of four days. */
-        *time += placeholders + ((year * MONTHS + date.tm_mon) * MONTHS + turned.tm_mon) * 4.0 * DAY + 2 * DAY;
+        *time += placeholders + ((year * MONTHS + date.tm_mon) * MONTHS + swapped.tm_mon) * 4.0 * DAY + 2 * DAY;
         return true;
     }
-    if (other && !(rest && turned_rest))
+    if (other && !(rest && swapped_rest))
         reader->saw |= rest ? RF_SAW_DAY_FIRST : RF_SAW_MONTH_FIRST;
     *time += start_of_day(year, date.tm_mon + 1, date.tm_mday);
     return true;
 }
 
-double rf_time_settle(double time, int64_t order)
+double rf_time_resolve(double time, int64_t order)
 {
     if (time < placeholders || time > placeholders / 2)
         return time;

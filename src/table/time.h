@@ -15,11 +15,11 @@ typedef struct {
 } rf_time_reader;
 
 /* Gives seconds since 1970, or RF_NO_TIME for a missing cell. A date that reads both ways gets a placeholder, for
- * rf_time_settle(). False if the cell is no time. */
+ * rf_time_resolve(). False if the cell is no time. */
 bool rf_time_read(rf_time_reader *reader, rowfit_text cell, double *time);
 
 /* Replaces a placeholder, and leaves any other time as it is. */
-double rf_time_settle(double time, int64_t order);
+double rf_time_resolve(double time, int64_t order);
 
 /* Whether most of a column's sample is dates or Unix times; with `any_number`, or other numbers. */
 bool rf_column_holds_times(const rf_table *table, size_t column, bool any_number);
