@@ -31,7 +31,7 @@ rowfit_status rf_conll_layout_read(rf_conll_layout *layout, rf_source *source, c
 
 void rf_conll_layout_release(rf_conll_layout *layout);
 
-/* Its last step: finds the words, the tags, and the numbers of tokens and of sentences. */
+/* The last step of rf_conll_layout_read(): finds the words, the tags, and the numbers of tokens and of sentences. */
 rowfit_status rf_conll_columns_bind(rf_conll_layout *layout, const rowfit_input_options *options, bool may_append,
                                     rowfit_text sample, rowfit_error *error);
 

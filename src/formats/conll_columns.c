@@ -8,9 +8,9 @@ enum { WORD, TAG, ID, SENTENCE, ROLES, CONLLU_UPOS = 3 };
 
 /* What a column holds in the sample. */
 typedef struct {
-    size_t inside, outside; /* Tags of a span, and O. */
-    size_t covering,
-        alike; /* Of the last column's tags of a span, those that have one here too; and of the first's type. */
+    size_t inside, outside;          /* Tags of a span, and O. */
+    size_t covering;                 /* Tokens with a span's tag both here and in the last column. */
+    size_t alike;                    /* Tags of the same type as the last column's first span. */
     size_t steps, repeats, restarts; /* Numbers that are the one above plus 1, the same, or else 0 or 1. */
     uint64_t number;
 } column_counts;
@@ -77,7 +77,8 @@ static bool has_spans(const sample_counts *found, size_t column)
     return own->inside > 0 && 10 * (own->inside + own->outside) >= 9 * found->tokens;
 }
 
-/* Nothing but its place speaks for `tag`. Entities lie within chunks too, but those are most tokens, of other types. */
+/* Refuses a `tag` column that was chosen only by position, if another may hold the tags. A column of chunks is no
+ * rival: it covers the entities too, but tags most tokens, and with other types. */
 static rowfit_status check_no_rival(const rf_table *table, const sample_counts *found, size_t tag, rowfit_error *error)
 {
     const column_counts *last = found->columns + tag;
@@ -193,7 +194,6 @@ rowfit_status rf_conll_columns_bind(rf_conll_layout *layout, const rowfit_input_
         return rf_fail(error, ROWFIT_E_OPTION, "the words and the tags are both in column %zu; give --tag-column",
                        (size_t)shape->tag + 1);
     /* A model has the places of its words and tags in any case, and those are all that standard CoNLL-U needs. */
-
     if (status == ROWFIT_OK && layout->is_plus)
         status = rf_column_record(&table, shape->tag, RF_ROLE_TAG, false, &layout->input, error);
     else if (status == ROWFIT_OK && layout->has_header)

@@ -87,7 +87,7 @@ static rowfit_text find_wide_space(rowfit_text word)
     return (rowfit_text){0};
 }
 
-/* Turns them into plain spaces, and returns whether there were any. */
+/* Turns no-break spaces and their like into plain ones, and returns whether there were any. */
 static bool blank_wide_spaces(char *word, size_t size)
 {
     size_t done = 0;

@@ -103,8 +103,8 @@ void rf_matrix_parts_release(rf_matrix_parts *parts)
     for (size_t i = 0; i < rf_chunk_slots(&parts->parsing); i++)
         rf_matrix_release(&parts->slots[i].part);
     free(parts->slots);
-#ifdef __GLIBC__ /* It keeps freed buffers of several megabytes on its heap, where they would count against the limit. \
-                  */
+#ifdef __GLIBC__
+    /* glibc keeps freed buffers of several megabytes on its heap, where they would count against the limit. */
     if (parts->whole->numbers.columns >= WIDE)
         malloc_trim(0);
 #endif

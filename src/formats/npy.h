@@ -80,7 +80,7 @@ void rf_npy_header(const char *type, size_t dimensions, const uint64_t *shape, c
 
 rowfit_status rf_npy_write(const rowfit_context *context, const rowfit_matrix *matrix, rowfit_output *output,
                            rowfit_error *error);
-/* Its two halves. Every header has the same size. */
+/* The two steps of rf_npy_write(). Every header has the same size. */
 rowfit_status rf_npy_write_header(uint64_t rows, uint64_t columns, rowfit_output *output, rowfit_error *error);
 rowfit_status rf_npy_write_rows(const rowfit_context *context, const rf_array *numbers, rowfit_output *output,
                                 rowfit_error *error);

@@ -22,7 +22,7 @@ static rowfit_text take_last_field(rowfit_text *rest)
     return field;
 }
 
-/* Where a locale has put decimal commas, they can be nothing else: white space parts the values. */
+/* Where a locale has put decimal commas, they can be nothing else: white space separates the values. */
 static rf_number_kind read_value(rowfit_text field, float *value)
 {
     return rf_parse_float(field, memchr(field.data, ',', field.size) ? ',' : '.', value);

@@ -5,7 +5,7 @@
 #include "cluster/collectives.h"
 #include "cluster/journal.h"
 
-enum { SNAP_DIVISOR = 16 }; /* A cut moves to the end of a file that lies within this part of a shard. */
+enum { SNAP_DIVISOR = 16 }; /* A cut within 1/16 of a shard from the edge of a file moves to that edge. */
 
 /* A place in the files, by their stored sizes. */
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     uint64_t offset;
 } cut;
 
-/* How a process's reading went. */
+/* What one process read, for the others to check their starts against. */
 typedef struct {
     uint64_t begin, end;   /* Of its records: in its first file, and in its last. */
     uint64_t lines_before; /* As it assumed: of the shards before it in its first file. */

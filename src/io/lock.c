@@ -15,7 +15,7 @@
 /* A process that has just been killed keeps its lock until the system has freed its memory. */
 enum { ATTEMPTS = 50, PAUSE_NANOSECONDS = 20 * 1000 * 1000 };
 
-/* By a hash, since a name may already be as long as names can be. */
+/* The lock file's path. It is named by a hash, since the file's own name may be of the greatest length. */
 static bool name_lock(const char *path, char name[PATH_MAX])
 {
     if (!rf_follow_links(path, name))

@@ -37,7 +37,7 @@ static void drop_last_if_empty(rf_paths *found)
         free(found->files[--found->count].path);
 }
 
-/* They also leave _SUCCESS, and checksums with a dot in front. */
+/* False for Spark's and Hadoop's _SUCCESS, and for their checksums, which start with a dot. */
 static int is_shard(const struct dirent *entry)
 {
     return entry->d_name[0] != '.' && entry->d_name[0] != '_';

@@ -37,7 +37,7 @@ bool rf_starts_as_model(rowfit_text start)
     return start.size > 8 && memcmp(start.data + 4, "\0\0\0\0{", 5) == 0;
 }
 
-/* The keys are sorted, and it has no options, so its kind stands near the start. */
+/* The header's keys are sorted and embeddings have no options, so the kind is near the start. */
 bool rf_starts_as_embedded(rowfit_text start)
 {
     static const char kind[] = "\"kind\":\"" RF_EMBEDDED_KIND "\"";

@@ -69,10 +69,10 @@ rowfit_status rf_source_peek_all(rf_source *source, const rowfit_context *contex
  */
 rowfit_status rf_source_copy(rf_source *source, rf_source *copy, size_t most, rowfit_error *error);
 
-/* Makes room for a peek of `size` bytes at once, if the source is a file of about that size or more. */
+/* Allocates for a peek of `size` bytes at once, if the source is a file of about that size or more. */
 void rf_source_reserve(rf_source *source, size_t size);
 
-/* Passes bytes that were peeked at. */
+/* Consumes bytes that were peeked at. */
 static inline void rf_source_skip(rf_source *source, size_t size, uint64_t lines)
 {
     source->pending_at += size;

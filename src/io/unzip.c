@@ -74,7 +74,7 @@ static rowfit_status explain(zip_error_t *cause, rowfit_error *error)
     }
 }
 
-/* Folders are not, nor is anything in or under a dot name or __MACOSX. Some Windows programs write backslashes. */
+/* False for a folder, and for anything in or under a dot name or __MACOSX. Some Windows programs write backslashes. */
 static bool is_data_file(const char *name)
 {
     for (size_t size = 0;; name += size + 1) {

@@ -169,7 +169,7 @@ static bool is_table(rf_source *start)
     return has_even_rows(start, 2, false);
 }
 
-/* Tags may be numbers too, but then blank lines part the sentences. */
+/* Tags may be numbers too, but then blank lines separate the sentences. */
 static bool is_table_of_numbers(rf_source *start)
 {
     size_t lines = 0;
@@ -202,8 +202,8 @@ static const struct {
     bool (*fits)(rf_source *start);
     const char *name;
     int64_t format;   /* Of a matrix that it identifies, or ROWFIT_FORMAT_AUTO. */
-    unsigned readers; /* Those for which it is no wrong kind, or which name it themselves. */
-    unsigned fooled;  /* Those that may well accept it, and give nonsense. */
+    unsigned readers; /* A bit for each rf_wanted that reads this kind, or names it in its own refusal. */
+    unsigned fooled;  /* A bit for each that would accept it and give nonsense. */
     bool is_binary;
 } kinds[] = {
     {is_npy, "a NumPy array", ROWFIT_FORMAT_NPY, ~FOR(MODEL), 0, true},
@@ -456,7 +456,7 @@ static bool can_only_be_lines(rf_source *source, const rowfit_input_options *opt
     return is_lines;
 }
 
-/* One that names users and items may be anything. */
+/* What a typed table holds, by its column names. One that names users and items may be anything. */
 static rowfit_content content_of_typed(rf_source *source, const rowfit_input_options *options)
 {
     rf_table table;

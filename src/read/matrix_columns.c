@@ -443,7 +443,7 @@ void rf_matrix_columns_release(rf_matrix_columns *columns)
     free(columns->texts);
 }
 
-/* Training on with --from takes in any further column of numbers that is no id. */
+/* Whether --from would add an ignored column as a feature, as it does any new column of numbers that is no id. */
 static bool may_come_back(const rf_matrix_columns *columns, const rf_table *table, size_t column)
 {
     const rowfit_text name = rf_table_column_name(table, column);

@@ -146,7 +146,7 @@ static rowfit_status add(void *data, size_t slot, rf_records *records, rowfit_er
     return status;
 }
 
-/* Every process spells the whole table, and then takes its share of that text. */
+/* Every process converts the whole table to text, and then reads its shard of that. */
 static rowfit_status deliver(converter *own, rowfit_error *error)
 {
     rf_window *window = own->window;

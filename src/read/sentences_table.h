@@ -1,5 +1,5 @@
-/* Sentences in a typed table: a list of tokens a row, or a token a row. The table is spelt as columns of text, so that
- * all the rules of those hold for it. */
+/* Sentences in a typed table: a list of tokens a row, or a token a row. The table is converted to CoNLL text, so that
+ * the same rules apply to both. */
 #ifndef RF_READ_SENTENCES_TABLE_H
 #define RF_READ_SENTENCES_TABLE_H
 

@@ -22,7 +22,7 @@ typedef struct {
 rf_key rf_key_join(const char *name, const char *suffix);
 rf_key rf_key_of_option(const rowfit_option *option);
 
-/* A file in memory, whose checksum and format version have been checked. */
+/* A model file in memory, whose checksum and format version have been checked. */
 typedef struct {
     rf_source source; /* It holds the bytes. */
     const rowfit_context *context;

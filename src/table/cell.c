@@ -65,7 +65,7 @@ static rowfit_text normalize_number(rowfit_text cell, char *plain)
 }
 
 static const char *const missing[] = {"nan", "-nan", "?", "none", "<na>", "", "na", "null", "n/a", "#n/a", "\\n", NULL};
-enum { MISSING_IN_MATRICES = 5 }; /* So many of the first are only for those. */
+enum { MISSING_IN_MATRICES = 5 }; /* The first five spellings count only in a matrix. */
 
 bool rf_cell_is_missing(rowfit_text cell)
 {

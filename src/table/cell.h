@@ -16,7 +16,7 @@ typedef enum {
 
 typedef struct {
     bool decimal_comma; /* Without it, a comma is a decimal point only where it can be nothing else. */
-    bool is_matrix;     /* Then true and false are 1 and 0, and NaN and ? are missing. */
+    bool is_matrix;     /* Then NaN, None, <NA> and ? are missing values too. */
 } rf_cell_rules;
 
 rf_cell_kind rf_cell_read(rowfit_text cell, rf_cell_rules rules, float *value);
@@ -28,7 +28,7 @@ rowfit_status rf_cell_take(rowfit_text cell, size_t column, rf_cell_rules rules,
 /* Takes the next item off a cell that holds a list, such as "10 11", "a|b" or Python's ['a b', 'c']. */
 rowfit_text rf_cell_take_item(rowfit_text *list);
 
-/* Of a matrix. */
+/* By the rules for a matrix. */
 bool rf_cell_is_missing(rowfit_text cell);
 
 /* Whether a cell of text is a number as a spreadsheet shows it: 1,234.5, $3 or 12%. */

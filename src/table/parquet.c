@@ -25,7 +25,7 @@ static bool recognizes(rowfit_text start)
     return rf_text_starts(start, rf_text("PAR1\x15")) || rf_text_starts(start, rf_text("PAR1\x19"));
 }
 
-/* Its index is at its end, so a pipe or a compressed file is held in memory. */
+/* Parquet has its metadata at the end, so a pipe or a compressed file is held in memory. */
 static rowfit_status copy_bytes(reader *own, const rowfit_context *context, rf_source *source, rowfit_error *error)
 {
     rowfit_text bytes = {0};

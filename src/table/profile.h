@@ -44,7 +44,7 @@ static inline bool rf_holds_float_ids(rf_profile profile)
 /* How many different values a column has in the sample, leaving out empty ones and, with `texts_only`, numbers. */
 size_t rf_count_different(const rf_table *table, size_t column, bool texts_only);
 
-/* Whether each value comes four times, on average. */
+/* Whether a column looks categorical: on average, each value occurs at least four times. */
 static inline bool rf_holds_categories(const rf_table *table, size_t column)
 {
     return table->sample_rows >= 8 && 4 * rf_count_different(table, column, false) <= table->sample_rows;

@@ -9,7 +9,7 @@
 
 static const rf_cell_rules rules = {.is_matrix = true};
 
-/* Leaves what is between them. */
+/* Strips the brackets or braces around a cell. False if it has none. */
 static bool take_brackets(rowfit_text *cell)
 {
     const rowfit_text whole = rf_text_trim(*cell);
@@ -25,7 +25,8 @@ static bool is_separator(char c)
     return c == ',' || (unsigned char)c <= ' ';
 }
 
-/* Empty after the last. In a list, NumPy prints a value with its type, as in np.float32(0.1). */
+/* Takes the next value, or an empty text after the last. In a list, NumPy prints a value with its type, as in
+ * np.float32(0.1). */
 static rowfit_text take_value(rowfit_text *rest)
 {
     size_t start = 0;

@@ -5,10 +5,10 @@
 
 #include "table/table.h"
 
-/* 0 if it is none. A few whole numbers are none, since they may as well be labels or ids. */
+/* The length of the vector in a cell, or 0. A few whole numbers are no vector, since they may be labels or ids. */
 size_t rf_spelt_vector_length(rowfit_text cell);
 
-/* That of a vector if the sample has mostly vectors in this column; otherwise that of a single value. */
+/* A column's form: a vector if most of its sample is vectors, and otherwise a single value. */
 rf_column_form rf_spelt_vector_form(const rf_table *table, size_t column);
 
 /* Gives as many values as the column's form has, with NaN for a missing one. */

@@ -70,7 +70,7 @@ static inline size_t rf_list_cell_count(rowfit_text cell)
     return count;
 }
 
-/* As pandas spells it. */
+/* A boolean as text, as pandas writes it. */
 static inline rowfit_text rf_truth_text(bool value)
 {
     return rf_text(value ? "True" : "False");
@@ -81,7 +81,7 @@ static inline rowfit_text rf_truth_text(bool value)
 typedef struct {
     const size_t *texts, *numbers;
     size_t text_count, number_count;
-    /* For a matrix: true and false are 1 and 0, NaN is missing, rows that start with # or % may be comments, and a
+    /* For a matrix: NaN is missing, rows that start with # or % may be comments, and a
      * value in a column that had none in the sample is refused. */
     bool is_matrix;
     /* Each value after the first text gives a record, with the value as the second text. Those values are the rest of
