@@ -50,7 +50,7 @@ typedef struct {
     const char *user_column;
     const char *item_column;
     const char *rating_column;
-    int64_t quoting; /**< 0 to take quotes in a table as plain text. */
+    int64_t quoting; /**< 0 to take quotes in a table or in documents as plain text. */
     const char
         *text_column; /**< The documents. Commas part several columns. This and the next four are for matrices. */
     const char *label_column;

@@ -18,6 +18,7 @@ typedef struct {
     char separator;         /* After the labels, in a file that was saved as CSV; otherwise 0. */
     bool keeps_wide_spaces; /* Inside a label. */
     bool drops_final_comma; /* A comma after a label is none of it. */
+    bool unquotes;          /* Fields between tabs may be quoted. */
     rowfit_text comment;
 } reader;
 
@@ -239,7 +240,8 @@ static rowfit_status parse(void *argument, rf_chunk *chunk, rowfit_matrix *part,
                 line.size--;
             split_labels(text, line.size, state.separator);
         }
-        unquote_fields(text, line.size);
+        if (state.unquotes)
+            unquote_fields(text, line.size);
         status = line.size > 0 ? parse_line(&state, text, line.size, part, error)
                                : rf_matrix_add_blank(part, part->documents.rows, error);
     }
@@ -252,6 +254,7 @@ rowfit_status rf_documents_read(const rowfit_context *context, rf_source *source
     const bool may_be_csv = options->format == ROWFIT_FORMAT_AUTO;
     reader state = {.keeps_wide_spaces = !may_be_csv,
                     .drops_final_comma = may_be_csv && rf_input_version(options) > 1,
+                    .unquotes = options->quoting != 0,
                     .comment = rf_text(options->comment ? options->comment : "")};
     rowfit_text sample = {0};
     matrix->is_text = true;

@@ -285,3 +285,12 @@ def test_tab_separated_text_without_quoting():
     assert "--no-quoting" in run(*words, stdin=unclosed, status=3).err
     assert "--no-quoting" in run(*words, stdin=unclosed + b'3\tsay 5"\n').err
     assert report(*words, "--no-quoting", stdin=unclosed + b'3\tsay 5"\n')["rows"] == 3
+
+
+def test_no_quoting_applies_to_labelled_lines():
+    def digest(line, *flags):
+        return report("inspect", "--as", "text", "-", *flags, stdin=line)["digest"]
+
+    quoted = b'__label__a\t"red ""cat"""\n'
+    assert digest(quoted) == digest(b'__label__a red "cat"\n')
+    assert digest(quoted, "--no-quoting") == digest(quoted.replace(b"\t", b" ")) != digest(quoted)
