@@ -394,14 +394,13 @@ rowfit_status rf_detect_matrix_format(rf_source *source, const rowfit_input_opti
     const bool is_labelled = *format == ROWFIT_FORMAT_TEXT && options->format == ROWFIT_FORMAT_AUTO;
     if (status == ROWFIT_OK && (*format == ROWFIT_FORMAT_AUTO || is_labelled)) {
         bool is_table = !is_labelled && (asks_for_table(options) || options->header == 1 || content == ROWFIT_NUMBERS);
-        rowfit_error cause = {0};
-        /* Prose need not split into rows at all, as when it opens a quote. */
-        status = rf_table_open(table, source, options, hints, &cause);
-        if (status != ROWFIT_OK &&
-            (is_table || table->is_ambiguous || (status != ROWFIT_E_INPUT && status != ROWFIT_E_LIMIT)))
-            return rf_error_copy(error, &cause);
-        status = status == ROWFIT_OK && !is_table ? detect_table(table, hints, content, is_labelled, &is_table, error)
-                                                  : ROWFIT_OK;
+        rowfit_error fault = {0};
+        status = is_table ? rf_table_open(table, source, options, hints, error)
+                          : rf_table_try_open(table, source, options, hints, &fault, error);
+        if (status == ROWFIT_OK && !is_table && table->format)
+            status = detect_table(table, hints, content, is_labelled, &is_table, error);
+        if (status == ROWFIT_OK && is_table)
+            status = rf_error_copy(error, &fault);
         *format = is_table ? ROWFIT_FORMAT_TABLE : ROWFIT_FORMAT_TEXT;
     }
     if (status != ROWFIT_OK || *format == ROWFIT_FORMAT_TABLE)

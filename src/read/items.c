@@ -28,21 +28,23 @@ static rowfit_status open_table(rf_table *table, rf_source *source, const char *
     const rowfit_text stored =
         rf_input_next(ratings->model ? &ratings->model->input : NULL, rf_role_name(RF_ROLE_ITEM), &(size_t){0});
     const rowfit_text name = ratings->item_column ? rf_text(ratings->item_column) : stored;
-    rowfit_error cause = {0};
-    if (rf_is_column_name(name) && (status = rf_list_add(&names, name, error)) != ROWFIT_OK)
-        return status;
-    status = rf_table_open(table, source, &options,
-                           &(const rf_table_hints){RF_KEY_AND_TEXT, {given}, .expected = &names}, &cause);
+    const rf_table_hints hints = {RF_KEY_AND_TEXT, {given}, .expected = &names};
+    rowfit_error fault = {0};
+    if (rf_is_column_name(name))
+        status = rf_list_add(&names, name, error);
+    if (status == ROWFIT_OK)
+        status = given ? rf_table_open(table, source, &options, &hints, error)
+                       : rf_table_try_open(table, source, &options, &hints, &fault, error);
     rf_list_release(&names);
-    if (status != ROWFIT_OK) /* A list need not split into rows. */
-        return given || status != ROWFIT_E_INPUT ? rf_error_copy(error, &cause) : ROWFIT_OK;
+    if (status != ROWFIT_OK)
+        return status;
     if (given)
         return rf_table_locate(
             table, rf_column_find(&table->names, table->width, "items-column", rf_text(given), column, error), error);
     if (table->separator != ' ' && table->width > 1 && table->evenness > 0.5 &&
         (*column = rf_column_named(&table->names, name)) == RF_NO_COLUMN)
         *column = rf_column_of_item_ids(table);
-    return ROWFIT_OK;
+    return *column != RF_NO_COLUMN ? rf_error_copy(error, &fault) : ROWFIT_OK;
 }
 
 /* Drops empty ids, and the ".0" of ids that were all saved as floats. */

@@ -212,16 +212,15 @@ static rowfit_status open_with_lines(rf_table *table, const rowfit_context *cont
                                      const rowfit_input_options *options, rowfit_error *error)
 {
     const rf_table_hints hints = {RF_TEXT_COLUMNS, {options->text_column}, .context = context};
-    rowfit_error cause = {0};
+    rowfit_error fault = {0};
     if (options->format != ROWFIT_FORMAT_AUTO || options->tag_column || (source->is_live && !options->text_column))
         return ROWFIT_OK;
-    const rowfit_status status = rf_table_open(table, source, options, &hints, &cause);
+    const rowfit_status status = rf_table_try_open(table, source, options, &hints, &fault, error);
     if (status == ROWFIT_OK && table->width > 1 && table->separator != ' ' &&
         column_of_lines(table, options) != RF_NO_COLUMN)
-        return ROWFIT_OK;
+        return rf_error_copy(error, &fault);
     rf_table_close(table);
-    *table = (rf_table){0};
-    return status == ROWFIT_E_MEMORY || status == ROWFIT_E_IO ? rf_error_copy(error, &cause) : ROWFIT_OK;
+    return status;
 }
 
 rowfit_status rf_sentence_texts_of_source(const rowfit_context *context, rf_source *source,

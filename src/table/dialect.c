@@ -118,6 +118,11 @@ static uint64_t table_starts(sample *start, rf_dialect dialect, size_t width)
 {
     split_sample(start, dialect);
     const rf_head *head = start->head;
+    if (head->count == 0) { /* An open quote in the first row must not make the right separator lose. */
+        sample unquoted = *start;
+        unquoted.quoting = RF_NO_QUOTES;
+        split_sample(&unquoted, dialect);
+    }
     uint64_t line = 0;
     size_t votes = 0, voters = 0;
     for (size_t i = 0; i < head->count; i++) {
@@ -323,6 +328,10 @@ rowfit_status rf_head_read(rf_head *head, rf_source *source, const rowfit_input_
     if (status != ROWFIT_OK)
         return status;
     head->width = usual_width(head);
+    /* A header alone, above a row that never ends, would not show that this is a table. */
+    const uint64_t lines = head->before[head->count].lines;
+    if (head->count == 1 && !start.complete && lines < RF_MAX_LEADING_LINES)
+        return rf_record_too_long(source, source->lines + lines + 1, error);
     if (head->count > 0)
         return ROWFIT_OK;
     if (!start.complete && head->before[0].lines >= RF_MAX_LEADING_LINES)

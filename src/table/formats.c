@@ -38,3 +38,27 @@ rowfit_status rf_table_open(rf_table *table, rf_source *source, const rowfit_inp
     return status == ROWFIT_OK ? (table->format = format_of(start, options))->open(table, source, options, hints, error)
                                : status;
 }
+
+static bool may_be_lines(const rf_table *table, rowfit_status status)
+{
+    return (status == ROWFIT_E_INPUT || status == ROWFIT_E_LIMIT) && table->format == &rf_delimited_format &&
+           !table->is_ambiguous;
+}
+
+rowfit_status rf_table_try_open(rf_table *table, rf_source *source, const rowfit_input_options *options,
+                                const rf_table_hints *hints, rowfit_error *fault, rowfit_error *error)
+{
+    *fault = (rowfit_error){0};
+    rowfit_status status = rf_table_open(table, source, options, hints, fault);
+    if (!may_be_lines(table, status))
+        return rf_error_copy(error, fault);
+    rowfit_input_options unquoted = *options;
+    rowfit_error cause = {0};
+    unquoted.quoting = 0;
+    rf_table_close(table);
+    status = rf_table_open(table, source, &unquoted, hints, &cause);
+    if (!may_be_lines(table, status))
+        return rf_error_copy(error, &cause);
+    rf_table_close(table);
+    return ROWFIT_OK;
+}

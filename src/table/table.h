@@ -165,6 +165,12 @@ rowfit_status rf_table_open(rf_table *table, rf_source *source, const rowfit_inp
 rowfit_status rf_table_open_frame(rf_table *table, const rowfit_frame *frame, rowfit_error *error);
 void rf_table_close(rf_table *table);
 
+/* Opens text that may be plain lines instead, which need not split into rows. If it does not, `table->format` is NULL.
+ * If only an unclosed quote is in the way, the table is opened with quotes as plain text, and `*fault` receives the
+ * error. Such a table is only for deciding: if the text is a table, fail with `*fault`. */
+rowfit_status rf_table_try_open(rf_table *table, rf_source *source, const rowfit_input_options *options,
+                                const rf_table_hints *hints, rowfit_error *fault, rowfit_error *error);
+
 /* Reads the rest of the source's window. Call it once. */
 rowfit_status rf_table_read(rf_table *table, const rowfit_context *context, const rf_column_choice *choice,
                             const rf_record_sink *sink, rowfit_error *error);

@@ -149,3 +149,15 @@ def test_items_that_hold_separators(model, tmp_path):
     assert {row[1] for row in table(*words)} == {"Tea, The", "Pie, A"}
     write(tmp_path / "items", "jam,3\n")
     assert "--items-column" in run(*words, status=3).err
+
+
+def test_an_unclosed_quote_in_a_table_of_items(small_model, tmp_path):
+    items = write(tmp_path / "items", 'movieId,title\ni5,"Tea\ni9,Pie\n')
+    assert f"{items}:2: the quote" in run("similar", small_model, "--item", "i5", "--items", items, status=3).err
+
+
+def test_an_unclosed_quote_in_a_table_to_tag(model, tmp_path):
+    run("train", "tagger", write(tmp_path / "tagged", ROWS), "-o", model)
+    texts = write(tmp_path / "texts", 'id\ttext\n1\t"red cat is here\n2\tblue dog is here\n')
+    assert f"{texts}:2: the quote" in run("predict", model, texts, status=3).err
+    assert "dog" in run("predict", model, texts, "--no-quoting").out

@@ -294,3 +294,30 @@ def test_no_quoting_applies_to_labelled_lines():
     quoted = b'__label__a\t"red ""cat"""\n'
     assert digest(quoted) == digest(b'__label__a red "cat"\n')
     assert digest(quoted, "--no-quoting") == digest(quoted.replace(b"\t", b" ")) != digest(quoted)
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+@pytest.mark.parametrize("last", ['blue dog is "here" too', "blue dog is here too"])
+@pytest.mark.parametrize("rows", [0, 2000])
+def test_an_unclosed_quote_does_not_turn_a_table_into_lines(tmp_path, separator, last, rows):
+    lines = ["label\ttext", 'a\t"red cat is here now', *["a\tgreen hen is here too"] * rows, f"b\t{last}"]
+    path = write_lines(tmp_path / "q", [line.replace("\t", separator) for line in lines])
+    for flags in (["--as", "text"], ["--as", "matrix"]):
+        said = run("inspect", *flags, path, status=3).err
+        assert f"{path}:2: the quote that opens column 2 is never closed" in said and "--no-quoting" in said
+    got = report("inspect", "--as", "text", path, "--no-quoting")
+    assert (got["rows"], got["labels"]) == (rows + 2, 2)
+
+
+@pytest.mark.parametrize("rows", [3, 2000])
+def test_an_unclosed_quote_in_the_first_row(tmp_path, rows):
+    path = write_lines(tmp_path / "q", ['a\t"red cat is here now', *["b\tblue dog is here too"] * rows])
+    assert f"{path}:1: " in run("inspect", "--as", "text", path, status=3).err
+    assert f"{path}:1: the quote" in run("inspect", path, "--text-column", 2, status=3).err
+
+
+def test_an_unclosed_quote_in_plain_or_labelled_lines_is_text():
+    prose = b'It was late, and cold.\n"Come in, he said.\nShe did, at last.\nThe door, too, shut.\n'
+    labelled = b'__label__a\t"red cat is here\n__label__b\tblue dog\n__label__a\thens are here\n__label__b\tno\n'
+    for lines in (prose, labelled):
+        assert report("inspect", "--as", "text", "-", stdin=lines)["rows"] == 4
