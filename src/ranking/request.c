@@ -127,6 +127,21 @@ static rowfit_status ask(const listing *job, const rowfit_list_request *request,
     return status;
 }
 
+/* Says why a history without a user got the most popular items. */
+static void warn_of_cold_history(const listing *job, const rowfit_list_request *request)
+{
+    const rf_history *history = &job->state->query.history;
+    bool has_known = false;
+    for (size_t i = 0; i < history->count; i++)
+        has_known |= rf_knows_item(&job->search.ids, history->entries[i].item);
+    if (request->count > 0 && !has_known)
+        rf_warn_count(job->search.context, NULL, "the history has only ", request->count, "unknown item",
+                      "; it gets the most popular items");
+    else
+        rf_say(job->search.context, ROWFIT_WARNING, "the history %s; it gets the most popular items",
+               has_known ? "has no liked item that the model knows" : "is empty");
+}
+
 rowfit_status rowfit_predict_items(rowfit_predictor *predictor, const rowfit_list_request *given,
                                    const rowfit_mf_recommend_options *options, const rowfit_results **results,
                                    rowfit_error *error)
@@ -142,9 +157,11 @@ rowfit_status rowfit_predict_items(rowfit_predictor *predictor, const rowfit_lis
     const rf_query *query = &job.state->query;
     status = finish(&job, ask(&job, &request, &person, error), request.candidates, results, error);
     const bool is_unseen = rf_knows_user(&job.search.ids, person.user) && request.seen && person.rater == RF_ABSENT;
-    if (status == ROWFIT_OK)
-        rf_warn_of_lists(predictor->context, query->by_popularity || query->is_cold,
-                         is_unseen && request.count == 0 && !query->lists_seen);
+    const bool got_popular = query->by_popularity || query->is_cold;
+    if (status == ROWFIT_OK && got_popular && request.user.size == 0)
+        warn_of_cold_history(&job, &request);
+    else if (status == ROWFIT_OK)
+        rf_warn_of_lists(predictor->context, got_popular, is_unseen && request.count == 0 && !query->lists_seen);
     return status;
 }
 

@@ -128,6 +128,19 @@ def test_a_bare_history_finds_the_taste(shop):
     assert sum(item.endswith("3") for item in listed) > 1 + sum(item.endswith("3") for item in popular)
 
 
+def test_a_history_that_gets_the_popular_items_is_told_why(shop, events):
+    recommender = rowfit.Recommender().fit(events[["user", "item"]])
+    for model in (shop, recommender):
+        for history, cause in ((["Alien"], "has only 1 unknown item"), ([], "is empty")):
+            with pytest.warns(rowfit.RowfitWarning) as caught:
+                model.recommend_for(history)
+            assert [str(each.message) for each in caught] == [f"the history {cause}; it gets the most popular items"]
+    with pytest.warns(rowfit.RowfitWarning, match="the history has no liked item"):
+        recommender.recommend_for({"i1": -1, "Alien": 1})
+    with pytest.warns(rowfit.RowfitWarning, match="1 unknown user"):
+        shop.recommend("stranger")
+
+
 def test_seen_items_are_only_left_out(shop):
     everything = shop.recommend(1, 12, include_seen=True)
     assert shop.recommend(1, seen=[everything[0][0], everything[4][0]]) == everything[1:4] + everything[5:]
