@@ -103,7 +103,7 @@ rowfit_status rowfit_embedded_from_matrix(rowfit_context *context, const rowfit_
                                                            from->numbers.columns, dim, 0, error)
                                                   : rf_fail(error, ROWFIT_E_OPTION, "this needs a matrix of numbers");
     if (status == ROWFIT_OK)
-        status = rf_matrix_expect_in_memory(from, "sharing embeddings", error);
+        status = rf_matrix_expect_numbers(from, "sharing embeddings", error);
     if (status == ROWFIT_OK)
         status = merge_rows(made.numbers.embedded, rf_context(context), &from->numbers, error);
     if (status == ROWFIT_OK)

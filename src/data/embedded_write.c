@@ -166,6 +166,21 @@ rowfit_status rowfit_embedded_reset(rowfit_matrix *matrix, float value, rowfit_e
     return rowfit_embedded_fill(matrix, &all, value, error);
 }
 
+/* A table's missing values are NaN. */
+static rowfit_status check_block_finite(const rowfit_matrix *from, const rowfit_block *block, rowfit_error *error)
+{
+    if (!from->has_missing)
+        return ROWFIT_OK;
+    float *values = rf_alloc(block->columns, sizeof *values);
+    rowfit_status status = values ? ROWFIT_OK : rf_out_of_memory(error);
+    for (size_t row = block->row; row < block->row + block->rows && status == ROWFIT_OK; row++) {
+        rf_array_copy(&from->numbers, row, (rf_range){block->column, block->column + block->columns}, values);
+        status = check_finite(values, block->columns, error);
+    }
+    free(values);
+    return status;
+}
+
 rowfit_status rowfit_embedded_copy(rowfit_matrix *matrix, uint64_t row, uint64_t column, const rowfit_matrix *from,
                                    const rowfit_block *block, rowfit_error *error)
 {
@@ -176,6 +191,8 @@ rowfit_status rowfit_embedded_copy(rowfit_matrix *matrix, uint64_t row, uint64_t
     origin source = {.array = &from->numbers, .row = block->row, .column = block->column};
     rf_array before = {0}; /* The two blocks may overlap. A second holder keeps the vectors as they were. */
     status = rf_matrix_check_embedded_block(matrix, &target, error);
+    if (status == ROWFIT_OK)
+        status = check_block_finite(from, block, error);
     if (status == ROWFIT_OK && from == matrix) {
         const rf_row_choice rows = {.range = {block->row, block->row + block->rows}};
         status = rf_array_choose(&from->numbers, rows, &before, error);
@@ -184,7 +201,7 @@ rowfit_status rowfit_embedded_copy(rowfit_matrix *matrix, uint64_t row, uint64_t
     if (status == ROWFIT_OK)
         status = write_block(matrix->numbers.embedded, target, source, error);
     rf_array_release(&before);
-    return status;
+    return status == ROWFIT_OK ? rf_array_status(&from->numbers, error) : status;
 }
 
 rowfit_status rowfit_embedded_compact(rowfit_matrix *matrix, rowfit_error *error)

@@ -80,6 +80,31 @@ static void what_is_wrong_is_refused_and_changes_nothing(void **state)
     rowfit_matrix_free(dense);
 }
 
+static void missing_values_and_categories_are_refused(void **state)
+{
+    (void)state;
+    const float numbers[] = {1.5F, NAN, 2.5F};
+    const rowfit_text colors[] = {{"red", 3}, {"blue", 4}, {"red", 3}};
+    const rowfit_column columns[] = {{{"size", 4}, ROWFIT_COLUMN_FLOAT32, numbers, 3, sizeof *numbers, NULL},
+                                     {{"color", 5}, ROWFIT_COLUMN_TEXT, colors, 3, sizeof *colors, NULL}};
+    rowfit_matrix *matrix = two_rows(), *gaps = NULL, *mixed = NULL, *made = NULL;
+    rowfit_error error;
+    require_ok(
+        rowfit_matrix_from_frame(NULL, &(rowfit_frame){sizeof(rowfit_frame), 3, 1, columns, 1}, NULL, &gaps, NULL));
+    require_ok(
+        rowfit_matrix_from_frame(NULL, &(rowfit_frame){sizeof(rowfit_frame), 1, 2, columns, 1}, NULL, &mixed, NULL));
+    const uint64_t digest = rowfit_matrix_digest(NULL, matrix);
+    refused(rowfit_embedded_from_matrix(NULL, gaps, 1, &made, &error), ROWFIT_E_INPUT, &error, "missing values");
+    refused(rowfit_embedded_from_matrix(NULL, mixed, 1, &made, &error), ROWFIT_E_INPUT, &error, "categories");
+    refused(rowfit_embedded_copy(matrix, 0, 0, gaps, &(rowfit_block){0, 0, 2, 1}, &error), ROWFIT_E_INPUT, &error,
+            "NaN");
+    require(!made && digest == rowfit_matrix_digest(NULL, matrix));
+    require_ok(rowfit_embedded_copy(matrix, 0, 0, gaps, &(rowfit_block){2, 0, 1, 1}, NULL));
+    rowfit_matrix_free(matrix);
+    rowfit_matrix_free(gaps);
+    rowfit_matrix_free(mixed);
+}
+
 static void more_than_2_to_the_32_cells_work(void **state)
 {
     (void)state;
@@ -227,6 +252,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_shared_vector_is_copied_once_and_a_sole_owner_never),
         cmocka_unit_test(what_is_wrong_is_refused_and_changes_nothing),
+        cmocka_unit_test(missing_values_and_categories_are_refused),
         cmocka_unit_test(more_than_2_to_the_32_cells_work),
         cmocka_unit_test(products_are_right_and_the_same_on_any_threads_and_kernels),
         cmocka_unit_test(matrices_that_share_vectors_are_written_on_threads_of_their_own),
