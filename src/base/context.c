@@ -2,10 +2,10 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/options.h"
-#include "base/text.h"
 #include "base/threads.h"
 
 enum { CHUNK_BYTES = 128 << 10 }; /* A chunk and its rows fit a core's second-level cache. */

@@ -1,8 +1,9 @@
 #include "data/characters.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "base/sort.h"
-#include "base/text.h"
 #include "base/threads.h"
 
 enum { EDGE = '_', PIECE_WORDS = 256, CHARACTERS_PER_THREAD = 1 << 12 };

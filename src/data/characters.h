@@ -30,11 +30,6 @@ rowfit_status rf_characters_add(rf_characters *characters, const rf_tokenizer *t
 /* The term of the first `length` characters. */
 rowfit_text rf_char_ngram_spell(const uint32_t *characters, size_t length, char buffer[RF_CHAR_NGRAM_BYTES]);
 
-static inline bool rf_is_char_ngram(rowfit_text term)
-{
-    return term.size > 2 && term.data[0] == '[' && term.data[1] != ' ';
-}
-
 /* Writes the numbers of the n-grams that `terms` has, among `count` characters that end with a 0. Returns how many
  * there are; `numbers` has room for one of each length at each character. */
 size_t rf_char_ngrams_find(const rf_strings *terms, rf_char_lengths lengths, const uint32_t *characters, size_t count,

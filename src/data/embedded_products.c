@@ -7,7 +7,6 @@
 #include <rowfit/embedded.h>
 
 #include "base/exact.h"
-#include "base/sort.h"
 #include "base/team.h"
 #include "data/dense.h"
 #include "data/matrix.h"

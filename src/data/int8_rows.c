@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "data/dense.h"
-
 enum { RUN = 256 };
 
 static const double rounding_up = 1 + 0x1p-20;

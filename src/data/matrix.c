@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "data/matrix_blocks.h"
+#include "data/blocks.h"
 #include "data/unite.h"
 
 rowfit_matrix rf_matrix_like(const rowfit_matrix *matrix)

@@ -65,7 +65,7 @@ static rowfit_status flush(numbering *job, run_batch *batch, rowfit_error *error
     if (status != ROWFIT_OK)
         return status;
     if (table->runs.count * job->parts >= RF_MAX_STRINGS)
-        return rf_fail(error, ROWFIT_E_LIMIT, "more than %d different ids", RF_MAX_STRINGS);
+        return rf_fail(error, ROWFIT_E_LIMIT, "more than %d different n-grams", RF_MAX_STRINGS);
     for (size_t i = 0; i < keys.count; i++) {
         job->terms->numbers[batch->places[i]] = (uint32_t)(first + numbers[i] * job->parts);
         table->counts[numbers[i]] += table->counts[numbers[i]] < job->min_count;

@@ -7,7 +7,6 @@
 #include "base/exact.h"
 #include "base/number.h"
 #include "base/sort.h"
-#include "base/text.h"
 #include "base/threads.h"
 #include "data/blocks.h"
 

@@ -1,6 +1,5 @@
 #include "features/encoders.h"
 
-#include <math.h>
 #include <stdio.h>
 
 #include "base/text.h"

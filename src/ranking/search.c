@@ -73,14 +73,19 @@ static size_t choose_popular(const rf_search *search, const rf_query *query, siz
     return found;
 }
 
+static void clear_heap(rf_query *query, size_t top)
+{
+    query->count = top;
+    for (size_t i = 0; i < top; i++)
+        query->choices[i] = (rf_choice){RF_ABSENT, -INFINITY};
+}
+
 static void start_list(const rf_search *search, rf_query *query)
 {
     const rowfit_candidates *candidates = search->candidates;
     query->needs_rare = candidates->preferred < RF_MIN(candidates->count, search->top + query->history.count) &&
                         choose_popular(search, query, candidates->preferred) < search->top;
-    query->count = search->top;
-    for (size_t i = 0; i < search->top; i++)
-        query->choices[i] = (rf_choice){RF_ABSENT, -INFINITY};
+    clear_heap(query, search->top);
 }
 
 /* Leaves the best first, and returns how many places were filled. */
@@ -117,9 +122,7 @@ rowfit_status rf_search_explain(const rf_search *search, void *workspace, rf_que
                                 rowfit_error *error)
 {
     query->lists_seen = true;
-    query->count = search->top;
-    for (size_t i = 0; i < query->count; i++)
-        query->choices[i] = (rf_choice){RF_ABSENT, -INFINITY};
+    clear_heap(query, search->top);
     const rowfit_status status =
         search->top > 0 ? ranker_of(search)->explain(search, workspace, query, item, error) : ROWFIT_OK;
     query->count = sort_heap(query->choices, query->count);

@@ -68,8 +68,7 @@ rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context
     return status;
 }
 
-rowfit_status rf_checkpoint_verify(rf_checkpoint *checkpoint, const rowfit_context *context, const rf_trainer *trainer,
-                                   rowfit_error *error)
+rowfit_status rf_checkpoint_verify(rf_checkpoint *checkpoint, const rf_trainer *trainer, rowfit_error *error)
 {
     const rf_model_file *file = &checkpoint->file;
     if (!file->header)
@@ -83,9 +82,8 @@ rowfit_status rf_checkpoint_verify(rf_checkpoint *checkpoint, const rowfit_conte
         return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
                           "this checkpoint is of other options: %s" START_AFRESH, other);
     if (status == ROWFIT_OK && found != digest)
-        return rf_fail_at(
-            error, ROWFIT_E_INPUT, file->source.name.text, 0, "this checkpoint is of other data%s" START_AFRESH,
-            context->cluster ? ", or is from a rowfit without clusters and must resume as one process" : "");
+        return rf_fail_at(error, ROWFIT_E_INPUT, file->source.name.text, 0,
+                          "this checkpoint is of other data" START_AFRESH);
     if (status == ROWFIT_OK && (checkpoint->steps == 0 || checkpoint->steps >= (uint64_t)trainer->steps))
         return rf_model_file_inconsistent(file, "_steps", error);
     return status;

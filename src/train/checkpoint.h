@@ -20,8 +20,7 @@ typedef struct {
 rowfit_status rf_checkpoint_open(rf_checkpoint *checkpoint, const rowfit_context *context, rowfit_error *error);
 
 /* Given the digest: if a file was read, checks that it is of this very training, and sets `steps`. */
-rowfit_status rf_checkpoint_verify(rf_checkpoint *checkpoint, const rowfit_context *context, const rf_trainer *trainer,
-                                   rowfit_error *error);
+rowfit_status rf_checkpoint_verify(rf_checkpoint *checkpoint, const rf_trainer *trainer, rowfit_error *error);
 
 void rf_checkpoint_close(rf_checkpoint *checkpoint);
 

@@ -120,7 +120,7 @@ static rowfit_status find_origin(loop *run, rowfit_error *error)
         run->origin.resumed_from = run->rollback->resumed_from;
         run->began = run->rollback->began;
     } else if (status == ROWFIT_OK && run->checkpoint.path && run->is_root) {
-        status = rf_checkpoint_verify(&run->checkpoint, run->context, run->trainer, error);
+        status = rf_checkpoint_verify(&run->checkpoint, run->trainer, error);
         run->origin.steps = run->origin.resumed_from = run->checkpoint.steps;
     }
     return status == ROWFIT_OK ? rf_broadcast(run->context, &run->origin, sizeof run->origin, 0, error) : status;
