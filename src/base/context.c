@@ -191,7 +191,7 @@ void rf_message_deliver(const rowfit_context *context, const rf_message *message
         char text[sizeof *message + sizeof(rf_shown)];
         snprintf(text, sizeof text, "%s%s%s", message->before,
                  message->count ? rf_show_count(message->count, message->noun).text : "", message->after);
-        rf_message_mend(text);
+        rf_message_fix_utf8(text);
         context->options.on_message(context->options.message_data, message->level, text);
     }
 }

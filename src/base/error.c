@@ -12,7 +12,7 @@
 
 enum { SHOWN_TEXT = 64, SHOWN_PATH = 160 };
 
-void rf_message_mend(char *message)
+void rf_message_fix_utf8(char *message)
 {
     utf8proc_int32_t code = 0;
     for (utf8proc_ssize_t size = 0; *message; message += size > 0 ? size : 1)
@@ -50,7 +50,7 @@ void rf_error_set(rowfit_error *error, rowfit_status status, const char *format,
     va_start(arguments, format);
     vsnprintf(error->message, TEXT_BYTES, format, arguments);
     va_end(arguments);
-    rf_message_mend(error->message);
+    rf_message_fix_utf8(error->message);
 
     details own = {0};
     const rowfit_text option = find_option(error->message);
@@ -98,10 +98,10 @@ int rowfit_error_errno(const rowfit_error *error)
     return own.number;
 }
 
-static rf_shown show_start(rowfit_text text, size_t workspace)
+static rf_shown show_start(rowfit_text text, size_t capacity)
 {
     rf_shown shown;
-    if (rowfit_text_escape(text, shown.text, workspace) < text.size)
+    if (rowfit_text_escape(text, shown.text, capacity) < text.size)
         memcpy(shown.text + strlen(shown.text), "...", sizeof "...");
     return shown;
 }

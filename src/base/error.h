@@ -30,7 +30,7 @@ static inline rowfit_status rf_error_copy(rowfit_error *error, const rowfit_erro
 }
 
 /* Replaces with dots what is left of a character where a part of a message was cut short. */
-void rf_message_mend(char *message);
+void rf_message_fix_utf8(char *message);
 
 /* Text for a message, escaped and shortened. Use it within the expression: rf_show(id).text. */
 typedef struct {

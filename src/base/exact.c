@@ -59,12 +59,12 @@ double rf_exp(double x)
     static const double series[] = {
         1.0 / 479001600, 1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880, 1.0 / 40320, 1.0 / 5040, 1.0 / 720,
         1.0 / 120,       1.0 / 24,       1.0 / 6,       1.0 / 2,      1.0,         1.0};
-    const int halvings = (int)(x * M_LOG2E + (x < 0 ? -0.5 : 0.5));
-    const double rest = x - halvings * M_LN2;
+    const int exponent = (int)(x * M_LOG2E + (x < 0 ? -0.5 : 0.5));
+    const double rest = x - exponent * M_LN2;
     double sum = 0;
     for (unsigned i = 0; i < sizeof series / sizeof *series; i++)
         sum = sum * rest + series[i];
     double power = 0;
-    memcpy(&power, &(const uint64_t){(uint64_t)(halvings + 1023) << 52}, sizeof power);
+    memcpy(&power, &(const uint64_t){(uint64_t)(exponent + 1023) << 52}, sizeof power);
     return sum * power;
 }

@@ -9,7 +9,7 @@
 #include "base/machine.h"
 #include "base/memory.h"
 
-enum { LOOKS_BETWEEN_YIELDS = 4096 };
+enum { SPINS_BETWEEN_YIELDS = 4096 };
 
 static const double seconds_before_sleep = 200e-6; /* A few times what waking up costs. */
 
@@ -44,7 +44,7 @@ static void advance(rf_team *team, atomic_size_t *counter)
 static void wait_beyond(rf_team *team, const atomic_size_t *counter, size_t seen)
 {
     for (double until = 0; until == 0 || rf_machine_seconds() < until; sched_yield()) {
-        for (size_t look = 0; look < LOOKS_BETWEEN_YIELDS; look++)
+        for (size_t spin = 0; spin < SPINS_BETWEEN_YIELDS; spin++)
             if (*counter != seen)
                 return;
         until = until > 0 ? until : rf_machine_seconds() + seconds_before_sleep;

@@ -11,9 +11,9 @@ typedef struct {
     void *job;
     size_t pieces;
     atomic_size_t next_piece, next_worker;
-} team;
+} parallel_job;
 
-static void work(team *shared, size_t worker)
+static void work(parallel_job *shared, size_t worker)
 {
     rf_fp_mode before = rf_fp_enter();
     for (size_t piece; (piece = atomic_fetch_add(&shared->next_piece, 1)) < shared->pieces;)
@@ -23,7 +23,7 @@ static void work(team *shared, size_t worker)
 
 static void *help(void *argument)
 {
-    team *shared = argument;
+    parallel_job *shared = argument;
     work(shared, atomic_fetch_add(&shared->next_worker, 1));
     return NULL;
 }
@@ -44,7 +44,7 @@ size_t rf_threads_start(pthread_t *threads, size_t count, void *(*run)(void *), 
 
 void rf_parallel(size_t threads, size_t pieces, rf_task *task, void *job)
 {
-    team shared = {.task = task, .job = job, .pieces = pieces, .next_worker = 1};
+    parallel_job shared = {.task = task, .job = job, .pieces = pieces, .next_worker = 1};
     pthread_t helpers[RF_MAX_THREADS];
     size_t wanted = RF_MIN(threads, pieces);
     size_t started = rf_threads_start(helpers, wanted > 1 ? wanted - 1 : 0, help, &shared);
@@ -75,12 +75,12 @@ typedef struct {
     pthread_mutex_t lock;
     atomic_size_t failed; /* The first piece that has. */
     rowfit_error error;
-} attempt;
+} fallible_job;
 
 static void try_piece(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
-    attempt *all = argument;
+    fallible_job *all = argument;
     rowfit_error error = {0};
     if (piece > all->failed || all->task(all->job, piece, &error) == ROWFIT_OK)
         return;
@@ -94,7 +94,7 @@ static void try_piece(void *argument, size_t piece, size_t worker)
 
 rowfit_status rf_parallel_try(size_t threads, size_t pieces, rf_fallible_task *task, void *job, rowfit_error *error)
 {
-    attempt all = {task, job, PTHREAD_MUTEX_INITIALIZER, .failed = SIZE_MAX};
+    fallible_job all = {task, job, PTHREAD_MUTEX_INITIALIZER, .failed = SIZE_MAX};
     rf_parallel(threads, pieces, try_piece, &all);
     return rf_error_copy(error, &all.error);
 }

@@ -11,17 +11,17 @@
 
 typedef struct {
     uint64_t version, host, cores;
-} introduction;
+} process_info;
 
 static rowfit_status divide_host(rowfit_cluster *cluster, rowfit_context *context, rowfit_error *error)
 {
-    const introduction own = {rf_hash(ROWFIT_VERSION, sizeof ROWFIT_VERSION, 0),
+    const process_info own = {rf_hash(ROWFIT_VERSION, sizeof ROWFIT_VERSION, 0),
                               rf_hash(cluster->host.text, strlen(cluster->host.text), 0), rf_machine_affinity()};
     rf_gathered all = {0};
     int64_t on_host = 0, on_cores = 0;
     rowfit_status status = rf_gather(&cluster->together, &own, 1, sizeof own, &all, error);
     for (size_t i = 0; i < all.count && status == ROWFIT_OK; i++) {
-        const introduction *other = (const introduction *)all.items + i;
+        const process_info *other = (const process_info *)all.items + i;
         on_host += other->host == own.host;
         on_cores += other->host == own.host && other->cores == own.cores;
         if (other->version != own.version)

@@ -40,12 +40,12 @@ rowfit_status rf_cluster_leave(const rowfit_context *context, rowfit_status stat
 rowfit_status rf_cluster_leave_agreed(const rowfit_context *context, rowfit_status status);
 
 /* The exchange that starts a collective. `purpose` must be the same on all processes, unless one has `failed`. */
-rowfit_status rf_cluster_meet(rowfit_cluster *cluster, uint64_t purpose, const rowfit_error *failed,
-                              rowfit_error *error);
+rowfit_status rf_cluster_handshake(rowfit_cluster *cluster, uint64_t purpose, const rowfit_error *failed,
+                                   rowfit_error *error);
 
 /* Bracket a call into MPI. The second takes its code, and records a loss. */
-void rf_cluster_wait(rowfit_cluster *cluster);
-rowfit_status rf_cluster_waited(rowfit_cluster *cluster, int code, rowfit_error *error);
+void rf_cluster_begin_wait(rowfit_cluster *cluster);
+rowfit_status rf_cluster_end_wait(rowfit_cluster *cluster, int code, rowfit_error *error);
 
 /* Where some rows stand among those of all processes. A zeroed one is of data that is held whole. */
 typedef struct {

@@ -19,10 +19,10 @@ size_t rf_processes(const rowfit_context *context)
     return context->cluster ? (size_t)context->cluster->group.size : 1;
 }
 
-static rowfit_status meet(const rowfit_context *context, uint64_t kind, uint64_t count, uint64_t detail,
-                          rowfit_error *error)
+static rowfit_status handshake(const rowfit_context *context, uint64_t kind, uint64_t count, uint64_t detail,
+                               rowfit_error *error)
 {
-    return context->cluster ? rf_cluster_meet(context->cluster, rf_digest_term(kind, count, detail), NULL, error)
+    return context->cluster ? rf_cluster_handshake(context->cluster, rf_digest_term(kind, count, detail), NULL, error)
                             : ROWFIT_OK;
 }
 
@@ -32,13 +32,13 @@ rowfit_status rf_allreduce(const rowfit_context *context, void *values, size_t c
     rowfit_cluster *cluster = context->cluster;
     size_t size = type == ROWFIT_INT32 || type == ROWFIT_UINT32 || type == ROWFIT_FLOAT ? 4 : 8;
     size_t processes = rf_processes(context);
-    rowfit_status status = meet(context, REDUCING, count, (uint64_t)type << 8 | reduction, error);
+    rowfit_status status = handshake(context, REDUCING, count, (uint64_t)type << 8 | reduction, error);
     for (size_t done = 0, part = 0; done < count && processes > 1 && status == ROWFIT_OK; done += part) {
         part = RF_MIN(count - done, RF_MPI_PIECE / size);
         cluster->bytes_sent += 2 * (processes - 1) * part * size / processes;
-        rf_cluster_wait(cluster);
-        status = rf_cluster_waited(cluster,
-                                   cluster->mpi->allreduce((char *)values + done * size, part, type, reduction), error);
+        rf_cluster_begin_wait(cluster);
+        status = rf_cluster_end_wait(
+            cluster, cluster->mpi->allreduce((char *)values + done * size, part, type, reduction), error);
     }
     return status;
 }
@@ -46,12 +46,12 @@ rowfit_status rf_allreduce(const rowfit_context *context, void *values, size_t c
 rowfit_status rf_broadcast(const rowfit_context *context, void *bytes, size_t size, size_t root, rowfit_error *error)
 {
     rowfit_cluster *cluster = context->cluster;
-    rowfit_status status = meet(context, BROADCASTING, size, root, error);
+    rowfit_status status = handshake(context, BROADCASTING, size, root, error);
     for (size_t done = 0, part = 0; done < size && rf_processes(context) > 1 && status == ROWFIT_OK; done += part) {
         part = RF_MIN(size - done, RF_MPI_PIECE);
         cluster->bytes_sent += rf_rank(context) == root ? part : 0;
-        rf_cluster_wait(cluster);
-        status = rf_cluster_waited(cluster, cluster->mpi->broadcast((char *)bytes + done, part, (int)root), error);
+        rf_cluster_begin_wait(cluster);
+        status = rf_cluster_end_wait(cluster, cluster->mpi->broadcast((char *)bytes + done, part, (int)root), error);
     }
     return status;
 }
@@ -80,7 +80,7 @@ rowfit_status rf_exchange(const rowfit_context *context, const rf_transfer *tran
 {
     rowfit_cluster *cluster = context->cluster;
     rf_transfer *wave = rf_alloc(count, sizeof *wave);
-    rowfit_status status = wave ? meet(context, EXCHANGING, 0, 0, error) : rf_out_of_memory(error);
+    rowfit_status status = wave ? handshake(context, EXCHANGING, 0, 0, error) : rf_out_of_memory(error);
     for (size_t done = 0; status == ROWFIT_OK; done += RF_MPI_PIECE) {
         size_t pieces = 0;
         for (const rf_transfer *each = transfers; each < transfers + count; each++) {
@@ -92,8 +92,8 @@ rowfit_status rf_exchange(const rowfit_context *context, const rf_transfer *tran
         }
         if (pieces == 0)
             break;
-        rf_cluster_wait(cluster);
-        status = rf_cluster_waited(cluster, cluster->mpi->transfer(wave, pieces), error);
+        rf_cluster_begin_wait(cluster);
+        status = rf_cluster_end_wait(cluster, cluster->mpi->transfer(wave, pieces), error);
     }
     free(wave);
     return status;

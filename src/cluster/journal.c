@@ -30,26 +30,27 @@ static uint64_t hash_of(const rf_message *message)
 
 static bool make_room(rf_journal *journal, size_t more)
 {
-    return rf_reserve(&journal->said, &journal->said_capacity, journal->said_count + more, sizeof *journal->said);
+    return rf_reserve(&journal->delivered, &journal->delivered_capacity, journal->delivered_count + more,
+                      sizeof *journal->delivered);
 }
 
 /* Keeps the new messages, with the counts of their repeats added. Every process does, since any may become rank 0. */
 static size_t merge(rf_journal *journal, rf_message *messages, size_t count)
 {
-    size_t old = journal->said_count;
+    size_t old = journal->delivered_count;
     for (size_t i = 0; i < count; i++) {
         uint64_t hash = hash_of(messages + i);
         size_t at = 0;
-        while (at < journal->said_count && journal->said[at] != hash)
+        while (at < journal->delivered_count && journal->delivered[at] != hash)
             at++;
-        if (at == journal->said_count) {
-            journal->said[journal->said_count++] = hash;
+        if (at == journal->delivered_count) {
+            journal->delivered[journal->delivered_count++] = hash;
             messages[at - old] = messages[i];
         } else if (at >= old) {
             messages[at - old].count += messages[i].count;
         }
     }
-    return journal->said_count - old;
+    return journal->delivered_count - old;
 }
 
 rowfit_status rf_journal_flush(const rowfit_context *context, rowfit_error *error)
@@ -85,6 +86,6 @@ void rf_journal_salvage(const rowfit_context *context)
 void rf_journal_release(rf_journal *journal)
 {
     free(journal->held);
-    free(journal->said);
+    free(journal->delivered);
     *journal = (rf_journal){0};
 }

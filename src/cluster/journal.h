@@ -10,8 +10,8 @@
 typedef struct {
     rf_message *held;
     size_t held_count, held_capacity;
-    uint64_t *said; /* Hashes, so that work that is redone after a loss is silent. */
-    size_t said_count, said_capacity;
+    uint64_t *delivered; /* Hashes, so that work that is redone after a loss is silent. */
+    size_t delivered_count, delivered_capacity;
     bool lacks_memory;
 } rf_journal;
 

@@ -36,7 +36,7 @@ rowfit_status rf_cluster_leave(const rowfit_context *context, rowfit_status stat
         own = *error;
     else
         rf_error_set(&own, status, "a process failed, and gave no cause");
-    status = rf_cluster_meet(cluster, LEAVING, status == ROWFIT_OK ? NULL : &own, error);
+    status = rf_cluster_handshake(cluster, LEAVING, status == ROWFIT_OK ? NULL : &own, error);
     if (status != ROWFIT_OK && status != ROWFIT_E_LOST)
         rf_journal_salvage(context);
     rf_journal_forget(context);
@@ -48,17 +48,17 @@ rowfit_status rf_cluster_leave(const rowfit_context *context, rowfit_status stat
 static bool is_over(rowfit_cluster *cluster, rowfit_status *status, rowfit_error *error)
 {
     int before = cluster->group.size;
-    rf_cluster_wait(cluster);
-    bool is_well = cluster->mpi->agree(*status != ROWFIT_E_LOST);
-    int code = is_well ? 0 : cluster->mpi->regroup(&cluster->group);
+    rf_cluster_begin_wait(cluster);
+    bool all_succeeded = cluster->mpi->agree(*status != ROWFIT_E_LOST);
+    int code = all_succeeded ? 0 : cluster->mpi->regroup(&cluster->group);
     /* With all still alive the fault is of another kind, and would only come again. */
-    bool goes_on = code == 0 && cluster->group.size < before;
-    if (goes_on)
+    bool retries_task = code == 0 && cluster->group.size < before;
+    if (retries_task)
         cluster->failure = (rowfit_error){0};
-    else if (!is_well && cluster->failure.status != ROWFIT_E_LOST)
+    else if (!all_succeeded && cluster->failure.status != ROWFIT_E_LOST)
         rf_error_set(&cluster->failure, ROWFIT_E_LOST, "the processes lost touch; run the job again to resume it");
-    *status = rf_cluster_waited(cluster, code, error);
-    if (!goes_on)
+    *status = rf_cluster_end_wait(cluster, code, error);
+    if (!retries_task)
         return true;
     cluster->recoveries++;
     if (cluster->group.rank == 0)

@@ -125,12 +125,12 @@ static size_t picked(rf_row_choice rows, size_t row)
 
 rowfit_status rf_array_add_rows(rf_array *array, const rf_array *from, rf_row_choice rows, rowfit_error *error)
 {
-    rf_row_buffer workspace;
-    rowfit_status status = rf_row_buffer_create(&workspace, from, 1, 1, error);
+    rf_row_buffer buffer;
+    rowfit_status status = rf_row_buffer_create(&buffer, from, 1, 1, error);
     for (size_t row = rows.range.begin; row < rows.range.end && status == ROWFIT_OK; row++)
         if (is_chosen(rows, row))
-            status = rf_array_add_row(array, rf_array_read(from, picked(rows, row), workspace.values), error);
-    rf_row_buffer_release(&workspace);
+            status = rf_array_add_row(array, rf_array_read(from, picked(rows, row), buffer.values), error);
+    rf_row_buffer_release(&buffer);
     return status == ROWFIT_OK ? rf_array_status(from, error) : status;
 }
 
@@ -304,11 +304,11 @@ rowfit_status rf_array_check_finite(const rf_array *array, size_t first_row, row
 {
     if (!rf_array_is_packed(array) && rf_all_finite(array->values, rf_array_cells(array)))
         return ROWFIT_OK;
-    rf_row_buffer workspace;
-    rowfit_status status = rf_row_buffer_create(&workspace, array, 1, 1, error);
+    rf_row_buffer buffer;
+    rowfit_status status = rf_row_buffer_create(&buffer, array, 1, 1, error);
     for (size_t row = 0; row < array->rows && status == ROWFIT_OK; row++)
-        status = rf_vector_check_finite(rf_array_read(array, row, workspace.values), first_row + row, error);
-    rf_row_buffer_release(&workspace);
+        status = rf_vector_check_finite(rf_array_read(array, row, buffer.values), first_row + row, error);
+    rf_row_buffer_release(&buffer);
     return status;
 }
 

@@ -16,16 +16,16 @@ static bool ascends(const uint32_t *indices, size_t count)
     return !falls;
 }
 
-/* A stable sort of one row. `workspace` has space for twice its cells. */
-static void sort_row(uint32_t *indices, float *values, size_t count, uint64_t *workspace)
+/* A stable sort of one row. `keys` has space for twice its cells. */
+static void sort_row(uint32_t *indices, float *values, size_t count, uint64_t *keys)
 {
     for (size_t i = 0; i < count; i++)
-        workspace[i] = (uint64_t)indices[i] << 32 | i;
-    rf_sort(workspace, workspace + count, count);
-    const char *before = memcpy(workspace + count, values, count * sizeof *values);
+        keys[i] = (uint64_t)indices[i] << 32 | i;
+    rf_sort(keys, keys + count, count);
+    const char *before = memcpy(keys + count, values, count * sizeof *values);
     for (size_t i = 0; i < count; i++) {
-        indices[i] = (uint32_t)(workspace[i] >> 32);
-        memcpy(values + i, before + (uint32_t)workspace[i] * sizeof *values, sizeof *values);
+        indices[i] = (uint32_t)(keys[i] >> 32);
+        memcpy(values + i, before + (uint32_t)keys[i] * sizeof *values, sizeof *values);
     }
 }
 
@@ -49,23 +49,23 @@ static rowfit_status merge_row(rf_array *array, size_t at, size_t end, size_t *k
 
 rowfit_status rf_array_tidy(rf_array *array, size_t first, rowfit_error *error)
 {
-    uint64_t *workspace = NULL;
+    uint64_t *keys = NULL;
     size_t capacity = 0, kept = rf_array_start(array, first);
     rowfit_status status = ROWFIT_OK;
     for (size_t row = first, start = kept; row < array->rows && status == ROWFIT_OK; row++) {
         size_t end = array->starts[row + 1], count = end - start;
         if (!ascends(array->indices + start, count)) {
-            if (count > UINT32_MAX || !rf_reserve(&workspace, &capacity, 2 * count, sizeof *workspace)) {
+            if (count > UINT32_MAX || !rf_reserve(&keys, &capacity, 2 * count, sizeof *keys)) {
                 status = rf_out_of_memory(error);
                 break;
             }
-            sort_row(array->indices + start, array->values + start, count, workspace);
+            sort_row(array->indices + start, array->values + start, count, keys);
         }
         status = merge_row(array, start, end, &kept, error);
         array->starts[row + 1] = kept;
         start = end;
     }
-    free(workspace);
+    free(keys);
     return status;
 }
 

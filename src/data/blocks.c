@@ -106,7 +106,7 @@ typedef struct {
     size_t first;
     const uint32_t *picks; /* Or NULL for the rows from `first` on. */
     size_t pieces;
-} loading;
+} load_job;
 
 static void read_picks(const rf_array *array, rf_disk *disk, const uint32_t *rows, size_t count, char *out,
                        size_t stride)
@@ -144,7 +144,7 @@ static void copy_picks(const rf_array *array, const uint32_t *picks, rf_range pl
 static void load_piece(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
-    const loading *job = argument;
+    const load_job *job = argument;
     const rf_array *array = job->array, *block = job->block;
     const rf_range rows = {rf_portion(block->rows, piece, job->pieces),
                            rf_portion(block->rows, piece + 1, job->pieces)};
@@ -162,7 +162,7 @@ static void load_piece(void *argument, size_t piece, size_t worker)
         read_picks(array, array->disk_indices, job->picks + rows.begin, count, (char *)(block->indices + start), 0);
 }
 
-static rowfit_status load(loading job, size_t threads, rowfit_error *error)
+static rowfit_status load(load_job job, size_t threads, rowfit_error *error)
 {
     job.pieces = rf_divide_up(rf_array_cells(job.block), PIECE_CELLS);
     rf_parallel(RF_MIN(threads, job.pieces / 2), job.pieces, load_piece, &job);
@@ -180,7 +180,7 @@ rowfit_status rf_array_load(const rf_array *array, const rowfit_context *context
         return rf_array_add_rows(block, array, (rf_row_choice){.range = rows}, error);
     shape_as_range(array, rows, block);
     prefetch_ahead(array, rows, cells);
-    return load((loading){array, block, .first = rows.begin}, (size_t)context->options.threads, error);
+    return load((load_job){array, block, .first = rows.begin}, (size_t)context->options.threads, error);
 }
 
 rowfit_status rf_array_pick(const rf_array *array, size_t threads, const uint32_t *rows, size_t count, rf_array *block,
@@ -196,7 +196,7 @@ rowfit_status rf_array_pick(const rf_array *array, size_t threads, const uint32_
     for (size_t i = 0; array->sparse && i < count; i++)
         block->starts[i + 1] = block->starts[i] + array->starts[rows[i] + (size_t)1] - array->starts[rows[i]];
     rf_array_prefetch(array, rows, count);
-    return load((loading){array, block, .picks = rows}, threads, error);
+    return load((load_job){array, block, .picks = rows}, threads, error);
 }
 
 rowfit_status rf_array_visit(const rf_array *array, const rowfit_context *context, rf_block_visitor *visit, void *job,
@@ -222,18 +222,18 @@ typedef struct {
     rf_block_visitor *visit;
     void *job;
     rowfit_error failure;
-} relaying;
+} relay_job;
 
 static void carry_on(void *argument)
 {
-    relaying *own = argument;
+    relay_job *own = argument;
     (void)rf_array_visit(own->array, own->context, own->visit, own->job, &own->failure);
 }
 
 rowfit_status rf_array_relay(const rf_array *array, const rowfit_context *context, void *state, size_t size,
                              rf_block_visitor *visit, void *job, rowfit_error *error)
 {
-    relaying own = {array, context, visit, .job = job};
+    relay_job own = {array, context, visit, .job = job};
     const rowfit_status status = rf_relay(context, state, size, carry_on, &own, error);
     return status == ROWFIT_OK ? rf_error_copy(error, &own.failure) : status;
 }

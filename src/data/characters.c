@@ -68,72 +68,72 @@ size_t rf_char_ngrams_find(const rf_strings *terms, rf_char_lengths lengths, con
     return found;
 }
 
-rowfit_status rf_spell_words(const rf_strings *words, const rowfit_context *context, rf_spelt_words *spelt,
-                             rowfit_error *error)
+rowfit_status rf_word_characters_create(const rf_strings *words, const rowfit_context *context,
+                                        rf_word_characters *split, rowfit_error *error)
 {
     rf_tokenizer tokenizer = {0};
-    *spelt = (rf_spelt_words){.starts = rf_alloc(words->count + 1, sizeof *spelt->starts), .words = words->count};
-    rowfit_status status = spelt->starts ? ROWFIT_OK : rf_out_of_memory(error);
+    *split = (rf_word_characters){.starts = rf_alloc(words->count + 1, sizeof *split->starts), .words = words->count};
+    rowfit_status status = split->starts ? ROWFIT_OK : rf_out_of_memory(error);
     for (size_t word = 0; word < words->count && status == ROWFIT_OK; word++) {
         status = rf_is_cancelled(context) ? rf_cancelled(error)
                                           : rf_tokenizer_start(&tokenizer, rf_strings_at(words, word), error);
         if (status == ROWFIT_OK)
-            status = rf_characters_add(&spelt->characters, &tokenizer, error);
-        spelt->starts[word + 1] = spelt->characters.count;
+            status = rf_characters_add(&split->characters, &tokenizer, error);
+        split->starts[word + 1] = split->characters.count;
     }
     rf_tokenizer_release(&tokenizer);
     return status;
 }
 
-void rf_spelt_words_release(rf_spelt_words *spelt)
+void rf_word_characters_release(rf_word_characters *split)
 {
-    free(spelt->characters.items);
-    free(spelt->starts);
+    free(split->characters.items);
+    free(split->starts);
 }
 
 /* A word writes its numbers where its characters' could all begin, and leaves their count in the place of its start. */
 typedef struct {
-    rf_spelt_words spelt;
+    rf_word_characters split;
     const rf_strings *terms;
     rf_char_lengths lengths;
     rf_words *ngrams;
-} finding;
+} lookup_job;
 
-static uint32_t *room_of(const finding *job, size_t word)
+static uint32_t *output_of(const lookup_job *job, size_t word)
 {
-    return job->ngrams->numbers + job->spelt.starts[word] * rf_char_length_count(job->lengths);
+    return job->ngrams->numbers + job->split.starts[word] * rf_char_length_count(job->lengths);
 }
 
 static void find_piece(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
-    const finding *job = argument;
-    const uint64_t *starts = job->spelt.starts;
-    for (size_t word = piece * PIECE_WORDS; word < RF_MIN((piece + 1) * PIECE_WORDS, job->spelt.words); word++)
+    const lookup_job *job = argument;
+    const uint64_t *starts = job->split.starts;
+    for (size_t word = piece * PIECE_WORDS; word < RF_MIN((piece + 1) * PIECE_WORDS, job->split.words); word++)
         job->ngrams->starts[word] =
-            rf_char_ngrams_find(job->terms, job->lengths, job->spelt.characters.items + starts[word],
-                                starts[word + 1] - starts[word], room_of(job, word));
+            rf_char_ngrams_find(job->terms, job->lengths, job->split.characters.items + starts[word],
+                                starts[word + 1] - starts[word], output_of(job, word));
 }
 
-static rowfit_status find_all(finding *job, const rowfit_context *context, rowfit_error *error)
+static rowfit_status find_all(lookup_job *job, const rowfit_context *context, rowfit_error *error)
 {
     rf_words *ngrams = job->ngrams;
-    const size_t characters = job->spelt.characters.count, most = characters * rf_char_length_count(job->lengths);
+    const size_t characters = job->split.characters.count, most = characters * rf_char_length_count(job->lengths);
     const rowfit_status status =
         rf_memory_check(context, (double)(characters + most) * sizeof(uint32_t), "counting the terms", error);
     if (status != ROWFIT_OK)
         return status;
-    ngrams->starts = rf_alloc(job->spelt.words + 1, sizeof *ngrams->starts);
+    ngrams->starts = rf_alloc(job->split.words + 1, sizeof *ngrams->starts);
     ngrams->numbers = rf_alloc(most, sizeof *ngrams->numbers);
     if (!ngrams->starts || !ngrams->numbers)
         return rf_out_of_memory(error);
 
-    ngrams->rows = job->spelt.words;
+    ngrams->rows = job->split.words;
     rf_parallel(rf_threads_for(context, characters, CHARACTERS_PER_THREAD), rf_divide_up(ngrams->rows, PIECE_WORDS),
                 find_piece, job);
     rf_counts_to_starts(ngrams->starts, ngrams->rows);
     for (size_t word = 0; word < ngrams->rows; word++)
-        memmove(ngrams->numbers + ngrams->starts[word], room_of(job, word),
+        memmove(ngrams->numbers + ngrams->starts[word], output_of(job, word),
                 (ngrams->starts[word + 1] - ngrams->starts[word]) * sizeof *ngrams->numbers);
     ngrams->count = ngrams->starts[ngrams->rows];
     return ROWFIT_OK;
@@ -142,10 +142,10 @@ static rowfit_status find_all(finding *job, const rowfit_context *context, rowfi
 rowfit_status rf_char_ngrams_of_words(const rf_strings *words, const rowfit_context *context, const rf_strings *terms,
                                       rf_char_lengths lengths, rf_words *ngrams, rowfit_error *error)
 {
-    finding job = {.terms = terms, .lengths = lengths, .ngrams = ngrams};
-    rowfit_status status = rf_spell_words(words, context, &job.spelt, error);
+    lookup_job job = {.terms = terms, .lengths = lengths, .ngrams = ngrams};
+    rowfit_status status = rf_word_characters_create(words, context, &job.split, error);
     if (status == ROWFIT_OK)
         status = find_all(&job, context, error);
-    rf_spelt_words_release(&job.spelt);
+    rf_word_characters_release(&job.split);
     return status;
 }

@@ -40,12 +40,12 @@ typedef struct {
     rf_characters characters;
     uint64_t *starts; /* Of each word, and then the end. */
     size_t words;
-} rf_spelt_words;
+} rf_word_characters;
 
 /* Release it whether or not this succeeds. */
-rowfit_status rf_spell_words(const rf_strings *words, const rowfit_context *context, rf_spelt_words *spelt,
-                             rowfit_error *error);
-void rf_spelt_words_release(rf_spelt_words *spelt);
+rowfit_status rf_word_characters_create(const rf_strings *words, const rowfit_context *context,
+                                        rf_word_characters *split, rowfit_error *error);
+void rf_word_characters_release(rf_word_characters *split);
 
 /* Fills an empty `ngrams` with a row for each word: the numbers of its n-grams that `terms` has. It gets no strings. */
 rowfit_status rf_char_ngrams_of_words(const rf_strings *words, const rowfit_context *context, const rf_strings *terms,

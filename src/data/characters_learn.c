@@ -13,7 +13,7 @@ typedef struct {
     const rowfit_context *context;
     rf_char_lengths lengths;
     size_t width; /* How many lengths there are. */
-    rf_spelt_words spelt;
+    rf_word_characters split;
     uint32_t *order, *slots; /* The places of the characters, part by part; and where each place is in that order. */
     uint32_t *numbers;       /* For each slot and length, the number within its part. */
     uint64_t part_starts[PARTS + 1], part_numbers[PARTS + 1];
@@ -38,11 +38,11 @@ static inline size_t lengths_at(const numbering *job, const uint32_t *characters
 /* Leaves the count of each word's n-grams in the place of its start. */
 static void sort_by_part(numbering *job)
 {
-    const rf_spelt_words *spelt = &job->spelt;
-    const uint32_t *characters = spelt->characters.items;
+    const rf_word_characters *split = &job->split;
+    const uint32_t *characters = split->characters.items;
     uint64_t ends[PARTS];
-    for (size_t word = 0; word < spelt->words; word++) {
-        for (size_t place = spelt->starts[word]; place < spelt->starts[word + 1]; place++) {
+    for (size_t word = 0; word < split->words; word++) {
+        for (size_t place = split->starts[word]; place < split->starts[word + 1]; place++) {
             const size_t count = lengths_at(job, characters + place);
             job->ngrams->starts[word] += count;
             job->slots[place] = count > 0 ? (uint32_t)part_of(job, characters + place) : RF_ABSENT;
@@ -52,7 +52,7 @@ static void sort_by_part(numbering *job)
     }
     rf_counts_to_starts(job->part_starts, PARTS);
     memcpy(ends, job->part_starts, sizeof ends);
-    for (size_t place = 0; place < spelt->characters.count; place++)
+    for (size_t place = 0; place < split->characters.count; place++)
         if (job->slots[place] != RF_ABSENT)
             job->order[job->slots[place] = (uint32_t)ends[job->slots[place]]++] = (uint32_t)place;
 }
@@ -60,13 +60,13 @@ static void sort_by_part(numbering *job)
 /* An n-gram that is being made longer, a character at a time. */
 typedef struct {
     uint32_t slot, prefix;
-} growing;
+} partial_ngram;
 
 /* Numbers the n-grams of one length, and keeps in `open` those that go on. */
 static rowfit_status number_length(const numbering *job, size_t length, uint32_t first, rf_strings *table,
-                                   growing *open, size_t *count, rowfit_error *error)
+                                   partial_ngram *open, size_t *count, rowfit_error *error)
 {
-    const uint32_t *characters = job->spelt.characters.items + length - 1;
+    const uint32_t *characters = job->split.characters.items + length - 1;
     size_t kept = 0;
     for (size_t begin = 0; begin < *count; begin += RF_STRING_BATCH) {
         const size_t size = RF_MIN(*count - begin, RF_STRING_BATCH);
@@ -85,7 +85,7 @@ static rowfit_status number_length(const numbering *job, size_t length, uint32_t
             const size_t slot = open[begin + i].slot;
             if (length >= job->lengths.shortest)
                 job->numbers[slot * job->width + length - job->lengths.shortest] = first + numbers[i];
-            open[kept] = (growing){(uint32_t)slot, numbers[i]};
+            open[kept] = (partial_ngram){(uint32_t)slot, numbers[i]};
             kept += goes_on[i];
         }
     }
@@ -98,11 +98,11 @@ static rowfit_status number_part(void *argument, size_t part, rowfit_error *erro
     numbering *job = argument;
     const size_t begin = job->part_starts[part];
     size_t count = job->part_starts[part + 1] - begin, numbered = 0;
-    growing *open = rf_alloc(count, sizeof *open);
+    partial_ngram *open = rf_alloc(count, sizeof *open);
     if (!open)
         return rf_out_of_memory(error);
     for (size_t i = 0; i < count; i++)
-        open[i] = (growing){(uint32_t)(begin + i), job->spelt.characters.items[job->order[begin + i]]};
+        open[i] = (partial_ngram){(uint32_t)(begin + i), job->split.characters.items[job->order[begin + i]]};
 
     rf_strings table = {0};
     rowfit_status status = ROWFIT_OK;
@@ -122,11 +122,11 @@ static void list_piece(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
     const numbering *job = argument;
-    const rf_spelt_words *spelt = &job->spelt;
-    const size_t first = piece * PIECE_WORDS, end = spelt->starts[RF_MIN(first + PIECE_WORDS, spelt->words)];
+    const rf_word_characters *split = &job->split;
+    const size_t first = piece * PIECE_WORDS, end = split->starts[RF_MIN(first + PIECE_WORDS, split->words)];
     uint32_t *out = job->ngrams->numbers + job->ngrams->starts[first];
-    for (size_t place = spelt->starts[first]; place < end; place++) {
-        const uint32_t *characters = spelt->characters.items + place;
+    for (size_t place = split->starts[first]; place < end; place++) {
+        const uint32_t *characters = split->characters.items + place;
         for (size_t i = 0, count = lengths_at(job, characters); i < count; i++)
             *out++ = (uint32_t)job->part_numbers[part_of(job, characters)] +
                      job->numbers[job->slots[place] * job->width + i];
@@ -137,7 +137,7 @@ static void list_piece(void *argument, size_t piece, size_t worker)
 static rowfit_status number_all(numbering *job, double held, rowfit_error *error)
 {
     rf_words *ngrams = job->ngrams;
-    const size_t count = job->spelt.characters.count, words = job->spelt.words;
+    const size_t count = job->split.characters.count, words = job->split.words;
     if (count * job->width >= RF_MAX_STRINGS)
         return rf_fail(error, ROWFIT_E_LIMIT, "the different words have more than %d n-grams; give --char-ngrams none",
                        RF_MAX_STRINGS);
@@ -169,7 +169,7 @@ static rowfit_status number_all(numbering *job, double held, rowfit_error *error
 static rowfit_status keep(const numbering *job, const rf_document_counts *counts, const rf_term_filter *filter,
                           uint32_t *columns, rf_vocabulary *vocabulary, rowfit_error *error)
 {
-    const rf_spelt_words *spelt = &job->spelt;
+    const rf_word_characters *split = &job->split;
     rf_words *ngrams = job->ngrams;
     size_t most = 0, kept = 0;
     for (size_t number = 0; number < job->part_numbers[PARTS]; number++) {
@@ -180,9 +180,9 @@ static rowfit_status keep(const numbering *job, const rf_document_counts *counts
     rowfit_status status = rf_vocabulary_reserve(vocabulary, most, error);
     const uint32_t *next = ngrams->numbers;
     rf_new_terms batch = {vocabulary, .counts = counts};
-    for (size_t word = 0; word < spelt->words && status == ROWFIT_OK; word++) {
-        for (size_t place = spelt->starts[word]; place < spelt->starts[word + 1]; place++) {
-            const uint32_t *characters = spelt->characters.items + place;
+    for (size_t word = 0; word < split->words && status == ROWFIT_OK; word++) {
+        for (size_t place = split->starts[word]; place < split->starts[word + 1]; place++) {
+            const uint32_t *characters = split->characters.items + place;
             for (size_t i = 0, count = lengths_at(job, characters); i < count && status == ROWFIT_OK; i++) {
                 const uint32_t number = *next++;
                 char buffer[RF_CHAR_NGRAM_BYTES];
@@ -204,7 +204,7 @@ rowfit_status rf_char_ngrams_learn(rf_vocabulary *vocabulary, const rowfit_conte
                                    rowfit_error *error)
 {
     numbering job = {context, lengths, rf_char_length_count(lengths), .ngrams = ngrams};
-    rowfit_status status = rf_spell_words(&documents->strings, context, &job.spelt, error);
+    rowfit_status status = rf_word_characters_create(&documents->strings, context, &job.split, error);
     if (status == ROWFIT_OK)
         status = number_all(&job, (double)(rf_words_memory(documents) + rf_strings_memory(&vocabulary->terms)), error);
     free(job.order);
@@ -221,6 +221,6 @@ rowfit_status rf_char_ngrams_learn(rf_vocabulary *vocabulary, const rowfit_conte
                      : rf_out_of_memory(error);
     free(columns);
     free(counts.terms);
-    rf_spelt_words_release(&job.spelt);
+    rf_word_characters_release(&job.split);
     return status;
 }

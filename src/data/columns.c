@@ -115,9 +115,9 @@ rowfit_status rf_columns_compact(const rf_array *from, const rowfit_context *con
 typedef struct {
     const rowfit_context *context;
     rf_array found; /* One sparse row, with a cell in each column that has been seen. */
-} finding;
+} column_search;
 
-static rowfit_status add_columns(finding *job, const uint32_t *columns, size_t count, rowfit_error *error)
+static rowfit_status add_columns(column_search *job, const uint32_t *columns, size_t count, rowfit_error *error)
 {
     rf_array *found = &job->found;
     const size_t end = rf_array_cells(found);
@@ -136,7 +136,7 @@ static rowfit_status add_columns(finding *job, const uint32_t *columns, size_t c
 static rowfit_status find_in_block(void *argument, const rf_array *block, size_t first, rowfit_error *error)
 {
     (void)first;
-    finding *job = argument;
+    column_search *job = argument;
     rf_array compact = {0};
     uint32_t *kept = NULL;
     size_t count = 0;
@@ -157,7 +157,7 @@ static rowfit_status find_in_block(void *argument, const rf_array *block, size_t
 rowfit_status rf_columns_find(const rf_array *array, const rowfit_context *context, uint32_t **kept, size_t *count,
                               rowfit_error *error)
 {
-    finding job = {rf_alone(context), {.columns = array->columns, .sparse = true}};
+    column_search job = {rf_alone(context), {.columns = array->columns, .sparse = true}};
     rf_array compact = {0};
     rowfit_status status = add_columns(&job, NULL, 0, error);
     if (status == ROWFIT_OK)
@@ -176,12 +176,12 @@ typedef struct {
     bool squares;
     /* One block, which is relayed: the rows so far, then for each column what is subtracted, the sum, and the gaps. */
     double *rows, *origins, *sums, *gaps;
-} measuring;
+} moments_job;
 
 static void measure_piece(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
-    const measuring *job = argument;
+    const moments_job *job = argument;
     const rf_array *array = job->array;
     size_t first = piece * PIECE_COLUMNS, count = RF_MIN(array->columns - first, PIECE_COLUMNS);
     double origins[PIECE_COLUMNS], sums[PIECE_COLUMNS], gaps[PIECE_COLUMNS] = {0};
@@ -191,9 +191,9 @@ static void measure_piece(void *argument, size_t piece, size_t worker)
         float values[PIECE_COLUMNS];
         rf_array_copy(array, row, (rf_range){first, first + count}, values);
         for (size_t i = 0; i < count; i++) {
-            double apart = isnan(values[i]) ? 0 : values[i] - origins[i];
+            double difference = isnan(values[i]) ? 0 : values[i] - origins[i];
             gaps[i] += isnan(values[i]) != 0;
-            sums[i] += job->squares ? apart * apart : apart;
+            sums[i] += job->squares ? difference * difference : difference;
         }
     }
     memcpy(job->sums + first, sums, count * sizeof *sums);
@@ -204,7 +204,7 @@ static void measure_piece(void *argument, size_t piece, size_t worker)
 static rowfit_status measure_rows(void *argument, const rf_array *array, size_t first, rowfit_error *error)
 {
     (void)first, (void)error;
-    measuring *job = argument;
+    moments_job *job = argument;
     job->array = array;
     /* Measured from the first row, a constant column has no rounding error to pass for a deviation. */
     for (size_t column = 0; *job->rows == 0 && array->rows > 0 && column < array->columns; column++) {
@@ -225,7 +225,7 @@ rowfit_status rf_columns_measure(const rf_array *array, const rowfit_context *co
     double *block = rf_alloc(count, sizeof *block);
     if (!block)
         return rf_out_of_memory(error);
-    measuring job = {context, array, false, block, block + 1, block + 1 + columns, block + 1 + 2 * columns};
+    moments_job job = {context, array, false, block, block + 1, block + 1 + columns, block + 1 + 2 * columns};
     rowfit_status status = rf_array_relay(array, context, block, count * sizeof *block, measure_rows, &job, error);
     for (size_t i = 0; i < columns && status == ROWFIT_OK; i++) {
         job.origins[i] += job.sums[i] / RF_MAX(*job.rows - job.gaps[i], 1);
@@ -252,18 +252,18 @@ typedef struct {
 typedef struct {
     bool squares;
     column_sums *columns; /* They are relayed. */
-} sparse_measuring;
+} sparse_moments_job;
 
 static rowfit_status measure_cells(void *argument, const rf_array *array, size_t first, rowfit_error *error)
 {
     (void)first, (void)error;
-    const sparse_measuring *job = argument;
+    const sparse_moments_job *job = argument;
     for (size_t at = 0, cells = rf_array_cells(array); at < cells; at++) {
         column_sums *own = job->columns + array->indices[at];
         if (own->count == 0) /* As for dense rows, so that a constant column has no deviation. */
             own->origin = array->values[at];
-        const double apart = array->values[at] - own->origin;
-        own->sum += job->squares ? apart * apart : apart;
+        const double difference = array->values[at] - own->origin;
+        own->sum += job->squares ? difference * difference : difference;
         own->count += !job->squares;
     }
     return ROWFIT_OK;
@@ -272,7 +272,7 @@ static rowfit_status measure_cells(void *argument, const rf_array *array, size_t
 rowfit_status rf_columns_measure_sparse(const rf_array *array, const rowfit_context *context, float *means,
                                         float *deviations, rowfit_error *error)
 {
-    sparse_measuring job = {false, rf_alloc(array->columns, sizeof *job.columns)};
+    sparse_moments_job job = {false, rf_alloc(array->columns, sizeof *job.columns)};
     if (!job.columns)
         return rf_out_of_memory(error);
     const size_t bytes = array->columns * sizeof *job.columns;

@@ -55,8 +55,8 @@ typedef struct {
     uint32_t *line;                 /* The same for one document. */
     size_t line_count, line_capacity;
     rowfit_embed_counts counts;
-    uint64_t respelt; /* The unknown words that have a known token. */
-    uint32_t example; /* The first unknown word, or RF_ABSENT. */
+    uint64_t found_by_tokens; /* The unknown words that have a known token. */
+    uint32_t example;         /* The first unknown word, or RF_ABSENT. */
 } embedding;
 
 static bool add_to_line(embedding *job, uint32_t number)
@@ -72,15 +72,15 @@ static bool add_to_line(embedding *job, uint32_t number)
 
 static bool add_unknown(embedding *job, uint32_t word)
 {
-    bool is_respelt = false;
+    bool has_known_token = false;
     for (size_t at = job->tokens.starts[word]; at < job->tokens.starts[word + 1]; at++) {
         uint32_t number = job->of_tokens[job->tokens.numbers[at]];
-        is_respelt |= number != RF_ABSENT;
+        has_known_token |= number != RF_ABSENT;
         if (job->options.tokenize && !add_to_line(job, number))
             return false;
     }
     job->example = job->example == RF_ABSENT ? word : job->example;
-    job->respelt += is_respelt;
+    job->found_by_tokens += has_known_token;
     return job->options.tokenize || add_to_line(job, RF_ABSENT);
 }
 
@@ -166,13 +166,13 @@ static rowfit_status fill_means(embedding *job, rf_embedded *embedded, rowfit_er
     return status;
 }
 
-static rowfit_status judge(const embedding *job, rowfit_error *error)
+static rowfit_status check_coverage(const embedding *job, rowfit_error *error)
 {
     const rowfit_embed_counts *counts = &job->counts;
-    bool may_tokenize = !job->options.tokenize && job->respelt > 0;
+    bool may_tokenize = !job->options.tokenize && job->found_by_tokens > 0;
     if (counts->empty_rows < job->documents->rows) {
-        if (may_tokenize && job->respelt * WORTH_TOKENIZING >= counts->words)
-            rf_warn_count(job->context, NULL, "--tokenize would find ", job->respelt, "unknown word",
+        if (may_tokenize && job->found_by_tokens * WORTH_TOKENIZING >= counts->words)
+            rf_warn_count(job->context, NULL, "--tokenize would find ", job->found_by_tokens, "unknown word",
                           " in lower case or without punctuation");
         rf_warn_count(job->context, NULL, "", counts->empty_rows, "row", " with no known word, and so only zeros");
         return ROWFIT_OK;
@@ -204,7 +204,7 @@ static rowfit_status embed(embedding *job, rf_array *numbers, rowfit_error *erro
     status = job->of_words && job->of_tokens ? (is_mean ? fill_means : fill_slots)(job, numbers->embedded, error)
                                              : rf_out_of_memory(error);
     rf_embedded_shrink(numbers->embedded);
-    return status == ROWFIT_OK ? judge(job, error) : status;
+    return status == ROWFIT_OK ? check_coverage(job, error) : status;
 }
 
 static rf_embed_settings settings_of(const embedding *job)

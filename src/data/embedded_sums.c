@@ -7,7 +7,7 @@
 #include "base/team.h"
 #include "data/matrix.h"
 
-enum { PIECE_VECTORS = 512, PIECE_SLOTS = 1 << 14, WORK_PER_THREAD = 1 << 19, FOUR = 4 };
+enum { PIECE_VECTORS = 512, PIECE_SLOTS = 1 << 14, WORK_PER_THREAD = 1 << 19, PARTIAL_SUMS = 4 };
 
 static rowfit_status check_request(const rowfit_matrix *matrix, const void *result, rowfit_error *error)
 {
@@ -79,12 +79,12 @@ typedef struct {
     double *sums; /* One of these two is NULL. */
     uint64_t *counts;
     size_t piece_rows;
-} totalling;
+} row_total_job;
 
 static void total_vectors(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
-    const totalling *job = argument;
+    const row_total_job *job = argument;
     const rf_embedded *embedded = job->array->embedded;
     for (size_t id = piece * PIECE_VECTORS; id < RF_MIN((piece + 1) * PIECE_VECTORS, embedded->pool_count); id++)
         if (rf_embedded_has(embedded, id))
@@ -96,14 +96,14 @@ static void total_vectors(void *argument, size_t piece, size_t worker)
 static void total_rows(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
-    const totalling *job = argument;
+    const row_total_job *job = argument;
     const rf_embedded *embedded = job->array->embedded;
     for (size_t row = piece * job->piece_rows; row < RF_MIN((piece + 1) * job->piece_rows, job->array->rows); row++) {
         const uint32_t *ids = embedded->ids + row * embedded->slots;
-        double parts[FOUR] = {0};
+        double parts[PARTIAL_SUMS] = {0};
         size_t slot = 0;
-        for (; slot + FOUR <= embedded->slots; slot += FOUR)
-            for (size_t i = 0; i < FOUR; i++)
+        for (; slot + PARTIAL_SUMS <= embedded->slots; slot += PARTIAL_SUMS)
+            for (size_t i = 0; i < PARTIAL_SUMS; i++)
                 parts[i] += job->of_vectors[ids[slot + i]];
         double total = (parts[0] + parts[2]) + (parts[1] + parts[3]);
         for (; slot < embedded->slots; slot++)
@@ -122,10 +122,10 @@ static rowfit_status total_by_row(const rowfit_context *context, const rowfit_ma
     if (status != ROWFIT_OK)
         return status;
     const rf_embedded *embedded = matrix->numbers.embedded;
-    totalling job = {.array = &matrix->numbers,
-                     .kernels = rf_kernels_for(context->isa),
-                     .of_vectors = rf_alloc_aligned(embedded->pool_count, sizeof *job.of_vectors),
-                     .piece_rows = rf_divide_up(PIECE_SLOTS, embedded->slots)};
+    row_total_job job = {.array = &matrix->numbers,
+                         .kernels = rf_kernels_for(context->isa),
+                         .of_vectors = rf_alloc_aligned(embedded->pool_count, sizeof *job.of_vectors),
+                         .piece_rows = rf_divide_up(PIECE_SLOTS, embedded->slots)};
     job.sums = sums;
     job.counts = counts;
     size_t vector_pieces = rf_divide_up(embedded->pool_count, PIECE_VECTORS);
@@ -161,11 +161,11 @@ typedef struct {
     const rf_kernels *kernels;
     uint32_t *scratch; /* For each worker: the uses of each id, all 0 between slots, then the ids in order. */
     double *sums;
-} weighing;
+} column_sum_job;
 
 static void sum_slot(void *argument, size_t slot, size_t worker)
 {
-    const weighing *job = argument;
+    const column_sum_job *job = argument;
     const rf_embedded *embedded = job->array->embedded;
     uint32_t *uses = job->scratch + worker * (2 * embedded->pool_count + 1), *order = uses + embedded->pool_count;
     double *sums = job->sums + slot * embedded->dim;
@@ -190,8 +190,8 @@ rowfit_status rowfit_embedded_column_sums(rowfit_context *context, const rowfit_
     const rf_embedded *embedded = matrix->numbers.embedded;
     size_t threads = rf_threads_for(rf_context(context), embedded->id_count * RF_LANES, WORK_PER_THREAD);
     threads = RF_MIN(threads, embedded->slots);
-    weighing job = {&matrix->numbers, rf_kernels_for(rf_context(context)->isa),
-                    rf_alloc(threads, (2 * embedded->pool_count + 1) * sizeof *job.scratch), NULL};
+    column_sum_job job = {&matrix->numbers, rf_kernels_for(rf_context(context)->isa),
+                          rf_alloc(threads, (2 * embedded->pool_count + 1) * sizeof *job.scratch), NULL};
     job.sums = sums;
     if (!job.scratch)
         return rf_out_of_memory(error);

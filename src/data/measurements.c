@@ -19,13 +19,13 @@ enum {
 typedef struct {
     double extremes[EXTREMES];
     uint64_t zeros;
-} survey;
+} column_ranges;
 
 static rowfit_status find_extremes(void *argument, const rf_array *numbers, size_t first, rowfit_error *error)
 {
     (void)first, (void)error;
-    double *extremes = ((survey *)argument)->extremes;
-    uint64_t *zeros = &((survey *)argument)->zeros;
+    double *extremes = ((column_ranges *)argument)->extremes;
+    uint64_t *zeros = &((column_ranges *)argument)->zeros;
     for (size_t row = 0; row < numbers->rows; row++) {
         const float *values = numbers->values + row * numbers->columns;
         double squares = 0;
@@ -41,23 +41,23 @@ static rowfit_status find_extremes(void *argument, const rf_array *numbers, size
     return ROWFIT_OK;
 }
 
-static rowfit_measurements judge(const double *extremes, size_t columns, bool is_mostly_zeros)
+static rowfit_measurements classify(const double *extremes, size_t columns, bool is_mostly_zeros)
 {
     double widest = 0;
-    size_t varying = 0, drowned = 0;
+    size_t varying = 0, small_ranges = 0;
     for (size_t column = 0; column < columns; column++)
         widest = RF_MAX(widest, extremes[GREATEST + column] + extremes[NEGATED_LEAST + column]);
     for (size_t column = 0; column < columns; column++) {
         const double range = extremes[GREATEST + column] + extremes[NEGATED_LEAST + column];
         varying += range > 0;
-        drowned += range > 0 && UNLIKE_RANGES * range <= widest;
+        small_ranges += range > 0 && UNLIKE_RANGES * range <= widest;
     }
     if (extremes[UNEVEN_LENGTH] < 1e-3)
         return ROWFIT_NO_MEASUREMENTS;
     if (columns <= NARROW)
-        return drowned > 0 ? ROWFIT_MANY_SCALES : columns <= FEW ? ROWFIT_ONE_SCALE : ROWFIT_NO_MEASUREMENTS;
+        return small_ranges > 0 ? ROWFIT_MANY_SCALES : columns <= FEW ? ROWFIT_ONE_SCALE : ROWFIT_NO_MEASUREMENTS;
     /* The edges of images vary little, and so do the counts of rare words. */
-    return 2 * drowned >= varying && !is_mostly_zeros ? ROWFIT_MANY_SCALES : ROWFIT_NO_MEASUREMENTS;
+    return 2 * small_ranges >= varying && !is_mostly_zeros ? ROWFIT_MANY_SCALES : ROWFIT_NO_MEASUREMENTS;
 }
 
 rowfit_status rowfit_matrix_measurements(rowfit_context *context, const rowfit_matrix *matrix,
@@ -70,7 +70,7 @@ rowfit_status rowfit_matrix_measurements(rowfit_context *context, const rowfit_m
     if (*kind || !matrix->is_table || matrix->is_text || columns > WIDEST)
         return ROWFIT_OK;
     const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
-    survey found = {0};
+    column_ranges found = {0};
     double *extremes = found.extremes;
     for (size_t i = 0; i < EXTREMES; i++)
         extremes[i] = -INFINITY;
@@ -80,6 +80,6 @@ rowfit_status rowfit_matrix_measurements(rowfit_context *context, const rowfit_m
     if (status == ROWFIT_OK)
         status = rf_allreduce(together, extremes, EXTREMES, ROWFIT_DOUBLE, ROWFIT_MAX, error);
     if (status == ROWFIT_OK && (status = rf_add_up(together, &found.zeros, 1, error)) == ROWFIT_OK)
-        *kind = judge(extremes, columns, 2 * found.zeros > rf_matrix_all_rows(matrix) * columns);
+        *kind = classify(extremes, columns, 2 * found.zeros > rf_matrix_all_rows(matrix) * columns);
     return rf_cluster_leave(together, status, error);
 }

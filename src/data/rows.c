@@ -11,20 +11,20 @@ double rf_row_buffer_memory(const rf_array *array, size_t workers, size_t rows)
                : 0;
 }
 
-rowfit_status rf_row_buffer_create(rf_row_buffer *workspace, const rf_array *array, size_t workers, size_t rows,
+rowfit_status rf_row_buffer_create(rf_row_buffer *buffer, const rf_array *array, size_t workers, size_t rows,
                                    rowfit_error *error)
 {
-    *workspace = (rf_row_buffer){.rows = rows, .stride = rf_dense_stride(array->columns)};
+    *buffer = (rf_row_buffer){.rows = rows, .stride = rf_dense_stride(array->columns)};
     if (rf_array_is_packed(array) &&
-        !(workspace->values = rf_alloc_aligned(workers * rows, workspace->stride * sizeof *workspace->values)))
+        !(buffer->values = rf_alloc_aligned(workers * rows, buffer->stride * sizeof *buffer->values)))
         return rf_out_of_memory(error);
     return ROWFIT_OK;
 }
 
-void rf_row_buffer_release(rf_row_buffer *workspace)
+void rf_row_buffer_release(rf_row_buffer *buffer)
 {
-    free(workspace->values);
-    workspace->values = NULL;
+    free(buffer->values);
+    buffer->values = NULL;
 }
 
 static void copy_from_disk(const rf_array *array, size_t row, rf_range columns, float *out)

@@ -24,16 +24,16 @@ typedef struct {
 } rf_row_buffer;
 
 /* For `rows` rows on each of `workers` threads. Release it whether or not this succeeds. */
-rowfit_status rf_row_buffer_create(rf_row_buffer *workspace, const rf_array *array, size_t workers, size_t rows,
+rowfit_status rf_row_buffer_create(rf_row_buffer *buffer, const rf_array *array, size_t workers, size_t rows,
                                    rowfit_error *error);
-void rf_row_buffer_release(rf_row_buffer *workspace);
+void rf_row_buffer_release(rf_row_buffer *buffer);
 
 /* The bytes that such a buffer takes. */
 double rf_row_buffer_memory(const rf_array *array, size_t workers, size_t rows);
 
-static inline float *rf_row_buffer_at(const rf_row_buffer *workspace, size_t worker, size_t at)
+static inline float *rf_row_buffer_at(const rf_row_buffer *buffer, size_t worker, size_t at)
 {
-    return workspace->values ? workspace->values + (worker * workspace->rows + at) * workspace->stride : NULL;
+    return buffer->values ? buffer->values + (worker * buffer->rows + at) * buffer->stride : NULL;
 }
 
 /* Writes some of a row's cells, zeros included. */

@@ -46,11 +46,11 @@ typedef struct {
     size_t words, groups;
     rf_array *rows;
     atomic_bool lacks_memory;
-} weighing;
+} tfidf_job;
 
 /* These write a row's different columns in order, with how often each occurs, and return how many there are. The first
  * is for a short row, and has no branch that depends on the columns. */
-static size_t count_few(const weighing *job, const uint32_t *terms, size_t size, uint32_t *indices, uint64_t *counts)
+static size_t count_few(const tfidf_job *job, const uint32_t *terms, size_t size, uint32_t *indices, uint64_t *counts)
 {
     int32_t keys[RF_FEW_KEYS] = {0}, below[RF_FEW_KEYS], equal[RF_FEW_KEYS];
     uint32_t ordered[RF_FEW_KEYS] = {0}, repeats[RF_FEW_KEYS] = {0};
@@ -85,7 +85,7 @@ static size_t count_runs(uint64_t *keys, size_t known, uint32_t *indices)
 }
 
 /* `counts` has room for twice the row's terms. */
-static size_t count_many(const weighing *job, const uint32_t *terms, size_t size, uint32_t *indices, uint64_t *counts)
+static size_t count_many(const tfidf_job *job, const uint32_t *terms, size_t size, uint32_t *indices, uint64_t *counts)
 {
     size_t known = 0;
     for (size_t i = 0; i < size; i++) {
@@ -108,7 +108,8 @@ static inline void accumulate(accumulator own, uint32_t column, bool is_char_ngr
 }
 
 /* Hundreds of cells come out of a set of bits in order sooner than they are sorted. */
-static size_t count_with_characters(const weighing *job, size_t row, size_t worker, uint32_t *indices, uint64_t *counts)
+static size_t count_with_characters(const tfidf_job *job, size_t row, size_t worker, uint32_t *indices,
+                                    uint64_t *counts)
 {
     uint64_t *bits = job->bits + worker * (job->words + job->groups + RF_CACHE_LINE);
     const accumulator own = {job->counts + worker * job->words * WORD_BITS, bits, bits + job->words};
@@ -168,7 +169,7 @@ size_t rf_tfidf_row(const rf_vocabulary *vocabulary, uint64_t *keys, size_t coun
 }
 
 /* Returns the cells written. The buffer has room for twice the row's terms in its counts. */
-static size_t weigh_row(const weighing *job, size_t row, size_t worker, size_t at)
+static size_t weigh_row(const tfidf_job *job, size_t row, size_t worker, size_t at)
 {
     const piece_buffer *buffer = job->buffers + worker;
     uint64_t *counts = buffer->counts;
@@ -184,7 +185,7 @@ static size_t weigh_row(const weighing *job, size_t row, size_t worker, size_t a
 }
 
 /* With their repeats. */
-static size_t terms_in(const weighing *job, size_t first, size_t end)
+static size_t terms_in(const tfidf_job *job, size_t first, size_t end)
 {
     const rf_words *documents = job->documents;
     const uint64_t *ngrams = job->char_ngrams->starts;
@@ -194,7 +195,7 @@ static size_t terms_in(const weighing *job, size_t first, size_t end)
     return count;
 }
 
-static rf_range rows_of(const weighing *job, size_t piece)
+static rf_range rows_of(const tfidf_job *job, size_t piece)
 {
     return (rf_range){piece * PIECE_ROWS, RF_MIN((piece + 1) * PIECE_ROWS, job->terms->rows)};
 }
@@ -202,7 +203,7 @@ static rf_range rows_of(const weighing *job, size_t piece)
 static void count_piece(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
-    weighing *job = argument;
+    tfidf_job *job = argument;
     job->all_terms += terms_in(job, rows_of(job, piece).begin, rows_of(job, piece).end);
 }
 
@@ -215,7 +216,7 @@ static bool make_room(piece_buffer *buffer, size_t cells, size_t terms)
 
 static void weigh_piece(void *argument, size_t piece, size_t worker)
 {
-    weighing *job = argument;
+    tfidf_job *job = argument;
     piece_buffer *buffer = job->buffers + worker;
     const rf_range rows = rows_of(job, piece);
     uint64_t *ends = job->rows->starts + 1;
@@ -240,14 +241,14 @@ static void weigh_piece(void *argument, size_t piece, size_t worker)
 static void find_columns(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
-    const weighing *job = argument;
+    const tfidf_job *job = argument;
     rf_strings some = job->terms->strings;
     some.offsets += piece * PIECE_TERMS;
     some.count = RF_MIN(some.count - piece * PIECE_TERMS, PIECE_TERMS);
     rf_strings_find_all(&job->vocabulary->terms, &some, job->columns + piece * PIECE_TERMS);
 }
 
-static rowfit_status weigh_all(weighing *job, const rowfit_context *context, rowfit_error *error)
+static rowfit_status weigh_all(tfidf_job *job, const rowfit_context *context, rowfit_error *error)
 {
     const size_t rows = job->terms->rows, columns = job->vocabulary->terms.count,
                  pieces = rf_divide_up(rows, PIECE_ROWS);
@@ -281,14 +282,14 @@ static rowfit_status weigh_all(weighing *job, const rowfit_context *context, row
 rowfit_status rf_tfidf(const rf_vocabulary *vocabulary, const rowfit_context *context, const rf_words *documents,
                        const rf_document_terms *terms, rf_array *rows, rowfit_error *error)
 {
-    weighing job = {documents,
-                    &terms->terms,
-                    &terms->char_ngrams,
-                    vocabulary,
-                    .columns = rf_alloc(terms->terms.strings.count, sizeof *job.columns),
-                    .turns = RF_TURNS_INIT,
-                    .kernels = rf_kernels_for(context->isa),
-                    .rows = rows};
+    tfidf_job job = {documents,
+                     &terms->terms,
+                     &terms->char_ngrams,
+                     vocabulary,
+                     .columns = rf_alloc(terms->terms.strings.count, sizeof *job.columns),
+                     .turns = RF_TURNS_INIT,
+                     .kernels = rf_kernels_for(context->isa),
+                     .rows = rows};
     const rowfit_status status = job.columns ? weigh_all(&job, context, error) : rf_out_of_memory(error);
     free(job.columns);
     free(job.buffers);

@@ -9,7 +9,7 @@
 
 enum { PIECE_ROWS = 1024, WORDS_PER_THREAD = 1 << 16 };
 
-typedef enum { PARTS, JOINS, FOLLOWS, STANDS_ALONE } role;
+typedef enum { SEPARATOR, WORD_CHARACTER, COMBINING_MARK, SINGLE_TOKEN } character_class;
 
 const char *rf_unicode_version(void)
 {
@@ -22,37 +22,37 @@ bool rf_is_written_without_spaces(int32_t point)
            (point >= 0xf900 && point <= 0xfaff) || (point >= 0x20000 && point <= 0x3ffff);
 }
 
-static role role_of(int32_t point, role punctuation)
+static character_class class_of(int32_t point, character_class punctuation)
 {
     if (point <= ' ' || point == 0x7f)
-        return PARTS;
+        return SEPARATOR;
     if (point < 0x80)
-        return rf_is_digit((char)point) || (point >= 'a' && point <= 'z') ? JOINS : punctuation;
+        return rf_is_digit((char)point) || (point >= 'a' && point <= 'z') ? WORD_CHARACTER : punctuation;
     utf8proc_category_t category = utf8proc_category(point);
     if (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME)
-        return FOLLOWS;
+        return COMBINING_MARK;
     if (category == UTF8PROC_CATEGORY_SO || rf_is_written_without_spaces(point))
-        return STANDS_ALONE;
+        return SINGLE_TOKEN;
     if (category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_SK)
         return punctuation;
-    return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO ? JOINS : PARTS;
+    return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO ? WORD_CHARACTER : SEPARATOR;
 }
 
 bool rf_tokenizer_next(rf_tokenizer *tokenizer, rowfit_text *token)
 {
     const rowfit_text text = tokenizer->form.text;
     const bool is_unicode = tokenizer->form.is_unicode;
-    const role punctuation = tokenizer->keeps_punctuation ? STANDS_ALONE : PARTS;
-    role open = PARTS; /* Of the token from `begin` on. */
+    const character_class punctuation = tokenizer->keeps_punctuation ? SINGLE_TOKEN : SEPARATOR;
+    character_class open = SEPARATOR; /* Of the token from `begin` on. */
     for (size_t at = 0, begin = 0, size = 1; at <= text.size; at += size) {
         int32_t point = at < text.size ? (uint8_t)text.data[at] : ' ';
         bool is_wide = point >= 0x80 && is_unicode;
         size =
             is_wide ? (size_t)utf8proc_iterate((const uint8_t *)text.data + at, (ssize_t)(text.size - at), &point) : 1;
-        role own = point >= 0x80 && !is_unicode ? JOINS : role_of(point, punctuation);
-        if (own == FOLLOWS || (own == JOINS && open == JOINS))
+        character_class own = point >= 0x80 && !is_unicode ? WORD_CHARACTER : class_of(point, punctuation);
+        if (own == COMBINING_MARK || (own == WORD_CHARACTER && open == WORD_CHARACTER))
             continue;
-        if (open != PARTS) {
+        if (open != SEPARATOR) {
             *token = (rowfit_text){text.data + begin, at - begin};
             tokenizer->form.text = rf_text_from(text, at);
             return true;
@@ -127,12 +127,12 @@ typedef struct {
     const rf_words *documents, *tokens;
     uint32_t *sole; /* The token of each word that is one token, and RF_ABSENT for the others. */
     rf_words *terms;
-} spelling;
+} expansion_job;
 
-static void spell_piece(void *argument, size_t piece, size_t worker)
+static void expand_piece(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
-    const spelling job = *(const spelling *)argument;
+    const expansion_job job = *(const expansion_job *)argument;
     const uint32_t *words = job.documents->numbers;
     const uint64_t *starts = job.documents->starts, *ranges = job.tokens->starts;
     uint32_t *out = job.terms->numbers;
@@ -152,7 +152,7 @@ static void spell_piece(void *argument, size_t piece, size_t worker)
     }
 }
 
-static rowfit_status spell_out(spelling *job, const rowfit_context *context, rowfit_error *error)
+static rowfit_status expand_words(expansion_job *job, const rowfit_context *context, rowfit_error *error)
 {
     const rf_words *tokens = job->tokens;
     rf_words *terms = job->terms;
@@ -163,7 +163,7 @@ static rowfit_status spell_out(spelling *job, const rowfit_context *context, row
     for (size_t word = 0; word < tokens->rows; word++)
         job->sole[word] =
             tokens->starts[word + 1] - tokens->starts[word] == 1 ? tokens->numbers[tokens->starts[word]] : RF_ABSENT;
-    rf_parallel(threads, pieces, spell_piece, job);
+    rf_parallel(threads, pieces, expand_piece, job);
     rf_counts_to_starts(terms->starts, rows);
     const size_t count = terms->starts[rows];
     const size_t bytes = rf_words_memory(job->documents) + rf_words_memory(terms) + count * sizeof *terms->numbers;
@@ -174,7 +174,7 @@ static rowfit_status spell_out(spelling *job, const rowfit_context *context, row
         return rf_out_of_memory(error);
     terms->rows = rows;
     terms->count = terms->number_capacity = count;
-    rf_parallel(threads, pieces, spell_piece, job);
+    rf_parallel(threads, pieces, expand_piece, job);
     return ROWFIT_OK;
 }
 
@@ -182,14 +182,14 @@ rowfit_status rf_terms_of(const rf_words *documents, const rowfit_context *conte
                           rf_words *terms, rowfit_error *error)
 {
     rf_words tokens = {0};
-    spelling job = {documents, &tokens, rf_alloc(documents->strings.count, sizeof *job.sole), terms};
+    expansion_job job = {documents, &tokens, rf_alloc(documents->strings.count, sizeof *job.sole), terms};
     rowfit_status status = job.sole
                                ? tokenize_words(&documents->strings, context, rules.has_punctuation, &tokens, error)
                                : rf_out_of_memory(error);
     terms->strings = tokens.strings;
     tokens.strings = (rf_strings){0};
     if (status == ROWFIT_OK)
-        status = spell_out(&job, context, error);
+        status = expand_words(&job, context, error);
     rf_words_release(&tokens);
     free(job.sole);
     return status == ROWFIT_OK && rules.ngrams > 1

@@ -25,7 +25,7 @@ typedef struct {
     size_t first; /* The number of the first of those documents, which are a block. */
     size_t count, parts;
     struct rf_term_count *terms; /* For each part of the rows. The first part's end up as those of all. */
-} census;
+} frequency_job;
 
 static inline void count_terms(struct rf_term_count *counts, const rf_words *lists, size_t list, size_t row)
 {
@@ -39,7 +39,7 @@ static inline void count_terms(struct rf_term_count *counts, const rf_words *lis
 static void count_part(void *argument, size_t part, size_t worker)
 {
     (void)worker;
-    const census *job = argument;
+    const frequency_job *job = argument;
     const rf_words *documents = job->documents;
     const rf_range rows = rows_of(documents, part, job->parts);
     struct rf_term_count *counts = job->terms + part * job->count;
@@ -53,7 +53,7 @@ static void count_part(void *argument, size_t part, size_t worker)
 
 static void count_block(void *argument, const rf_words *block, size_t first)
 {
-    census *job = argument;
+    frequency_job *job = argument;
     job->documents = block;
     job->first = first;
     rf_parallel(job->parts, job->parts, count_part, job);
@@ -64,7 +64,7 @@ rowfit_status rf_count_documents(const rowfit_context *context, const rf_words *
 {
     const size_t parts =
         rf_threads_for(context, documents->count * (of_words ? NGRAMS_PER_WORD : 1), TERMS_PER_THREAD + 2 * count);
-    census job = {documents, of_words, 0, count, parts, rf_alloc(parts * count, sizeof *job.terms)};
+    frequency_job job = {documents, of_words, 0, count, parts, rf_alloc(parts * count, sizeof *job.terms)};
     if (!(counts->terms = job.terms))
         return rf_out_of_memory(error);
     rowfit_status status = rf_words_visit(documents, count_block, &job, error);
@@ -172,7 +172,7 @@ static void count_lost_in_block(void *argument, const rf_words *block, size_t fi
 
 /* Doubles the fraction while many documents have terms, but only ones that are too common: those are a large topic's.
  */
-static rowfit_status spare_topics(learning *job, rowfit_error *error)
+static rowfit_status raise_max_share(learning *job, rowfit_error *error)
 {
     for (rf_term_filter *filter = job->filter; filter->is_automatic && filter->max_share < 1;) {
         rowfit_status status = rf_words_visit(job->terms, count_lost_in_block, job, error);
@@ -200,7 +200,7 @@ static rowfit_status keep_terms(learning *job, rf_vocabulary *vocabulary, rowfit
             counts[term].documents = 0;
         most += counts[term].documents > 0;
     }
-    rowfit_status status = spare_topics(job, error);
+    rowfit_status status = raise_max_share(job, error);
     if (status == ROWFIT_OK)
         status = rf_vocabulary_reserve(vocabulary, most, error);
 

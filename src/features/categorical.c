@@ -12,9 +12,10 @@ typedef struct {
     rowfit_list names; /* Of the matrix's columns of categories and then of numbers, as training spelt them. */
     char *term;
     size_t capacity;
-} speller;
+} term_builder;
 
-static rowfit_status add_term(speller *state, size_t column, rowfit_text value, rf_words *terms, rowfit_error *error)
+static rowfit_status add_term(term_builder *state, size_t column, rowfit_text value, rf_words *terms,
+                              rowfit_error *error)
 {
     const rowfit_text name = rf_list_at(&state->names, column);
     if (!rf_reserve(&state->term, &state->capacity, name.size + 1 + value.size, 1))
@@ -36,8 +37,8 @@ static rowfit_status list_categories(const rowfit_list *input, rowfit_list *name
 }
 
 /* Adds the name in `trained` of each of `count` columns, which `given` names or else are in order. */
-static rowfit_status respell(const rowfit_list *trained, const rowfit_list *given, size_t count, rowfit_list *names,
-                             size_t *found, rowfit_error *error)
+static rowfit_status add_trained_names(const rowfit_list *trained, const rowfit_list *given, size_t count,
+                                       rowfit_list *names, size_t *found, rowfit_error *error)
 {
     uint32_t *places = NULL;
     rowfit_status status = given->count > 0 && !rf_list_equals(trained, given)
@@ -62,13 +63,14 @@ static rowfit_status name_columns(const rf_features *features, const rowfit_matr
     if (status == ROWFIT_OK)
         status = list_categories(&matrix->input, &given, error);
     if (status == ROWFIT_OK)
-        status = respell(&trained, &given, matrix->category_columns, names, &found, error);
+        status = add_trained_names(&trained, &given, matrix->category_columns, names, &found, error);
     if (status == ROWFIT_OK && found < trained.count)
         status = rf_fail(error, ROWFIT_E_INPUT, "training had %s of categories, but the data has %zu of them",
                          rf_show_count(trained.count, "column").text, found);
     if (status == ROWFIT_OK)
-        status = respell(&numbers, features->table.has_names ? &matrix->column_names : &(const rowfit_list){0},
-                         matrix->has_missing ? matrix->numbers.columns : 0, names, &found, error);
+        status =
+            add_trained_names(&numbers, features->table.has_names ? &matrix->column_names : &(const rowfit_list){0},
+                              matrix->has_missing ? matrix->numbers.columns : 0, names, &found, error);
     rf_list_release(&trained);
     rf_list_release(&given);
     return status;
@@ -78,7 +80,7 @@ static rowfit_status list_terms(const rf_features *features, const rowfit_matrix
                                 rowfit_error *error)
 {
     const size_t categories = matrix->category_columns, numbers = matrix->has_missing ? matrix->numbers.columns : 0;
-    speller state = {0};
+    term_builder state = {0};
     rowfit_status status = name_columns(features, matrix, &state.names, error);
     for (size_t row = 0; row < matrix->numbers.rows && status == ROWFIT_OK; row++) {
         for (size_t i = 0; i < categories && status == ROWFIT_OK; i++)

@@ -59,11 +59,11 @@ static rowfit_status move_cells(const matcher *state, const rf_array *from, cons
     if (status == ROWFIT_OK && (features->columns || is_sparse) &&
         !(rows->outside = rf_alloc(from->rows, sizeof *rows->outside)))
         status = rf_out_of_memory(error);
-    rf_row_buffer workspace = {0};
+    rf_row_buffer buffer = {0};
     if (status == ROWFIT_OK)
-        status = rf_row_buffer_create(&workspace, from, 1, 1, error);
+        status = rf_row_buffer_create(&buffer, from, 1, 1, error);
     for (size_t row = 0, end = 0; row < from->rows && status == ROWFIT_OK; row++) {
-        rowfit_vector cells = rf_array_read(from, row, workspace.values);
+        rowfit_vector cells = rf_array_read(from, row, buffer.values);
         for (size_t i = 0; i < cells.count; i++) {
             uint32_t feature = targets[rf_vector_index(cells, i)];
             if ((feature == OUTSIDE || (feature == BEYOND && is_sparse)) && rows->outside && !isnan(cells.values[i]))
@@ -77,7 +77,7 @@ static rowfit_status move_cells(const matcher *state, const rf_array *from, cons
         if (to->sparse)
             to->starts[row + 1] = end;
     }
-    rf_row_buffer_release(&workspace);
+    rf_row_buffer_release(&buffer);
     return status == ROWFIT_OK && to->sparse && state->places ? rf_array_tidy(to, 0, error) : status;
 }
 

@@ -75,11 +75,11 @@ typedef struct {
     const rowfit_context *context;
     rf_term_rules rules;
     rf_words *terms;
-} spelling;
+} term_job;
 
 static rowfit_status add_terms(void *argument, const rowfit_matrix *block, rowfit_error *error)
 {
-    const spelling *job = argument;
+    const term_job *job = argument;
     rf_words own = {0};
     rowfit_status status = rf_terms_of(&block->documents, job->context, job->rules, &own, error);
     if (status == ROWFIT_OK)
@@ -98,7 +98,7 @@ static rowfit_status spill_terms(const rf_words *documents, const rowfit_context
     if (status == ROWFIT_OK)
         status = rf_words_spill(terms, context, error);
     return status == ROWFIT_OK ? rf_matrix_visit(&(const rowfit_matrix){.is_text = true, .documents = *documents},
-                                                 context, add_terms, &(spelling){context, rules, terms}, error)
+                                                 context, add_terms, &(term_job){context, rules, terms}, error)
                                : status;
 }
 
@@ -122,12 +122,12 @@ static rowfit_status learn_characters(rf_features *features, const rowfit_contex
                                       rowfit_error *error)
 {
     const size_t before = vocabulary->terms.count;
-    const bool may_yield = features->is_automatic.char_ngrams;
+    const bool may_drop = features->is_automatic.char_ngrams;
     const rowfit_status status =
-        may_yield && is_too_wide(features, vocabulary)
+        may_drop && is_too_wide(features, vocabulary)
             ? ROWFIT_OK
             : rf_char_ngrams_learn(vocabulary, context, documents, features->char_lengths, filter, ngrams, error);
-    if (status != ROWFIT_OK || !may_yield || !is_too_wide(features, vocabulary))
+    if (status != ROWFIT_OK || !may_drop || !is_too_wide(features, vocabulary))
         return status;
     note_width(context, "n-grams of characters", "--char-ngrams " USUAL_LENGTHS);
     rf_strings_truncate(&vocabulary->terms, before);

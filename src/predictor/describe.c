@@ -9,10 +9,10 @@ typedef struct {
     rowfit_report *report;
     char *name;
     size_t capacity;
-} describing;
+} description_job;
 
 /* A column goes by its name, or by the number that the training file gave it. */
-static rowfit_status add_name(describing *job, uint32_t feature, rowfit_error *error)
+static rowfit_status add_name(description_job *job, uint32_t feature, rowfit_error *error)
 {
     const rowfit_model *model = job->model;
     char number[RF_NUMBER_SIZE];
@@ -29,7 +29,7 @@ static rowfit_status add_name(describing *job, uint32_t feature, rowfit_error *e
     return rf_list_add(&job->report->texts, name, error);
 }
 
-static rowfit_status add_part(describing *job, size_t part, size_t top, rowfit_error *error)
+static rowfit_status add_part(description_job *job, size_t part, size_t top, rowfit_error *error)
 {
     const rf_parts *parts = job->parts;
     rowfit_report *report = job->report;
@@ -52,7 +52,7 @@ static rowfit_status add_part(describing *job, size_t part, size_t top, rowfit_e
     return status;
 }
 
-static rowfit_status list_parts(describing *job, size_t top, rowfit_error *error)
+static rowfit_status list_parts(description_job *job, size_t top, rowfit_error *error)
 {
     const rf_parts *parts = job->parts;
     rowfit_report *report = job->report;
@@ -84,7 +84,7 @@ rowfit_status rowfit_model_describe(const rowfit_model *model, size_t top, const
     *report = NULL;
     if (!model)
         return rf_fail(error, ROWFIT_E_OPTION, "the model is NULL");
-    describing job = {model, model->model_class->parts, names, .report = rf_alloc(1, sizeof *job.report)};
+    description_job job = {model, model->model_class->parts, names, .report = rf_alloc(1, sizeof *job.report)};
     if (job.parts && job.parts->feature_list && job.parts->feature_list(model))
         job.names = job.parts->feature_list(model);
     const rowfit_status status = !job.report ? rf_out_of_memory(error)

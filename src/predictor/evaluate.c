@@ -12,12 +12,12 @@ typedef struct {
     rowfit_matrix held; /* The count and the names of the rows whose answers are held. */
     uint32_t *answers;
     size_t capacity;
-} judging;
+} evaluation_job;
 
-static rowfit_status judge_block(void *data, const rowfit_context *context, const rowfit_matrix *block,
-                                 rowfit_error *error)
+static rowfit_status evaluate_block(void *data, const rowfit_context *context, const rowfit_matrix *block,
+                                    rowfit_error *error)
 {
-    judging *job = data;
+    evaluation_job *job = data;
     const rf_row_judge *judge = job->judge;
     const size_t above = job->held.numbers.rows, count = rf_matrix_rows(block);
     if (count == 0)
@@ -48,8 +48,9 @@ rowfit_status rf_judge_files(const rf_model_files *files, const char *labels, co
                              rowfit_error *error)
 {
     const rowfit_model *model = files->model;
-    judging job = {model->features, judge, .holds = labels != NULL};
-    const rf_block_reader reader = {&job, judge_block, model, rowfit_model_content(model), model->features->numbering};
+    evaluation_job job = {model->features, judge, .holds = labels != NULL};
+    const rf_block_reader reader = {&job, evaluate_block, model, rowfit_model_content(model),
+                                    model->features->numbering};
     rowfit_status status = rf_matrix_stream(files->context, files->paths, files->count, &files->input, &reader, error);
     if (job.held.row_names.count != job.held.numbers.rows)
         rf_list_release(&job.held.row_names);

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     rf_search search;
-    const rf_batch_asker *asker;
+    const rf_batch_callbacks *callbacks;
     size_t threads;
     size_t width, round; /* Queries in a block, and between two hand-overs. */
     worker_state *workers;
@@ -34,11 +34,11 @@ static void rank_block(void *argument, size_t piece, size_t worker)
     const size_t count = RF_MIN(job->under_way.end - first, job->width);
     rowfit_status status = own->error.status;
     for (size_t i = 0; i < count && status == ROWFIT_OK; i++) {
-        status = job->asker->ask(job->asker->job, first + i, own->queries + i, &own->error);
+        status = job->callbacks->ask(job->callbacks->job, first + i, own->queries + i, &own->error);
         own->queries[i].choices = job->choices + (place + i) * job->search.top;
     }
     if (status == ROWFIT_OK)
-        rf_search_run(&job->search, own->workspace, own->queries, count, job->asker->may_abandon, &own->error);
+        rf_search_run(&job->search, own->workspace, own->queries, count, job->callbacks->may_abandon, &own->error);
 
     for (size_t i = 0; i < count; i++) {
         rf_query *query = own->queries + i;
@@ -77,24 +77,24 @@ static rowfit_status allocate(batch *job, const rf_ranker *ranker, rowfit_error 
 
 static rowfit_status run_round(batch *job, size_t first, rowfit_error *error)
 {
-    const rf_batch_asker *asker = job->asker;
+    const rf_batch_callbacks *callbacks = job->callbacks;
     job->under_way = (rf_range){first, RF_MIN(first + job->round, job->search.queries)};
     rf_parallel(job->threads, rf_divide_up(job->under_way.end - first, job->width), rank_block, job);
     for (size_t worker = 0; worker < job->threads; worker++)
         if (job->workers[worker].error.status != ROWFIT_OK)
             return rf_error_copy(error, &job->workers[worker].error);
     for (size_t index = first; index < job->under_way.end; index++)
-        if (rf_abandons(job->search.context, asker->may_abandon) ||
-            !asker->receive(asker->job, index, job->answers + (index - first)))
+        if (rf_abandons(job->search.context, callbacks->may_abandon) ||
+            !callbacks->receive(callbacks->job, index, job->answers + (index - first)))
             return rf_cancelled(error);
     return ROWFIT_OK;
 }
 
-rowfit_status rf_search_batch(const rf_search *search, const rf_batch_asker *asker, rowfit_error *error)
+rowfit_status rf_search_batch(const rf_search *search, const rf_batch_callbacks *callbacks, rowfit_error *error)
 {
     const rf_ranker *ranker = search->model->model_class->ranker;
     pthread_mutex_t turns = PTHREAD_MUTEX_INITIALIZER;
-    batch job = {*search, .asker = asker};
+    batch job = {*search, .callbacks = callbacks};
     job.search.turns = &turns;
     rowfit_status status = allocate(&job, ranker, error);
     for (size_t first = 0; first < search->queries && status == ROWFIT_OK; first += job.round)

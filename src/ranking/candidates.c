@@ -84,20 +84,20 @@ void rf_candidates_release(rowfit_candidates *candidates)
     free(candidates->items);
 }
 
-static rowfit_status make_usual(void *value, const void *model, const rowfit_context *context, rowfit_error *error)
+static rowfit_status make_default(void *value, const void *model, const rowfit_context *context, rowfit_error *error)
 {
     return rf_candidates_choose(value, context, model, rowfit_mf_recommend_option_table()->defaults, error);
 }
 
-static void release_usual(void *value)
+static void release_default(void *value)
 {
     rf_candidates_release(value);
 }
 
-rowfit_status rf_candidates_usual(const rowfit_context *context, const rowfit_model *model,
-                                  const rowfit_candidates **candidates, rowfit_error *error)
+rowfit_status rf_candidates_default(const rowfit_context *context, const rowfit_model *model,
+                                    const rowfit_candidates **candidates, rowfit_error *error)
 {
-    static const rf_shared_type type = {sizeof(rowfit_candidates), make_usual, release_usual};
+    static const rf_shared_type type = {sizeof(rowfit_candidates), make_default, release_default};
     return rf_shared_get(&model->candidates, &type, model, context, candidates, error);
 }
 

@@ -23,7 +23,7 @@ rowfit_status rf_candidates_choose(rowfit_candidates *candidates, const rowfit_c
 void rf_candidates_release(rowfit_candidates *candidates);
 
 /* Those of the default options, which the model keeps. */
-rowfit_status rf_candidates_usual(const rowfit_context *context, const rowfit_model *model,
-                                  const rowfit_candidates **candidates, rowfit_error *error);
+rowfit_status rf_candidates_default(const rowfit_context *context, const rowfit_model *model,
+                                    const rowfit_candidates **candidates, rowfit_error *error);
 
 #endif

@@ -14,7 +14,7 @@ typedef struct {
     const rowfit_ids *users; /* NULL for all in the ratings. */
     rf_seen seen;
     uint32_t *items; /* By similarity: those that are asked about. */
-    size_t popular, strangers, unseen;
+    size_t popular, new_users, unseen;
 } listing;
 
 static rowfit_text subject_id(const listing *job, size_t index, char buffer[RF_NUMBER_SIZE])
@@ -66,7 +66,7 @@ static rowfit_status finish(listing *job, rowfit_status status, size_t count, ro
         status = rf_search_choose(&job->search, &job->candidates, &job->options, count, error);
     if (status == ROWFIT_OK)
         status = (job->named = rf_alloc(job->search.top, sizeof *job->named))
-                     ? rf_search_batch(&job->search, &(rf_batch_asker){job, ask, hand_over, true}, error)
+                     ? rf_search_batch(&job->search, &(rf_batch_callbacks){job, ask, hand_over, true}, error)
                      : rf_out_of_memory(error);
     rf_candidates_release(&job->candidates);
     free(job->named);
@@ -96,13 +96,13 @@ rowfit_status rowfit_mf_recommend(rowfit_context *context, const rowfit_model *m
     for (size_t index = 0; index < count; index++) {
         const rf_person person = person_at(&job, index);
         const bool is_known = rf_knows_user(&job.search.ids, person.user);
-        job.strangers += !is_known;
+        job.new_users += !is_known;
         job.unseen += is_known && seen && person.rater == RF_ABSENT && !job.options.include_seen;
     }
     status = finish(&job, rf_seen_map_items(&job.seen, &job.search.ids, error), count, error);
-    if (status == ROWFIT_OK && job.strangers > job.popular && job.search.top > 0 && !job.search.ids.is_item_based)
+    if (status == ROWFIT_OK && job.new_users > job.popular && job.search.top > 0 && !job.search.ids.is_item_based)
         rf_say(job.search.context, ROWFIT_NOTE, "folded in %s",
-               rf_show_count(job.strangers - job.popular, "new user").text);
+               rf_show_count(job.new_users - job.popular, "new user").text);
     if (status == ROWFIT_OK)
         rf_warn_of_lists(job.search.context, job.popular, job.unseen);
     return status;

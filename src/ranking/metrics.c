@@ -15,7 +15,7 @@ typedef struct {
     rf_person person;
     const rf_triple *cases;
     size_t count;
-} judge;
+} test_user;
 
 typedef struct {
     rowfit_mf_recommend_options options;
@@ -23,75 +23,76 @@ typedef struct {
     rowfit_candidates candidates;
     rf_seen seen;
     bool may_abandon, by_popularity;
-    judge *judges;
-    size_t judge_count, strangers;
-    double *ideals; /* What the first n places earn together. */
-    bool *chosen;   /* For each item, while its user is scored. */
-    bool *listed;   /* For each item: whether any list has had it. */
+    test_user *test_users;
+    size_t test_user_count, new_users;
+    double *ideal_dcg; /* What the first n places earn together. */
+    bool *is_relevant; /* For each item, while its user is scored. */
+    bool *listed;      /* For each item: whether any list has had it. */
     uint64_t repeats, sums[SUMS];
-} trial;
+} evaluation;
 
 static rowfit_status ask(void *argument, size_t index, rf_query *query, rowfit_error *error)
 {
-    const trial *job = argument;
+    const evaluation *job = argument;
     const rowfit_status status =
-        rf_query_of_user(query, &job->search, &job->seen, job->judges[index].person, &job->options, 0, error);
+        rf_query_of_user(query, &job->search, &job->seen, job->test_users[index].person, &job->options, 0, error);
     query->by_popularity = job->by_popularity;
     return status;
 }
 
-static void mark_chosen(const trial *job, const judge *own, bool mark)
+static void mark_relevant(const evaluation *job, const test_user *own, bool mark)
 {
     for (size_t i = 0; i < own->count; i++)
         if (own->cases[i].item != RF_ABSENT)
-            job->chosen[own->cases[i].item] = mark;
+            job->is_relevant[own->cases[i].item] = mark;
 }
 
 static bool score(void *argument, size_t index, const rf_answer *answer)
 {
-    trial *job = argument;
-    const judge *own = job->judges + index;
-    double earned = 0, hits = 0;
-    mark_chosen(job, own, true);
+    evaluation *job = argument;
+    const test_user *own = job->test_users + index;
+    double dcg = 0, hits = 0;
+    mark_relevant(job, own, true);
     for (size_t place = 0; place < answer->count; place++) {
         job->listed[answer->choices[place].item] = true;
-        if (job->chosen[answer->choices[place].item]) {
-            earned += job->ideals[place + 1] - job->ideals[place];
+        if (job->is_relevant[answer->choices[place].item]) {
+            dcg += job->ideal_dcg[place + 1] - job->ideal_dcg[place];
             hits++;
         }
     }
-    mark_chosen(job, own, false);
-    job->sums[NDCG] += (uint64_t)(earned / job->ideals[RF_MIN(own->count, (size_t)job->options.top)] * fixed_one);
+    mark_relevant(job, own, false);
+    job->sums[NDCG] += (uint64_t)(dcg / job->ideal_dcg[RF_MIN(own->count, (size_t)job->options.top)] * fixed_one);
     job->sums[RECALL] += (uint64_t)(hits / (double)own->count * fixed_one);
     job->sums[USERS]++;
     return true;
 }
 
-static rowfit_status prepare(trial *job, rowfit_error *error)
+static rowfit_status prepare(evaluation *job, rowfit_error *error)
 {
     const size_t items = job->search.ids.items->count;
     size_t places = items;
-    for (size_t i = 0; i < job->judge_count; i++)
-        places = RF_MAX(places, job->judges[i].count);
+    for (size_t i = 0; i < job->test_user_count; i++)
+        places = RF_MAX(places, job->test_users[i].count);
     places = RF_MIN(places, (size_t)job->options.top);
-    job->ideals = rf_alloc(places + 1, sizeof *job->ideals);
-    job->chosen = rf_alloc(items, sizeof *job->chosen);
+    job->ideal_dcg = rf_alloc(places + 1, sizeof *job->ideal_dcg);
+    job->is_relevant = rf_alloc(items, sizeof *job->is_relevant);
     job->listed = rf_alloc(items, sizeof *job->listed);
-    if (!job->ideals || !job->chosen || !job->listed)
+    if (!job->ideal_dcg || !job->is_relevant || !job->listed)
         return rf_out_of_memory(error);
     for (size_t place = 1; place <= places; place++)
-        job->ideals[place] = job->ideals[place - 1] + M_LN2 / rf_log((double)place + 1);
+        job->ideal_dcg[place] = job->ideal_dcg[place - 1] + M_LN2 / rf_log((double)place + 1);
 
     const rowfit_status status = rf_seen_map_items(&job->seen, &job->search.ids, error);
     return status == ROWFIT_OK
-               ? rf_search_choose(&job->search, &job->candidates, &job->options, job->judge_count, error)
+               ? rf_search_choose(&job->search, &job->candidates, &job->options, job->test_user_count, error)
                : status;
 }
 
-static rowfit_status measure(trial *job, rf_ranking_scores *scores, rowfit_error *error)
+static rowfit_status measure(evaluation *job, rf_ranking_scores *scores, rowfit_error *error)
 {
     memset(job->sums, 0, sizeof job->sums);
-    rowfit_status status = rf_search_batch(&job->search, &(rf_batch_asker){job, ask, score, job->may_abandon}, error);
+    rowfit_status status =
+        rf_search_batch(&job->search, &(rf_batch_callbacks){job, ask, score, job->may_abandon}, error);
     if (status == ROWFIT_OK)
         status = rf_add_up(job->search.context, job->sums, SUMS, error);
     double whole = (double)RF_MAX(job->sums[USERS], 1) * fixed_one;
@@ -99,13 +100,13 @@ static rowfit_status measure(trial *job, rf_ranking_scores *scores, rowfit_error
     return status;
 }
 
-static void release(trial *job)
+static void release(evaluation *job)
 {
     rf_candidates_release(&job->candidates);
     free(job->seen.items);
-    free(job->judges);
-    free(job->ideals);
-    free(job->chosen);
+    free(job->test_users);
+    free(job->ideal_dcg);
+    free(job->is_relevant);
     free(job->listed);
 }
 
@@ -114,18 +115,18 @@ rowfit_status rf_ranking_validate(const rowfit_context *context, const rowfit_mo
 {
     const rf_triple *cases = validation->cases;
     const size_t count = validation->count, users = validation->seen.ratings->users.count;
-    trial job = {
+    evaluation job = {
         .seen = validation->seen, .may_abandon = validation->may_abandon, .by_popularity = validation->by_popularity};
     rowfit_mf_recommend_options_init(&job.options, sizeof job.options);
     job.options.top = validation->top;
     rowfit_status status = rf_search_start(&job.search, context, model, &job.options, false, error);
     job.options.filter_only = true; /* What a model keeps of its users is up to date. */
-    if (status == ROWFIT_OK && !(job.judges = rf_alloc(RF_MIN(count, users), sizeof *job.judges)))
+    if (status == ROWFIT_OK && !(job.test_users = rf_alloc(RF_MIN(count, users), sizeof *job.test_users)))
         status = rf_out_of_memory(error);
     for (const rf_triple *row = cases; status == ROWFIT_OK && row < cases + count; row++) {
         if (row == cases || row->user != row[-1].user)
-            job.judges[job.judge_count++] = (judge){{row->user, row->user}, row, 0};
-        job.judges[job.judge_count - 1].count++;
+            job.test_users[job.test_user_count++] = (test_user){{row->user, row->user}, row, 0};
+        job.test_users[job.test_user_count - 1].count++;
     }
     if (status == ROWFIT_OK && (status = prepare(&job, error)) == ROWFIT_OK)
         status = measure(&job, scores, error);
@@ -143,7 +144,7 @@ typedef struct {
 } case_list;
 
 /* Lists a user's wanted pairs, without those that they had already unless lists may have them. Returns their count. */
-static size_t list_cases(trial *job, const case_list *list, size_t user, uint32_t rater, rf_triple *cases)
+static size_t list_cases(evaluation *job, const case_list *list, size_t user, uint32_t rater, rf_triple *cases)
 {
     const rowfit_ratings *test = list->test, *seen = job->seen.ratings;
     size_t count = 0;
@@ -162,7 +163,7 @@ static size_t list_cases(trial *job, const case_list *list, size_t user, uint32_
     return count;
 }
 
-static rowfit_status list_judges(trial *job, const case_list *list, rowfit_error *error)
+static rowfit_status list_test_users(evaluation *job, const case_list *list, rowfit_error *error)
 {
     const rowfit_ratings *test = list->test, *seen = job->seen.ratings;
     size_t absent = 0;
@@ -176,14 +177,14 @@ static rowfit_status list_judges(trial *job, const case_list *list, rowfit_error
         }
         const size_t count = list_cases(job, list, user, person.rater, cases);
         if (count > 0) {
-            job->judges[job->judge_count++] = (judge){person, cases, count};
-            job->strangers += !known && !job->search.ids.is_item_based;
+            job->test_users[job->test_user_count++] = (test_user){person, cases, count};
+            job->new_users += !known && !job->search.ids.is_item_based;
         }
     }
-    if (job->judge_count == 0 && job->repeats == 0)
+    if (job->test_user_count == 0 && job->repeats == 0)
         return rf_fail(error, ROWFIT_E_INPUT, "no user of the test data is in %s",
                        seen ? "the ratings seen" : "the model");
-    if (job->judge_count == 0)
+    if (job->test_user_count == 0)
         rf_say(job->search.context, ROWFIT_WARNING,
                "every test pair is a repeat, so no list was measured; give --include-seen to count them");
     rf_warn_count(job->search.context, NULL, "the ranking leaves out ", absent, "user",
@@ -192,7 +193,8 @@ static rowfit_status list_judges(trial *job, const case_list *list, rowfit_error
 }
 
 /* Free `*cases` whether or not this succeeds. */
-static rowfit_status find_judges(trial *job, const rowfit_ratings *test, rf_triple **cases, rowfit_error *error)
+static rowfit_status find_test_users(evaluation *job, const rowfit_ratings *test, rf_triple **cases,
+                                     rowfit_error *error)
 {
     const rowfit_ratings *seen = job->seen.ratings;
     const size_t bytes = rf_ratings_memory(test) + test->count * sizeof **cases;
@@ -203,9 +205,9 @@ static rowfit_status find_judges(trial *job, const rowfit_ratings *test, rf_trip
                             rf_strings_map(job->search.ids.items, &test->items),
                             seen ? rf_strings_map(&seen->items, &test->items) : NULL,
                             seen ? rf_alloc(seen->items.count, sizeof *list.holders) : NULL};
-    job->judges = rf_alloc(test->users.count, sizeof *job->judges);
-    status = job->judges && list.cases && list.items && (!seen || (list.seen_items && list.holders))
-                 ? list_judges(job, &list, error)
+    job->test_users = rf_alloc(test->users.count, sizeof *job->test_users);
+    status = job->test_users && list.cases && list.items && (!seen || (list.seen_items && list.holders))
+                 ? list_test_users(job, &list, error)
                  : rf_out_of_memory(error);
     free(list.items);
     free(list.seen_items);
@@ -213,7 +215,7 @@ static rowfit_status find_judges(trial *job, const rowfit_ratings *test, rf_trip
     return status;
 }
 
-static double coverage_of(const trial *job)
+static double coverage_of(const evaluation *job)
 {
     size_t listed = 0;
     for (size_t item = 0; item < job->search.ids.items->count; item++)
@@ -222,7 +224,7 @@ static double coverage_of(const trial *job)
 }
 
 /* Puts the candidates in order of their recent pairs in the ratings seen. Equals keep their order. */
-static rowfit_status order_by_recent(trial *job, rowfit_error *error)
+static rowfit_status order_by_recent(evaluation *job, rowfit_error *error)
 {
     const rowfit_ratings *seen = job->seen.ratings;
     uint32_t *items = job->candidates.items, *counts = NULL,
@@ -252,7 +254,7 @@ rowfit_status rowfit_mf_evaluate_ranking(rowfit_context *context, const rowfit_m
                                          const rowfit_ratings *seen, const rowfit_mf_recommend_options *options,
                                          rowfit_mf_ranking_metrics *metrics, rowfit_error *error)
 {
-    trial job = {.seen.ratings = seen, .may_abandon = true};
+    evaluation job = {.seen.ratings = seen, .may_abandon = true};
     rowfit_status status = rf_options_adopt(rowfit_mf_recommend_option_table(), options, &job.options, error);
     if (status == ROWFIT_OK)
         status = rf_search_start(&job.search, rf_context(context), model, &job.options, false, error);
@@ -267,7 +269,7 @@ rowfit_status rowfit_mf_evaluate_ranking(rowfit_context *context, const rowfit_m
 
     rf_triple *cases = NULL;
     rf_ranking_scores own = {0}, popular = {0}, recent = {NAN, NAN, 0};
-    status = find_judges(&job, test, &cases, error);
+    status = find_test_users(&job, test, &cases, error);
     rf_fp_mode mode = rf_fp_enter();
     if (status == ROWFIT_OK && (status = prepare(&job, error)) == ROWFIT_OK)
         status = measure(&job, &own, error);
@@ -280,7 +282,7 @@ rowfit_status rowfit_mf_evaluate_ranking(rowfit_context *context, const rowfit_m
     rf_fp_restore(mode);
     if (status == ROWFIT_OK) {
         rowfit_mf_ranking_metrics result = {metrics->size,  own.ndcg,  own.recall,    popular.ndcg,
-                                            popular.recall, own.users, job.strangers, recent.ndcg,
+                                            popular.recall, own.users, job.new_users, recent.ndcg,
                                             recent.recall,  coverage,  job.repeats};
         memcpy(metrics, &result, RF_MIN(result.size, sizeof result));
     }

@@ -85,7 +85,7 @@ static rowfit_status finish(listing *job, rowfit_status status, const rowfit_can
 
     const rf_fp_mode mode = rf_fp_enter();
     if (!has_own && !candidates)
-        status = rf_candidates_usual(search->context, search->model, &candidates, error);
+        status = rf_candidates_default(search->context, search->model, &candidates, error);
     if (status == ROWFIT_OK)
         status = has_own ? rf_search_choose(search, &own, &job->options, 1, error)
                          : rf_search_among(search, candidates, (size_t)job->options.top, RF_REQUESTS, error);
@@ -101,10 +101,10 @@ static rowfit_status adopt_request(const rowfit_list_request *given, rowfit_list
     if (!given || given->size < sizeof given->size || given->size > sizeof *given)
         return rf_fail(error, ROWFIT_E_OPTION, "the size of the request is not set, or needs a newer librowfit");
     memcpy(request, given, given->size);
-    bool is_whole = (request->user.data || request->user.size == 0) && (request->items || request->count == 0);
-    for (size_t i = 0; i < request->count && is_whole; i++)
-        is_whole = request->items[i].data || request->items[i].size == 0;
-    if (!is_whole)
+    bool is_valid = (request->user.data || request->user.size == 0) && (request->items || request->count == 0);
+    for (size_t i = 0; i < request->count && is_valid; i++)
+        is_valid = request->items[i].data || request->items[i].size == 0;
+    if (!is_valid)
         return rf_fail(error, ROWFIT_E_OPTION, "the user or an item of the request is NULL");
     if (request->values && !rf_all_finite(request->values, request->count))
         return rf_fail(error, ROWFIT_E_INPUT, "a value of the history is NaN or infinite");

@@ -42,10 +42,10 @@ typedef struct {
     /* In order, on the calling thread and in its floating-point mode. False cancels. */
     bool (*receive)(void *job, size_t index, const rf_answer *answer);
     bool may_abandon; /* Without it, only `receive` can cancel. */
-} rf_batch_asker;
+} rf_batch_callbacks;
 
 /* For all of the search's queries, on threads. */
-rowfit_status rf_search_batch(const rf_search *search, const rf_batch_asker *asker, rowfit_error *error);
+rowfit_status rf_search_batch(const rf_search *search, const rf_batch_callbacks *callbacks, rowfit_error *error);
 
 /* What users are told of lists: how many were by popularity, and how many known users had no history to leave out. */
 void rf_warn_of_lists(const rowfit_context *context, size_t popular, size_t unseen);

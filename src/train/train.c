@@ -12,7 +12,7 @@
 
 /* For recovery in place, steps run so many times as long as it takes to keep their state. Until that has been timed, it
  * is taken to last as long as the set-up that made the state. */
-enum { STEPS_PER_KEEPING = 30 };
+enum { STEP_TIME_PER_SNAPSHOT = 30 };
 
 static const rowfit_train_options defaults = {.size = sizeof defaults, .checkpoint_every = 60};
 
@@ -70,7 +70,7 @@ typedef struct {
     } origin;
     rf_fp_mode callers_mode;
     double began;
-    double remembered_at, keeping_seconds; /* When the state was last kept in memory, and how long that took. */
+    double snapshot_at, snapshot_seconds; /* When the state was last kept in memory, and how long that took. */
     bool last_save_failed;
 } loop;
 
@@ -102,7 +102,7 @@ static rowfit_status open_checkpoint(loop *run, rowfit_error *error)
     return rf_broadcast(run->context, &checkpoint->format_version, sizeof checkpoint->format_version, 0, error);
 }
 
-static bool remembers(const loop *run)
+static bool has_snapshot(const loop *run)
 {
     return run->rollback && run->rollback->steps > 0 && run->rollback->identity == run->identity;
 }
@@ -115,7 +115,7 @@ static rowfit_status find_origin(loop *run, rowfit_error *error)
     run->checkpoint.digest = run->trainer->digest(run->trainer->state);
     rowfit_status status = rf_add_up(run->context, &run->checkpoint.digest, 1, error);
     run->identity += run->checkpoint.digest;
-    if (remembers(run)) {
+    if (has_snapshot(run)) {
         run->origin.steps = run->rollback->steps;
         run->origin.resumed_from = run->rollback->resumed_from;
         run->began = run->rollback->began;
@@ -126,7 +126,7 @@ static rowfit_status find_origin(loop *run, rowfit_error *error)
     return status == ROWFIT_OK ? rf_broadcast(run->context, &run->origin, sizeof run->origin, 0, error) : status;
 }
 
-static rowfit_status remember(const loop *run, const rowfit_model *state, uint64_t steps, rowfit_error *error)
+static rowfit_status take_snapshot(const loop *run, const rowfit_model *state, uint64_t steps, rowfit_error *error)
 {
     rf_rollback_state *rollback = run->rollback;
     rowfit_status status = rollback ? rf_rollback_save(rollback, state, error) : ROWFIT_OK;
@@ -140,7 +140,7 @@ static rowfit_status remember(const loop *run, const rowfit_model *state, uint64
 static rowfit_status fetch(const loop *run, const rowfit_model *state, rowfit_error *error)
 {
     rowfit_status status = ROWFIT_OK;
-    if (run->is_root && remembers(run))
+    if (run->is_root && has_snapshot(run))
         rf_rollback_restore(run->rollback, state);
     else if (run->is_root)
         status = rf_model_file_copy_all(&run->checkpoint.file, state, error);
@@ -161,7 +161,7 @@ static rowfit_status restore(loop *run, rowfit_error *error)
         status = fetch(run, &state, error);
     rf_checkpoint_close(&run->checkpoint);
     if (status == ROWFIT_OK)
-        status = remember(run, &state, run->origin.steps, error);
+        status = take_snapshot(run, &state, run->origin.steps, error);
     return status == ROWFIT_OK && trainer->resume ? trainer->resume(trainer->state, error) : status;
 }
 
@@ -206,9 +206,9 @@ static rowfit_status save_or_warn(loop *run, const rowfit_model *state, int64_t 
 }
 
 /* Whether the steps since the state was last kept in memory have taken long enough to pay for keeping it again. */
-static bool is_time_to_remember(const loop *run, double now)
+static bool is_snapshot_due(const loop *run, double now)
 {
-    return run->rollback && now - run->remembered_at >= STEPS_PER_KEEPING * run->keeping_seconds;
+    return run->rollback && now - run->snapshot_at >= STEP_TIME_PER_SNAPSHOT * run->snapshot_seconds;
 }
 
 /* Makes a finished step last, in memory if a loss can be survived, and in the file if that is due. */
@@ -218,9 +218,9 @@ static rowfit_status commit(loop *run, int64_t steps, bool is_due, bool stops, r
     const double before = rf_machine_seconds();
     rowfit_status status = run->trainer->expose(run->trainer->state, &state, error);
     if (status == ROWFIT_OK)
-        status = remember(run, &state, (uint64_t)steps, error);
-    run->remembered_at = rf_machine_seconds();
-    run->keeping_seconds = run->remembered_at - before;
+        status = take_snapshot(run, &state, (uint64_t)steps, error);
+    run->snapshot_at = rf_machine_seconds();
+    run->snapshot_seconds = run->snapshot_at - before;
     if (status != ROWFIT_OK || !is_due || !run->is_root)
         return status;
     return stops ? rf_checkpoint_save(&run->checkpoint, run->trainer, &state, steps, error)
@@ -232,7 +232,7 @@ static rowfit_status take_steps(loop *run, rowfit_error *error)
     const rf_trainer *trainer = run->trainer;
     const char *path = run->checkpoint.path;
     rowfit_progress progress = {.steps = trainer->steps, .resumed_from = (int64_t)run->origin.resumed_from};
-    double saved = run->remembered_at = rf_machine_seconds();
+    double saved = run->snapshot_at = rf_machine_seconds();
     for (int64_t index = (int64_t)run->origin.steps;; index++) {
         rf_step step = {.index = index, .may_abandon = !path};
         double before = rf_machine_seconds();
@@ -248,7 +248,7 @@ static rowfit_status take_steps(loop *run, rowfit_error *error)
         progress.metric_count = step.metric_count;
         /* One process's signal, or its clock, counts for all. So does its wish not to keep the state yet. */
         int64_t votes[] = {report(run, &progress), after - saved >= run->options.checkpoint_every,
-                           !is_time_to_remember(run, after)};
+                           !is_snapshot_due(run, after)};
         if (progress.step == progress.steps)
             return ROWFIT_OK;
         status = rf_allreduce(run->context, votes, RF_COUNT(votes), ROWFIT_INT64, ROWFIT_MAX, error);
@@ -281,7 +281,7 @@ rowfit_status rf_train(const rowfit_context *context, const rf_trainer *trainer,
     rowfit_status status = rf_options_adopt(&table, options, &run.options, error);
     if (status == ROWFIT_OK)
         status = start(&run, error);
-    run.keeping_seconds = rf_machine_seconds() - called;
+    run.snapshot_seconds = rf_machine_seconds() - called;
     if (status == ROWFIT_OK)
         status = take_steps(&run, error);
     const bool owns_checkpoint = status == ROWFIT_OK && run.is_root && run.checkpoint.path &&
