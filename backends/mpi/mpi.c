@@ -24,7 +24,7 @@ static int checked(int code)
 }
 
 #ifdef OPEN_MPI
-/* It gives up the core by itself when told to, and its blocking collectives are the ones made to survive a loss. */
+/* Open MPI yields the core by itself when told to, and its blocking collectives are the ones made to survive a loss. */
 #define COLLECTIVE(blocking, immediate, request, ...) ((void)(request), checked(blocking(__VA_ARGS__)))
 
 static int wait_for(MPI_Request *request)

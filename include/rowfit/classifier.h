@@ -56,7 +56,7 @@ ROWFIT_API rowfit_status rowfit_classifier_predict_files(rowfit_context *context
 
 /**
  * Compares the best label of each labelled row with its own. Of several, any is right; a multi-label model must give
- * them all. Collective for a share.
+ * them all. Collective for a shard.
  *
  * @param evaluation  Receives the result, or NULL on failure. Release it with rowfit_evaluation_free().
  */
@@ -65,8 +65,8 @@ ROWFIT_API rowfit_status rowfit_classifier_evaluate(rowfit_context *context, con
                                                     rowfit_error *error);
 
 /**
- * Deals the rows into `folds` parts by the seed, and measures on each a model that was trained on the others. The
- * report has the mean of each figure, and a row for each fold. Collective for a share.
+ * Splits the rows into `folds` parts by the seed, and measures on each a model that was trained on the others. The
+ * report has the mean of each figure, and a row for each fold. Collective for a shard.
  *
  * @param report  Receives the result, or NULL on failure. Release it with rowfit_report_free().
  */

@@ -75,7 +75,7 @@ typedef rowfit_status rowfit_task_fn(void *data, rowfit_cluster *cluster, rowfit
  * Runs a task on every process, and gives all the same result. Collective.
  *
  * If processes are lost and the MPI can go on without them, the survivors regroup and run the task again. It should
- * then read its share anew. A training inside it goes on from a recent step, which the cluster remembers.
+ * then read its shard again. Training inside it resumes from a recent step, which the cluster keeps in memory.
  *
  * @retval ROWFIT_E_LOST  Processes were lost, and the job must be started again.
  */

@@ -31,7 +31,8 @@ ROWFIT_API rowfit_status rowfit_embedded_from_tokens(rowfit_context *context, co
                                                      size_t slots, const float *table, size_t words, size_t dim,
                                                      rowfit_matrix **matrix, rowfit_error *error);
 
-/** Cuts numbers of any storage into slots of `dim` values, and merges those with equal bits. Names and labels stay. */
+/** Cuts numbers of any storage into slots of `dim` values, and merges those with equal bits. Names and labels stay.
+ * A table with missing values, categories or text is refused with ROWFIT_E_INPUT. */
 ROWFIT_API rowfit_status rowfit_embedded_from_matrix(rowfit_context *context, const rowfit_matrix *from, size_t dim,
                                                      rowfit_matrix **matrix, rowfit_error *error);
 
@@ -134,7 +135,7 @@ ROWFIT_API rowfit_status rowfit_embedded_project(rowfit_context *context, const 
  */
 ROWFIT_API uint64_t rowfit_embedded_bytes(const rowfit_matrix *matrix);
 
-/** The same for a new or compacted matrix that stores so many vectors. UINT64_MAX if it would be more. */
+/** The same for a new or compacted matrix that stores `vectors` vectors. UINT64_MAX if it would be more. */
 ROWFIT_API uint64_t rowfit_embedded_estimate(uint64_t rows, uint64_t slots, uint64_t dim, uint64_t vectors);
 
 /** Writes each distinct vector once, with the names and labels. Equal cells give equal bytes, however they came about.

@@ -19,7 +19,7 @@ typedef struct {
                                categories or text. The next five are for documents. */
     int64_t ngrams;         /**< The most tokens in a term. Default 1; for a classifier, 2. */
     int64_t min_count;      /**< Terms in fewer documents are dropped. Default 2; with under 100 documents, 1. */
-    double max_share;       /**< So are terms in a greater share of them. Default 1, or what the model chooses. */
+    double max_share;       /**< So are terms in a greater fraction of them. Default 1, or what the model chooses. */
     const char *stop_words; /**< A file of words to drop, "english", or NULL. A model keeps a file's digest here. */
     const rowfit_list *stop_word_list; /**< The same from memory. */
     /** Scales each row of counts to this total: a number such as "1e4", or "median" for that of the training rows that
@@ -54,7 +54,7 @@ ROWFIT_API rowfit_content rowfit_model_content(const rowfit_model *model);
 
 /**
  * As rowfit_matrix_read(), for later data. If the model and a table both name their columns, those that the model does
- * not know are passed over, whatever they hold.
+ * not know are skipped, whatever they hold.
  */
 ROWFIT_API rowfit_status rowfit_matrix_read_for_model(rowfit_context *context, const rowfit_model *model,
                                                       const char *const *paths, size_t path_count,

@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-/** So many of a table's first rows decide what its columns are taken for. */
+/** The number of leading rows from which the types and roles of a table's columns are detected. */
 #define ROWFIT_SAMPLE_ROWS 200
 
 typedef enum {

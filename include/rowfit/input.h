@@ -50,19 +50,18 @@ typedef struct {
     const char *user_column;
     const char *item_column;
     const char *rating_column;
-    int64_t quoting; /**< 0 to take quotes in a table or in documents as plain text. */
-    const char
-        *text_column; /**< The documents. Commas part several columns. This and the next four are for matrices. */
+    int64_t quoting;         /**< 0 to take quotes in a table or in documents as plain text. */
+    const char *text_column; /**< The documents. Commas separate columns. This and the next four are for matrices. */
     const char *label_column;
     const char *id_column;
     int64_t index_base;          /**< What a LIBSVM file calls its first column: 0, 1 or ROWFIT_AUTO. */
     int64_t transpose;           /**< 1 to read the columns as rows. By default, as `model` did. */
     const char *tag_column;      /**< For sentences, whose words `text_column` chooses. */
-    const char *columns;         /**< A matrix's features. Commas part several columns. */
-    const char *drop_columns;    /**< Or those that are none. */
+    const char *columns;         /**< A matrix's features. Commas separate columns. */
+    const char *drop_columns;    /**< Columns to leave out of the features. */
     const char *sentence_column; /**< Of a table of tokens: a sentence ends where its value changes. */
-    int64_t skip_lines;          /**< So many of each file's first lines are passed over. */
-    const char *comment;         /**< So are the lines that start with this. */
+    int64_t skip_lines;          /**< The number of lines to skip at the start of each file. */
+    const char *comment;         /**< Lines that start with this are skipped. */
     int64_t layout;              /**< A ROWFIT_LAYOUT_ value, or ROWFIT_AUTO. */
 
     /** The data is for this model: what the options above leave open is read as its training data was. */

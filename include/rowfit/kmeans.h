@@ -1,5 +1,6 @@
 /** @file
- * k-means, by cosine or by Euclidean distance. docs/kmeans.md has the method and its special cases.
+ * k-means, by cosine or by Euclidean distance. docs/methods/kmeans.md has the method, and docs/kmeans.md its special
+ * cases.
  *
  * Clusters are numbered from 0. Later data must fit the model, by the rules in docs/matrices.md.
  */
@@ -38,7 +39,7 @@ typedef struct {
         *init; /**< "kmeans++", the default; "random"; or a file of centroids, of which a model keeps the digest. */
     int64_t restarts; /**< Runs from different seeds, of which the best is kept. Default 1 or, for a small standardized
                          table, 10. */
-    double holdout;   /**< The share of the rows to validate on and not train on. Default 0. */
+    double holdout;   /**< The fraction of the rows to validate on and not train on. Default 0. */
     uint64_t seed;    /**< Default 0. */
     const rowfit_matrix *centroids; /**< To start from, in place of `init`; or NULL. */
     int64_t method;                 /**< ROWFIT_KMEANS_LLOYD, the default, or ROWFIT_KMEANS_TREE. */

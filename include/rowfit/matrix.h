@@ -43,15 +43,15 @@ ROWFIT_API rowfit_status rowfit_matrix_read(rowfit_context *context, const char 
                                             rowfit_matrix **matrix, rowfit_error *error);
 
 /**
- * The same for a cluster, collectively: each process keeps a range of the rows, which may be empty, under the columns
- * of the whole. Training on such a share, evaluating on it and reading its labels are collective too. Other functions
+ * The same for a cluster, collectively: each process keeps a shard, a range of the rows that may be empty, with all the
+ * columns. Training on a shard, evaluating on it and reading its labels are collective too. Other functions
  * see only this process's rows, numbered from 0. Release it before the cluster.
  */
 ROWFIT_API rowfit_status rowfit_matrix_read_share(rowfit_cluster *cluster, const char *const *paths, size_t path_count,
                                                   const rowfit_input_options *options, rowfit_content content,
                                                   rowfit_matrix **matrix, rowfit_error *error);
 
-/** The numbers of a table that are missing. They read as NaN, and a model takes its training mean for them. */
+/** Counts a table's missing numbers. They read as NaN, and a model replaces them by its training mean. */
 ROWFIT_API uint64_t rowfit_matrix_missing(const rowfit_matrix *matrix);
 
 typedef enum {
@@ -60,15 +60,15 @@ typedef enum {
     ROWFIT_MANY_SCALES      /**< Columns of unlike ranges or kinds, which a model should standardize. */
 } rowfit_measurements;
 
-/** Whether a matrix is a table of measurements, by the rule in docs/matrices.md. For a share it is collective. */
+/** Whether a matrix is a table of measurements, by the rule in docs/matrices.md. Collective for a shard. */
 ROWFIT_API rowfit_status rowfit_matrix_measurements(rowfit_context *context, const rowfit_matrix *matrix,
                                                     rowfit_measurements *kind, rowfit_error *error);
 
-/** The rows that stand above a share; 0 for a whole matrix. */
+/** The global index of this shard's first row; 0 for a whole matrix. */
 ROWFIT_API uint64_t rowfit_matrix_first_row(const rowfit_matrix *matrix);
 
 /**
- * What a regular file plainly holds. ROWFIT_ANY_CONTENT if it is a table, which may be ratings as well, or if it cannot
+ * Detects what a regular file holds. ROWFIT_ANY_CONTENT if it is a table, which may be ratings as well, or if it cannot
  * be looked into without using it up.
  */
 ROWFIT_API rowfit_content rowfit_path_content(const char *path, const rowfit_input_options *options);
@@ -123,7 +123,7 @@ ROWFIT_API uint64_t rowfit_matrix_columns(const rowfit_matrix *matrix);
 /** The number that the file gave to column 0: 0 or 1. */
 ROWFIT_API uint64_t rowfit_matrix_index_base(const rowfit_matrix *matrix);
 
-/** The words of all documents, as white space sets them apart. */
+/** The number of words in all documents, split at white space. */
 ROWFIT_API uint64_t rowfit_matrix_words(const rowfit_matrix *matrix);
 
 /** Counts the cells that are not zero, and adds them up. Either pointer may be NULL. */
@@ -165,7 +165,7 @@ ROWFIT_API rowfit_status rowfit_matrix_get_block(const rowfit_matrix *matrix, co
 ROWFIT_API rowfit_status rowfit_matrix_get_sparse(const rowfit_matrix *matrix, uint64_t *starts, uint32_t *indices,
                                                   float *values, rowfit_error *error);
 
-/** The blank lines that stood just above a document; for `row` equal to the count of rows, below the last. */
+/** The number of blank lines just above a document; for `row` equal to the count of rows, below the last. */
 ROWFIT_API uint64_t rowfit_matrix_blank_lines(const rowfit_matrix *matrix, uint64_t row);
 
 /** NULL if there are none. The list belongs to the matrix. */
@@ -196,7 +196,7 @@ ROWFIT_API rowfit_status rowfit_matrix_set_label_lists(rowfit_matrix *matrix, co
 
 /**
  * Moves to a temporary file the rows of a matrix that was read with `may_spill` and stayed in memory. A training that
- * was refused for memory may then fit. Collective for a share of a cluster.
+ * was refused for memory may then fit. Collective for a shard.
  *
  * @retval ROWFIT_E_OPTION  They may not be moved, or are on disk already. After any other failure, only free the
  * matrix.

@@ -35,7 +35,7 @@ typedef struct {
     double l2;            /**< Penalty on the factors. Default: from the data; none under the plain rule. */
     int64_t rule;         /**< A ROWFIT_MF_RULE_ value. */
     int64_t order;        /**< A ROWFIT_MF_ORDER_ value. */
-    double holdout;       /**< The share of the ratings to validate on and not train on. Default 0. */
+    double holdout;       /**< The fraction of the ratings to validate on and not train on. Default 0. */
     uint64_t seed;        /**< Default 0. */
     int64_t implicit;     /**< 1 to train on counts, by alternating least squares. */
     double alpha;         /**< If implicit: a pair weighs 1 + alpha * log(1 + count). Default 3. */
@@ -162,7 +162,7 @@ typedef struct {
 
 /**
  * Measures the lists of rowfit_mf_recommend() against `test`, in which every new pair is a hit whatever its rating.
- * It takes the users who are in both `test` and `seen`. Neither may be one of several processes' shares.
+ * It takes the users who are in both `test` and `seen`. Neither may be a shard.
  *
  * @param seen  NULL to leave no item out, and take the users of `test` whom the model knows.
  */

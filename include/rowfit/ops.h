@@ -34,7 +34,7 @@ ROWFIT_API rowfit_status rowfit_device_wait(rowfit_device *device, rowfit_error 
 /** Such as "cpu" or "NVIDIA H100". */
 ROWFIT_API const char *rowfit_device_name(const rowfit_device *device);
 
-/** What its buffers and batches take. */
+/** The memory that its buffers and batches take. */
 ROWFIT_API uint64_t rowfit_device_bytes(const rowfit_device *device);
 
 /** A matrix in a device's memory, or part of one, row after row. A vector is one row. Its layout never changes. */
@@ -69,7 +69,7 @@ typedef struct rowfit_batch rowfit_batch;
  * A GPU keeps a dense matrix whole if it fits in half of what is free; otherwise rows are sent as they are loaded.
  *
  * @param matrix  Must outlast the batch.
- * @param centre  A value for each column, which every row is taken less; or NULL. It is copied.
+ * @param centre  A value for each column, to subtract from every row; or NULL. It is copied.
  * @return NULL after a failure.
  */
 ROWFIT_API rowfit_batch *rowfit_batch_create(rowfit_device *device, const rowfit_matrix *matrix, size_t most_rows,
@@ -152,7 +152,7 @@ ROWFIT_API rowfit_status rowfit_ops_apply(rowfit_device *device, rowfit_function
 typedef struct {
     uint64_t seed;
     uint32_t round;     /**< Such as the epoch. */
-    uint64_t first_row; /**< The number of the buffer's first. */
+    uint64_t first_row; /**< The global index of the buffer's first row. */
 } rowfit_draw;
 
 typedef enum {
@@ -167,8 +167,8 @@ ROWFIT_API rowfit_status rowfit_ops_draw(rowfit_device *device, rowfit_distribut
 
 /** None of them rescales. */
 typedef enum {
-    ROWFIT_DROPOUT,         /**< A share of the cells becomes 0. */
-    ROWFIT_SALT_AND_PEPPER, /**< A share becomes 0 or 1, at even odds. */
+    ROWFIT_DROPOUT,         /**< A fraction of the cells becomes 0. */
+    ROWFIT_SALT_AND_PEPPER, /**< A fraction becomes 0 or 1, at even odds. */
     ROWFIT_GAUSSIAN         /**< The rate is the deviation of what is added. */
 } rowfit_noise;
 

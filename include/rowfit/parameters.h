@@ -36,7 +36,7 @@ ROWFIT_API uint64_t rowfit_parameters_rows(const rowfit_parameters *table);
 ROWFIT_API uint64_t rowfit_parameters_columns(const rowfit_parameters *table);
 ROWFIT_API uint64_t rowfit_parameters_steps(const rowfit_parameters *table);
 
-/** Gives the table at least so many rows. The new ones have been zeros at every step so far. */
+/** Gives the table at least `rows` rows. The new ones have been zeros at every step so far. */
 ROWFIT_API rowfit_status rowfit_parameters_grow(rowfit_context *context, rowfit_parameters *table, uint64_t rows,
                                                 rowfit_error *error);
 

@@ -1,6 +1,6 @@
 /** @file
  * What the classifier and the tagger share: the options of the averaged perceptron, its labels, and its evaluation.
- * docs/classifier.md has the method and the automatic values.
+ * docs/methods/classifier.md has the method, and docs/classifier.md the automatic values.
  */
 #ifndef ROWFIT_PERCEPTRON_H
 #define ROWFIT_PERCEPTRON_H
@@ -18,17 +18,17 @@ typedef struct {
     double margin;  /**< How far the right label must lead. Default: by the data. */
     int64_t batch;  /**< Rows or sentences in a step; 1 is the sequential perceptron. Default: by the data. */
     double clip;    /**< The most that a step changes a weight; 0 is no limit. Default: by the data. */
-    double holdout; /**< The share of the data to validate on and not train on. Default 0. */
+    double holdout; /**< The fraction of the data to validate on and not train on. Default 0. */
     uint64_t seed;  /**< Default 0. */
     const char
-        *from; /**< A model file to go on from, whose data keeps its weight; or NULL. A model keeps its digest. */
+        *from; /**< A model file to train further, whose data keeps its weight; or NULL. A model keeps its digest. */
     const rowfit_model *from_model; /**< The same from memory. */
     const rowfit_list *labels;      /**< Labels for the model to have even if the data lacks them, or NULL. */
 
     int64_t calibrate;   /**< 0 for no probabilities, which saves an extra fit. Only a classifier takes the rest. */
     int64_t multi_label; /**< 1 if a row has any number of labels, each learnt against the rows that lack it. */
     int64_t balance;     /**< 1 to give each label's rows the same weight together. */
-    /** What parts several labels in one text: such as ",", or "space" or "none". By default `multi_label` finds it. */
+    /** What separates labels in one text: such as ",", or "space" or "none". By default `multi_label` finds it. */
     const char *label_separator;
 } rowfit_perceptron_options;
 
@@ -42,7 +42,7 @@ ROWFIT_API uint64_t rowfit_perceptron_labels(const rowfit_model *model);
 ROWFIT_API rowfit_text rowfit_perceptron_label(const rowfit_model *model, uint64_t label);
 
 /**
- * Lists the features that speak most for a label, strongest first: those with the greatest weights above zero.
+ * Lists the features that most favour a label, strongest first: those with the greatest weights above zero.
  *
  * @param features  Receives up to `count`: a classifier's columns, or numbers for rowfit_tagger_feature_name().
  * @return How many there are.
@@ -54,7 +54,7 @@ ROWFIT_API size_t rowfit_perceptron_top_features(const rowfit_model *model, uint
 ROWFIT_API rowfit_status rowfit_perceptron_weights(rowfit_context *context, const rowfit_model *model,
                                                    rowfit_matrix **weights, rowfit_error *error);
 
-/** How one label, tag or type of span fared. A share of nothing is 0. Fields are only ever appended. */
+/** The scores of one label, tag or type of span. A ratio of 0 to 0 is 0. Fields are only ever appended. */
 typedef struct {
     rowfit_text name;
     uint64_t support, predicted, correct;

@@ -25,13 +25,13 @@ typedef enum {
 typedef struct {
     size_t size;
     int64_t scores;         /**< 1 to add each answer's score. */
-    int64_t top;            /**< So many labels, or all if there are fewer, as a list with their scores. */
+    int64_t top;            /**< The number of best labels to list with their scores; all, if there are fewer. */
     int64_t reconstruct;    /**< 1 for the rows that an RFN's codes stand for. */
     const char *device;     /**< For an RFN; NULL is "cpu". Any other allocates and waits for each call. */
     int64_t probabilities;  /**< 1 to add each label's probability. This and the next three are for a classifier. */
     double min_probability; /**< A label that is less probable is no answer. Default: none, or the model's threshold. */
-    int64_t explain;        /**< 1 to add the features that speak most for each label, as nested results. */
-    int64_t reasons;        /**< So many for each. Default 5. */
+    int64_t explain;        /**< 1 to add the features that contribute most to each label, as nested results. */
+    int64_t reasons;        /**< The number of those features. Default 5. */
     int64_t tokenize;       /**< For a tagger: 0 to split a line of text only at white space. Default: where needed. */
     int64_t annotate; /**< 1 to give a tagger's files offsets and spans, as one text has. Other kinds ignore it. */
 } rowfit_predictor_options;
@@ -58,7 +58,7 @@ ROWFIT_API void rowfit_predictor_free(rowfit_predictor *predictor);
 ROWFIT_API rowfit_status rowfit_predict_text(rowfit_predictor *predictor, rowfit_text text,
                                              const rowfit_results **results, rowfit_error *error);
 
-/** Answers one row of numbers, dense or sparse, and finite. A model that was trained on gaps allocates for it. */
+/** Answers one row of numbers, dense or sparse, and finite. A model trained on missing values allocates for it. */
 ROWFIT_API rowfit_status rowfit_predict_vector(rowfit_predictor *predictor, const rowfit_vector *vector,
                                                const rowfit_results **results, rowfit_error *error);
 
@@ -103,7 +103,7 @@ typedef struct {
     size_t size;
     rowfit_text user;           /**< Empty for a history with no user. */
     const rowfit_ratings *seen; /**< The user's rows here are their history. */
-    const rowfit_text *items;   /**< So are these `count` items, after those. Unknown ones are passed over. */
+    const rowfit_text *items;   /**< `count` more items of the history. Unknown ones are skipped. */
     const float *values;        /**< Their ratings or counts. With NULL, each was liked. */
     uint64_t count;
     /** In place of the options' `items` and `min_count`, which would be prepared again for each request. */

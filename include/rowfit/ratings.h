@@ -46,7 +46,7 @@ ROWFIT_API rowfit_status rowfit_ratings_read(rowfit_context *context, const char
 
 /**
  * The same for a cluster, collectively: each process parses a part, and keeps the ratings of a range of users.
- * Training and evaluating on such a share are collective too. Other functions see all the ids, but only this process's
+ * Training and evaluating on such a shard are collective too. Other functions see all the ids, but only this process's
  * ratings, grouped by user. Release it before the cluster.
  */
 ROWFIT_API rowfit_status rowfit_ratings_read_share(rowfit_cluster *cluster, const char *const *paths, size_t path_count,

@@ -22,23 +22,23 @@ typedef struct {
     int64_t units;        /**< Default 128, or the rows of the start. */
     int64_t epochs;       /**< Default: by the data. */
     int64_t batch;        /**< The most rows in an update; 0 is all. Default: by the data. */
-    double learning_rate; /**< The share of the way to its target that an update moves the weights. Default 0.5. */
-    double cooling;       /**< The last share of the updates, over which the steps shrink to 0. Default 0.5; with a
+    double learning_rate; /**< The fraction of the way to its target that an update moves the weights. Default 0.5. */
+    double cooling;       /**< The last fraction of the updates, over which steps shrink to 0. Default 0.5; with a
                              `learning_rate`, 0. */
-    double psi_rate;      /**< The same for the noise variances. Default: `learning_rate`. */
+    double psi_rate;      /**< The learning rate of the noise variances. Default: `learning_rate`. */
     double psi_min;       /**< The least noise variance. Default: by the data. */
     double psi_max;       /**< The greatest; 0 is no limit. */
     int64_t direction;    /**< ROWFIT_RFN_NEWTON or ROWFIT_RFN_GRADIENT. */
     int64_t activation;   /**< A rowfit_function, up to ROWFIT_LINEAR. */
     double threshold;     /**< Its parameter. */
     int64_t normalize;    /**< ROWFIT_RFN_STD, ROWFIT_RFN_RMS or ROWFIT_RFN_UNNORMALIZED. */
-    double dropout;       /**< The share of the codes that an update sets to 0. */
+    double dropout;       /**< The fraction of the codes that an update sets to 0. */
     int64_t noise;        /**< A rowfit_noise for the input. Default ROWFIT_SALT_AND_PEPPER. */
     double noise_rate;    /**< Default 0. */
     double momentum, l1, l2;
     double max_norm; /**< The greatest length of a unit's weights; 0 is no limit. Automatic by default. */
     int64_t shuffle; /**< 0 keeps the rows in their order. */
-    double holdout;  /**< The share of the rows to validate on and not train on. */
+    double holdout;  /**< The fraction of the rows to validate on and not train on. */
     uint64_t seed;
     const char *init;     /**< A file with a row of weights for each unit, or NULL. A model keeps its digest here. */
     const char *init_psi; /**< The same for the noise variances: one a line, or .npy. */
@@ -53,7 +53,7 @@ ROWFIT_API const rowfit_option_table *rowfit_rfn_option_table(void);
  * Each epoch reports `residual` and `sparseness`; with `valid` or a holdout, `valid_rmse`.
  * Time: O((stored cells + rows * units) * units) an epoch, and O(columns * units^2) an update.
  *
- * @param matrix  It may lie on disk. If it is a share of a cluster, the call is collective.
+ * @param matrix  It may lie on disk. If it is a shard, the call is collective.
  * @param model   Receives the model, or NULL on failure. Release it with rowfit_model_free().
  * @retval ROWFIT_E_DIVERGED  A matrix could not be factored, or a number stopped being finite.
  */
@@ -74,7 +74,7 @@ ROWFIT_API rowfit_status rowfit_rfn_reconstruct(rowfit_context *context, const c
 typedef struct {
     size_t size;
     uint64_t rows;
-    double sparseness;           /**< The share of the codes that are 0. */
+    double sparseness;           /**< The fraction of the codes that are 0. */
     double reconstruction_error; /**< The root of the sum of the squared errors. */
     double rmse;                 /**< The root of their mean. */
     double covariance_error;     /**< The same sum, of the covariance matrix. -1 above 65,536 features. */
@@ -98,7 +98,7 @@ ROWFIT_API rowfit_status rowfit_rfn_weights(rowfit_context *context, const rowfi
 typedef struct {
     size_t size;
     double row_threshold;    /**< A row belongs to a unit if its code is above this. Default 1. */
-    double column_threshold; /**< A column does if its weight reaches this share of the unit's greatest. Default 0.4. */
+    double column_threshold; /**< A column does if its weight reaches this fraction of the greatest. Default 0.4. */
 } rowfit_bicluster_options;
 
 ROWFIT_API void rowfit_bicluster_options_init(rowfit_bicluster_options *options, size_t size);
@@ -118,7 +118,7 @@ typedef struct {
     size_t size;
     int64_t rows, columns; /**< Default 100 each. */
     int64_t large, small;  /**< Biclusters over 20% to 30% of each, and over 3% to 8%. Default 10 each. */
-    double noise;          /**< The deviation of every cell's. Default 1. */
+    double noise;          /**< The standard deviation of each cell's noise. Default 1. */
     double strength;       /**< The mean of a bicluster's factor in each of its rows and columns. Default 1. */
     double spread;         /**< The deviation of those. Default 1. */
     uint64_t seed;

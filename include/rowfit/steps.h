@@ -21,7 +21,7 @@ typedef struct {
     void *state;
     size_t state_size;
     void *data; /**< For the functions. */
-    /** Takes this process's share, by its rank and the size. It is called again after each loss. May be NULL. */
+    /** Loads this process's shard, by its rank and the size. It is called again after each loss. May be NULL. */
     rowfit_task_fn *start;
     /** Takes step `index`, from 0. It may be called again for an index. Setting `*done` on all processes ends early. */
     rowfit_status (*step)(void *data, rowfit_cluster *cluster, int64_t index, int *done, rowfit_error *error);

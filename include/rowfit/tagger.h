@@ -65,7 +65,7 @@ ROWFIT_API rowfit_status rowfit_tagger_predict_files(rowfit_context *context, co
 
 /**
  * Compares the model's tags with the sentences' own. If they mark spans, the evaluation's labels are the types of span,
- * and a span is right only if its ends and its type are. Collective for a share.
+ * and a span is right only if its ends and its type are. Collective for a shard.
  *
  * @param evaluation  Receives the result, or NULL on failure. Release it with rowfit_evaluation_free().
  */

@@ -12,7 +12,7 @@
 /* A message in parts, so that the counts of several processes can be added up. */
 typedef struct {
     rowfit_level level;
-    uint64_t count; /* Of `noun`, which stand between `before` and `after`. If it is 0, `before` is all. */
+    uint64_t count; /* Printed with `noun` between `before` and `after`. If it is 0, only `before` is. */
     char before[512], noun[32], after[128];
 } rf_message;
 
@@ -22,10 +22,11 @@ struct rowfit_context {
     bool chose_threads, chose_memory;
     rf_isa isa;
     bool has_dot_products;
-    size_t chunk_bytes;         /* Of text for one thread to parse at a time. It changes no result. */
-    bool forces_sparse_weights; /* For tests: a classifier of any size learns in sparse rows. Nor does this. */
-    enum { RF_FILTER_IF_IT_PAYS, RF_NEVER_FILTER, RF_ALWAYS_FILTER } filter_use; /* For tests of k-means. Nor this. */
-    size_t forced_block_cells; /* For tests: unless it is 0, all rows that may spill do, in such blocks. Nor this. */
+    /* None of the next four changes a result. */
+    size_t chunk_bytes;         /* Of text for one thread to parse at a time. */
+    bool forces_sparse_weights; /* For tests: a classifier of any size learns in sparse rows. */
+    enum { RF_FILTER_IF_IT_PAYS, RF_NEVER_FILTER, RF_ALWAYS_FILTER } filter_use; /* For tests of k-means. */
+    size_t forced_block_cells; /* For tests: unless it is 0, all rows that may spill do, in blocks of this size. */
     atomic_bool cancelled;
 
     /* A cluster sets these in its own copy of the caller's context. A function that is given that copy runs on every
@@ -50,7 +51,7 @@ static inline bool rf_is_cancelled(const rowfit_context *context)
     return atomic_load_explicit(&rf_alone(context)->cancelled, memory_order_relaxed);
 }
 
-/* Whether work is to give up halfway. It may not if its result must last, as in a step that a checkpoint follows. */
+/* Whether cancelled work should stop now. `may_abandon` is false in a step that a checkpoint must follow. */
 static inline bool rf_abandons(const rowfit_context *context, bool may_abandon)
 {
     return may_abandon && rf_is_cancelled(context);
@@ -62,15 +63,15 @@ size_t rf_threads_for(const rowfit_context *context, size_t work, size_t grain);
 /* Refuses, with the figure, work that needs more than the context allows. `what` is the subject of "needs". */
 rowfit_status rf_memory_check(const rowfit_context *context, double bytes, const char *what, rowfit_error *error);
 
-/* The memory that work may fill with what only saves time. Of a limit that the system enforces, that leaves some for
- * the program itself and for the cache of files. */
+/* The memory budget for caches, which only save time. Under a limit that the system enforces, it leaves some for the
+ * program itself and for the page cache. */
 static inline double rf_memory_to_fill(const rowfit_context *context)
 {
     return (double)context->options.max_memory * (context->chose_memory ? 0.75 : 1);
 }
 
-/* Empty rows, and columns with no weight, take memory but no room in a file. Unless the caller has set the limit on
- * memory, refuses far more of them than the `values` that the file holds. */
+/* Refuses a file that declares far more rows or columns than the `values` it holds, unless the caller has set the
+ * limit on memory. Empty ones take memory, but no space in the file. */
 rowfit_status rf_claim_check(const rowfit_context *context, uint64_t count, const char *noun, double values,
                              rowfit_error *error);
 

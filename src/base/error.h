@@ -29,7 +29,7 @@ static inline rowfit_status rf_error_copy(rowfit_error *error, const rowfit_erro
     return from->status;
 }
 
-/* Replaces with dots what is left of a character where a part of a message was cut short. */
+/* Replaces invalid UTF-8, which truncating a message can leave, with dots. */
 void rf_message_fix_utf8(char *message);
 
 /* Text for a message, escaped and shortened. Use it within the expression: rf_show(id).text. */

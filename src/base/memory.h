@@ -37,13 +37,13 @@ typedef struct {
     size_t begin, end;
 } rf_range;
 
-/* Zeroed room for `count` elements. NULL only on overflow or when memory runs out. */
+/* Zeroed memory for `count` elements. NULL only on overflow or when memory runs out. */
 void *rf_alloc(size_t count, size_t size);
 
-/* The same for a block that is about to be used all over. Its pages come in one go, not in a fault each. */
+/* The same with its pages faulted in at once, for a block that is about to be used all over. */
 void *rf_alloc_resident(size_t count, size_t size);
 
-/* Room on a cache line's boundary, not zeroed. */
+/* Memory aligned to a cache line, not zeroed. */
 void *rf_alloc_aligned(size_t count, size_t size);
 
 /* Makes room for `needed` elements in a growing array, given the address of its pointer. On failure it is unchanged. */
@@ -64,7 +64,7 @@ static inline void *rf_workspace_of(const rf_workspace *workspace, size_t worker
     return workspace->bytes + worker * workspace->step;
 }
 
-/* Gives back the memory of such an array beyond `count` elements. */
+/* Frees the memory of an array from rf_reserve() beyond `count` elements. */
 void rf_shrink(void *array, size_t *capacity, size_t count, size_t size);
 
 #endif

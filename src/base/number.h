@@ -16,8 +16,7 @@ locale_t rf_c_locale(void);
  * NaN, infinity and what overflows a float are RF_NOT_FINITE. */
 rf_number_kind rf_parse_float(rowfit_text text, char point, float *value);
 
-/* The same for an ordinary number at the start of some text. Returns where it ends, or NULL if it needs a closer look.
- */
+/* The fast path, for a number at the start of some text. Returns its end, or NULL if it needs rf_parse_float(). */
 const char *rf_scan_float(const char *at, const char *end, float *value);
 
 /* Reads all of `text` as digits, without a sign. False on overflow. */

@@ -25,7 +25,7 @@ void rf_options_init(const rowfit_option_table *table, void *options, size_t siz
  * Fields that an older caller lacks keep their defaults. */
 rowfit_status rf_options_adopt(const rowfit_option_table *table, const void *given, void *options, rowfit_error *error);
 
-/* Of an option's value in a full-size struct. */
+/* A hash of an option's value in a full-size struct. */
 uint64_t rf_option_hash(const rowfit_option *option, const rowfit_option_table *table, const void *values);
 
 #endif

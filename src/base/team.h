@@ -1,7 +1,7 @@
-/* Threads that stay together for many short rounds of work, where starting them for each would cost more than it saves.
+/* A thread pool for many short rounds of work, where starting threads for each would cost more than it saves.
  *
  * A round ends when its pieces are done, not when every thread has come, so a thread without a core holds nobody up
- * unless it has taken a piece. Waiting threads watch for a moment, giving way to others, and then sleep. */
+ * unless it has taken a piece. Waiting threads spin and yield for a moment, and then sleep. */
 #ifndef RF_BASE_TEAM_H
 #define RF_BASE_TEAM_H
 

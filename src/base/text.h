@@ -11,7 +11,7 @@
 #define RF_NAME_OF(macro) RF_QUOTED(macro)
 #define RF_QUOTED(name) #name
 
-/* Files that were joined with `cat` have one on any line. */
+/* UTF-8's byte order mark. Files that were joined with `cat` may have one on any line. */
 #define RF_BYTE_ORDER_MARK ((rowfit_text){"\xef\xbb\xbf", 3})
 
 static inline rowfit_text rf_text(const char *string)

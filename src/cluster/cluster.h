@@ -1,11 +1,11 @@
-/* The inside of a cluster, and the frame around every public collective call. */
+/* The inside of a cluster, and the frame (enter, then leave) around every public collective call. */
 #ifndef RF_CLUSTER_CLUSTER_H
 #define RF_CLUSTER_CLUSTER_H
 
 #include "cluster/collectives.h"
 #include "cluster/journal.h"
 
-/* A recent finished step of a training, which the survivors of a loss go on from. train/rollback.c fills it. */
+/* A snapshot of a recent training step, from which the survivors of a loss resume. train/rollback.c fills it. */
 typedef struct {
     uint64_t identity; /* Of the data, the options and the training's place in its task. */
     uint64_t steps, resumed_from;
@@ -33,7 +33,7 @@ struct rowfit_cluster {
 /* Opens a frame, and returns the context for its work. Without a cluster that is `context`. */
 const rowfit_context *rf_cluster_enter(rowfit_cluster *cluster, const rowfit_context *context);
 
-/* Closes it, given that context. Says the held messages, and returns to all the lowest rank's failure. */
+/* Closes it, given that context. Delivers the held messages, and returns to all the lowest rank's failure. */
 rowfit_status rf_cluster_leave(const rowfit_context *context, rowfit_status status, rowfit_error *error);
 
 /* Closes it with no exchange, where the processes are known to agree on the result. */
@@ -47,7 +47,7 @@ rowfit_status rf_cluster_handshake(rowfit_cluster *cluster, uint64_t purpose, co
 void rf_cluster_begin_wait(rowfit_cluster *cluster);
 rowfit_status rf_cluster_end_wait(rowfit_cluster *cluster, int code, rowfit_error *error);
 
-/* Where some rows stand among those of all processes. A zeroed one is of data that is held whole. */
+/* The position of this process's rows among those of all processes. A zeroed one is for unsharded data. */
 typedef struct {
     rowfit_cluster *cluster;
     int64_t recoveries; /* When it was read. */

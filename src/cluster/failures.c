@@ -15,7 +15,7 @@ rowfit_status rf_cluster_end_wait(rowfit_cluster *cluster, int code, rowfit_erro
     return rf_error_copy(error, &cluster->failure);
 }
 
-/* A cause with no line may lie with one host: its files, its memory or its disk. */
+/* Adds the rank and the host to an error with no line, whose cause may be that host's files, memory or disk. */
 static rowfit_error with_origin(const rowfit_cluster *cluster, const rowfit_error *failed)
 {
     rowfit_error reported = *failed;

@@ -20,7 +20,7 @@ void rf_journal_forget(const rowfit_context *context)
         context->cluster->journal.held_count = 0;
 }
 
-/* Of all but the count. */
+/* Hashes everything but the count. */
 static uint64_t hash_of(const rf_message *message)
 {
     uint64_t hash = rf_hash(message->before, strlen(message->before), message->level);

@@ -1,4 +1,4 @@
-/* The messages of a collective call. They are held back and merged, so that one process says each once. */
+/* The messages of a collective call. They are held back and merged, so that rank 0 delivers each once. */
 #ifndef RF_CLUSTER_JOURNAL_H
 #define RF_CLUSTER_JOURNAL_H
 
@@ -20,10 +20,10 @@ void rf_journal_hold(rowfit_cluster *cluster, const rf_message *message);
 /* Drops what this process holds, when it takes back some work. */
 void rf_journal_forget(const rowfit_context *context);
 
-/* Rank 0 says what all processes hold. Collective. */
+/* Rank 0 delivers the messages of all processes. Collective. */
 rowfit_status rf_journal_flush(const rowfit_context *context, rowfit_error *error);
 
-/* After a failure, rank 0 says what it holds itself, but for counts, which would be only its own. */
+/* After a failure, rank 0 delivers its own messages, except those with counts, which would be partial. */
 void rf_journal_salvage(const rowfit_context *context);
 
 void rf_journal_release(rf_journal *journal);

@@ -1,7 +1,7 @@
 /* Entering and leaving collective calls, and running a task again on the survivors of a loss. */
 #include "cluster/cluster.h"
 
-enum { LEAVING }; /* The purpose of the last meeting in a frame. */
+enum { LEAVING }; /* The purpose of the last handshake in a frame. */
 
 const rowfit_context *rf_cluster_enter(rowfit_cluster *cluster, const rowfit_context *context)
 {

@@ -18,7 +18,8 @@
 
 enum { RF_BORROWS_STARTS = 1, RF_BORROWS_INDICES = 2, RF_BORROWS_VALUES = 4 /* Or the packed ones. */ };
 
-/* Values are finite. A sparse row is tidy: its indices ascend, and it stores no zero. */
+/* Values are finite, but for a table's missing ones. A sparse row is tidy: its indices ascend, and it stores no zero.
+ */
 typedef struct {
     size_t rows, columns;
     bool sparse;

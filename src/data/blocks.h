@@ -38,7 +38,7 @@ void rf_array_gather(const rf_array *array, const uint32_t *rows, size_t count, 
 rowfit_status rf_array_pick(const rf_array *array, size_t threads, const uint32_t *rows, size_t count, rf_array *block,
                             rowfit_error *error);
 
-/* Says that some rows will be read soon, so that the disk works meanwhile. */
+/* Starts reading some rows into the page cache. */
 void rf_array_prefetch(const rf_array *array, const uint32_t *rows, size_t count);
 
 /* One thread's place in an array on disk. A zeroed one may be released. */

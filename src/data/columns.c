@@ -206,7 +206,7 @@ static rowfit_status measure_rows(void *argument, const rf_array *array, size_t 
     (void)first, (void)error;
     moments_job *job = argument;
     job->array = array;
-    /* Measured from the first row, a constant column has no rounding error to pass for a deviation. */
+    /* Shifting by the first row keeps rounding error from giving a constant column a deviation. */
     for (size_t column = 0; *job->rows == 0 && array->rows > 0 && column < array->columns; column++) {
         float value = 0;
         rf_array_copy(array, 0, (rf_range){column, column + 1}, &value);

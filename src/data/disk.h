@@ -1,5 +1,5 @@
-/* Cells of four bytes that lie on disk: in the user's own files, or in a temporary one that has no name, and so
- * goes with the process. Nothing is mapped, because a file that shrinks would raise SIGBUS.
+/* Four-byte cells on disk: in the user's own files, or in an unnamed temporary file, which vanishes with the
+ * process. Nothing is mapped, because a file that shrinks would raise SIGBUS.
  *
  * Any threads may read at once. A read that fails, or finds that its file has changed, gives zeros. The first such
  * failure is kept, so a run of reads needs one check: rf_disk_status(). */

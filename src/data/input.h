@@ -48,7 +48,7 @@ rowfit_text rf_input_next(const rowfit_list *input, const char *key, size_t *at)
 
 size_t rf_input_count(const rowfit_list *input, const char *key);
 
-/* Makes the columns of a role ignored ones. Unless those `are_recorded`, it only drops their entries. */
+/* Drops the entries of a role. If ignored columns `are_recorded`, it lists those columns as ignored instead. */
 rowfit_status rf_input_ignore(rowfit_list *input, rf_role role, bool are_recorded, rowfit_error *error);
 
 #endif

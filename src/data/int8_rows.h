@@ -1,4 +1,4 @@
-/* Rows rounded to 8 bits, which bound their dot products with a query from a quarter of the memory. Only rows whose
+/* Rows quantized to 8 bits. They give upper bounds on dot products from a quarter of the memory. Only rows whose
  * bound is high enough then need an exact product, so no result depends on the rounding. */
 #ifndef RF_DATA_INT8_ROWS_H
 #define RF_DATA_INT8_ROWS_H

@@ -1,4 +1,4 @@
-/* Texts in a row, repeats allowed. A zeroed list is empty. */
+/* A list of strings, which may repeat. A zeroed list is empty. */
 #ifndef RF_DATA_LIST_H
 #define RF_DATA_LIST_H
 

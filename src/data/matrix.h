@@ -1,4 +1,4 @@
-/* The inside of a matrix. A zeroed one is dense and empty. */
+/* The fields of a matrix. A zeroed one is dense and empty. */
 #ifndef RF_DATA_MATRIX_H
 #define RF_DATA_MATRIX_H
 
@@ -25,7 +25,7 @@ struct rowfit_matrix {
     bool is_text;    /* It has documents, and nothing else. */
     bool keeps_half; /* While it is read. */
     bool may_spill;  /* Past `room` bytes of memory, its rows go to disk. See matrix_blocks.h. */
-    bool is_on_disk; /* Of a shard: it is, or that of another process is. */
+    bool is_on_disk; /* For a shard: true if any process's rows are. */
     double room;
     rf_array numbers;
     rf_words documents;
@@ -35,7 +35,7 @@ struct rowfit_matrix {
     bool is_table;
     bool has_missing;        /* Some numbers are NaN. */
     bool has_text;           /* It has documents beside its numbers or categories. */
-    bool has_descriptions;   /* Or beside its vectors, and they are no features. */
+    bool has_descriptions;   /* It has documents beside its vectors, which are not features. */
     size_t category_columns; /* They are named in `input`. */
     rf_words categories;     /* For each row, the value of each of those. */
     rf_array remainders;     /* No columns or, for each number, what rounding took from it. */
@@ -75,7 +75,7 @@ static inline bool rf_matrix_needs_encoding(const rowfit_matrix *matrix)
 /* A matrix with the same kinds and counts of columns, no names and no rows. */
 rowfit_matrix rf_matrix_like(const rowfit_matrix *matrix);
 
-/* As a model takes it, to which shared embeddings are dense numbers. */
+/* The storage as a model sees it: shared embeddings count as dense. */
 static inline rowfit_storage rf_matrix_form(const rowfit_matrix *matrix)
 {
     return matrix->is_text ? ROWFIT_TEXT : matrix->numbers.sparse ? ROWFIT_SPARSE : ROWFIT_DENSE;

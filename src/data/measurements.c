@@ -9,7 +9,7 @@ enum {
     FEW = 8,           /* Coordinates on one scale. */
     NARROW = 15,       /* An image or an embedding has more columns. */
     WIDEST = 256,      /* And measurements have no more than this. */
-    UNLIKE_RANGES = 4, /* The ratio from which one column would drown another. */
+    UNLIKE_RANGES = 4, /* The ratio of ranges from which one column dominates another. */
     GREATEST = 0,
     NEGATED_LEAST = WIDEST,
     UNEVEN_LENGTH = 2 * WIDEST,

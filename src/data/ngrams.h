@@ -1,11 +1,11 @@
-/* Runs of tokens as terms. */
+/* Word n-grams: runs of tokens as terms. */
 #ifndef RF_DATA_NGRAMS_H
 #define RF_DATA_NGRAMS_H
 
 #include "base/context.h"
 #include "data/words.h"
 
-/* They stand in a run for the ends of a document. No token can be spelt so. */
+/* The markers of a document's start and end in an n-gram. No token can equal them. */
 #define RF_DOCUMENT_START "<s>"
 #define RF_DOCUMENT_END "</s>"
 

@@ -63,8 +63,8 @@ bool rf_tokenizer_next(rf_tokenizer *tokenizer, rowfit_text *token)
     return false;
 }
 
-/* Where normalizing would join what a reader sees apart, as in a name with a trade mark sign, or part what a reader
- * sees alike. */
+/* Exceptions to NFKC: where it would join what a reader sees apart, as in a name with a trade mark sign, or
+ * distinguish what a reader sees alike. */
 static int32_t correct(int32_t point, void *unused)
 {
     enum { DOTTED_CAPITAL_I = 0x130, ZERO_WIDTH_SPACE = 0x200b };

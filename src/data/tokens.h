@@ -1,6 +1,6 @@
 /* The tokenizer. A token is a run of letters, digits and marks in any script, normalized (NFKC) and case-folded; or one
  * Han or Hiragana character, since those scripts have no spaces; or one pictorial symbol; or, if asked for, one
- * punctuation mark. All else only parts tokens.
+ * punctuation mark. Anything else separates tokens and is dropped.
  * These rules decide what a model's vocabulary means: a change to them needs an option that models record. */
 #ifndef RF_DATA_TOKENS_H
 #define RF_DATA_TOKENS_H

@@ -1,4 +1,4 @@
-/* The terms that are columns, and how rare each is: 1 + ln((1 + documents) / (1 + documents with the term)). */
+/* The terms that are columns, with their IDF: 1 + ln((1 + documents) / (1 + documents with the term)). */
 #ifndef RF_DATA_VOCABULARY_H
 #define RF_DATA_VOCABULARY_H
 

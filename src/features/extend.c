@@ -1,4 +1,4 @@
-/* Features for going on from an earlier model: all of its own, as it weighed them, and those that new data adds. */
+/* Features for training an earlier model further: all of its own, as it weighed them, and those that new data adds. */
 #include <string.h>
 
 #include "base/sort.h"

@@ -22,7 +22,7 @@ struct rf_features {
     struct {
         bool ngrams, char_ngrams, punctuation;
     } is_automatic;
-    size_t most_terms; /* Past so many, the automatic kinds of term are given up. 0 is no limit. */
+    size_t most_terms; /* Above this many terms, the automatic n-grams are dropped. 0 is no limit. */
     bool stop_words_need_unicode;
     bool max_share_is_automatic, scaling_is_automatic, finds_topics;
     bool may_spill;        /* Set by a model that can read its rows from disk. */
@@ -38,8 +38,8 @@ struct rf_features {
     rowfit_list names; /* Of the columns, if they have any. */
     rowfit_list input; /* See data/input.h. */
     float row_total;   /* What --normalize-total scales each row to, or 0. */
-    /* So many of the first features are dense or standardized numbers. The arrays may each be NULL: what stands for a
-     * missing number, what is then subtracted, and what it is divided by. */
+    /* The count of leading features that are dense or standardized numbers. Each array may be NULL. They hold what
+     * replaces a missing number, what is then subtracted, and what it is divided by. */
     uint64_t numbers;
     float *fills, *means, *deviations;
     uint32_t *centred; /* Standardized sparse features: those whose means are subtracted. See sparse_scaling.h. */
@@ -63,8 +63,8 @@ typedef struct {
     size_t first; /* The number of its first row in the whole input, for messages. */
 } rf_feature_rows;
 
-/* Adopts the caller's options for training on `matrix`, resolves them, and reads the stop words. A model that looks
- * for so many `topics` in documents drops common words by default; 0 keeps them. */
+/* Adopts the caller's options for training on `matrix`, resolves them, and reads the stop words. `topics` is the count
+ * of clusters to find in documents. Above 0, common words are dropped by default. */
 rowfit_status rf_features_configure(rf_features *features, rowfit_context *context, const rowfit_feature_options *given,
                                     const rowfit_matrix *matrix, size_t topics, rowfit_error *error);
 

@@ -1,4 +1,4 @@
-/* What features hold, and releasing it. */
+/* The memory that features take, and releasing it. */
 #include "data/matrix_blocks.h"
 #include "features/counts.h"
 

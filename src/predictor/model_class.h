@@ -1,4 +1,4 @@
-/* What a kind of model fills in, so that nothing else need know it. Whatever it leaves NULL is refused. */
+/* The interface that each kind of model implements. A call to a function that it leaves NULL is refused. */
 #ifndef RF_PREDICTOR_MODEL_CLASS_H
 #define RF_PREDICTOR_MODEL_CLASS_H
 
@@ -57,7 +57,7 @@ struct rowfit_predictor {
     void *state;
 };
 
-/* What a model has several of, each with its top features: clusters, labels or units. */
+/* A model's clusters, labels or units, each with its top features. */
 typedef struct {
     const char *name, *row_name;
     uint64_t (*count)(const rowfit_model *model);
@@ -98,7 +98,7 @@ rowfit_status rf_transform_matrix(rowfit_context *context, const rowfit_model *m
                                   const rowfit_predictor_options *options, const rowfit_matrix *matrix,
                                   rowfit_matrix **vectors, rowfit_error *error);
 
-/* A sink that stops is a cancellation. */
+/* Passes results to the caller's callback. If that asks to stop, the call is cancelled. */
 rowfit_status rf_results_hand_on(const rf_results *results, rf_results_sink sink, rowfit_error *error);
 
 typedef struct {

@@ -40,7 +40,7 @@ rowfit_status rf_results_reserve(rf_results *results, size_t rows, size_t listed
 rowfit_status rf_results_begin_lists(rf_results *results, size_t rows, rowfit_error *error);
 rowfit_status rf_results_extend(rf_results *results, size_t row, size_t count, size_t *first, rowfit_error *error);
 
-/* That room. NULL past the last column. */
+/* A column's buffer. NULL past the last column. */
 static inline void *rf_results_values(const rf_results *results, size_t column)
 {
     return results->columns[column].buffer;

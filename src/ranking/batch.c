@@ -1,4 +1,4 @@
-/* Many queries on threads. Each takes a block of them, and the lists are handed over between rounds of blocks. */
+/* Batches of queries. Each thread takes a block of them, and the lists are handed over between rounds of blocks. */
 #include "base/threads.h"
 #include "ranking/search.h"
 

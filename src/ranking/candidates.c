@@ -8,7 +8,7 @@ enum {
     AMPLE_ITEMS = 100, /* Rare items are held back only if there are so many others. */
 };
 
-/* In ascending order, these have the most popular first, and of equals the lowest. */
+/* A sort key that puts the most popular item first, and breaks ties by the lower number. */
 static uint64_t key_of(const rf_known_ids *ids, size_t item)
 {
     return (uint64_t)(UINT32_MAX - ids->item_counts[item]) << 32 | item;

@@ -1,4 +1,4 @@
-/* One user's items and values, in a model's numbers. What it costs follows its own length, never the catalog's. */
+/* One user's items and values, in a model's numbers. Its cost depends on its length, not on the catalog's. */
 #ifndef RF_RANKING_HISTORY_H
 #define RF_RANKING_HISTORY_H
 

@@ -9,7 +9,7 @@ typedef struct {
     const uint32_t *user_counts, *item_counts; /* Of training rows. An id with none is unknown. */
     bool is_of_ratings;                        /* Otherwise of counts, whose repeats add up. */
     bool is_item_based;    /* It knows no user: a list comes from the history alone, which is read as events. */
-    bool drops_point_zero; /* As reading a column of floats did in its training. */
+    bool drops_point_zero; /* "501.0" finds the id "501", as in its training data. */
     float liked;           /* What an item counts for if a history gives it no value. */
 } rf_known_ids;
 

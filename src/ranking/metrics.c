@@ -10,7 +10,7 @@ static const double fixed_one = 0x1p32;
 
 enum { NDCG, RECALL, USERS, SUMS };
 
-/* A user, and the run of cases that they chose. */
+/* A user, and their test items. */
 typedef struct {
     rf_person person;
     const rf_triple *cases;
@@ -25,7 +25,7 @@ typedef struct {
     bool may_abandon, by_popularity;
     test_user *test_users;
     size_t test_user_count, new_users;
-    double *ideal_dcg; /* What the first n places earn together. */
+    double *ideal_dcg; /* The DCG of a list whose first n items are all hits. */
     bool *is_relevant; /* For each item, while its user is scored. */
     bool *listed;      /* For each item: whether any list has had it. */
     uint64_t repeats, sums[SUMS];

@@ -1,4 +1,4 @@
-/* How well a model ranks the items that users went on to choose. */
+/* Ranking metrics: NDCG and recall on held-out items. */
 #ifndef RF_RANKING_METRICS_H
 #define RF_RANKING_METRICS_H
 

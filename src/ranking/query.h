@@ -1,4 +1,5 @@
-/* One list in the making. A tie goes to the lower item, so the order in which items are offered changes nothing. */
+/* One top-n query, and the heap of its best items so far. A tie goes to the lower item, so the order in which items are
+ * offered changes nothing. */
 #ifndef RF_RANKING_QUERY_H
 #define RF_RANKING_QUERY_H
 
@@ -10,7 +11,7 @@ typedef struct {
 } rf_choice;
 
 typedef struct {
-    /* Who asks sets these. */
+    /* The caller sets these. */
     uint32_t subject;   /* A user, who may be unknown; or, by similarity, an item. */
     rf_history history; /* By similarity, that item. */
     bool lists_seen;    /* The history's items may be listed. */

@@ -1,5 +1,5 @@
-/* What a model that lists items fills in. It only scores: histories, candidates, the fallback to popular items, threads
- * and metrics are the same for all such models. */
+/* The interface of a model that lists items. It only scores: histories, candidates, the fallback to popular items,
+ * threads and metrics are the same for all such models. */
 #ifndef RF_RANKING_RANKER_H
 #define RF_RANKING_RANKER_H
 

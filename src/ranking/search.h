@@ -16,7 +16,7 @@ rowfit_status rf_search_among(rf_search *search, const rowfit_candidates *candid
 rowfit_status rf_search_choose(rf_search *search, rowfit_candidates *candidates,
                                const rowfit_mf_recommend_options *options, size_t queries, rowfit_error *error);
 
-/* Fills in who asks: a user, with room in their history for `more`; or an item. */
+/* These start a query: for a user, with room in their history for `more` items; or for an item. */
 rowfit_status rf_query_of_user(rf_query *query, const rf_search *search, const rf_seen *seen, rf_person person,
                                const rowfit_mf_recommend_options *options, size_t more, rowfit_error *error);
 rowfit_status rf_query_of_item(rf_query *query, const rf_search *search, uint32_t item, rowfit_error *error);
@@ -47,7 +47,7 @@ typedef struct {
 /* For all of the search's queries, on threads. */
 rowfit_status rf_search_batch(const rf_search *search, const rf_batch_callbacks *callbacks, rowfit_error *error);
 
-/* What users are told of lists: how many were by popularity, and how many known users had no history to leave out. */
+/* Warns of the users who got the popular items, and of the known users who had no history to leave out. */
 void rf_warn_of_lists(const rowfit_context *context, size_t popular, size_t unseen);
 
 #endif

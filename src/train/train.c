@@ -10,8 +10,8 @@
 #include "train/checkpoint.h"
 #include "train/rollback.h"
 
-/* For recovery in place, steps run so many times as long as it takes to keep their state. Until that has been timed, it
- * is taken to last as long as the set-up that made the state. */
+/* For recovery in place, the steps between two snapshots run this many times as long as a snapshot takes. Until one
+ * has been timed, it is assumed to take as long as the set-up. */
 enum { STEP_TIME_PER_SNAPSHOT = 30 };
 
 static const rowfit_train_options defaults = {.size = sizeof defaults, .checkpoint_every = 60};
@@ -211,7 +211,7 @@ static bool is_snapshot_due(const loop *run, double now)
     return run->rollback && now - run->snapshot_at >= STEP_TIME_PER_SNAPSHOT * run->snapshot_seconds;
 }
 
-/* Makes a finished step last, in memory if a loss can be survived, and in the file if that is due. */
+/* Saves a finished step: in memory if a loss can be survived, and in the file if that is due. */
 static rowfit_status commit(loop *run, int64_t steps, bool is_due, bool stops, rowfit_error *error)
 {
     rowfit_model state = {0};
