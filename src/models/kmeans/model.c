@@ -1,7 +1,5 @@
 #include "models/kmeans/model.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "features/sparse_scaling.h"
 #include "models/kmeans/space.h"

@@ -2,7 +2,6 @@
 #ifndef RF_KMEANS_SEED_H
 #define RF_KMEANS_SEED_H
 
-#include "base/random.h"
 #include "models/kmeans/space.h"
 
 typedef enum {

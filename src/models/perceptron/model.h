@@ -41,7 +41,7 @@ rowfit_status rf_perceptron_configure(rf_perceptron *model, const rowfit_context
 void rf_perceptron_resolve(rowfit_perceptron_options *options, double margin, double clip, size_t batch);
 
 /* Takes the weights of `features` features, and the extras, from trained means. With `numbers`, features that have only
- * zeros are dropped, and it receives the new number of each, or RF_ABSENT. */
+ * zeros are dropped, and it receives the new number of each, or RF_ABSENT. Only a tagger drops features. */
 rowfit_status rf_perceptron_keep(rf_perceptron *model, const rowfit_context *context, const rf_weight_table *means,
                                  size_t features, uint32_t *numbers, rowfit_error *error);
 

@@ -107,10 +107,6 @@ void rf_statistics_compact(rf_statistics *statistics, const uint32_t *numbers)
 {
     size_t kept = 0;
     for (size_t feature = 0; feature < statistics->features; feature++) {
-        if (statistics->squares) {
-            statistics->magnitudes[kept] = statistics->magnitudes[feature];
-            statistics->squares[kept] = statistics->squares[feature];
-        }
         statistics->sums[kept] = statistics->sums[feature];
         kept += numbers[feature] != RF_ABSENT;
     }

@@ -31,7 +31,7 @@ double rf_statistics_mean_square(const rf_statistics *statistics);
 /* Adds `more`, whose features have the numbers `places` here, or their own if that is NULL. */
 void rf_statistics_add(rf_statistics *statistics, const rf_statistics *more, const uint32_t *places);
 
-/* Keeps the features whose number is not RF_ABSENT. */
+/* Keeps the features whose number is not RF_ABSENT. Only for statistics without values, as a tagger's are. */
 void rf_statistics_compact(rf_statistics *statistics, const uint32_t *numbers);
 
 /* For features that the old training did not look for: takes them to be as common in `old` as in `fresh`. */

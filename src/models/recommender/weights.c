@@ -58,19 +58,6 @@ static void count_part(void *argument, size_t part, size_t worker)
         job->penalties[target] = (float)rf_exp(pruning_power * rf_log(RF_MAX(job->model->counts[target], 1)));
 }
 
-static size_t find_starts(const turning *job)
-{
-    size_t total = 0;
-    for (size_t row = 0; row < job->items; row++) {
-        job->model->starts[row] = total;
-        for (size_t at = row; at < job->parts * job->items; at += job->items) {
-            total += job->next[at];
-            job->next[at] = total - job->next[at];
-        }
-    }
-    return job->model->starts[job->items] = total;
-}
-
 static void place_part(void *argument, size_t part, size_t worker)
 {
     (void)worker;
@@ -135,7 +122,8 @@ static rowfit_status turn(turning *job, rowfit_error *error)
     rf_recommender *model = job->model;
     set_factors(job);
     rf_parallel(job->parts, job->parts, count_part, job);
-    const size_t count = find_starts(job);
+    rf_part_counts_to_places(job->next, job->parts, job->items, job->items, model->starts);
+    const size_t count = model->starts[job->items];
     free(model->targets);
     free(model->weights);
     model->targets = rf_alloc(count, sizeof *model->targets);

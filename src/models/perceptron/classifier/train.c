@@ -1,6 +1,5 @@
 /* The classifier as a trainer for the shared loop. A step is an epoch. */
 #include <math.h>
-#include <string.h>
 
 #include "base/exact.h"
 #include "base/hash.h"

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/exact.h"
 #include "base/threads.h"
 
 enum { BLOCK_TOKENS = 64, PIECE_SENTENCES = 64, LONG_SENTENCE = 10000 };

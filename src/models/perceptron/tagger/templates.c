@@ -5,7 +5,6 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "io/lines.h"
 #include "table/roles.h"
 
 enum { MOST_OFFSET = 100, LONGEST_END = 99, PART_BYTES = 40, NAME_BYTES = 128 };

@@ -1,5 +1,4 @@
 /* The tagger as a trainer for the shared loop. A step is an epoch. */
-#include "base/exact.h"
 #include "base/hash.h"
 #include "models/perceptron/learning.h"
 #include "models/perceptron/tagger/values.h"
