@@ -60,7 +60,7 @@ static void make_start(const rf_space *space, size_t clusters, rf_array *start)
     const rf_array *array = &space->rows.array;
     *start = (rf_array){.columns = array->columns, .sparse = array->sparse};
     for (size_t row = 0; start->rows < clusters; row += start->rows % 7 != 0) {
-        while (!rf_space_counts(space, row))
+        while (!rf_space_includes(space, row))
             row++;
         size_t at = rf_array_cells(start);
         require_ok(rf_array_add_row(start, rf_array_row(array, row), NULL));
@@ -99,28 +99,28 @@ static void check_plain_loop(const rf_space *space, const rf_centroids *centroid
     }
 }
 
-static void check_new_search(rf_search *search, const rf_centroids *centroids, const uint32_t *labels)
+static void check_new_search(rf_kmeans_search *search, const rf_centroids *centroids, const uint32_t *labels)
 {
     static uint32_t found[ROWS];
     require(search);
     require_ok(search->assign(search, centroids, found, NULL));
     assert_memory_equal(found, labels, sizeof found);
-    rf_search_free(search);
+    rf_kmeans_search_free(search);
 }
 
 /* Stands in for a run's search, and checks each of its answers before a refill can change them. */
 typedef struct {
-    rf_search base;
-    rf_search *warm;
+    rf_kmeans_search base;
+    rf_kmeans_search *warm;
 } checked_search;
 
-static rowfit_status checked_assign(rf_search *base, const rf_centroids *centroids, uint32_t *labels,
+static rowfit_status checked_assign(rf_kmeans_search *base, const rf_centroids *centroids, uint32_t *labels,
                                     rowfit_error *error)
 {
-    rf_search *warm = ((checked_search *)base)->warm;
+    rf_kmeans_search *warm = ((checked_search *)base)->warm;
     const rf_space *space = base->space;
     require_ok(warm->assign(warm, centroids, labels, error));
-    check_new_search(rf_search_create(space, RF_ONE_PASS), centroids, labels);
+    check_new_search(rf_kmeans_search_create(space, RF_ONE_PASS), centroids, labels);
     if (space->rows.array.sparse) {
         check_new_search(rf_sparse_search_create(space, RF_LAYOUT_FULL), centroids, labels);
         check_new_search(rf_sparse_search_create(space, RF_LAYOUT_LISTS), centroids, labels);
@@ -130,16 +130,16 @@ static rowfit_status checked_assign(rf_search *base, const rf_centroids *centroi
     return ROWFIT_OK;
 }
 
-static double checked_fit(const rf_search *base, const rf_centroids *centroids, size_t row, uint32_t label,
+static double checked_fit(const rf_kmeans_search *base, const rf_centroids *centroids, size_t row, uint32_t label,
                           size_t worker)
 {
-    const rf_search *warm = ((const checked_search *)base)->warm;
+    const rf_kmeans_search *warm = ((const checked_search *)base)->warm;
     return warm->fit(warm, centroids, row, label, worker);
 }
 
-static void checked_forget(rf_search *base, size_t row)
+static void checked_forget(rf_kmeans_search *base, size_t row)
 {
-    rf_search *warm = ((checked_search *)base)->warm;
+    rf_kmeans_search *warm = ((checked_search *)base)->warm;
     warm->forget(warm, row);
 }
 
@@ -179,7 +179,7 @@ static void check_run(const setting *own, rf_layout layout, tally *met)
     require_ok(rf_lloyd_create(&lloyd, &space, own->clusters, own->at_unit_length, NULL));
     require_ok(rf_lloyd_begin(&lloyd, &start, NULL));
     if (layout != RF_LAYOUT_BEST) {
-        rf_search_free(lloyd.search);
+        rf_kmeans_search_free(lloyd.search);
         require(lloyd.search = rf_sparse_search_create(&space, layout));
     }
     checked_search checked = {{.space = &space, .assign = checked_assign, .fit = checked_fit, .forget = checked_forget},
@@ -223,7 +223,7 @@ static void check_jumps(const setting *own, rf_layout layout)
     rf_centroids_view(&centroids, space.kernels, &start, NULL);
     checked_search checked = {{.space = &space},
                               own->sparse ? rf_sparse_search_create(&space, layout)
-                                          : rf_search_create(&space, RF_MANY_PASSES)};
+                                          : rf_kmeans_search_create(&space, RF_MANY_PASSES)};
     require(checked.warm);
     for (size_t pass = 0; pass < 12; pass++) {
         checked_assign(&checked.base, &centroids, labels, NULL);
@@ -239,7 +239,7 @@ static void check_jumps(const setting *own, rf_layout layout)
             checked_forget(&checked.base, row);
         }
     }
-    rf_search_free(checked.warm);
+    rf_kmeans_search_free(checked.warm);
     rf_centroids_release(&places);
     rf_centroids_release(&centroids);
     rf_array_release(&start);

@@ -53,7 +53,7 @@ static void check_labels(const rf_space *space, const rf_feature_rows *start)
     for (size_t iteration = 0; iteration < ITERATIONS; iteration++) {
         require_ok(lloyd.search->assign(lloyd.search, &lloyd.centroids, lloyd.labels, NULL));
         for (size_t row = 0; row < ROWS; row++)
-            require(!rf_space_counts(space, row) ||
+            require(!rf_space_includes(space, row) ||
                     lloyd.labels[row] == nearest_by_plain_loop(space, &lloyd.centroids, row));
         memset(lloyd.centroids.moved, 0, CLUSTERS * sizeof *lloyd.centroids.moved);
         require_ok(rf_lloyd_iterate(&lloyd, &(size_t){0}, NULL));

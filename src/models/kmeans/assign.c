@@ -6,7 +6,7 @@
 enum { PIECE_ROWS = 1024 };
 
 typedef struct {
-    const rf_search *search;
+    const rf_kmeans_search *search;
     const rf_centroids *centroids;
     const uint32_t *labels;
     rf_kmeans_answers answers;
@@ -20,14 +20,14 @@ static void fit_piece(void *argument, size_t piece, size_t worker)
     double sum = 0;
     for (size_t row = piece * PIECE_ROWS; row < RF_MIN((piece + 1) * PIECE_ROWS, space->rows.array.rows); row++) {
         double fit = job->search->fit(job->search, job->centroids, row, job->labels[row], worker);
-        const bool counts = rf_space_counts(space, row);
-        sum += counts ? fit * rf_space_weight(space, row) : 0;
-        rf_kmeans_answers_set(&job->answers, space, row, counts ? job->labels[row] : ROWFIT_NO_CLUSTER, fit);
+        const bool is_included = rf_space_includes(space, row);
+        sum += is_included ? fit * rf_space_weight(space, row) : 0;
+        rf_kmeans_answers_set(&job->answers, space, row, is_included ? job->labels[row] : ROWFIT_NO_CLUSTER, fit);
     }
     job->sums[piece] = sum;
 }
 
-rowfit_status rf_kmeans_measure(const rf_search *search, const rf_centroids *centroids, const uint32_t *labels,
+rowfit_status rf_kmeans_measure(const rf_kmeans_search *search, const rf_centroids *centroids, const uint32_t *labels,
                                 rf_kmeans_answers answers, double *objective, rowfit_error *error)
 {
     const rf_space *space = search->space;
@@ -49,13 +49,13 @@ rowfit_status rf_kmeans_assign(const rf_space *space, const rf_centroids *centro
 {
     uint32_t *own = answers.labels ? NULL : rf_alloc(space->rows.array.rows, sizeof *own);
     uint32_t *labels = own ? own : answers.labels;
-    rf_search *search =
-        tiles ? rf_dense_search_create(space, RF_ONE_PASS, tiles) : rf_search_create(space, RF_ONE_PASS);
+    rf_kmeans_search *search =
+        tiles ? rf_dense_search_create(space, RF_ONE_PASS, tiles) : rf_kmeans_search_create(space, RF_ONE_PASS);
     rowfit_status status =
         labels && search ? search->assign(search, centroids, labels, error) : rf_out_of_memory(error);
     if (status == ROWFIT_OK)
         status = rf_kmeans_measure(search, centroids, labels, answers, objective, error);
-    rf_search_free(search);
+    rf_kmeans_search_free(search);
     free(own);
     return status;
 }

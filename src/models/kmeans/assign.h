@@ -1,4 +1,4 @@
-/* Rows against finished centroids. */
+/* Assigning rows to centroids that no longer move, and the answers for each row. */
 #ifndef RF_KMEANS_ASSIGN_H
 #define RF_KMEANS_ASSIGN_H
 
@@ -33,7 +33,7 @@ static inline rf_kmeans_answers rf_kmeans_answers_from(rf_kmeans_answers all, si
 }
 
 /* Given the labels of a search's last pass, fills in the other answers, and adds up the weighted fits. Collective. */
-rowfit_status rf_kmeans_measure(const rf_search *search, const rf_centroids *centroids, const uint32_t *labels,
+rowfit_status rf_kmeans_measure(const rf_kmeans_search *search, const rf_centroids *centroids, const uint32_t *labels,
                                 rf_kmeans_answers answers, double *objective, rowfit_error *error);
 
 /* Finds each row's cluster by a new search, and measures it. Collective. `tiles` may be NULL. */

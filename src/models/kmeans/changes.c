@@ -55,14 +55,14 @@ static rowfit_status pack(exchange *job, rowfit_error *error)
 /* Gives each process clusters with about equal numbers of changes. */
 static void divide(const exchange *job)
 {
-    size_t count = job->changes->count, total = 0, above = 0, index = 0;
+    size_t count = job->changes->count, total = 0, before = 0, index = 0;
     for (size_t i = 0; i < job->processes * count; i++)
         total += job->counts[i];
     for (size_t process = 0; process < job->processes; process++) {
         job->wanted[process].begin = index;
-        for (size_t end = rf_portion(total, process + 1, job->processes); index < count && above < end; index++)
+        for (size_t end = rf_portion(total, process + 1, job->processes); index < count && before < end; index++)
             for (size_t other = 0; other < job->processes; other++)
-                above += job->counts[other * count + index];
+                before += job->counts[other * count + index];
         job->wanted[process].end = index;
     }
 }
@@ -82,7 +82,7 @@ static rowfit_status make_room(const exchange *job, rowfit_error *error)
     return changes->features && changes->values ? ROWFIT_OK : rf_out_of_memory(error);
 }
 
-static rowfit_status trade(const exchange *job, rowfit_error *error)
+static rowfit_status transfer(const exchange *job, rowfit_error *error)
 {
     const rf_changes *changes = job->changes;
     rf_transfer *next = job->transfers;
@@ -121,7 +121,7 @@ static rowfit_status exchange_lists(rf_changes *changes, bool divides, rowfit_er
     if (status == ROWFIT_OK)
         status = make_room(&job, error);
     if (status == ROWFIT_OK)
-        status = trade(&job, error);
+        status = transfer(&job, error);
     free(job.counts);
     free(job.own);
     free(job.features);

@@ -18,11 +18,11 @@ typedef struct {
     int64_t clusters, steps_before, last_step, resumed_from;
     size_t left; /* Trainings after this one. */
     double seconds_before;
-} relay;
+} joint_progress;
 
-static int pass_on(void *argument, const rowfit_progress *own)
+static int report_progress(void *argument, const rowfit_progress *own)
 {
-    relay *state = argument;
+    joint_progress *state = argument;
     rowfit_metric metrics[RF_MAX_METRICS + 1] = {{"clusters", (double)state->clusters}};
     memcpy(metrics + 1, own->metrics, own->metric_count * sizeof *metrics);
     state->resumed_from = RF_MAX(state->resumed_from, own->resumed_from);
@@ -83,7 +83,7 @@ rowfit_status rowfit_kmeans_choose(rowfit_context *context, const rowfit_matrix 
         return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
     const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
     const double began = rf_machine_seconds();
-    relay state = {0};
+    joint_progress state = {0};
     rowfit_kmeans_options own = {0};
     uint64_t first = 0;
     rowfit_status status = rf_options_adopt(rowfit_kmeans_option_table(), options, &own, error);
@@ -101,7 +101,7 @@ rowfit_status rowfit_kmeans_choose(rowfit_context *context, const rowfit_matrix 
 
     rowfit_train_options each = state.given;
     each.output = NULL;
-    each.on_progress = each.on_progress ? pass_on : NULL;
+    each.on_progress = each.on_progress ? report_progress : NULL;
     each.progress_data = &state;
     own.row_clusters = NULL;
     own.row_scores = NULL;

@@ -27,7 +27,7 @@ static rowfit_status prepare_other(const rf_kmeans_data *data, const rf_kmeans *
     return status == ROWFIT_OK ? rf_space_measure(space, false, error) : status;
 }
 
-/* What a row that does not count has. */
+/* Why rows are left out, for messages. */
 static const char *left_out_for(const rf_space *space, bool is_text)
 {
     if (!space->weights)
@@ -46,7 +46,7 @@ static rowfit_status check_rows(const rf_kmeans_data *data, const rf_kmeans *kme
     const char *blank = left_out_for(space, data->matrix->is_text);
     double longest = 0;
     for (size_t row = 0; row < space->rows.array.rows; row++) {
-        counted += rf_space_counts(space, row);
+        counted += rf_space_includes(space, row);
         longest = RF_MAX(longest, space->squares[row]);
     }
     rowfit_status status = rf_add_up(data->context, &counted, 1, error);
@@ -74,7 +74,7 @@ static rowfit_status check_rows(const rf_kmeans_data *data, const rf_kmeans *kme
     if (!space->cosine && longest > 0 && longest < least_longest_square)
         return rf_fail(error, ROWFIT_E_LIMIT,
                        "every row is shorter than 1e-15, too short for k-means; scale the data up");
-    if (counted < rows && !data->is_again)
+    if (counted < rows && !data->has_warned)
         rf_say(data->context, ROWFIT_WARNING, "left out %s with %s", rf_show_count(rows - counted, "row").text, blank);
     return ROWFIT_OK;
 }
@@ -86,17 +86,17 @@ static double matrices_memory(const rf_kmeans_data *data)
                     (data->start_matrix ? rf_matrix_memory(data->start_matrix) : 0));
 }
 
-/* Of the search among rows that are validated on, which runs beside that of training. It is made again for each
- * iteration, and the allocator may still hold the last one.*/
+/* The bytes of the search among rows that are validated on, which runs beside that of training. It is made again for
+ * each iteration, and the allocator may still hold the last one. */
 static double other_memory(const rf_space *space, size_t clusters, double cells)
 {
-    return space->shard.all > 0 ? 2 * rf_search_memory(space, clusters, cells) : 0;
+    return space->shard.all > 0 ? 2 * rf_kmeans_search_memory(space, clusters, cells) : 0;
 }
 
 static rf_seed_method seed_method(const rf_kmeans_data *data, const rowfit_kmeans_options *options)
 {
     return strcmp(options->init, RF_INIT_GREEDY) != 0 ? RF_SEED_RANDOM
-           : data->is_of_version_1                    ? RF_SEED_GREEDY
+           : data->is_version_1                       ? RF_SEED_GREEDY
                                                       : rf_seed_method_for(&data->train, (size_t)options->clusters);
 }
 
@@ -122,7 +122,7 @@ static double memory_needed(const rf_kmeans_data *data, const rf_kmeans *kmeans)
                         start_cells * cell_bytes + rf_sums_memory(space, clusters, 0);
     const double sums = rf_sums_memory(space, clusters, cells) - rf_sums_memory(space, clusters, 0);
     /* The model's copy of the centroids takes the place of the search, which is larger. */
-    double running = sums + rf_search_memory(space, clusters, cells) + (double)array->rows * MOVE_BYTES +
+    double running = sums + rf_kmeans_search_memory(space, clusters, cells) + (double)array->rows * MOVE_BYTES +
                      RF_MAX(other_memory(&data->valid, clusters, cells), other_memory(&data->holdout, clusters, cells));
     double seeding = kmeans->options.method == ROWFIT_KMEANS_TREE
                          ? rf_tree_memory(space, clusters)
@@ -158,7 +158,7 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
     rf_space *space = &data->train;
     *space = (rf_space){.context = data->context,
                         .cosine = options->metric == ROWFIT_KMEANS_COSINE,
-                        .skips_empty = matrix->is_text && !data->is_of_version_1,
+                        .skips_empty = matrix->is_text && !data->is_version_1,
                         .may_abandon = true,
                         .shows_progress = true};
     kmeans->features.may_spill = true;
@@ -223,7 +223,7 @@ static rowfit_status adopt_start(rf_kmeans_data *data, const rf_features *featur
     if (status != ROWFIT_OK)
         rf_error_locate(error, "--init", 0);
     for (size_t row = 0; row < given.rows.array.rows && status == ROWFIT_OK; row++)
-        if (!rf_space_counts(&given, row))
+        if (!rf_space_includes(&given, row))
             status =
                 rf_fail(error, ROWFIT_E_INPUT, "centroid %zu of --init has no direction: it is all zeros", row + 1);
     if (status == ROWFIT_OK)

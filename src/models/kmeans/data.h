@@ -10,8 +10,8 @@ typedef struct {
     const rowfit_matrix *matrix, *valid_matrix, *start_matrix; /* The last two may be NULL. */
     rowfit_matrix kept, held;                                  /* The two parts of `matrix`, under a holdout. */
     /* A checkpoint of that format seeds one row at a time, and keeps empty documents under the Euclidean metric. */
-    bool is_of_version_1;
-    bool is_again;
+    bool is_version_1;
+    bool has_warned;                /* An earlier training on the same data has given the warnings about it. */
     rf_space train, valid, holdout; /* One that is not used has no rows. */
     rf_feature_rows start;
 } rf_kmeans_data;

@@ -153,7 +153,7 @@ typedef struct {
 } example;
 
 /* Rows come in order, so of equals the first stays. */
-static void offer(example *best, example own)
+static void offer_example(example *best, example own)
 {
     for (size_t at = 0; at < EXAMPLES && own.row > 0; at++) {
         if (best[at].row > 0 && best[at].loss <= own.loss)
@@ -165,7 +165,7 @@ static void offer(example *best, example own)
 }
 
 /* The words of a row with spaces between them, cut between two characters. Returns the size. */
-static size_t spell(const rf_words *documents, size_t row, char text[EXAMPLE_BYTES + 1])
+static size_t join_words(const rf_words *documents, size_t row, char text[EXAMPLE_BYTES + 1])
 {
     uint32_t place[EXAMPLE_BYTES];
     const size_t words = RF_MIN(documents->starts[row + 1] - documents->starts[row], RF_COUNT(place));
@@ -198,7 +198,7 @@ static rowfit_status list_examples(rf_text_lists *examples, const rowfit_context
         const size_t row = (size_t)best[i].row - 1 - documents->shard.first;
         if (row < documents->documents.rows &&
             (has_memory = rf_reserve(&own, &capacity, size + EXAMPLE_BYTES + 1, 1))) {
-            size += spell(&documents->documents, row, own + size);
+            size += join_words(&documents->documents, row, own + size);
             own[size++] = '\0';
         }
     }
@@ -243,14 +243,15 @@ rowfit_status rf_descriptions_make(rf_descriptions *made, const rowfit_context *
     for (size_t row = 0; row < documents->documents.rows; row++) {
         labels[row] = !texts->weights || texts->weights[row] > 0 ? all_labels[row] : ROWFIT_NO_CLUSTER;
         if (labels[row] != ROWFIT_NO_CLUSTER && starts[row + 1] > starts[row])
-            offer(best + labels[row] * (size_t)EXAMPLES,
-                  (example){by_cosine ? -scores[row] : scores[row], (uint32_t)(documents->shard.first + row + 1)});
+            offer_example(
+                best + labels[row] * (size_t)EXAMPLES,
+                (example){by_cosine ? -scores[row] : scores[row], (uint32_t)(documents->shard.first + row + 1)});
     }
     rf_gathered all = {0};
     rowfit_status status = rf_gather(context, best, count, sizeof *best, &all, error);
     memset(best, 0, count * sizeof *best);
     for (size_t i = 0; i < all.count && status == ROWFIT_OK; i++)
-        offer(best + i % count / EXAMPLES * EXAMPLES, ((const example *)all.items)[i]);
+        offer_example(best + i % count / EXAMPLES * EXAMPLES, ((const example *)all.items)[i]);
     rf_gathered_release(&all);
 
     if (status == ROWFIT_OK)

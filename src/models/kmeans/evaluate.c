@@ -9,17 +9,17 @@ typedef struct {
     rf_workspace workspace;
     double *fits;
     size_t capacity;
-} judging;
+} evaluating;
 
 /* In the order of the rows, so that blocks change nothing. */
-static void add_fits(judging *job, size_t rows)
+static void add_fits(evaluating *job, size_t rows)
 {
     job->metrics.rows += rows;
     for (size_t row = 0; row < rows; row++)
         job->metrics.objective += job->fits[row];
 }
 
-static rowfit_status finish(judging *job, const rowfit_context *context, rowfit_status status, rowfit_error *error)
+static rowfit_status finish(evaluating *job, const rowfit_context *context, rowfit_status status, rowfit_error *error)
 {
     rowfit_kmeans_metrics *metrics = &job->metrics;
     if (status == ROWFIT_OK)
@@ -47,7 +47,7 @@ rowfit_status rowfit_kmeans_evaluate(rowfit_context *context, const rowfit_model
 
     const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
     const size_t rows = rf_matrix_rows(matrix);
-    judging job = {.metrics.size = metrics->size, .fits = rf_alloc(rows, sizeof *job.fits)};
+    evaluating job = {.metrics.size = metrics->size, .fits = rf_alloc(rows, sizeof *job.fits)};
     uint32_t *labels = rf_alloc(rows, sizeof *labels);
     rowfit_status status =
         job.fits && labels ? rf_shard_check(&matrix->shard, together, error) : rf_out_of_memory(error);
@@ -66,7 +66,7 @@ rowfit_status rowfit_kmeans_evaluate(rowfit_context *context, const rowfit_model
 
 static rowfit_status answer(void *state, const rf_judged_block *block, rowfit_error *error)
 {
-    judging *job = state;
+    evaluating *job = state;
     const size_t rows = block->rows->array.rows;
     if (!rf_reserve(&job->fits, &job->capacity, rows, sizeof *job->fits))
         return rf_out_of_memory(error);
@@ -80,13 +80,13 @@ static rowfit_status answer(void *state, const rf_judged_block *block, rowfit_er
 
 static rowfit_status compare(void *state, const rowfit_matrix *labelled, const uint32_t *clusters, rowfit_error *error)
 {
-    return rf_contingency_add(&((judging *)state)->pairs, &labelled->labels, clusters, error);
+    return rf_contingency_add(&((evaluating *)state)->pairs, &labelled->labels, clusters, error);
 }
 
 rowfit_status rf_kmeans_evaluate_files(const rf_model_files *files, const rowfit_evaluate_options *options,
                                        rowfit_report *report, rowfit_error *error)
 {
-    judging job = {.kmeans = (const rf_kmeans *)files->model};
+    evaluating job = {.kmeans = (const rf_kmeans *)files->model};
     rowfit_status status = rf_judge_files(files, options->labels, &(const rf_row_judge){&job, answer, compare}, error);
     status = finish(&job, files->context, status, error);
     rf_report_real(report, "objective", job.metrics.objective);

@@ -12,7 +12,7 @@ typedef struct {
     uint64_t *keys;
 } grouping;
 
-static double gap(const grouping *job, uint32_t a, uint32_t b)
+static double squared_distance(const grouping *job, uint32_t a, uint32_t b)
 {
     return job->kernels->distance(job->vectors[a].values, 1, job->vectors[b].values, job->vectors[a].count,
                                   job->vectors[a].values);
@@ -23,7 +23,7 @@ static uint32_t farthest(const grouping *job, const uint32_t *clusters, size_t c
     uint32_t found = from;
     double most = 0;
     for (size_t i = 0; i < count; i++) {
-        double own = gap(job, clusters[i], from);
+        double own = squared_distance(job, clusters[i], from);
         if (own > most)
             most = own, found = clusters[i];
     }
@@ -36,9 +36,9 @@ static void bisect(const grouping *job, uint32_t *clusters, size_t count) // NOL
     if (count <= job->group_lanes)
         return;
     uint32_t one = farthest(job, clusters, count, clusters[0]), other = farthest(job, clusters, count, one);
-    double length = gap(job, one, other) + DBL_MIN;
+    double length = squared_distance(job, one, other) + DBL_MIN;
     for (size_t i = 0; i < count; i++) {
-        double place = (gap(job, clusters[i], one) - gap(job, clusters[i], other)) / length;
+        double place = (squared_distance(job, clusters[i], one) - squared_distance(job, clusters[i], other)) / length;
         job->keys[i] = (uint64_t)((RF_MAX(RF_MIN(place, 1), -1) + 1) * 0x1p30) << 32 | clusters[i];
     }
     rf_sort(job->keys, job->keys + count, count);

@@ -27,7 +27,7 @@ static void reset(rf_lloyd *lloyd)
 
 static rowfit_status ensure_search(rf_lloyd *lloyd, rf_passes passes, rowfit_error *error)
 {
-    lloyd->search = lloyd->search ? lloyd->search : rf_search_create(lloyd->space, passes);
+    lloyd->search = lloyd->search ? lloyd->search : rf_kmeans_search_create(lloyd->space, passes);
     return lloyd->search ? ROWFIT_OK : rf_out_of_memory(error);
 }
 
@@ -38,11 +38,10 @@ rowfit_status rf_lloyd_begin(rf_lloyd *lloyd, const rf_feature_rows *centroids, 
     return ensure_search(lloyd, RF_MANY_PASSES, error);
 }
 
-/* It also counts the empty clusters. */
 rowfit_status rf_lloyd_count(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
 {
     for (size_t row = 0; row < lloyd->space->rows.array.rows; row++)
-        sizes[lloyd->labels[row]] += rf_space_counts(lloyd->space, row);
+        sizes[lloyd->labels[row]] += rf_space_includes(lloyd->space, row);
     rowfit_status status =
         rf_allreduce(lloyd->space->context, sizes, lloyd->centroids.count, ROWFIT_UINT32, ROWFIT_SUM, error);
     lloyd->refilled = 0;
@@ -84,7 +83,7 @@ static rowfit_status find_worst(const rf_lloyd *lloyd, rf_gathered *worst, rowfi
     if (!keys)
         return rf_out_of_memory(error);
     for (size_t row = 0; row < rows; row++)
-        if (rf_space_counts(lloyd->space, row))
+        if (rf_space_includes(lloyd->space, row))
             keys[count++] = key_of_fit(lloyd, row);
     rf_sort(keys, keys + count, count);
     rowfit_status status = rf_gather(lloyd->space->context, keys, RF_MIN(count, clusters), sizeof *keys, worst, error);
@@ -169,13 +168,13 @@ rowfit_status rf_lloyd_finish(rf_lloyd *lloyd, rowfit_error *error)
 
 void rf_lloyd_drop_search(rf_lloyd *lloyd)
 {
-    rf_search_free(lloyd->search);
+    rf_kmeans_search_free(lloyd->search);
     lloyd->search = NULL;
 }
 
 void rf_lloyd_release(rf_lloyd *lloyd)
 {
-    rf_search_free(lloyd->search);
+    rf_kmeans_search_free(lloyd->search);
     rf_sums_release(&lloyd->sums);
     rf_centroids_release(&lloyd->centroids);
     free(lloyd->all_labels);

@@ -9,14 +9,14 @@ typedef struct {
     const rf_space *space;
     rf_centroids centroids;
     rf_sums sums;
-    rf_search *search;
+    rf_kmeans_search *search;
     /* Between iterations, the labels decide all the rest. There is room for those of all processes, but iterations
      * keep only this one's up to date. */
     uint32_t *all_labels, *labels;
     size_t refilled; /* The clusters that the last iteration found empty. */
 } rf_lloyd;
 
-/* Release it whether or not this succeeds. At least `clusters` rows must count. */
+/* Release it whether or not this succeeds. The space must include at least `clusters` rows. */
 rowfit_status rf_lloyd_create(rf_lloyd *lloyd, const rf_space *space, size_t clusters, bool at_unit_length,
                               rowfit_error *error);
 
@@ -47,7 +47,7 @@ bool rf_lloyd_has_ended(const rf_lloyd *lloyd, rf_convergence *run, rf_stopping 
 /* Ends a run: gives each row its nearest centroid once more, without moving any. The search then has their fits. */
 rowfit_status rf_lloyd_finish(rf_lloyd *lloyd, rowfit_error *error);
 
-/* Counts the rows of each label into zeroed `sizes`. Collective. */
+/* Counts the rows of each label into zeroed `sizes`, and the empty clusters into `refilled`. Collective. */
 rowfit_status rf_lloyd_count(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error);
 
 /* Frees the memory of the search, between runs. */

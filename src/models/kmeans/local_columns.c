@@ -41,24 +41,24 @@ typedef struct {
     const rf_centroids *whole;
     bool of_all;
     atomic_bool lacks_memory;
-} narrowing;
+} restricting;
 
-static void narrow_centroid(void *argument, size_t cluster, size_t worker)
+static void restrict_centroid(void *argument, size_t cluster, size_t worker)
 {
     (void)worker;
-    narrowing *job = argument;
-    struct rf_local_buffer *workspace = job->local->buffers + cluster;
+    restricting *job = argument;
+    struct rf_local_buffer *buffer = job->local->buffers + cluster;
     const rowfit_vector from = job->whole->vectors[cluster];
     if (!job->of_all && !job->whole->moved[cluster])
         return;
-    if (!rf_reserve(&workspace->indices, &workspace->index_capacity, from.count, sizeof *workspace->indices) ||
-        !rf_reserve(&workspace->values, &workspace->value_capacity, from.count, sizeof *workspace->values)) {
+    if (!rf_reserve(&buffer->indices, &buffer->index_capacity, from.count, sizeof *buffer->indices) ||
+        !rf_reserve(&buffer->values, &buffer->value_capacity, from.count, sizeof *buffer->values)) {
         job->lacks_memory = true;
         return;
     }
     const uint32_t *numbers = job->local->numbers;
-    uint32_t *indices = workspace->indices;
-    float *values = workspace->values;
+    uint32_t *indices = buffer->indices;
+    float *values = buffer->values;
     size_t count = 0;
     for (size_t i = 0; i < from.count; i++) {
         uint32_t number = numbers[from.indices[i]];
@@ -84,9 +84,9 @@ rowfit_status rf_local_columns_update(rf_local_columns *local, const rf_centroid
     if (!local->buffers || !local->centroids.vectors)
         return rf_out_of_memory(error);
     local->centroids = (rf_centroids){whole->count, local->centroids.vectors, whole->squares, whole->moved};
-    narrowing job = {local, whole, of_all, false};
+    restricting job = {local, whole, of_all, false};
     rf_parallel(rf_threads_for(local->space.context, local->whole->rows.array.columns, FEATURES_PER_THREAD),
-                whole->count, narrow_centroid, &job);
+                whole->count, restrict_centroid, &job);
     return job.lacks_memory ? rf_out_of_memory(error) : ROWFIT_OK;
 }
 

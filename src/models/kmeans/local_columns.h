@@ -1,7 +1,7 @@
 /* Sparse rows and centroids under only the features that one process's shard has. Every process lays out all
  * centroids in each iteration, so without this, more processes would not shorten that work. */
-#ifndef RF_KMEANS_NARROW_H
-#define RF_KMEANS_NARROW_H
+#ifndef RF_KMEANS_LOCAL_COLUMNS_H
+#define RF_KMEANS_LOCAL_COLUMNS_H
 
 #include "models/kmeans/space.h"
 

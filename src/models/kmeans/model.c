@@ -146,7 +146,7 @@ static size_t most_distinctive(rowfit_vector centroid, const double *centre, siz
     return found;
 }
 
-/* The same for a sparse centroid with offsets, without which the centre is 0. */
+/* Lists the greatest columns of a standardized sparse centroid. Less their offsets, their centre is 0. */
 static size_t greatest_standardized(const rf_features *features, rowfit_vector centroid, size_t count,
                                     uint32_t *columns, float *values)
 {

@@ -141,7 +141,7 @@ void rf_nearer_visit(const rf_nearer *nearer, const uint32_t *rows, size_t count
     }
 }
 
-float rf_nearer_gap(const rf_nearer *nearer, size_t one, size_t other)
+float rf_nearer_distance(const rf_nearer *nearer, size_t one, size_t other)
 {
     const rowfit_vector own = nearer->candidates.vectors[one], theirs = nearer->candidates.vectors[other];
     if (!nearer->space->rows.array.sparse)

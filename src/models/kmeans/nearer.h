@@ -33,6 +33,6 @@ void rf_nearer_visit(const rf_nearer *nearer, const uint32_t *rows, size_t count
                      rf_nearer_visitor *visit, void *job);
 
 /* The squared distance between two of the candidates. */
-float rf_nearer_gap(const rf_nearer *nearer, size_t one, size_t other);
+float rf_nearer_distance(const rf_nearer *nearer, size_t one, size_t other);
 
 #endif

@@ -22,7 +22,7 @@ typedef struct {
     rf_shared tiles; /* For batches. */
 } centroid_index;
 
-/* One with no rows yet. */
+/* The model's space, with no rows yet. */
 static rf_space space_of(const rf_kmeans *kmeans, const rowfit_context *context)
 {
     return (rf_space){context,
@@ -93,21 +93,21 @@ typedef struct {
     float *scores;
     float *expanded, *moved; /* For each column, if they are dense. */
     int16_t *rounded;
-} probe;
+} query_row;
 
 typedef struct {
     uint32_t cluster;
     double fit;
 } match;
 
-static size_t probe_bytes(const rf_array *centroids)
+static size_t query_row_bytes(const rf_array *centroids)
 {
     const size_t columns = centroids->sparse ? 0 : rf_dense_stride(centroids->columns) + RF_INT8_LANES;
     return rf_dense_stride(centroids->rows) * (sizeof(double) + sizeof(float)) +
            columns * (2 * sizeof(float) + sizeof(int16_t));
 }
 
-static void place_buffers(probe *own, void *bytes)
+static void place_buffers(query_row *own, void *bytes)
 {
     const rf_array *array = &own->space.rows.array;
     const size_t lanes = rf_dense_stride(own->index->centroids.count);
@@ -119,13 +119,13 @@ static void place_buffers(probe *own, void *bytes)
     own->rounded = (int16_t *)(own->moved + columns);
 }
 
-static double fit_of(const probe *own, size_t cluster)
+static double fit_of(const query_row *own, size_t cluster)
 {
     return rf_space_fit(&own->space, &own->index->centroids, own->cells, 0, cluster);
 }
 
 /* A loss is a squared distance, or minus a cosine. This leaves a lower bound on each centroid's in `wide`. */
-static void bound_losses(const probe *own)
+static void bound_losses(const query_row *own)
 {
     const rf_space *space = &own->space;
     const centroid_index *index = own->index;
@@ -153,8 +153,8 @@ static void bound_losses(const probe *own)
         own->wide[cluster] = (square + index->squares[cluster]) * (1 - 0x1p-21) - 2 * own->wide[cluster] + outside;
 }
 
-/* The answer of a loop in double precision. The bounds only rule centroids out. */
-static match nearest_dense(const probe *own)
+/* The nearest centroid in double precision. The bounds only rule centroids out. */
+static match nearest_dense(const query_row *own)
 {
     const size_t count = own->index->centroids.count;
     const double sign = own->space.cosine ? -1 : 1, *bounds = own->index->origin ? own->wide : NULL;
@@ -177,7 +177,7 @@ static match nearest_dense(const probe *own)
     return best;
 }
 
-static void multiply_sparse(const probe *own)
+static void multiply_sparse(const query_row *own)
 {
     const rowfit_vector cells = own->cells;
     const rf_sparse_rows row = {
@@ -185,7 +185,7 @@ static void multiply_sparse(const probe *own)
     own->space.kernels->sparse_products(&row, &own->index->panel.weights, own->scores);
 }
 
-static match nearest_sparse(const probe *own)
+static match nearest_sparse(const query_row *own)
 {
     const rf_panel *panel = &own->index->panel;
     rf_top top;
@@ -198,7 +198,7 @@ static match nearest_sparse(const probe *own)
     return (match){wide.cluster, fit_of(own, wide.cluster)};
 }
 
-static void measure_distances(const probe *own, float *distances)
+static void measure_distances(const query_row *own, float *distances)
 {
     const rf_space *space = &own->space;
     const bool is_sparse = space->rows.array.sparse;
@@ -225,7 +225,7 @@ static void answer_piece(void *argument, size_t piece, size_t worker)
     answering *job = argument;
     const rf_feature_rows *rows = job->rows;
     double square = 0, outside = 0;
-    probe own = {job->space, .index = job->index};
+    query_row own = {job->space, .index = job->index};
     own.space.squares = &square;
     own.space.rows.outside = &outside;
     place_buffers(&own, rf_workspace_of(job->workspace, worker));
@@ -239,15 +239,15 @@ static void answer_piece(void *argument, size_t piece, size_t worker)
             atomic_compare_exchange_strong(&job->too_long, &(size_t){0}, row + 1);
             return;
         }
-        const bool counts = rf_space_counts(&own.space, 0);
-        if (!counts)
+        const bool is_included = rf_space_includes(&own.space, 0);
+        if (!is_included)
             job->blank++;
         if (job->answers.distances) {
             measure_distances(&own, job->answers.distances + row * job->index->centroids.count);
             continue;
         }
         const match best = rows->array.sparse ? nearest_sparse(&own) : nearest_dense(&own);
-        rf_kmeans_answers_set(&job->answers, &own.space, row, counts ? best.cluster : ROWFIT_NO_CLUSTER, best.fit);
+        rf_kmeans_answers_set(&job->answers, &own.space, row, is_included ? best.cluster : ROWFIT_NO_CLUSTER, best.fit);
     }
 }
 
@@ -255,7 +255,7 @@ static rowfit_status answer_each(answering *job, const rf_kmeans *kmeans, double
                                  rowfit_error *error)
 {
     const size_t threads = rf_space_threads(&job->space, rf_dense_stride(kmeans->centroids.rows));
-    const size_t pieces = rf_divide_up(job->rows->array.rows, PIECE_ROWS), bytes = probe_bytes(&kmeans->centroids);
+    const size_t pieces = rf_divide_up(job->rows->array.rows, PIECE_ROWS), bytes = query_row_bytes(&kmeans->centroids);
     const rowfit_status status = rf_memory_check(job->space.context, held + (double)(RF_MIN(threads, pieces) * bytes),
                                                  "comparing the rows", error);
     if (status != ROWFIT_OK)
@@ -322,7 +322,7 @@ static rowfit_status answer_by_search(answering *job, double held, rowfit_error 
     if (status == ROWFIT_OK)
         status = rf_kmeans_assign(&space, centroids, tiles, job->answers, &(double){0}, error);
     for (size_t row = 0; row < space.rows.array.rows && status == ROWFIT_OK; row++)
-        if (!rf_space_counts(&space, row))
+        if (!rf_space_includes(&space, row))
             job->blank++;
     space.rows.outside = NULL;
     rf_space_release(&space);

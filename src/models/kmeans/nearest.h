@@ -1,5 +1,5 @@
-/* Rows against a trained model's centroids, one row at a time. The answers are those of a search (search.h), but what
- * it lays out is made once and kept with the model. */
+/* Finding each row's nearest centroid in a trained model. The answers are those of a search (search.h), but the
+ * centroids are laid out once and kept with the model. */
 #ifndef RF_KMEANS_NEAREST_H
 #define RF_KMEANS_NEAREST_H
 

@@ -51,7 +51,7 @@ static int by_key(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-/* Of the values that sorted keys take in their bits from `shift` up. */
+/* The entropy of the values that sorted keys take in their bits from `shift` up. */
 static double entropy(const cell *cells, size_t count, unsigned shift, uint64_t rows)
 {
     double sum = 0;

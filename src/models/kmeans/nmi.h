@@ -19,7 +19,7 @@ rowfit_status rf_contingency_add(rf_contingency *table, const rf_words *labels, 
 void rf_contingency_release(rf_contingency *table);
 
 /* The mutual information of cluster and label, over the mean of their entropies; 1 if both are the same for all rows.
- * `*labelled` counts those. Collective. */
+ * `*labelled` receives the count of rows with a label. Collective. */
 rowfit_status rf_nmi(const rowfit_context *context, const rf_contingency *table, double *nmi, uint64_t *labelled,
                      rowfit_error *error);
 

@@ -24,7 +24,7 @@ rowfit_status rf_potential_create(rf_potential *potential, const rf_space *space
     if (!rf_distances_create(&potential->now, potential))
         return rf_out_of_memory(error);
     for (size_t row = 0; row < space->rows.array.rows; row++)
-        potential->now.distances[row] = rf_space_counts(space, row) ? INFINITY : 0;
+        potential->now.distances[row] = rf_space_includes(space, row) ? INFINITY : 0;
     return ROWFIT_OK;
 }
 

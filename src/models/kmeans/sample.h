@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 
-/* Of `all` places that are cut into `count` equal strata, a random one in stratum `index`. */
+/* A random place in stratum `index`, where `all` places are cut into `count` equal strata. */
 static inline size_t rf_sample_place(rf_stream stream, size_t index, size_t count, size_t all)
 {
     const size_t begin = rf_portion(all, index, count), end = rf_portion(all, index + 1, count);

@@ -17,7 +17,7 @@ enum { MOST_LANES_FOR_COPY = 512 };
 static const float wider = 1 + 0x1p-21F, narrower = 1 - 0x1p-21F; /* By more than the rounding of a bound. */
 
 typedef struct {
-    rf_search base;
+    rf_kmeans_search base;
     rf_passes passes;
     rf_tiles own_tiles;
     const rf_tiles *tiles;
@@ -62,7 +62,7 @@ static float *lower_bounds(const dense_search *search, size_t row)
     return search->lower + row * bounds_for(search->groups);
 }
 
-/* From the pass before. */
+/* Whether the last pass left bounds. */
 static bool has_bounds(const dense_search *search)
 {
     return search->scorer.is_warm && search->upper;
@@ -301,7 +301,7 @@ double rf_dense_search_memory(const rf_space *space, size_t clusters)
            (space->is_short_of_memory ? 0 : (double)array->rows * (double)((1 + bounds_for(groups)) * sizeof(float)));
 }
 
-/* For a search of many passes. */
+/* Groups the centroids and allocates the bounds, for a search of many passes. */
 static rowfit_status create_bounds(dense_search *search, const rf_centroids *centroids, rowfit_error *error)
 {
     const rf_space *space = search->base.space;
@@ -335,7 +335,8 @@ static rowfit_status prepare(dense_search *search, const rf_centroids *centroids
                : status;
 }
 
-static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint32_t *labels, rowfit_error *error)
+static rowfit_status assign(rf_kmeans_search *base, const rf_centroids *centroids, uint32_t *labels,
+                            rowfit_error *error)
 {
     dense_search *search = (dense_search *)base;
     rf_scorer *scorer = &search->scorer;
@@ -360,12 +361,13 @@ static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint
     return rf_space_status(base->space, error);
 }
 
-static double fit(const rf_search *base, const rf_centroids *centroids, size_t row, uint32_t label, size_t worker)
+static double fit(const rf_kmeans_search *base, const rf_centroids *centroids, size_t row, uint32_t label,
+                  size_t worker)
 {
     return rf_space_fit(base->space, centroids, rf_space_row(base->space, row, worker), row, label);
 }
 
-static void forget(rf_search *base, size_t row)
+static void forget(rf_kmeans_search *base, size_t row)
 {
     const dense_search *search = (dense_search *)base;
     if (!search->upper)
@@ -375,7 +377,7 @@ static void forget(rf_search *base, size_t row)
         lower_bounds(search, row)[group] = 0;
 }
 
-static void destroy(rf_search *base)
+static void destroy(rf_kmeans_search *base)
 {
     dense_search *search = (dense_search *)base;
     rf_tiles_release(&search->own_tiles);
@@ -386,11 +388,11 @@ static void destroy(rf_search *base)
     free(search);
 }
 
-rf_search *rf_dense_search_create(const rf_space *space, rf_passes passes, const rf_tiles *tiles)
+rf_kmeans_search *rf_dense_search_create(const rf_space *space, rf_passes passes, const rf_tiles *tiles)
 {
     dense_search *search = rf_alloc(1, sizeof *search);
     if (search)
         *search =
             (dense_search){{space, assign, fit, forget, destroy}, passes, .tiles = tiles ? tiles : &search->own_tiles};
-    return (rf_search *)search;
+    return (rf_kmeans_search *)search;
 }

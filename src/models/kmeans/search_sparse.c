@@ -14,7 +14,7 @@ enum { PIECE_ROWS = RF_CURSOR_ROWS, MOST_BLOCK_ROWS = 64, BLOCK_BYTES = 16 << 10
 static const double worth_splitting = 0.6; /* The greatest fraction of the lanes that may have moved. */
 
 typedef struct {
-    rf_search base;
+    rf_kmeans_search base;
     rf_layout layout;
     rf_local_columns local; /* What the panels are made of, and multiplied by. */
     rf_panel first, still;  /* `first` has all centroids, or those that moved. */
@@ -156,7 +156,8 @@ static rowfit_status run_pass(sparse_search *search, const rf_centroids *centroi
     return status == ROWFIT_OK ? rf_space_status(space, error) : status;
 }
 
-static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint32_t *labels, rowfit_error *error)
+static rowfit_status assign(rf_kmeans_search *base, const rf_centroids *centroids, uint32_t *labels,
+                            rowfit_error *error)
 {
     sparse_search *search = (sparse_search *)base;
     size_t moved = 0;
@@ -169,19 +170,20 @@ static rowfit_status assign(rf_search *base, const rf_centroids *centroids, uint
     return run_pass(search, centroids, error);
 }
 
-static double fit(const rf_search *base, const rf_centroids *centroids, size_t row, uint32_t label, size_t worker)
+static double fit(const rf_kmeans_search *base, const rf_centroids *centroids, size_t row, uint32_t label,
+                  size_t worker)
 {
     float score = ((const sparse_search *)base)->scores[row];
     return score < INFINITY ? rf_fit_of_score(base->space, row, score)
                             : rf_space_fit(base->space, centroids, rf_space_row(base->space, row, worker), row, label);
 }
 
-static void forget(rf_search *base, size_t row)
+static void forget(rf_kmeans_search *base, size_t row)
 {
     ((sparse_search *)base)->scores[row] = INFINITY;
 }
 
-static void destroy(rf_search *base)
+static void destroy(rf_kmeans_search *base)
 {
     sparse_search *search = (sparse_search *)base;
     rf_local_columns_release(&search->local);
@@ -196,19 +198,19 @@ double rf_sparse_search_memory(const rf_space *space, size_t clusters, double ce
     const rf_array *array = &space->rows.array;
     const size_t lanes = rf_dense_stride(clusters);
     double panels = rf_panel_memory(space, clusters, cells) * (RF_LANES <= worth_splitting * (double)clusters ? 2 : 1);
-    double narrowed = (double)((rf_array_cells(array) + array->columns) * sizeof(uint32_t)) +
-                      cells * (sizeof(uint32_t) + sizeof(float));
+    double local = (double)((rf_array_cells(array) + array->columns) * sizeof(uint32_t)) +
+                   cells * (sizeof(uint32_t) + sizeof(float));
     size_t products = rf_space_threads(space, lanes) * (BLOCK_BYTES + lanes * (sizeof(float) + sizeof(double)));
-    return panels + (rf_processes(space->context) > 1 && !space->cursors ? narrowed : 0) +
+    return panels + (rf_processes(space->context) > 1 && !space->cursors ? local : 0) +
            (double)(array->rows * sizeof(float) + products);
 }
 
-rf_search *rf_sparse_search_create(const rf_space *space, rf_layout layout)
+rf_kmeans_search *rf_sparse_search_create(const rf_space *space, rf_layout layout)
 {
     sparse_search *search = rf_alloc(1, sizeof *search);
     if (!search)
         return NULL;
-    search->base = (rf_search){space, assign, fit, forget, destroy};
+    search->base = (rf_kmeans_search){space, assign, fit, forget, destroy};
     search->layout = layout;
     search->scores = rf_alloc(space->rows.array.rows, sizeof *search->scores);
     if (search->scores)

@@ -54,7 +54,7 @@ static rowfit_status choose_rows(rf_seeding *seeding, rf_seed_method method, row
 {
     const rf_space *space = seeding->space;
     for (size_t row = 0; row < space->rows.array.rows; row++)
-        seeding->eligible[space->shard.first + row] = rf_space_counts(space, row);
+        seeding->eligible[space->shard.first + row] = rf_space_includes(space, row);
     const rowfit_status status =
         rf_spread_own(space->context, seeding->eligible, sizeof *seeding->eligible, space->rows.array.rows, error);
     if (status != ROWFIT_OK)

@@ -1,4 +1,4 @@
-/* Choosing the rows that a run starts from. At least `count` rows must count. */
+/* Choosing the rows that a run starts from. The space must include at least `count` rows. */
 #ifndef RF_KMEANS_SEED_H
 #define RF_KMEANS_SEED_H
 

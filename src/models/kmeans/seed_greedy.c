@@ -17,7 +17,7 @@ typedef struct {
     float *tile;
     uint32_t *slots; /* Sparse, without `by_column`: for each column its row in the tile, where the first is zeros. */
     size_t tile_capacity;
-    rf_row_buffer workspace;
+    rf_row_buffer expanded;
     size_t trials;
     uint32_t candidates[MOST_TRIALS]; /* RF_ABSENT if another process holds it. */
     rf_space drawn;                   /* Their rows. */
@@ -31,7 +31,7 @@ static size_t trials_for(size_t count)
     return RF_MIN(trials, MOST_TRIALS);
 }
 
-/* Of sparse rows by their columns. */
+/* Whether sparse rows are also kept by column. */
 static bool has_index(const rf_space *space)
 {
     return !space->cursors && !space->is_short_of_memory;
@@ -113,7 +113,7 @@ static void measure_dense(const greedy *state, size_t begin, size_t end, size_t 
     for (size_t count = 0; begin < end; begin += count) {
         count = RF_MIN(end - begin, DENSE_BLOCK);
         for (size_t i = 0; i < count; i++) {
-            rows[i] = rf_array_read(array, begin + i, rf_row_buffer_at(&state->workspace, worker, i)).values;
+            rows[i] = rf_array_read(array, begin + i, rf_row_buffer_at(&state->expanded, worker, i)).values;
             out[i] = distances[i];
         }
         state->space->kernels->tile_distances(rows, state->scales + begin, count, array->columns, state->tile, out);
@@ -196,7 +196,7 @@ static rowfit_status prepare(greedy *state, size_t trials, rowfit_error *error)
     }
     if (!array->sparse) {
         memset(state->tile, 0, array->columns * RF_LANES * sizeof *state->tile);
-        return rf_row_buffer_create(&state->workspace, array, state->threads, DENSE_BLOCK, error);
+        return rf_row_buffer_create(&state->expanded, array, state->threads, DENSE_BLOCK, error);
     }
     if (!has_index(space))
         return (state->slots = rf_alloc(array->columns, sizeof *state->slots)) ? ROWFIT_OK : rf_out_of_memory(error);
@@ -229,7 +229,7 @@ rowfit_status rf_seed_greedily(rf_seeding *seeding, rowfit_error *error)
         rf_distances_release(state.with + trial);
     rf_space_release(&state.drawn);
     rf_array_release(&state.by_column);
-    rf_row_buffer_release(&state.workspace);
+    rf_row_buffer_release(&state.expanded);
     free(state.squares);
     free(state.scales);
     free(state.tile);

@@ -118,7 +118,7 @@ static rowfit_status pick_winners(rounds *state, size_t count, size_t most, rowf
         remainders[best] = 0;
         for (size_t i = 0; i < count && state->done < end; i++) {
             const float left =
-                remainders[i] >= least_remainder ? rf_nearer_gap(&state->nearer, i, best) / distances[i] : 0;
+                remainders[i] >= least_remainder ? rf_nearer_distance(&state->nearer, i, best) / distances[i] : 0;
             remainders[i] = RF_MIN(remainders[i], left);
         }
     }

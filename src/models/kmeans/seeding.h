@@ -10,8 +10,8 @@ typedef struct {
     uint64_t seed;
     uint32_t restart;
     size_t count;
-    uint32_t *rows; /* Receives them, as rf_space_collect() takes them. */
-    bool *eligible; /* For the rows of all processes, whether each counts. */
+    uint32_t *rows; /* Receives the seeds, as rf_space_collect() takes them. */
+    bool *eligible; /* For the rows of all processes, whether each may be drawn. */
     double reported_at;
 } rf_seeding;
 
@@ -20,7 +20,7 @@ static inline rf_stream rf_seeding_stream(const rf_seeding *seeding, rf_purpose 
     return (rf_stream){seeding->seed, purpose, (uint64_t)seeding->restart << 32 | step};
 }
 
-/* Any row that counts; RF_ABSENT if another process holds it. */
+/* An eligible row, drawn uniformly; RF_ABSENT if another process holds it. */
 uint32_t rf_seeding_draw(const rf_seeding *seeding, size_t step);
 
 /* Now and then, says that so many are chosen. Fails if the work is to be given up. */

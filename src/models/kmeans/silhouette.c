@@ -71,13 +71,13 @@ static void score_piece(void *argument, size_t piece, size_t worker)
         job->scores[first + i] = score_of(job, rows[i], totals + i * job->clusters);
 }
 
-/* Every process gets the same sample of the rows that count. */
+/* Every process gets the same sample of the included rows. */
 static rowfit_status draw_sample(scoring *job, const uint32_t *labels, uint64_t seed, rowfit_error *error)
 {
     const rf_space *space = job->space;
     size_t own = 0;
     for (size_t row = 0; row < space->rows.array.rows; row++)
-        own += rf_space_counts(space, row);
+        own += rf_space_includes(space, row);
     rf_shard shard = {0};
     rowfit_status status = rf_shard_locate(space->context, own, &shard, error);
     const size_t count = RF_MIN(shard.all, RF_MAX(SAMPLE_PER_CLUSTER * job->clusters, LEAST_SAMPLE));
@@ -96,7 +96,7 @@ static rowfit_status draw_sample(scoring *job, const uint32_t *labels, uint64_t 
         const size_t place =
             rf_sample_place((rf_stream){seed, RF_DRAW_SILHOUETTE, 0}, i, count, shard.all) - shard.first;
         for (; place < own && above <= place; row++)
-            above += rf_space_counts(space, row);
+            above += rf_space_includes(space, row);
         rows[i] = place < own ? (uint32_t)row - 1 : RF_ABSENT;
         job->labels[i] = place < own ? labels[row - 1] : 0;
     }

@@ -53,7 +53,7 @@ static rowfit_status create_buffers(rf_space *space, rowfit_error *error)
     const rf_array *array = &space->rows.array;
     const size_t threads = (size_t)space->context->options.threads;
     if (!array->disk_values)
-        return rf_row_buffer_create(&space->workspace, array, threads, 1, error);
+        return rf_row_buffer_create(&space->expanded, array, threads, 1, error);
     space->widest_row = rf_array_widest_row(array);
     rowfit_status status =
         (space->cursors = rf_alloc_aligned(threads, sizeof *space->cursors)) ? ROWFIT_OK : rf_out_of_memory(error);
@@ -230,7 +230,7 @@ rowfit_status rf_space_select(const rf_space *space, const rowfit_context *conte
 void rf_space_release(rf_space *space)
 {
     rf_feature_rows_release(&space->rows);
-    rf_row_buffer_release(&space->workspace);
+    rf_row_buffer_release(&space->expanded);
     for (size_t i = 0; i < space->cursor_count; i++)
         rf_row_cursor_release(space->cursors + i);
     free(space->cursors);

@@ -21,11 +21,11 @@ typedef struct {
     const rowfit_context *context;
     const rf_kernels *kernels;
     rf_feature_rows rows;
-    rf_row_buffer workspace; /* A row for each thread. */
-    rf_row_cursor *cursors;  /* Or for rows on disk, one of these. */
+    rf_row_buffer expanded; /* Packed rows are expanded here: one for each thread. */
+    rf_row_cursor *cursors; /* For rows on disk, one for each thread; otherwise NULL. */
     size_t cursor_count, widest_row;
-    rf_shard shard;     /* Where they stand among the rows of all processes. */
-    uint64_t all_cells; /* That those store. Only for the rows of a training. */
+    rf_shard shard;     /* Where the rows lie among those of all processes. */
+    uint64_t all_cells; /* Stored cells on all processes. Set only for training rows. */
     bool cosine;
     bool skips_empty; /* Rows of zeros are left out under any metric, as documents with no known term are. */
     bool may_abandon; /* Whether a pass may skip its remaining rows once the context is cancelled. */
@@ -69,11 +69,11 @@ rowfit_status rf_space_select(const rf_space *space, const rowfit_context *conte
 /* Under cosine, brings rows that it owns to unit length. Each must have a direction. */
 void rf_space_normalize(rf_space *space);
 
-/* It lasts until the same worker reads another. The calling thread is worker 0. */
+/* A row's cells, which last until the same worker reads another. The calling thread is worker 0. */
 static inline rowfit_vector rf_space_row(const rf_space *space, size_t row, size_t worker)
 {
     return space->cursors ? rf_row_cursor_read(space->cursors + worker, row)
-                          : rf_array_read(&space->rows.array, row, rf_row_buffer_at(&space->workspace, worker, 0));
+                          : rf_array_read(&space->rows.array, row, rf_row_buffer_at(&space->expanded, worker, 0));
 }
 
 /* A block in memory that has a row, and perhaps those after it. It lasts as long. `*first` receives its first row's
@@ -98,8 +98,9 @@ static inline double rf_space_weight_unit(const rf_space *space)
     return space->weights ? space->weight_unit : 1;
 }
 
-/* Under cosine a row of zeros has no direction, and takes no part in training. Nor does a row of no weight. */
-static inline bool rf_space_counts(const rf_space *space, size_t row)
+/* Whether a row takes part in training. One of weight 0 does not, nor does a row of zeros under cosine or
+ * `skips_empty`. */
+static inline bool rf_space_includes(const rf_space *space, size_t row)
 {
     return (!(space->cosine || space->skips_empty) || space->squares[row] >= RF_SHORTEST_SQUARE) &&
            rf_space_weight(space, row) > 0;
@@ -108,7 +109,7 @@ static inline bool rf_space_counts(const rf_space *space, size_t row)
 /* What a row is multiplied by before it is compared. */
 static inline double rf_space_scale(const rf_space *space, size_t row)
 {
-    return !space->cosine ? 1 : rf_space_counts(space, row) ? 1 / sqrt(space->squares[row]) : 0;
+    return !space->cosine ? 1 : rf_space_includes(space, row) ? 1 / sqrt(space->squares[row]) : 0;
 }
 
 static inline bool rf_space_abandons(const rf_space *space)
@@ -124,7 +125,7 @@ static inline rowfit_status rf_space_status(const rf_space *space, rowfit_error 
                                                            : rf_array_status(&space->rows.array, error);
 }
 
-/* For long work within one step: every few seconds after `*reported_at`, says how many centroids are done. */
+/* For long work within one step: about once a second after `*reported_at`, says how many centroids are done. */
 void rf_space_report(const rf_space *space, double *reported_at, const char *work, size_t done, size_t count);
 
 /* The threads for one pass over the rows with about `lanes` multiplications a cell. */
@@ -151,7 +152,7 @@ static inline double rf_centroid_scale(const rf_space *space, const rf_centroids
     return !space->cosine ? 1 : centroids->squares[cluster] > 0 ? 1 / sqrt(centroids->squares[cluster]) : 0;
 }
 
-/* Squared, given the square of `other`. */
+/* The squared distance between two sparse vectors, given the squared length of `other`. */
 double rf_sparse_distance(rowfit_vector own, rowfit_vector other, double other_square);
 
 /* The fit of a row, which has these `cells`, with a centroid, in double precision: their cosine, or their squared

@@ -16,7 +16,9 @@ static double scale_for(double bound)
 
 typedef struct {
     const rf_space *space;
-    double totals[3]; /* Of the squared lengths, the lengths and ones, each times the weight. */
+    struct {
+        double squares, lengths, weights; /* The first two are weighted. */
+    } totals;
 } measuring;
 
 static void add_lengths(void *argument)
@@ -24,9 +26,9 @@ static void add_lengths(void *argument)
     measuring *job = argument;
     for (size_t row = 0; row < job->space->rows.array.rows; row++) {
         const double weight = rf_space_weight(job->space, row);
-        job->totals[0] += weight * job->space->squares[row];
-        job->totals[1] += weight * sqrt(job->space->squares[row]);
-        job->totals[2] += rf_space_counts(job->space, row) ? weight : 0;
+        job->totals.squares += weight * job->space->squares[row];
+        job->totals.lengths += weight * sqrt(job->space->squares[row]);
+        job->totals.weights += rf_space_includes(job->space, row) ? weight : 0;
     }
 }
 
@@ -37,10 +39,10 @@ static rowfit_status choose_scales(rf_sums *sums, rowfit_error *error)
 {
     const rf_space *space = sums->space;
     const rf_array *array = &space->rows.array;
-    measuring job = {space, {0}};
-    rowfit_status status = rf_relay(space->context, job.totals, sizeof job.totals, add_lengths, &job, error);
-    double lengths = job.totals[1];
-    sums->total = job.totals[sums->at_unit_length ? 2 : space->cosine];
+    measuring job = {.space = space};
+    rowfit_status status = rf_relay(space->context, &job.totals, sizeof job.totals, add_lengths, &job, error);
+    double lengths = job.totals.lengths;
+    sums->total = sums->at_unit_length ? job.totals.weights : space->cosine ? lengths : job.totals.squares;
     double rows = (double)space->shard.all, common = scale_for(sums->at_unit_length ? rows : lengths);
     for (size_t feature = 0; feature < array->columns; feature++) {
         double peak = sums->at_unit_length ? 1 : space->peaks[feature];
@@ -117,7 +119,7 @@ static void add_fits(void *argument)
     const fitting *job = argument;
     const rf_space *space = job->sums->space;
     for (size_t row = 0; row < space->rows.array.rows; row++)
-        if (rf_space_counts(space, row))
+        if (rf_space_includes(space, row))
             *job->total +=
                 rf_space_weight(space, row) *
                 rf_space_fit(space, job->centroids, rf_space_row(space, row, 0), row, job->sums->labels[row]);
@@ -126,11 +128,11 @@ static void add_fits(void *argument)
 rowfit_status rf_sums_objective(const rf_sums *sums, const rf_centroids *centroids, double *objective,
                                 rowfit_error *error)
 {
-    double worth = 0;
+    double explained = 0;
     for (size_t cluster = 0; cluster < sums->count; cluster++)
-        worth += sums->clusters[cluster].worth;
+        explained += sums->clusters[cluster].explained;
     rowfit_status status = ROWFIT_OK;
-    *objective = sums->space->cosine ? worth : sums->total - worth;
+    *objective = sums->space->cosine ? explained : sums->total - explained;
     if (!sums->space->cosine && *objective <= 0x1p-24 * sums->total) {
         *objective = 0; /* The difference has lost half of its digits, to an outlier or to data far from zero. */
         status = rf_relay(sums->space->context, objective, sizeof *objective, add_fits,

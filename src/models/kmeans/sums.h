@@ -10,7 +10,7 @@ typedef struct {
     int64_t *sums;
     float *values; /* The centroid. */
     size_t count, index_capacity, sum_capacity, value_capacity;
-    double worth; /* Under cosine, the sum's length. Otherwise what the cluster takes off the rows' squared lengths. */
+    double explained; /* Under cosine, the sum's length; otherwise what the cluster takes off the squared lengths. */
 } rf_sum;
 
 void rf_sum_release(const rf_sum *sum);
@@ -28,13 +28,13 @@ typedef struct {
     uint64_t *masses; /* The weight of each cluster, in steps. */
     uint32_t *labels; /* Where each row has been added, or RF_ABSENT. */
     size_t workers;
-    int64_t
-        *spread; /* Sparse: for each worker, a change for each feature and a bit for each. All zeros between uses. */
+    /* Sparse: for each worker, a change for each feature and a bit for each. All zeros between uses. */
+    int64_t *spread;
 } rf_sums;
 
 enum { RF_SUMS_CELLS_PER_THREAD = 1 << 15 };
 
-/* Of one worker's part of `spread`. */
+/* The length of one worker's part of `spread`. */
 static inline size_t rf_sums_spread_size(const rf_sums *sums)
 {
     size_t features = sums->space->rows.array.columns;

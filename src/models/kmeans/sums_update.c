@@ -12,7 +12,7 @@ enum { LOOK_AHEAD = 6 };
 typedef struct {
     uint64_t moves;        /* The rows that join it or leave it. */
     uint64_t growth, mass; /* What it gains in rows and in steps of weight, modulo 2^64. */
-} news;
+} cluster_change;
 
 typedef struct {
     const rf_sums *sums;
@@ -25,11 +25,11 @@ typedef struct {
     const rf_array *block; /* Or all rows, if they are in memory. */
     size_t first;          /* The place of its first. */
     bool has_more_blocks;
-    news *clusters;
-    size_t busy;
+    cluster_change *clusters;
+    size_t changed;
     uint64_t *order; /* The clusters that change in the low words, the busiest first. */
     /* In a cluster of processes, the changes are first added up apart from the sums, and exchanged. */
-    bool is_shared;
+    bool is_distributed;
     rf_changes changes;
     atomic_bool lacks_memory;
 } updating;
@@ -68,7 +68,7 @@ static void add_dense_rows(const updating *job, size_t cluster, int64_t *totals,
     const rf_array *array = job->block;
     const rf_range run = run_of(job, cluster);
     for (size_t at = run.begin; at < run.end; at++) {
-        float *place = rf_row_buffer_at(&sums->space->workspace, worker, 0);
+        float *place = rf_row_buffer_at(&sums->space->expanded, worker, 0);
         const float *cells = rf_array_read(array, job->rows[at] - job->first, place).values;
         const size_t later = rf_array_start(array, job->rows[RF_MIN(at + 2, run.end - 1)] - job->first);
         sums->space->kernels->add_fixed(cells, weight_of(sums, row_at(job, at), cluster), sums->scales, array->columns,
@@ -84,9 +84,9 @@ static bool update_dense(const updating *job, size_t piece, rf_sum *sum, size_t 
     if (sum->count == 0)
         memset(sum->sums, 0, columns * sizeof *sum->sums);
     sum->count = columns;
-    if (!job->is_shared)
+    if (!job->is_distributed)
         add_dense_rows(job, (uint32_t)job->order[piece], sum->sums, worker);
-    for (size_t column = 0; job->is_shared && column < columns; column++)
+    for (size_t column = 0; job->is_distributed && column < columns; column++)
         sum->sums[column] += job->changes.dense[piece * columns + column];
     return true;
 }
@@ -189,7 +189,7 @@ static void make_centroid(const updating *job, size_t cluster, rf_sum *sum)
         sum->values[at] = (float)(real_sum(sums, sum, at) * factor);
     if (!sums->scale_mask)
         sums->space->kernels->from_fixed(sum->sums, sum->count, sums->units[0] * factor, sum->values);
-    sum->worth = cosine ? divisor : square / divisor;
+    sum->explained = cosine ? divisor : square / divisor;
     job->centroids->vectors[cluster] = (rowfit_vector){sum->indices, sum->values, sum->count};
     job->centroids->squares[cluster] = sums->space->kernels->wide_dot(sum->values, sum->values, sum->count);
 }
@@ -218,7 +218,7 @@ static rowfit_status add_moves(updating *job, size_t threads, rf_task *task, row
     const rf_array *array = &space->rows.array;
     const size_t most = rf_sums_block_cells(space);
     if (!job->moved) {
-        rf_parallel(threads, job->busy, task, job);
+        rf_parallel(threads, job->changed, task, job);
         return ROWFIT_OK;
     }
     rf_array block = {0};
@@ -232,7 +232,7 @@ static rowfit_status add_moves(updating *job, size_t threads, rf_task *task, row
         status = rf_array_pick(array, (size_t)space->context->options.threads, job->moved + job->first,
                                end - job->first, &block, error);
         if (status == ROWFIT_OK && (status = rf_space_status(space, error)) == ROWFIT_OK)
-            rf_parallel(threads, job->busy, task, job);
+            rf_parallel(threads, job->changed, task, job);
     }
     job->block = array;
     rf_array_release(&block);
@@ -240,16 +240,16 @@ static rowfit_status add_moves(updating *job, size_t threads, rf_task *task, row
 }
 
 /* Many processes change the same cells. With each cluster's added up once, none receives more than the sums hold. */
-static rowfit_status share_changes(updating *job, size_t threads, rowfit_error *error)
+static rowfit_status exchange_changes(updating *job, size_t threads, rowfit_error *error)
 {
-    rowfit_status status = rf_changes_create(&job->changes, job->sums->space, job->busy, error);
+    rowfit_status status = rf_changes_create(&job->changes, job->sums->space, job->changed, error);
     if (status == ROWFIT_OK)
         status = add_moves(job, threads, find_changes, error);
     if (status != ROWFIT_OK)
         return status;
     if (job->changes.sparse && rf_processes(job->sums->space->context) > 2 && !job->lacks_memory &&
         (status = rf_changes_divide(&job->changes, error)) == ROWFIT_OK)
-        rf_parallel(threads, job->busy, add_up_changes, job);
+        rf_parallel(threads, job->changed, add_up_changes, job);
     if (status != ROWFIT_OK)
         return status;
     return job->lacks_memory ? rf_out_of_memory(error) : rf_changes_exchange(&job->changes, error);
@@ -262,7 +262,7 @@ static void update_cluster(void *argument, size_t piece, size_t worker)
     size_t cluster = (uint32_t)job->order[piece];
     rf_sum sum = sums->clusters[cluster];
     bool is_done = job->block->sparse
-                       ? reserve(&sum, true, 1) && update_sparse(job, piece, !job->is_shared, &sum, worker)
+                       ? reserve(&sum, true, 1) && update_sparse(job, piece, !job->is_distributed, &sum, worker)
                        : update_dense(job, piece, &sum, worker);
     if (!is_done)
         job->lacks_memory = true;
@@ -281,7 +281,7 @@ static size_t find_moved(const rf_sums *sums, const uint32_t *labels, uint32_t *
     }
     for (size_t i = 0; i < count; i++) {
         moved[kept] = moved[i];
-        kept += rf_space_counts(sums->space, moved[i]);
+        kept += rf_space_includes(sums->space, moved[i]);
     }
     return kept;
 }
@@ -325,16 +325,16 @@ static rowfit_status apply_moves(updating *job, rowfit_error *error)
         sums->masses[cluster] += job->clusters[cluster].mass;
         job->centroids->moved[cluster] = moves > 0;
         if (moves > 0) {
-            job->order[job->busy++] = (UINT32_MAX - moves) << 32 | cluster;
+            job->order[job->changed++] = (UINT32_MAX - moves) << 32 | cluster;
             work += sums->clusters[cluster].count + own * (rf_array_cells(array) / RF_MAX(array->rows, 1) + 1);
         }
     }
-    rf_sort(job->order, job->order + job->busy, job->busy);
+    rf_sort(job->order, job->order + job->changed, job->changed);
     size_t threads = RF_MIN(sums->workers, 1 + work / RF_SUMS_CELLS_PER_THREAD);
     rowfit_status status =
-        job->is_shared ? share_changes(job, threads, error) : add_moves(job, threads, update_cluster, error);
-    if (status == ROWFIT_OK && job->is_shared)
-        rf_parallel(threads, job->busy, update_cluster, job);
+        job->is_distributed ? exchange_changes(job, threads, error) : add_moves(job, threads, update_cluster, error);
+    if (status == ROWFIT_OK && job->is_distributed)
+        rf_parallel(threads, job->changed, update_cluster, job);
     rf_changes_release(&job->changes);
     return status == ROWFIT_OK && job->lacks_memory ? rf_out_of_memory(error) : status;
 }
@@ -355,7 +355,7 @@ rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_cen
         .moved = sums->space->cursors ? rows : NULL,
         .moved_count = own,
         .block = &sums->space->rows.array,
-        .is_shared = rf_processes(context) > 1,
+        .is_distributed = rf_processes(context) > 1,
     };
     rowfit_status status =
         rows && job.starts && job.rows && job.clusters && job.order ? ROWFIT_OK : rf_out_of_memory(error);

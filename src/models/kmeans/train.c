@@ -70,7 +70,7 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
     trainer *state = argument;
     rowfit_kmeans_options *options = &state->kmeans->options;
     const rowfit_matrix *matrix = state->data.matrix;
-    if ((state->data.is_of_version_1 = format_version == 1))
+    if ((state->data.is_version_1 = format_version == 1))
         state->kmeans->features.least_share = 0;
     const double work = (double)rf_matrix_all_rows(matrix) *
                         (double)(matrix->numbers.columns + matrix->category_columns) * (double)options->clusters;
@@ -238,7 +238,7 @@ static rowfit_status keep_centroids(rf_kmeans *kmeans, const rf_lloyd *lloyd, ro
 /* Whether the last search has given every row of the matrix what prediction would. */
 static bool has_all_answers(const trainer *state)
 {
-    return state->kmeans->options.holdout == 0 && !state->data.train.weights && !state->data.is_of_version_1;
+    return state->kmeans->options.holdout == 0 && !state->data.train.weights && !state->data.is_version_1;
 }
 
 /* What the last search is needed for. */
@@ -339,7 +339,7 @@ static rowfit_status finish(void *argument, rowfit_error *error)
 
 rowfit_status rf_kmeans_train(rowfit_context *context, const rowfit_matrix *matrix, const rowfit_matrix *valid,
                               const rowfit_kmeans_options *options, const rowfit_feature_options *features,
-                              const rowfit_train_options *run, rowfit_kmeans_trial *trial, bool is_again,
+                              const rowfit_train_options *run, rowfit_kmeans_trial *trial, bool has_warned,
                               rowfit_model **model, rowfit_error *error)
 {
     *model = NULL;
@@ -352,7 +352,7 @@ rowfit_status rf_kmeans_train(rowfit_context *context, const rowfit_matrix *matr
     trainer state = {.given_context = context,
                      .kmeans = kmeans,
                      .trial = trial,
-                     .data = {.context = together, .matrix = matrix, .valid_matrix = valid, .is_again = is_again}};
+                     .data = {.context = together, .matrix = matrix, .valid_matrix = valid, .has_warned = has_warned}};
     rowfit_matrix *read = NULL;
     rf_fp_mode mode = rf_fp_enter();
     rowfit_status status = rf_shards_check(&matrix->shard, valid ? &valid->shard : NULL, together, error);

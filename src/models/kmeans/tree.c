@@ -23,9 +23,9 @@ typedef struct {
 
 typedef struct {
     const rf_tree *tree;
-    uint64_t *order;  /* The rows that count. They ascend within each node. */
+    uint64_t *order;  /* The included rows. They ascend within each node. */
     uint32_t *labels; /* For each place there, the child of its node. */
-    size_t levels;    /* That are left. */
+    size_t levels;    /* Still to be split, with this one. */
     node *nodes, *children;
     const rowfit_context *context; /* For a node's work. */
 } level;
@@ -96,7 +96,8 @@ static rowfit_status assign_root(const level *job, const node *own, const rf_cen
 {
     const rf_space *whole = job->tree->space;
     uint32_t *labels = rf_alloc(whole->rows.array.rows, sizeof *labels);
-    const rowfit_status status = labels ? rf_search_once(whole, centroids, labels, error) : rf_out_of_memory(error);
+    const rowfit_status status =
+        labels ? rf_kmeans_search_once(whole, centroids, labels, error) : rf_out_of_memory(error);
     for (size_t at = own->rows.begin; at < own->rows.end && status == ROWFIT_OK; at++)
         job->labels[at] = labels[job->order[at]];
     free(labels);
@@ -117,7 +118,7 @@ static rowfit_status assign_all(const level *job, const node *own, const rf_cent
         rf_space part;
         status = rf_space_select(whole, &alone, job->order + first, RF_MIN(own->rows.end - first, most), &part, error);
         if (status == ROWFIT_OK)
-            status = rf_search_once(&part, centroids, job->labels + first, error);
+            status = rf_kmeans_search_once(&part, centroids, job->labels + first, error);
         rf_space_release(&part);
     }
     return status;
@@ -242,7 +243,7 @@ rowfit_status rf_tree_label(const rf_tree *tree, uint32_t *labels, rowfit_error 
     size_t count = 1;
     for (size_t row = 0; row < rows && status == ROWFIT_OK; row++) {
         labels[row] = 0;
-        if (rf_space_counts(tree->space, row))
+        if (rf_space_includes(tree->space, row))
             job.order[job.nodes->rows.end++] = row;
     }
     if (status == ROWFIT_OK)

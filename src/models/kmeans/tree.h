@@ -14,7 +14,8 @@ typedef struct {
     rf_stopping stopping; /* Of each group's iterations. */
 } rf_tree;
 
-/* Labels this process's rows so that no cluster is empty. At least as many rows as clusters must count. Collective. */
+/* Labels this process's rows so that no cluster is empty. The space must include as many rows as clusters.
+ * Collective. */
 rowfit_status rf_tree_label(const rf_tree *tree, uint32_t *labels, rowfit_error *error);
 
 /* About the most bytes that this takes. */
