@@ -6,7 +6,7 @@
 
 #include "base/threads.h"
 
-enum { FACTORS = 64, EPOCHS = 8, CHEAP_PAIRS = 1 << 18, CHEAP_IDS = 1 << 15, ITEMS_A_PIECE = 256 };
+enum { FACTORS = 64, EPOCHS = 8, CHEAP_PAIRS = 1 << 18, CHEAP_IDS = 1 << 15, PIECE_ITEMS = 256 };
 
 static const double ridge_fraction = 0.1; /* Of the mean of the diagonal. */
 
@@ -15,7 +15,7 @@ bool rf_latent_is_cheap(const rowfit_ratings *events)
     return events->count <= CHEAP_PAIRS && events->users.count + events->items.count <= CHEAP_IDS;
 }
 
-/* A rating counts 1. */
+/* Runs implicit ALS on the wanted entries that are not held. Each rating is taken as a count of 1. */
 static rowfit_status factorize(rowfit_context *context, const rowfit_ratings *events, const uint64_t *held,
                                uint64_t seed, rowfit_model **factors, rowfit_error *error)
 {
@@ -95,7 +95,7 @@ static void project_piece(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
     const weighing *job = argument;
-    for (size_t item = piece * ITEMS_A_PIECE; item < RF_MIN((piece + 1) * ITEMS_A_PIECE, job->items); item++)
+    for (size_t item = piece * PIECE_ITEMS; item < RF_MIN((piece + 1) * PIECE_ITEMS, job->items); item++)
         for (size_t row = 0; row < FACTORS; row++)
             job->projections[item * FACTORS + row] =
                 (float)job->kernels->wide_dot(job->inverse[row], factors_of(job, item), FACTORS);
@@ -106,7 +106,7 @@ static void weigh_piece(void *argument, size_t piece, size_t worker)
     (void)worker;
     const weighing *job = argument;
     const rf_links *links = job->links;
-    for (size_t item = piece * ITEMS_A_PIECE; item < RF_MIN((piece + 1) * ITEMS_A_PIECE, job->items); item++) {
+    for (size_t item = piece * PIECE_ITEMS; item < RF_MIN((piece + 1) * PIECE_ITEMS, job->items); item++) {
         for (size_t at = links->starts[item]; at < links->starts[item + 1]; at++) {
             const double weight = job->kernels->wide_dot(job->projections + (size_t)links->links[at].item * FACTORS,
                                                          factors_of(job, item), FACTORS);
@@ -118,7 +118,7 @@ static void weigh_piece(void *argument, size_t piece, size_t worker)
 rowfit_status rf_latent_weigh(rf_links *links, const rowfit_context *context, const rowfit_ratings *events,
                               const uint64_t *held, uint64_t seed, bool may_abandon, rowfit_error *error)
 {
-    const size_t items = events->items.count, pieces = rf_divide_up(items, ITEMS_A_PIECE);
+    const size_t items = events->items.count, pieces = rf_divide_up(items, PIECE_ITEMS);
     rowfit_context own = rf_silent(context);
     own.original = may_abandon ? own.original : NULL; /* That is where a cancellation comes from. */
     rowfit_model *factors = NULL;

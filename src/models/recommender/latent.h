@@ -1,10 +1,10 @@
-/* What implicit ALS makes of each link: how much a user's having the neighbour raises the target's prediction. */
+/* Each link's weight under implicit ALS: how much having the neighbour raises a user's prediction for the target. */
 #ifndef RF_RECOMMENDER_LATENT_H
 #define RF_RECOMMENDER_LATENT_H
 
 #include "models/recommender/regress.h"
 
-/* Whether it takes so little time that validation may try it. */
+/* Whether ALS takes so little time that validation may try it. */
 bool rf_latent_is_cheap(const rowfit_ratings *events);
 
 /* Factorizes the wanted entries that are not held, and sets `links->latent`. Each process does all of it. */

@@ -50,7 +50,7 @@ rf_recommender *rf_recommender_create(void);
 /* Allocates zeros for each item. */
 rowfit_status rf_recommender_allocate(rf_recommender *model, rowfit_error *error);
 
-/* Once the weights are final. */
+/* Lists the tensors, once the weights are final. */
 void rf_recommender_list_tensors(rf_recommender *model);
 
 extern const rf_model_class rf_recommender_class;

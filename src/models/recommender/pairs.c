@@ -5,10 +5,10 @@
 #include "base/threads.h"
 #include "ranking/recent.h"
 
-enum { USERS_A_PIECE = 1024, ITEMS_A_PIECE = 64, PRIOR_RATINGS = 5, PRIOR_USERS = 10 };
+enum { PIECE_USERS = 1024, PIECE_ITEMS = 64, PRIOR_RATINGS = 5, PRIOR_USERS = 10 };
 
 /* Finding neighbours costs the sum of the squares of the users' counts. It gets so much for each pair, or the floor. */
-static const double steps_a_pair = 96, fewest_steps = 0x1p29;
+static const double steps_per_pair = 96, fewest_steps = 0x1p29;
 
 static const double regression_power = -0.3, walk_power = -0.7; /* Of a user's count of items. */
 static const double strength_power = 0.25, strength_limit = 1.5;
@@ -32,8 +32,8 @@ static bool is_used(const builder *job, size_t place)
     return !is_held & is_wanted;
 }
 
-/* Sums of values have one order, and so one thread. They multiply an unused entry by 0: a branch would be mispredicted.
- */
+/* Sums of values multiply an unused entry by this, since a branch would be mispredicted. To keep their order, they run
+ * on one thread. */
 static const double factor_of[] = {[false] = 0, [true] = 1};
 
 static void count_pairs(const builder *job)
@@ -59,7 +59,7 @@ static void count_pairs(const builder *job)
                               : (rf_rating_scale){(float)(origin + mean), variance > 1e-30 ? (float)sqrt(variance) : 1};
 }
 
-static rowfit_status find_facts(const builder *job, rowfit_error *error)
+static rowfit_status find_statistics(const builder *job, rowfit_error *error)
 {
     const rowfit_ratings *events = job->events;
     const rf_recommender *model = job->model;
@@ -73,7 +73,7 @@ static rowfit_status find_facts(const builder *job, rowfit_error *error)
             factor_of[is_used(job, place)] * ((double)events->entries[place].value - model->ratings.mean);
     for (size_t item = 0; status == ROWFIT_OK && item < events->items.count; item++) {
         const double users = RF_MAX(model->counts[item], 1);
-        job->pairs->facts[item] = (rf_item_facts){
+        job->pairs->statistics[item] = (rf_item_statistics){
             (float)rf_log(users), recent ? (float)rf_log((recent[item] + 1.0) / (users + PRIOR_USERS)) : 0,
             events->are_counts ? 0 : (float)(ratings[item] / model->ratings.deviation / (users + PRIOR_RATINGS))};
     }
@@ -93,7 +93,7 @@ static size_t longest_row(const builder *job)
     double longer = (double)job->events->users.count - users[0];
     size_t length = 0;
     for (; length < RF_LONGEST_HISTORY; longer -= users[++length])
-        if ((steps += longer * (double)(2 * length + 1)) > RF_MAX(steps_a_pair * count, fewest_steps))
+        if ((steps += longer * (double)(2 * length + 1)) > RF_MAX(steps_per_pair * count, fewest_steps))
             break;
     return length;
 }
@@ -141,7 +141,7 @@ static void fill_rows(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
     const builder *job = argument;
-    for (size_t row = piece * USERS_A_PIECE; row < RF_MIN((piece + 1) * USERS_A_PIECE, job->pairs->users); row++)
+    for (size_t row = piece * PIECE_USERS; row < RF_MIN((piece + 1) * PIECE_USERS, job->pairs->users); row++)
         fill_row(job, row);
 }
 
@@ -181,7 +181,7 @@ static void square_columns(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
     const rf_pairs_matrix *pairs = argument;
-    for (size_t item = piece * ITEMS_A_PIECE; item < RF_MIN((piece + 1) * ITEMS_A_PIECE, pairs->items); item++) {
+    for (size_t item = piece * PIECE_ITEMS; item < RF_MIN((piece + 1) * PIECE_ITEMS, pairs->items); item++) {
         double sum = 0;
         for (size_t at = pairs->column_starts[item]; at < pairs->column_starts[item + 1]; at++)
             sum += pairs->columns[at].value * pairs->columns[at].value;
@@ -203,13 +203,13 @@ static rowfit_status build(builder *job, const rowfit_context *context, rowfit_e
         return rf_out_of_memory(error);
 
     const size_t threads = rf_threads_for(context, pairs->count, RF_RATINGS_PIECE);
-    rf_parallel(threads, rf_divide_up(pairs->users, USERS_A_PIECE), fill_rows, job);
+    rf_parallel(threads, rf_divide_up(pairs->users, PIECE_USERS), fill_rows, job);
     rf_parallel(threads, job->parts, count_columns, job);
     rf_part_counts_to_places(job->places, job->parts, job->stride, pairs->items, pairs->column_starts);
     rf_parallel(threads, job->parts, fill_columns, job);
     pairs->sharing_users = job->sharing_users;
-    rf_parallel(threads, rf_divide_up(pairs->items, ITEMS_A_PIECE), square_columns, pairs);
-    return find_facts(job, error);
+    rf_parallel(threads, rf_divide_up(pairs->items, PIECE_ITEMS), square_columns, pairs);
+    return find_statistics(job, error);
 }
 
 rowfit_status rf_pairs_matrix_build(rf_pairs_matrix *pairs, const rowfit_context *context, const rowfit_ratings *events,
@@ -221,16 +221,16 @@ rowfit_status rf_pairs_matrix_build(rf_pairs_matrix *pairs, const rowfit_context
                                .column_starts = rf_alloc(items + 1, sizeof *pairs->column_starts),
                                .walk_factors = rf_alloc(users, sizeof *pairs->walk_factors),
                                .squares = rf_alloc(items, sizeof *pairs->squares),
-                               .facts = rf_alloc(items, sizeof *pairs->facts)};
+                               .statistics = rf_alloc(items, sizeof *pairs->statistics)};
     builder job = {pairs,
                    events,
                    held,
                    model,
                    .order = rf_alloc(users, sizeof *job.order),
                    .lengths = rf_alloc(users, sizeof *job.lengths)};
-    const bool has_room = pairs->row_starts && pairs->column_starts && pairs->walk_factors && pairs->squares &&
-                          pairs->facts && job.order && job.lengths;
-    const rowfit_status status = has_room ? build(&job, context, error) : rf_out_of_memory(error);
+    const bool has_memory = pairs->row_starts && pairs->column_starts && pairs->walk_factors && pairs->squares &&
+                            pairs->statistics && job.order && job.lengths;
+    const rowfit_status status = has_memory ? build(&job, context, error) : rf_out_of_memory(error);
     free(job.order);
     free(job.lengths);
     free(job.places);
@@ -239,16 +239,17 @@ rowfit_status rf_pairs_matrix_build(rf_pairs_matrix *pairs, const rowfit_context
 
 void rf_pairs_matrix_release(rf_pairs_matrix *pairs)
 {
-    void *arrays[] = {pairs->row_starts,   pairs->column_starts, pairs->rows, pairs->columns,
-                      pairs->walk_factors, pairs->squares,       pairs->facts};
+    void *arrays[] = {pairs->row_starts,   pairs->column_starts, pairs->rows,      pairs->columns,
+                      pairs->walk_factors, pairs->squares,       pairs->statistics};
     for (size_t i = 0; i < RF_COUNT(arrays); i++)
         free(arrays[i]);
     *pairs = (rf_pairs_matrix){0};
 }
 
-static double log_scale(const rowfit_recommender_options *options, rf_item_facts facts)
+static double log_scale(const rowfit_recommender_options *options, rf_item_statistics statistics)
 {
-    return options->popularity * facts.popularity + options->trend * facts.trend + options->item_rating * facts.rating;
+    return options->popularity * statistics.popularity + options->trend * statistics.trend +
+           options->item_rating * statistics.rating;
 }
 
 void rf_recommender_scale_items(rf_recommender *model, const rf_pairs_matrix *pairs)
@@ -257,12 +258,12 @@ void rf_recommender_scale_items(rf_recommender *model, const rf_pairs_matrix *pa
     const double blend = RF_MAX(model->options.popular_blend, least_popular_blend) / (double)RF_MAX(pairs->users, 1);
     double sum = 0, count = 0;
     for (size_t item = 0; item < pairs->items; item++) {
-        sum += model->counts[item] * log_scale(&model->options, pairs->facts[item]);
+        sum += model->counts[item] * log_scale(&model->options, pairs->statistics[item]);
         count += model->counts[item];
     }
     for (size_t item = 0; item < pairs->items; item++) {
         model->scales[item] =
-            rf_limited_exp(log_scale(&model->options, pairs->facts[item]) - sum / RF_MAX(count, 1), scale_limit);
+            rf_limited_exp(log_scale(&model->options, pairs->statistics[item]) - sum / RF_MAX(count, 1), scale_limit);
         model->priors[item] = (float)(model->scales[item] * blend * model->counts[item]);
     }
 }

@@ -4,12 +4,12 @@
 
 #include "models/recommender/model.h"
 
-enum { RF_LONGEST_HISTORY = 2048 }; /* That a fit takes of one user. */
+enum { RF_LONGEST_HISTORY = 2048 }; /* The most items of one user that a fit takes. */
 
 /* The logarithms of an item's users and of the recent fraction of them, and its standardized mean rating. */
 typedef struct {
     float popularity, trend, rating;
-} rf_item_facts;
+} rf_item_statistics;
 
 /* A zeroed one is empty. Users are numbered afresh, in random order, so the start of a column is a sample of it. */
 typedef struct {
@@ -18,8 +18,8 @@ typedef struct {
     rf_term *rows, *columns; /* A value includes the root of its user's weight in the regression. */
     float *walk_factors;     /* For each user: their weight in RP3beta, over that in the regression. */
     float *squares;          /* For each column. */
-    rf_item_facts *facts;
-    size_t sharing_users; /* Who have two items that others have too. */
+    rf_item_statistics *statistics;
+    size_t sharing_users; /* Users with at least two items that others have too. */
 } rf_pairs_matrix;
 
 /* From the wanted entries that are not held. It also sets the model's counts and its scale of ratings. Release the

@@ -90,8 +90,8 @@ static void release_workspace(void *argument)
 
 static size_t work(const rf_search *search)
 {
-    enum { PRODUCTS_A_NEIGHBOR = 512 }; /* Some tens of rows, at the cost of many multiplications a weight. */
-    return PRODUCTS_A_NEIGHBOR * (size_t)model_of(search)->options.neighbors;
+    enum { PRODUCTS_PER_NEIGHBOR = 512 }; /* Some tens of rows, at the cost of many multiplications a weight. */
+    return PRODUCTS_PER_NEIGHBOR * (size_t)model_of(search)->options.neighbors;
 }
 
 static bool is_wanted(const rf_recommender *model, rf_entry entry)

@@ -5,10 +5,10 @@
 
 enum {
     SWEEPS = 2,
-    ITEMS_A_PIECE = 16,
+    PIECE_ITEMS = 16,
     FEWEST_SAMPLED = 128, /* Users of a typical neighbour. */
     SAMPLE_SPREAD = 8,    /* No neighbour has more than so many times those. */
-    PAIRS_AN_ITEM = 128,  /* They take about as long as its regression. */
+    PAIRS_PER_ITEM = 128, /* They take about as long as its regression. */
 };
 
 /* What the target's users add up to for another item: by their weights in the regression, and in RP3beta. */
@@ -160,8 +160,8 @@ static void fit_piece(void *argument, size_t piece, size_t worker)
 {
     const regression *job = argument;
     const workspace *own = job->workspaces + worker;
-    const size_t first = job->items.begin + piece * ITEMS_A_PIECE;
-    for (size_t item = first; item < RF_MIN(first + ITEMS_A_PIECE, job->items.end); item++) {
+    const size_t first = job->items.begin + piece * PIECE_ITEMS;
+    for (size_t item = first; item < RF_MIN(first + PIECE_ITEMS, job->items.end); item++) {
         rf_link *links = job->slots + (item - job->items.begin) * job->most;
         const size_t count = rf_abandons(job->context, job->may_abandon) ? 0 : choose_neighbors(job, item, own, links);
         job->counts[item] = (uint32_t)count;
@@ -174,7 +174,7 @@ static void fit_piece(void *argument, size_t piece, size_t worker)
 
 static size_t cost_before(const rf_pairs_matrix *pairs, size_t item)
 {
-    return pairs->column_starts[item] + PAIRS_AN_ITEM * item;
+    return pairs->column_starts[item] + PAIRS_PER_ITEM * item;
 }
 
 static size_t part_start(const rf_pairs_matrix *pairs, rf_range items, size_t part, size_t parts)
@@ -197,18 +197,18 @@ rf_range rf_regress_part(const rf_pairs_matrix *pairs, rf_range items, size_t pa
 static rowfit_status fit_own_items(regression *job, rowfit_error *error)
 {
     const rf_pairs_matrix *pairs = job->pairs;
-    const size_t pieces = rf_divide_up(job->items.end - job->items.begin, ITEMS_A_PIECE);
+    const size_t pieces = rf_divide_up(job->items.end - job->items.begin, PIECE_ITEMS);
     const size_t threads = rf_threads_for(job->context, pieces, 2);
-    bool has_room = (job->workspaces = rf_alloc(threads, sizeof *job->workspaces)) != NULL;
-    for (workspace *own = job->workspaces; has_room && own < job->workspaces + threads; own++) {
+    bool has_memory = (job->workspaces = rf_alloc(threads, sizeof *job->workspaces)) != NULL;
+    for (workspace *own = job->workspaces; has_memory && own < job->workspaces + threads; own++) {
         *own =
             (workspace){rf_alloc(pairs->items, sizeof *own->overlaps), rf_alloc(pairs->users, sizeof *own->predictions),
                         rf_alloc(pairs->items + 1, 3 * sizeof *own->keys), rf_alloc(job->most, sizeof *own->neighbors)};
-        has_room = own->overlaps && own->predictions && own->keys && own->neighbors;
+        has_memory = own->overlaps && own->predictions && own->keys && own->neighbors;
     }
     for (size_t item = 0; item < pairs->items; item++)
         job->inverse_roots[item] = 1 / sqrtf((float)RF_MAX(users_of(pairs, item), 1));
-    if (has_room)
+    if (has_memory)
         rf_parallel(threads, pieces, fit_piece, job);
     for (workspace *own = job->workspaces; job->workspaces && own < job->workspaces + threads; own++) {
         free(own->overlaps);
@@ -217,7 +217,7 @@ static rowfit_status fit_own_items(regression *job, rowfit_error *error)
         free(own->neighbors);
     }
     free(job->workspaces);
-    return !has_room                                     ? rf_out_of_memory(error)
+    return !has_memory                                   ? rf_out_of_memory(error)
            : rf_abandons(job->context, job->may_abandon) ? rf_cancelled(error)
                                                          : ROWFIT_OK;
 }

@@ -6,11 +6,11 @@
 #include "ranking/recent.h"
 
 enum {
-    AMPLE_JUDGES = 200,
+    AMPLE_USERS = 200,
     FEWEST_SAMPLED = 2000,
-    ITEMS_A_JUDGE = 20,       /* What a list costs beside its history. */
-    JUDGED_ITEMS = 1 << 18,   /* The judges' histories hold about so many, */
-    PAIRS_A_JUDGED_ITEM = 32, /* or else this part of all pairs. */
+    ITEMS_PER_LIST = 20,         /* What a list costs beside its history. */
+    SAMPLED_ITEMS = 1 << 18,     /* The sampled users' histories hold about so many, */
+    PAIRS_PER_SAMPLED_ITEM = 32, /* or else this part of all pairs. */
 };
 
 static const double latest_fraction = 0.1, own_fraction = 0.2;
@@ -48,7 +48,7 @@ typedef struct {
     uint64_t seed;
     double fraction; /* To hold out at random. */
     float liked;
-    atomic_size_t judges, cost;
+    atomic_size_t users, cost;
 } drawing;
 
 /* A piece has whole words of `held`. */
@@ -65,7 +65,7 @@ static void hold_at_random(void *argument, size_t piece, size_t worker)
     }
 }
 
-/* The least value that a case has. Of ratings, a list should hold those above the mean. */
+/* The least value of a liked item: the mean of ratings, or 0 for counts. */
 static float least_liked(const rowfit_ratings *events)
 {
     double sum = 0, greatest = 0;
@@ -84,7 +84,7 @@ static size_t cost_of(const rf_split *split, const rowfit_ratings *events, size_
         history += !is_held && rf_is_wanted(events, place);
         cases += is_held && events->entries[place].value >= liked;
     }
-    return history > 0 && history <= RF_LONGEST_HISTORY && cases > 0 ? history + ITEMS_A_JUDGE : 0;
+    return history > 0 && history <= RF_LONGEST_HISTORY && cases > 0 ? history + ITEMS_PER_LIST : 0;
 }
 
 static void count_piece(void *argument, size_t piece, size_t worker)
@@ -92,20 +92,20 @@ static void count_piece(void *argument, size_t piece, size_t worker)
     (void)worker;
     drawing *job = argument;
     const rf_range users = rf_ratings_users_of(job->events, piece);
-    size_t judges = 0, total = 0;
+    size_t eligible = 0, total = 0;
     for (size_t user = users.begin; user < users.end; user++) {
         const size_t cost = cost_of(job->split, job->events, user, job->liked);
-        judges += cost > 0;
+        eligible += cost > 0;
         total += cost;
     }
-    job->judges += judges;
+    job->users += eligible;
     job->cost += total;
 }
 
-/* Counts the users who could judge, and what they would cost. */
-static void count_judges(drawing *job)
+/* Counts the users with both a history and a case, and what their lists would cost. */
+static void count_eligible_users(drawing *job)
 {
-    job->judges = job->cost = 0;
+    job->users = job->cost = 0;
     rf_parallel(job->threads, rf_ratings_pieces(job->events), count_piece, job);
 }
 
@@ -125,11 +125,11 @@ static rowfit_status list_cases(drawing *job, rowfit_error *error)
     rf_split *split = job->split;
     const rowfit_ratings *events = job->events;
     const float liked = job->liked;
-    const size_t budget = RF_MAX(JUDGED_ITEMS, events->count / PAIRS_A_JUDGED_ITEM);
-    count_judges(job);
+    const size_t budget = RF_MAX(SAMPLED_ITEMS, events->count / PAIRS_PER_SAMPLED_ITEM);
+    count_eligible_users(job);
     const double fraction =
-        job->judges > 0 ? RF_MAX((double)budget / (double)job->cost, FEWEST_SAMPLED / (double)job->judges) : 0;
-    split->judges = 0;
+        job->users > 0 ? RF_MAX((double)budget / (double)job->cost, FEWEST_SAMPLED / (double)job->users) : 0;
+    split->users = 0;
     for (size_t user = 0; user < events->users.count; user++) {
         if (rf_random_unit((rf_stream){job->seed, RF_DRAW_JUDGES, user}, 0) >= fraction ||
             cost_of(split, events, user, liked) == 0)
@@ -137,7 +137,7 @@ static rowfit_status list_cases(drawing *job, rowfit_error *error)
         if (!add_cases(&split->liked, split->held, events, user, liked) ||
             (!events->are_counts && !add_cases(&split->rated, split->held, events, user, -INFINITY)))
             return rf_out_of_memory(error);
-        split->judges++;
+        split->users++;
     }
     return ROWFIT_OK;
 }
@@ -158,9 +158,9 @@ rowfit_status rf_split_draw(rf_split *split, const rowfit_context *context, cons
     const rowfit_status status = hold_latest(split, events, options->holdout > 0 ? fraction : latest_fraction, error);
     if (status != ROWFIT_OK)
         return status;
-    count_judges(&job);
+    count_eligible_users(&job);
     split->description = "the latest events";
-    if (job.judges < RF_MAX(RF_MIN(AMPLE_JUDGES, events->users.count / 4), RF_FEWEST_JUDGES)) {
+    if (job.users < RF_MAX(RF_MIN(AMPLE_USERS, events->users.count / 4), RF_FEWEST_VALIDATION_USERS)) {
         split->description = "each user's latest events";
         hold_own_latest(split, events, fraction);
     }

@@ -4,7 +4,7 @@
 
 #include "models/recommender/model.h"
 
-enum { RF_FEWEST_JUDGES = 30 };
+enum { RF_FEWEST_VALIDATION_USERS = 30 };
 
 typedef struct {
     rf_triple *pairs; /* Grouped by user. */
@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     const char *description; /* Such as "the latest events". */
     uint64_t *held;          /* A bit for each entry. */
-    size_t judges;           /* A sample of the users who have held entries. */
+    size_t users;            /* How many are validated on: a sample of those with held entries. */
     rf_cases liked, rated;   /* Those entries of theirs. Only ratings have the second, which holds low ones too. */
 } rf_split;
 

@@ -8,8 +8,9 @@
 #include "models/recommender/weights.h"
 #include "train/rollback.h"
 
-enum { FEWEST_PARTS = 2, MOST_PARTS = 64, WORK_A_PART = 1 << 22, FEWEST_NEIGHBORS = 200, MOST_NEIGHBORS = 400 };
+enum { FEWEST_PARTS = 2, MOST_PARTS = 64, WORK_PER_PART = 1 << 22, FEWEST_NEIGHBORS = 200, MOST_NEIGHBORS = 400 };
 
+enum { FITTED_ITEMS, FITTED_LINKS, FITTED_COUNTS };
 static const double neighbors_times_pairs = 2e8; /* Small logs can afford more neighbours. */
 static const double few_sharing = 0.05;          /* Of the users. */
 
@@ -21,12 +22,12 @@ typedef struct {
     rowfit_recommender_options asked; /* They identify a checkpoint. */
     rf_recommender *model;
     rf_split split;
-    bool validates, is_open;
+    bool validates, has_automatic;
     rf_tuned tuned;
     size_t parts;
     rf_pairs_matrix pairs;
     rf_links links;
-    uint64_t fitted[2]; /* Items, and their links. */
+    uint64_t fitted[FITTED_COUNTS];
     rf_trainer loop;
 } trainer;
 
@@ -55,7 +56,7 @@ static rowfit_status gather_events(trainer *state, rowfit_error *error)
     return rf_spread_own(state->context, events->times, sizeof *given->times, given->count, error);
 }
 
-/* Times that are all the same say nothing. */
+/* Refuses events with nothing to learn from, and drops times that are all the same. */
 static rowfit_status check_events(trainer *state, rowfit_error *error)
 {
     rowfit_ratings *events = &state->events;
@@ -74,7 +75,7 @@ static rowfit_status check_events(trainer *state, rowfit_error *error)
                : rf_fail(error, ROWFIT_E_INPUT, "no pair of a user and an item has a positive total");
 }
 
-/* An item has no more links than its users have other items. */
+/* An upper bound: an item has no more links than its users have other items. */
 static double memory_needed(const trainer *state)
 {
     const rowfit_ratings *given = state->given, whole = rf_ratings_whole(given);
@@ -86,11 +87,11 @@ static double memory_needed(const trainer *state)
         links += length * RF_MIN(length, neighbors);
     }
     links = RF_MIN(links, items * RF_MIN(neighbors, items));
-    const size_t a_link = sizeof(rf_link) * (rf_rollback_place(state->context) ? 2 : 1) + sizeof(rf_entry);
-    const size_t a_pair =
+    const size_t link_bytes = sizeof(rf_link) * (rf_rollback_place(state->context) ? 2 : 1) + sizeof(rf_entry);
+    const size_t pair_bytes =
         2 * sizeof(rf_term) + (rf_processes(state->context) > 1 ? sizeof(rf_entry) + sizeof(double) : 0);
-    return (double)(rf_ratings_memory(given) + rf_strings_memory(&given->items)) + count * (double)a_pair +
-           links * (double)a_link;
+    return (double)(rf_ratings_memory(given) + rf_strings_memory(&given->items)) + count * (double)pair_bytes +
+           links * (double)link_bytes;
 }
 
 static rowfit_status prepare(void *argument, int64_t format_version, rowfit_error *error)
@@ -108,11 +109,11 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
     if (status == ROWFIT_OK)
         status = check_events(state, error);
     if (status == ROWFIT_OK)
-        status = rf_tuning_start(asked, &state->events, &state->tuned, &state->is_open, error);
-    if (status == ROWFIT_OK && (state->is_open || asked->holdout > 0))
+        status = rf_tuning_start(asked, &state->events, &state->tuned, &state->has_automatic, error);
+    if (status == ROWFIT_OK && (state->has_automatic || asked->holdout > 0))
         status = rf_split_draw(&state->split, state->context, &state->events, asked, error);
-    state->validates = state->split.judges >= RF_FEWEST_JUDGES;
-    state->parts = RF_MIN((count + items * (size_t)asked->neighbors / 2) / WORK_A_PART + FEWEST_PARTS, MOST_PARTS);
+    state->validates = state->split.users >= RF_FEWEST_VALIDATION_USERS;
+    state->parts = RF_MIN((count + items * (size_t)asked->neighbors / 2) / WORK_PER_PART + FEWEST_PARTS, MOST_PARTS);
     state->loop.steps = (int64_t)(state->validates ? 2 * state->parts + 1 : state->parts);
     return status;
 }
@@ -159,7 +160,7 @@ static rowfit_status choose_options(trainer *state, bool may_abandon, rowfit_err
     free(model->weights);
     model->targets = NULL;
     model->weights = NULL;
-    state->fitted[0] = state->fitted[1] = 0;
+    state->fitted[FITTED_ITEMS] = state->fitted[FITTED_LINKS] = 0;
     return status;
 }
 
@@ -179,24 +180,24 @@ static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *erro
         return status;
     const rf_range own = part < state->parts ? rf_regress_part(&state->pairs, (rf_range){0, items}, part, state->parts)
                                              : (rf_range){items, items};
-    if (own.begin != state->fitted[0])
+    if (own.begin != state->fitted[FITTED_ITEMS])
         return rf_fail(error, ROWFIT_E_INPUT, "the checkpoint's items do not match its step");
     if (part == state->parts) {
         status = choose_options(state, step->may_abandon, error);
     } else {
         status = rf_regress(&state->links, state->context, &state->pairs, &state->asked, own, step->may_abandon, error);
-        state->fitted[0] = own.end;
-        state->fitted[1] = state->links.starts[own.end];
-        rf_step_report(step, "items", (double)state->fitted[0]);
-        rf_step_report(step, "weights", (double)state->fitted[1]);
+        state->fitted[FITTED_ITEMS] = own.end;
+        state->fitted[FITTED_LINKS] = state->links.starts[own.end];
+        rf_step_report(step, "items", (double)state->fitted[FITTED_ITEMS]);
+        rf_step_report(step, "weights", (double)state->fitted[FITTED_LINKS]);
     }
     const bool is_last = step->index + 1 == state->loop.steps;
     if (status == ROWFIT_OK && is_last && chosen_options(state).als_blend > 0)
         status = rf_latent_weigh(&state->links, state->context, &state->events, NULL, state->asked.seed,
                                  step->may_abandon, error);
     if (state->validates && (part == state->parts || is_last)) {
-        rf_step_report(step, "valid_ndcg", state->tuned.ndcg[0]);
-        rf_step_report(step, "popular_ndcg", state->tuned.ndcg[1]);
+        rf_step_report(step, "valid_ndcg", state->tuned.ndcg[RF_NDCG_CHOSEN]);
+        rf_step_report(step, "popular_ndcg", state->tuned.ndcg[RF_NDCG_POPULAR]);
     }
     return status;
 }
@@ -205,14 +206,14 @@ static rowfit_status expose(void *argument, rowfit_model *snapshot, rowfit_error
 {
     trainer *state = argument;
     rf_links *links = &state->links;
-    if (!rf_reserve(&links->links, &links->capacity, state->fitted[1] + 1, sizeof *links->links))
+    if (!rf_reserve(&links->links, &links->capacity, state->fitted[FITTED_LINKS] + 1, sizeof *links->links))
         return rf_out_of_memory(error);
     snapshot->tensor_count = 0;
     rf_model_add_vector(snapshot, "fitted", ROWFIT_U64, state->fitted, RF_COUNT(state->fitted));
     rf_model_add_vector(snapshot, "levels", ROWFIT_U32, state->tuned.levels, RF_TUNED_OPTIONS);
     rf_model_add_vector(snapshot, "ndcg", ROWFIT_F32, state->tuned.ndcg, RF_COUNT(state->tuned.ndcg));
-    rf_model_add_vector(snapshot, "link_starts", ROWFIT_U64, links->starts, state->fitted[0] + 1);
-    rf_model_add_vector(snapshot, "links", ROWFIT_U8, links->links, state->fitted[1] * sizeof *links->links);
+    rf_model_add_vector(snapshot, "link_starts", ROWFIT_U64, links->starts, state->fitted[FITTED_ITEMS] + 1);
+    rf_model_add_vector(snapshot, "links", ROWFIT_U8, links->links, state->fitted[FITTED_LINKS] * sizeof *links->links);
     return ROWFIT_OK;
 }
 
@@ -224,13 +225,13 @@ static rowfit_status refuse_checkpoint(rowfit_error *error)
 static rowfit_status resize(void *argument, rowfit_model *snapshot, rowfit_error *error)
 {
     const trainer *state = argument;
-    return state->fitted[0] > state->model->items.count ||
-                   state->fitted[1] > state->fitted[0] * (uint64_t)state->asked.neighbors
+    return state->fitted[FITTED_ITEMS] > state->model->items.count ||
+                   state->fitted[FITTED_LINKS] > state->fitted[FITTED_ITEMS] * (uint64_t)state->asked.neighbors
                ? refuse_checkpoint(error)
                : expose(argument, snapshot, error);
 }
 
-/* An item's links must be to different items. */
+/* Checks a checkpoint's levels and links. An item's links must be to different items. */
 static rowfit_status resume(void *argument, rowfit_error *error)
 {
     const trainer *state = argument;
@@ -241,9 +242,10 @@ static rowfit_status resume(void *argument, rowfit_error *error)
     if (!last_met)
         return rf_out_of_memory(error);
     bool is_sound = rf_tuned_apply(&state->tuned, &options) && links->starts[0] == 0 &&
-                    links->starts[state->fitted[0]] == state->fitted[1];
-    for (size_t item = 0; item < state->fitted[0] && is_sound; item++) {
-        is_sound = links->starts[item] <= links->starts[item + 1] && links->starts[item + 1] <= state->fitted[1];
+                    links->starts[state->fitted[FITTED_ITEMS]] == state->fitted[FITTED_LINKS];
+    for (size_t item = 0; item < state->fitted[FITTED_ITEMS] && is_sound; item++) {
+        is_sound =
+            links->starts[item] <= links->starts[item + 1] && links->starts[item + 1] <= state->fitted[FITTED_LINKS];
         for (size_t at = links->starts[item]; is_sound && at < links->starts[item + 1]; at++) {
             const rf_link link = links->links[at];
             is_sound = link.item < items && last_met[link.item] <= item && link.ease >= 0 && link.walk >= 0 &&
@@ -256,22 +258,22 @@ static rowfit_status resume(void *argument, rowfit_error *error)
     return is_sound ? ROWFIT_OK : refuse_checkpoint(error);
 }
 
-static void sum_up(const trainer *state)
+static void summarize(const trainer *state)
 {
     const rf_pairs_matrix *pairs = &state->pairs;
     const rowfit_context *context = state->context;
     if (state->validates)
         rf_say(context, ROWFIT_NOTE, "validated on %s, for %s: ndcg at %d is %.4f, and %.4f for the most popular items",
-               state->split.description, rf_show_count(state->split.judges, "user").text, RF_VALIDATION_TOP,
-               state->tuned.ndcg[0], state->tuned.ndcg[1]);
-    else if (state->is_open || state->asked.holdout > 0)
+               state->split.description, rf_show_count(state->split.users, "user").text, RF_VALIDATION_TOP,
+               state->tuned.ndcg[RF_NDCG_CHOSEN], state->tuned.ndcg[RF_NDCG_POPULAR]);
+    else if (state->has_automatic || state->asked.holdout > 0)
         rf_say(context, ROWFIT_NOTE, "too few users to validate on; the options have their usual values");
     if (pairs->sharing_users < 2 || (double)pairs->sharing_users < few_sharing * (double)pairs->users)
         rf_say(context, ROWFIT_WARNING,
                "only %zu of %s have two items that others have too, so most lists are the popular items; "
                "check the columns of users and items, or add more events",
                pairs->sharing_users, rf_show_count(pairs->users, "user").text);
-    else if (state->validates && state->is_open && state->model->options.popular_blend >= 1e6)
+    else if (state->validates && state->has_automatic && state->model->options.popular_blend >= 1e6)
         rf_say(context, ROWFIT_WARNING,
                "what users had did not tell what they chose next, so the lists are the popular items; "
                "--popular-blend 0 makes them personal all the same");
@@ -285,7 +287,7 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     model->options.holdout = 0; /* So the chosen flags alone give the same file. */
     model->base.options[0].values = &model->options;
     rf_recommender_scale_items(model, &state->pairs);
-    sum_up(state);
+    summarize(state);
     rf_pairs_matrix_release(&state->pairs);
     rowfit_status status = rf_recommender_set_weights(model, state->context, &state->links, error);
     if (status == ROWFIT_OK && (status = rf_list_append(&model->input, &state->given->input, error)) == ROWFIT_OK)

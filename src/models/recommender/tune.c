@@ -6,11 +6,11 @@
 
 enum { MOST_LEVELS = 8, MOST_TRIALS = 96, MOST_ROUNDS = 4 };
 
-/* A step must gain this fraction, and more where few users judge it. */
-static const double least_gain = 0.002, gain_of_one_judge = 0.1;
+/* A step must gain this fraction, and more where few users are validated on. */
+static const double least_gain = 0.002, gain_of_one_user = 0.1;
 
 /* Lists of liked items must also beat popularity on what was rated at all, and by more than chance. */
-static const double noise_of_one_judge = 0.5;
+static const double noise_of_one_user = 0.5;
 
 typedef enum { ANY_DATA, TIMES, RATINGS, VALUES, SMALL_LOG } need;
 
@@ -61,11 +61,11 @@ static bool has_values(const rowfit_ratings *events)
 }
 
 rowfit_status rf_tuning_start(rowfit_recommender_options *asked, const rowfit_ratings *events, rf_tuned *tuned,
-                              bool *is_open, rowfit_error *error)
+                              bool *has_automatic, rowfit_error *error)
 {
     const bool has[] = {true, events->times != NULL, !events->are_counts, !values_leak(events) && has_values(events),
                         rf_latent_is_cheap(events)};
-    *is_open = false;
+    *has_automatic = false;
     for (size_t axis = 0; axis < RF_TUNED_OPTIONS; axis++) {
         double *value = field_of(asked, axis);
         const need needs = axes[axis].needs;
@@ -76,7 +76,7 @@ rowfit_status rf_tuning_start(rowfit_recommender_options *asked, const rowfit_ra
                                           : "ratings; if the values are, give --values ratings");
         if (!has[needs] && *value == ROWFIT_AUTO) /* A later history may still have values. */
             *value = needs == VALUES ? axes[axis].values[0] : 0;
-        *is_open |= *value == ROWFIT_AUTO;
+        *has_automatic |= *value == ROWFIT_AUTO;
     }
     return ROWFIT_OK;
 }
@@ -96,14 +96,14 @@ typedef struct {
     const rf_trial_fit *fit;
     rf_tuned best, tried[MOST_TRIALS];
     size_t trials;
-    float last;             /* The ndcg of the last setting that was tried. */
-    double least_rated;     /* The ndcg on all held ratings that a setting must reach. */
-    double built_blends[2]; /* Of the model's weights. */
+    float last;                  /* The ndcg of the last setting that was tried. */
+    double least_rated;          /* The ndcg on all held ratings that a setting must reach. */
+    double built_rp3, built_als; /* The blends that the model's weights were made with. */
     rowfit_status status;
     rowfit_error *error;
 } search;
 
-/* Each process measures some of the judges. */
+/* Each process measures some of the users. */
 static float measure(search *job, const rf_tuned *setting, const rf_cases *cases, bool by_popularity)
 {
     const rf_trial_fit *fit = job->fit;
@@ -114,10 +114,10 @@ static float measure(search *job, const rf_tuned *setting, const rf_cases *cases
         model->options.value_power = 0;
     rf_recommender_scale_items(model, fit->pairs);
     if (job->status == ROWFIT_OK &&
-        (model->options.rp3_blend != job->built_blends[0] || model->options.als_blend != job->built_blends[1]))
+        (model->options.rp3_blend != job->built_rp3 || model->options.als_blend != job->built_als))
         job->status = rf_recommender_set_weights(model, fit->context, fit->links, job->error);
-    job->built_blends[0] = model->options.rp3_blend;
-    job->built_blends[1] = model->options.als_blend;
+    job->built_rp3 = model->options.rp3_blend;
+    job->built_als = model->options.als_blend;
 
     size_t ends[2];
     for (size_t i = 0; i < RF_COUNT(ends); i++) {
@@ -150,14 +150,14 @@ static bool try_setting(search *job, rf_tuned setting, double gain)
         return false;
     if (at == job->trials) {
         const rf_split *split = job->fit->split;
-        setting.ndcg[0] = measure(job, &setting, &split->liked, false);
-        if (job->least_rated > 0 && setting.ndcg[0] >= job->best.ndcg[0] &&
+        setting.ndcg[RF_NDCG_CHOSEN] = measure(job, &setting, &split->liked, false);
+        if (job->least_rated > 0 && setting.ndcg[RF_NDCG_CHOSEN] >= job->best.ndcg[RF_NDCG_CHOSEN] &&
             measure(job, &setting, &split->rated, false) < job->least_rated)
-            setting.ndcg[0] = 0;
+            setting.ndcg[RF_NDCG_CHOSEN] = 0;
         job->tried[job->trials++] = setting;
     }
-    job->last = job->tried[at].ndcg[0];
-    if (job->trials > 1 && !(job->last > job->best.ndcg[0] * (1 + gain)))
+    job->last = job->tried[at].ndcg[RF_NDCG_CHOSEN];
+    if (job->trials > 1 && !(job->last > job->best.ndcg[RF_NDCG_CHOSEN] * (1 + gain)))
         return false;
     job->best = job->tried[at];
     return true;
@@ -171,7 +171,7 @@ static bool climb(search *job, size_t axis, int direction, double gain)
     while ((setting.levels[axis] += (uint32_t)direction) < axes[axis].count && job->status == ROWFIT_OK) {
         if (try_setting(job, setting, gain))
             has_moved = true;
-        else if (job->last < job->best.ndcg[0])
+        else if (job->last < job->best.ndcg[RF_NDCG_CHOSEN])
             break;
     }
     return has_moved;
@@ -179,8 +179,8 @@ static bool climb(search *job, size_t axis, int direction, double gain)
 
 rowfit_status rf_tune(const rf_trial_fit *fit, rf_tuned *tuned, rowfit_error *error)
 {
-    const double gain = RF_MAX(least_gain, gain_of_one_judge / sqrt((double)fit->split->judges));
-    search job = {fit, .built_blends = {ROWFIT_AUTO}, .error = error};
+    const double gain = RF_MAX(least_gain, gain_of_one_user / sqrt((double)fit->split->users));
+    search job = {fit, .built_rp3 = ROWFIT_AUTO, .error = error};
     rf_tuned popular = {0};
     for (size_t axis = 0; axis < RF_TUNED_OPTIONS; axis++)
         popular.levels[axis] = axes[axis].popular;
@@ -188,7 +188,7 @@ rowfit_status rf_tune(const rf_trial_fit *fit, rf_tuned *tuned, rowfit_error *er
     try_setting(&job, popular, gain);
     if (fit->split->rated.count > 0) {
         const double ndcg = measure(&job, &popular, &fit->split->rated, false);
-        job.least_rated = ndcg * (1 + (1 - ndcg) * noise_of_one_judge / sqrt((double)fit->split->judges));
+        job.least_rated = ndcg * (1 + (1 - ndcg) * noise_of_one_user / sqrt((double)fit->split->users));
     }
     try_setting(&job, *tuned, gain);
 
@@ -201,6 +201,6 @@ rowfit_status rf_tune(const rf_trial_fit *fit, rf_tuned *tuned, rowfit_error *er
                 has_moved |= climb(&job, axis, 1, gain) || climb(&job, axis, -1, gain);
     }
     *tuned = job.best;
-    tuned->ndcg[1] = measure(&job, tuned, &fit->split->liked, true);
+    tuned->ndcg[RF_NDCG_POPULAR] = measure(&job, tuned, &fit->split->liked, true);
     return job.status;
 }

@@ -7,16 +7,18 @@
 
 enum { RF_TUNED_OPTIONS = 8, RF_VALIDATION_TOP = 20 };
 
-/* What a checkpoint holds of it. */
+enum { RF_NDCG_CHOSEN, RF_NDCG_POPULAR, RF_NDCG_COUNT };
+
+/* The chosen setting, as a checkpoint holds it. */
 typedef struct {
     uint32_t levels[RF_TUNED_OPTIONS]; /* Each option's place among the values that are tried. */
-    float ndcg[2];                     /* Of the choice, and of the most popular items. */
+    float ndcg[RF_NDCG_COUNT];         /* Of the choice, and of the most popular items. */
 } rf_tuned;
 
-/* Sets the automatic options that these events give no meaning to, and refuses those that are given. `*is_open` tells
- * whether any is left to choose, and `tuned` receives the usual choice. */
+/* Sets the automatic options that these events give no meaning to, and refuses those that are given. `*has_automatic`
+ * tells whether any is left to choose, and `tuned` receives the usual choice. */
 rowfit_status rf_tuning_start(rowfit_recommender_options *asked, const rowfit_ratings *events, rf_tuned *tuned,
-                              bool *is_open, rowfit_error *error);
+                              bool *has_automatic, rowfit_error *error);
 
 /* Replaces what is automatic in `options`. False if `tuned` makes no sense. */
 bool rf_tuned_apply(const rf_tuned *tuned, rowfit_recommender_options *options);

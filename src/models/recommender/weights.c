@@ -4,7 +4,7 @@
 #include "base/threads.h"
 
 /* A popular item is the neighbour of most others. Its row keeps its greatest weights: this times `neighbors`. */
-enum { ROW_SPREAD = 2, LINKS_A_THREAD = 1 << 18, MOST_PARTS = 16 };
+enum { ROW_SPREAD = 2, LINKS_PER_THREAD = 1 << 18, MOST_PARTS = 16 };
 
 static const double pruning_power = -0.2; /* Of the target's users. */
 
@@ -16,14 +16,14 @@ typedef struct {
     uint64_t *next;   /* For each part of the targets, and each row. */
     float *penalties; /* For each target. */
     uint32_t *kept;   /* For each row. */
-} turning;
+} transposing;
 
-static rf_range part_of(const turning *job, size_t part)
+static rf_range part_of(const transposing *job, size_t part)
 {
     return (rf_range){rf_portion(job->items, part, job->parts), rf_portion(job->items, part + 1, job->parts)};
 }
 
-static float weight_of(const turning *job, size_t at)
+static float weight_of(const transposing *job, size_t at)
 {
     const rf_link link = job->links->links[at];
     const float weight = job->ease_factor * link.ease + job->walk_factor * link.walk;
@@ -31,7 +31,7 @@ static float weight_of(const turning *job, size_t at)
 }
 
 /* The other weights are scaled to the total of EASE's. */
-static void set_factors(turning *job)
+static void set_factors(transposing *job)
 {
     const double rp3 = job->model->options.rp3_blend, als = job->model->options.als_blend;
     const rf_links *links = job->links;
@@ -48,7 +48,7 @@ static void set_factors(turning *job)
 static void count_part(void *argument, size_t part, size_t worker)
 {
     (void)worker;
-    const turning *job = argument;
+    const transposing *job = argument;
     const rf_range targets = part_of(job, part);
     const rf_link *links = job->links->links;
     uint64_t *counts = job->next + part * job->items;
@@ -61,7 +61,7 @@ static void count_part(void *argument, size_t part, size_t worker)
 static void place_part(void *argument, size_t part, size_t worker)
 {
     (void)worker;
-    const turning *job = argument;
+    const transposing *job = argument;
     const rf_range targets = part_of(job, part);
     uint64_t *next = job->next + part * job->items;
     for (size_t target = targets.begin; target < targets.end; target++) {
@@ -78,7 +78,7 @@ static void place_part(void *argument, size_t part, size_t worker)
 
 static rowfit_status prune_part(void *argument, size_t part, rowfit_error *error)
 {
-    const turning *job = argument;
+    const transposing *job = argument;
     const rf_recommender *model = job->model;
     const size_t most = ROW_SPREAD * (size_t)model->options.neighbors;
     uint64_t *keys = rf_alloc_aligned(job->items, 2 * sizeof *keys);
@@ -104,7 +104,7 @@ static rowfit_status prune_part(void *argument, size_t part, rowfit_error *error
     return ROWFIT_OK;
 }
 
-static void close_gaps(const turning *job)
+static void close_gaps(const transposing *job)
 {
     rf_recommender *model = job->model;
     size_t total = 0;
@@ -117,7 +117,7 @@ static void close_gaps(const turning *job)
     model->starts[job->items] = total;
 }
 
-static rowfit_status turn(turning *job, rowfit_error *error)
+static rowfit_status transpose(transposing *job, rowfit_error *error)
 {
     rf_recommender *model = job->model;
     set_factors(job);
@@ -141,15 +141,16 @@ rowfit_status rf_recommender_set_weights(rf_recommender *model, const rowfit_con
                                          rowfit_error *error)
 {
     const size_t items = model->items.count;
-    const size_t parts = RF_MIN(rf_threads_for(context, links->starts[items], LINKS_A_THREAD), MOST_PARTS);
-    turning job = {model,
-                   links,
-                   items,
-                   parts,
-                   .next = rf_alloc(parts * items, sizeof *job.next),
-                   rf_alloc(items, sizeof *job.penalties),
-                   rf_alloc(items, sizeof *job.kept)};
-    const rowfit_status status = job.next && job.penalties && job.kept ? turn(&job, error) : rf_out_of_memory(error);
+    const size_t parts = RF_MIN(rf_threads_for(context, links->starts[items], LINKS_PER_THREAD), MOST_PARTS);
+    transposing job = {model,
+                       links,
+                       items,
+                       parts,
+                       .next = rf_alloc(parts * items, sizeof *job.next),
+                       rf_alloc(items, sizeof *job.penalties),
+                       rf_alloc(items, sizeof *job.kept)};
+    const rowfit_status status =
+        job.next && job.penalties && job.kept ? transpose(&job, error) : rf_out_of_memory(error);
     free(job.next);
     free(job.penalties);
     free(job.kept);

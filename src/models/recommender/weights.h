@@ -1,4 +1,4 @@
-/* From each item's links to the model's rows, which lead from an item of a history to those that it speaks for. */
+/* Blending, transposing and pruning the links into the model's weights, which have a row for each source item. */
 #ifndef RF_RECOMMENDER_WEIGHTS_H
 #define RF_RECOMMENDER_WEIGHTS_H
 
