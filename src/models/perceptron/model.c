@@ -75,12 +75,12 @@ typedef struct {
     uint32_t *numbers;
     uint64_t *places; /* For each piece, a count or a place for each label, and a gap between cache lines. */
     rf_array *weights;
-} sifting;
+} sparsifying;
 
-static void sift_piece(void *argument, size_t piece, size_t worker)
+static void sparsify_piece(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
-    const sifting *job = argument;
+    const sparsifying *job = argument;
     size_t labels = job->means->full.columns, end = rf_portion(job->features, piece + 1, job->pieces);
     uint64_t *places = job->places + piece * (labels + RF_CACHE_LINE);
     const rf_array to = *job->weights;
@@ -104,11 +104,11 @@ static void sift_piece(void *argument, size_t piece, size_t worker)
     }
 }
 
-static rowfit_status sift(sifting *job, const rowfit_context *context, rowfit_error *error)
+static rowfit_status sparsify(sparsifying *job, const rowfit_context *context, rowfit_error *error)
 {
     size_t labels = job->means->full.columns, kept = job->numbers ? 0 : job->features, cells = 0;
     size_t threads = rf_threads_for(context, job->features * labels, CELLS_PER_THREAD), apart = labels + RF_CACHE_LINE;
-    rf_parallel(threads, job->pieces, sift_piece, job);
+    rf_parallel(threads, job->pieces, sparsify_piece, job);
     for (size_t row = 0; job->numbers && row < job->features; row++) {
         const uint32_t is_filled = job->numbers[row];
         job->numbers[row] = (uint32_t)kept | (is_filled - 1); /* Or else RF_ABSENT, with no branch. */
@@ -125,7 +125,7 @@ static rowfit_status sift(sifting *job, const rowfit_context *context, rowfit_er
         return status;
     memcpy(job->weights->starts, job->places, labels * sizeof *job->places);
     job->weights->starts[labels] = cells;
-    rf_parallel(threads, job->pieces, sift_piece, job);
+    rf_parallel(threads, job->pieces, sparsify_piece, job);
     return ROWFIT_OK;
 }
 
@@ -138,10 +138,10 @@ rowfit_status rf_perceptron_keep(rf_perceptron *model, const rowfit_context *con
                                  size_t features, uint32_t *numbers, rowfit_error *error)
 {
     size_t labels = means->full.columns;
-    sifting job = {.means = means, .features = features, .pieces = MOST_PIECES, .weights = &model->weights};
+    sparsifying job = {.means = means, .features = features, .pieces = MOST_PIECES, .weights = &model->weights};
     job.numbers = numbers;
     job.places = rf_alloc(job.pieces, (labels + RF_CACHE_LINE) * sizeof *job.places);
-    rowfit_status status = job.places ? sift(&job, context, error) : rf_out_of_memory(error);
+    rowfit_status status = job.places ? sparsify(&job, context, error) : rf_out_of_memory(error);
     free(job.places);
     model->extras.columns = labels;
     for (size_t row = features + 1; row < means->full.rows && status == ROWFIT_OK; row++)

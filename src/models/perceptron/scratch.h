@@ -1,6 +1,6 @@
 /* Room for one thread to decode in, in training and after it. */
-#ifndef RF_MODELS_PERCEPTRON_SCRATCH_H
-#define RF_MODELS_PERCEPTRON_SCRATCH_H
+#ifndef RF_PERCEPTRON_SCRATCH_H
+#define RF_PERCEPTRON_SCRATCH_H
 
 #include <stdalign.h>
 #include <stdint.h>

@@ -207,22 +207,22 @@ void rowfit_evaluation_free(rowfit_evaluation *evaluation)
 static rowfit_status list_labels(const rowfit_evaluation *evaluation, rowfit_report *report, rowfit_error *error)
 {
     static const char *const names[] = {"precision", "recall", "f1", "support", "predicted", "correct"};
-    enum { SHARES = 3, SHOWN = 4 };
+    enum { FRACTIONS = 3, SHOWN = 4 };
     rf_results *table = &report->table;
     rf_results_add(table, "label", NULL, ROWFIT_RESULT_TEXT);
     for (size_t i = 0; i < RF_COUNT(names); i++)
-        rf_results_add(table, names[i], NULL, i < SHARES ? ROWFIT_RESULT_FLOAT64 : ROWFIT_RESULT_INT64)->is_detail =
+        rf_results_add(table, names[i], NULL, i < FRACTIONS ? ROWFIT_RESULT_FLOAT64 : ROWFIT_RESULT_INT64)->is_detail =
             i >= SHOWN;
 
     rowfit_status status = rf_results_reserve(table, evaluation->labels, 0, error);
     for (uint32_t row = 0; row < evaluation->labels && status == ROWFIT_OK; row++) {
         const rowfit_label_score *own = rowfit_evaluation_label(evaluation, row);
-        const double shares[] = {own->precision, own->recall, own->f1};
+        const double fractions[] = {own->precision, own->recall, own->f1};
         const uint64_t counts[] = {own->support, own->predicted, own->correct};
         ((uint32_t *)rf_results_values(table, 0))[row] = row;
-        for (size_t i = 0; i < SHARES; i++) {
-            ((double *)rf_results_values(table, 1 + i))[row] = shares[i];
-            ((int64_t *)rf_results_values(table, 1 + SHARES + i))[row] = (int64_t)counts[i];
+        for (size_t i = 0; i < FRACTIONS; i++) {
+            ((double *)rf_results_values(table, 1 + i))[row] = fractions[i];
+            ((int64_t *)rf_results_values(table, 1 + FRACTIONS + i))[row] = (int64_t)counts[i];
         }
         status = rf_list_add(&report->texts, own->name, error);
     }

@@ -24,10 +24,10 @@ typedef struct {
  * the two fits get half of those each, and `data` gets a context for that. */
 void rf_calibration_plan(rf_calibration *own, const rf_classifier_fit *fit, rf_classifier_data *data);
 
-/* Before each step. The first starts an extra fit that is to run beside. */
+/* Call it before each step. The first call starts the extra fit, if that is to run on a thread of its own. */
 void rf_calibration_begin(rf_calibration *own, bool may_abandon);
 
-/* Before the classifier changes. */
+/* Waits for that thread. Call it before the classifier changes. */
 void rf_calibration_wait(rf_calibration *own);
 
 /* Sets the temperature, or a multi-label model's threshold and curve. Collective. */

@@ -45,7 +45,7 @@ static rowfit_status drop_unlabelled(rf_classifier_data *data, bool is_multi_lab
 {
     const rowfit_matrix *given = data->matrix;
     uint64_t unlabelled = 0, ambiguous = 0;
-    rf_count_odd_rows(&given->labels, rf_matrix_rows(given), &unlabelled, &ambiguous);
+    rf_count_unlabelled_and_ambiguous(&given->labels, rf_matrix_rows(given), &unlabelled, &ambiguous);
     uint64_t all_unlabelled = unlabelled;
     rowfit_status status = rf_add_up(data->context, &all_unlabelled, 1, error);
     if (status != ROWFIT_OK || all_unlabelled == rf_matrix_all_rows(given))
@@ -68,13 +68,13 @@ static rowfit_status drop_unlabelled(rf_classifier_data *data, bool is_multi_lab
     return status;
 }
 
-static void warn_of_twins(const rf_classifier_data *data, const rf_strings *labels)
+static void warn_of_equal_numbers(const rf_classifier_data *data, const rf_strings *labels)
 {
     for (size_t label = 1; label < labels->count; label++) {
-        uint32_t twin = rf_same_number(labels, label, rf_strings_at(labels, label));
-        if (twin != RF_ABSENT) {
+        uint32_t equal = rf_same_number(labels, label, rf_strings_at(labels, label));
+        if (equal != RF_ABSENT) {
             rf_say(data->context, ROWFIT_WARNING, "\"%s\" and \"%s\" are two labels; if they are one, spell them alike",
-                   rf_show(rf_strings_at(labels, twin)).text, rf_show(rf_strings_at(labels, label)).text);
+                   rf_show(rf_strings_at(labels, equal)).text, rf_show(rf_strings_at(labels, label)).text);
             return;
         }
     }
@@ -95,14 +95,14 @@ static rowfit_status learn_labels(rf_classifier_data *data, rf_strings *labels, 
     if (labels->count > RF_MAX_LABELS)
         return rf_fail(error, ROWFIT_E_LIMIT, "the data has %zu different labels, but the limit is %d", labels->count,
                        RF_MAX_LABELS);
-    warn_of_twins(data, labels);
+    warn_of_equal_numbers(data, labels);
     return rf_warn_of_respelt(data->context, labels, "labels", error);
 }
 
 typedef struct {
     const rf_array *rows;
     const rf_kernels *kernels;
-    rf_row_buffer workspace;
+    rf_row_buffer expanded;
     struct {
         double sum, greatest;
     } squares;
@@ -112,7 +112,7 @@ static void measure_rows(void *argument)
 {
     measuring *job = argument;
     for (size_t row = 0; row < job->rows->rows; row++) {
-        rowfit_vector own = rf_array_read(job->rows, row, job->workspace.values);
+        rowfit_vector own = rf_array_read(job->rows, row, job->expanded.values);
         double square = job->kernels->wide_dot(own.values, own.values, own.count);
         job->squares.sum += square;
         job->squares.greatest = RF_MAX(job->squares.greatest, square);
@@ -122,10 +122,10 @@ static void measure_rows(void *argument)
 static rowfit_status measure(rf_classifier_data *data, const rf_features *features, rowfit_error *error)
 {
     measuring job = {.rows = &data->rows.array, .kernels = rf_kernels_for(data->context->isa)};
-    rowfit_status status = rf_row_buffer_create(&job.workspace, job.rows, 1, 1, error);
+    rowfit_status status = rf_row_buffer_create(&job.expanded, job.rows, 1, 1, error);
     if (status == ROWFIT_OK)
         status = rf_relay(data->context, &job.squares, sizeof job.squares, measure_rows, &job, error);
-    rf_row_buffer_release(&job.workspace);
+    rf_row_buffer_release(&job.expanded);
     data->mean_square = job.squares.sum / (double)rf_matrix_all_rows(data->matrix);
     if (status != ROWFIT_OK)
         return status;
@@ -144,7 +144,7 @@ static rowfit_status measure(rf_classifier_data *data, const rf_features *featur
 typedef struct {
     const rf_array *rows;
     size_t first, every; /* The number of this process's first row, and the step between the rows that are sampled. */
-    rf_row_buffer workspace;
+    rf_row_buffer expanded;
     double *moments; /* For each feature, the sum of its values, of their absolute values and of their squares. */
     size_t parts, bounds[MOST_PARTS + 1]; /* A thread has a range of the features, so each sum keeps its order. */
 } summing;
@@ -154,7 +154,7 @@ static void sum_part(void *argument, size_t part, size_t worker)
     (void)worker;
     const summing *job = argument;
     for (size_t row = (job->every - job->first % job->every) % job->every; row < job->rows->rows; row += job->every) {
-        const rowfit_vector own = rf_array_read_unpadded(job->rows, row, job->workspace.values);
+        const rowfit_vector own = rf_array_read_unpadded(job->rows, row, job->expanded.values);
         const size_t end = part + 1 < job->parts ? rf_vector_find(own, job->bounds[part + 1]) : own.count;
         for (size_t i = part > 0 ? rf_vector_find(own, job->bounds[part]) : 0; i < end; i++) {
             double *moments = job->moments + MOMENTS * rf_vector_index(own, i);
@@ -193,7 +193,7 @@ static rowfit_status gather_statistics(const rf_classifier_data *data, rf_percep
     if (status == ROWFIT_OK)
         status = rf_statistics_create(statistics, rows->columns, model->labels.count, true, error);
     if (status == ROWFIT_OK)
-        status = rf_row_buffer_create(&job.workspace, rows, 1, 1, error);
+        status = rf_row_buffer_create(&job.expanded, rows, 1, 1, error);
     if (status == ROWFIT_OK)
         status = (job.moments = rf_alloc(bytes, 1))
                      ? rf_relay(data->context, job.moments, bytes, sum_features, &job, error)
@@ -208,7 +208,7 @@ static rowfit_status gather_statistics(const rf_classifier_data *data, rf_percep
         const uint32_t gold = rf_classifier_gold(data, row, 0); /* Rows with none count for each label in turn. */
         statistics->label_counts[gold != RF_NO_LABEL ? gold : (job.first + row) % statistics->labels]++;
     }
-    rf_row_buffer_release(&job.workspace);
+    rf_row_buffer_release(&job.expanded);
     free(job.moments);
     return status == ROWFIT_OK ? rf_add_up(data->context, statistics->label_counts, statistics->labels, error) : status;
 }

@@ -13,7 +13,7 @@ enum { BINS = 15 };
 static const double fixed_one = 0x1p26, least_probability = 1e-15;
 
 typedef struct {
-    uint64_t loss, judged;
+    uint64_t loss, count;
     struct {
         uint64_t probability, right;
     } bins[BINS]; /* By the best label's probability. */
@@ -26,7 +26,7 @@ typedef struct {
     rf_tally tally;
     probability_sums sums;
     uint64_t unlabelled, ambiguous, label_count;
-    rf_slices slices;
+    rf_score_buffers buffers;
     float *waiting; /* The scores of rows whose labels have not come yet. */
     size_t waiting_rows, waiting_capacity;
 
@@ -35,9 +35,9 @@ typedef struct {
     rf_words split;
     uint32_t *places; /* In the tally, of each of its labels. The model's come first there. */
     bool *is_gold;    /* For each place. All are false between rows. */
-} judging;
+} evaluating;
 
-static rowfit_status match_labels(judging *job, rowfit_error *error)
+static rowfit_status match_labels(evaluating *job, rowfit_error *error)
 {
     const rf_strings *known = &job->scorer.classifier->perceptron.labels, *own = &job->labels->strings;
     rf_tally *tally = &job->tally;
@@ -56,7 +56,7 @@ static rowfit_status match_labels(judging *job, rowfit_error *error)
     return status == ROWFIT_OK ? rf_tally_extend(tally, error) : status;
 }
 
-static void forget_labels(judging *job)
+static void forget_labels(evaluating *job)
 {
     rf_words_release(&job->split);
     free(job->places);
@@ -65,8 +65,8 @@ static void forget_labels(judging *job)
     job->is_gold = NULL;
 }
 
-/* Forget them whether or not this succeeds. */
-static rowfit_status take_labels(judging *job, const rowfit_matrix *labelled, rowfit_error *error)
+/* Takes up a matrix's labels. Call forget_labels() whether or not this succeeds. */
+static rowfit_status take_labels(evaluating *job, const rowfit_matrix *labelled, rowfit_error *error)
 {
     const rf_classifier *classifier = job->scorer.classifier;
     const char *separator = job->separator ? job->separator : classifier->perceptron.options.label_separator;
@@ -78,20 +78,20 @@ static rowfit_status take_labels(judging *job, const rowfit_matrix *labelled, ro
     job->labels = splits ? &job->split : &labelled->labels;
     job->label_count += job->labels->count;
     uint64_t unlabelled = 0, ambiguous = 0;
-    rf_count_odd_rows(job->labels, rf_matrix_rows(labelled), &unlabelled, &ambiguous);
+    rf_count_unlabelled_and_ambiguous(job->labels, rf_matrix_rows(labelled), &unlabelled, &ambiguous);
     job->unlabelled += unlabelled;
     job->ambiguous += ambiguous;
     return match_labels(job, error);
 }
 
-static void add_loss(judging *job, double probability)
+static void add_loss(evaluating *job, double probability)
 {
     job->sums.loss += (uint64_t)(0.5 - fixed_one * rf_log(RF_MIN(RF_MAX(probability, least_probability), 1)));
-    job->sums.judged++;
+    job->sums.count++;
 }
 
 /* The loss of a multi-label row is that of each label. Otherwise any of a row's labels is right. */
-static void judge_probabilities(judging *job, const float *scores, uint32_t best, bool is_known)
+static void add_probabilities(evaluating *job, const float *scores, uint32_t best, bool is_known)
 {
     const rf_classifier *classifier = job->scorer.classifier;
     const rf_softmax softmax = rf_softmax_of(classifier, scores);
@@ -111,7 +111,7 @@ static void judge_probabilities(judging *job, const float *scores, uint32_t best
 }
 
 /* The row is right if it gets all of its labels, and no other. */
-static void count_each_label(judging *job, const uint32_t *begin, const uint32_t *end, const float *scores)
+static void count_each_label(evaluating *job, const uint32_t *begin, const uint32_t *end, const float *scores)
 {
     const rf_classifier *classifier = job->scorer.classifier;
     rf_label_counts *counts = job->tally.counts;
@@ -128,7 +128,7 @@ static void count_each_label(judging *job, const uint32_t *begin, const uint32_t
 }
 
 /* A row with several labels counts for the one that was predicted, or else for its first. */
-static rowfit_status count_best_label(judging *job, uint32_t first, uint32_t best, rowfit_error *error)
+static rowfit_status count_best_label(evaluating *job, uint32_t first, uint32_t best, rowfit_error *error)
 {
     const uint32_t gold = job->is_gold[best] ? best : first;
     job->tally.correct += gold == best;
@@ -136,9 +136,9 @@ static rowfit_status count_best_label(judging *job, uint32_t first, uint32_t bes
     return gold == best ? ROWFIT_OK : rf_tally_confuse(&job->tally, gold, best, error);
 }
 
-static rowfit_status judge_row(void *state, size_t row, const float *scores, rowfit_error *error)
+static rowfit_status evaluate_row(void *state, size_t row, const float *scores, rowfit_error *error)
 {
-    judging *job = state;
+    evaluating *job = state;
     const rf_classifier *classifier = job->scorer.classifier;
     const rf_words *labels = job->labels;
     const size_t known = classifier->perceptron.labels.count;
@@ -163,31 +163,31 @@ static rowfit_status judge_row(void *state, size_t row, const float *scores, row
     else
         status = count_best_label(job, job->places[golds[0]], best, error);
     if (rf_has_probabilities(classifier))
-        judge_probabilities(job, scores, best, known_golds > 0);
+        add_probabilities(job, scores, best, known_golds > 0);
     for (size_t i = 0; i < count; i++)
         job->is_gold[job->places[golds[i]]] = false;
     return status;
 }
 
-static rowfit_status judge_rows(judging *job, const rf_label_scorer *scorer, const rowfit_matrix *matrix,
-                                const rf_array *rows, rowfit_error *error)
+static rowfit_status evaluate_rows(evaluating *job, const rf_label_scorer *scorer, const rowfit_matrix *matrix,
+                                   const rf_array *rows, rowfit_error *error)
 {
     rowfit_status status = take_labels(job, matrix, error);
     if (status == ROWFIT_OK)
-        status = rf_classifier_score_in_order(scorer, rows, &job->slices, judge_row, job, error);
+        status = rf_classifier_score_in_order(scorer, rows, &job->buffers, evaluate_row, job, error);
     forget_labels(job);
     return status;
 }
 
 static rowfit_status answer(void *state, const rf_judged_block *block, rowfit_error *error)
 {
-    judging *job = state;
+    evaluating *job = state;
     const rf_array *rows = &block->rows->array;
     rf_label_scorer scorer = job->scorer;
     scorer.context = block->context;
     scorer.held += block->held;
     if (block->labelled)
-        return judge_rows(job, &scorer, block->labelled, rows, error);
+        return evaluate_rows(job, &scorer, block->labelled, rows, error);
 
     const size_t labels = scorer.table->full.columns, count = (job->waiting_rows + rows->rows) * labels;
     scorer.held += (double)count * sizeof *job->waiting;
@@ -198,29 +198,28 @@ static rowfit_status answer(void *state, const rf_judged_block *block, rowfit_er
         return rf_out_of_memory(error);
     const rf_scoring scoring = {rows, {0, rows->rows}, NULL, rf_copy_scores, job->waiting + job->waiting_rows * labels};
     job->waiting_rows += rows->rows;
-    return rf_classifier_score(&scorer, &scoring, &job->slices.workspace, error);
+    return rf_classifier_score(&scorer, &scoring, &job->buffers.workspace, error);
 }
 
 static rowfit_status compare(void *state, const rowfit_matrix *labelled, const uint32_t *answers, rowfit_error *error)
 {
     (void)answers;
-    judging *job = state;
+    evaluating *job = state;
     rowfit_status status = job->waiting_rows > 0 ? take_labels(job, labelled, error) : ROWFIT_OK;
     const rf_fp_mode mode = rf_fp_enter();
     for (size_t row = 0; row < job->waiting_rows && status == ROWFIT_OK; row++)
-        status = judge_row(job, row, job->waiting + row * job->scorer.table->full.columns, error);
+        status = evaluate_row(job, row, job->waiting + row * job->scorer.table->full.columns, error);
     rf_fp_restore(mode);
     forget_labels(job);
     return status;
 }
 
-/* Releases the job. */
-static rowfit_status sum_up(judging *job, const rowfit_context *context, rowfit_status status,
-                            rowfit_evaluation **evaluation, rowfit_error *error)
+/* Adds up all processes' counts, and releases the job. */
+static rowfit_status make_evaluation(evaluating *job, const rowfit_context *context, rowfit_status status,
+                                     rowfit_evaluation **evaluation, rowfit_error *error)
 {
     probability_sums *sums = &job->sums;
-    free(job->slices.workspace.bytes);
-    free(job->slices.scores);
+    rf_score_buffers_release(&job->buffers);
     free(job->waiting);
     job->tally.has_confusions = status == ROWFIT_OK && !rf_is_multi_label(job->scorer.classifier);
     status = rf_tally_finish(status, &job->tally, context, evaluation, error);
@@ -232,22 +231,22 @@ static rowfit_status sum_up(judging *job, const rowfit_context *context, rowfit_
     for (size_t bin = 0; bin < BINS; bin++)
         gaps += fabs((double)sums->bins[bin].probability / fixed_one - (double)sums->bins[bin].right);
     (*evaluation)->calibration_error = gaps / (double)RF_MAX((*evaluation)->count, 1);
-    (*evaluation)->log_loss = sums->judged > 0 ? (double)sums->loss / fixed_one / (double)sums->judged : NAN;
+    (*evaluation)->log_loss = sums->count > 0 ? (double)sums->loss / fixed_one / (double)sums->count : NAN;
     return rf_evaluation_deliver(status, evaluation);
 }
 
-rowfit_status rf_classifier_judge(const rf_label_scorer *scorer, const rowfit_matrix *matrix, const rf_array *rows,
-                                  rowfit_evaluation **evaluation, rowfit_error *error)
+rowfit_status rf_classifier_evaluate_rows(const rf_label_scorer *scorer, const rowfit_matrix *matrix,
+                                          const rf_array *rows, rowfit_evaluation **evaluation, rowfit_error *error)
 {
-    judging job = {*scorer, .is_text = matrix->is_text};
-    return sum_up(&job, scorer->context, judge_rows(&job, scorer, matrix, rows, error), evaluation, error);
+    evaluating job = {*scorer, .is_text = matrix->is_text};
+    return make_evaluation(&job, scorer->context, evaluate_rows(&job, scorer, matrix, rows, error), evaluation, error);
 }
 
-/* Releases the job, and says what was odd about the labels. */
-static rowfit_status finish(judging *job, const rowfit_context *context, rowfit_status status,
+/* Releases the job, and warns of missing, several and unknown labels. */
+static rowfit_status finish(evaluating *job, const rowfit_context *context, rowfit_status status,
                             rowfit_evaluation **evaluation, rowfit_error *error)
 {
-    if ((status = sum_up(job, context, status, evaluation, error)) == ROWFIT_OK)
+    if ((status = make_evaluation(job, context, status, evaluation, error)) == ROWFIT_OK)
         status = rf_add_up(context, &job->label_count, 1, error);
     if (status != ROWFIT_OK || rf_is_cancelled(context))
         return status != ROWFIT_OK ? status : rf_cancelled(error);
@@ -270,7 +269,7 @@ rowfit_status rowfit_classifier_evaluate(rowfit_context *context, const rowfit_m
     if (!matrix)
         return rf_fail(error, ROWFIT_E_OPTION, "the matrix is NULL");
     const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
-    judging job = {.is_text = matrix->is_text};
+    evaluating job = {.is_text = matrix->is_text};
     rf_feature_rows rows = {0};
     rf_fp_mode mode = rf_fp_enter();
     rowfit_status status = rf_model_expect(model, RF_CLASSIFIER_KIND, error);
@@ -281,7 +280,7 @@ rowfit_status rowfit_classifier_evaluate(rowfit_context *context, const rowfit_m
     if (status == ROWFIT_OK)
         status = rf_classifier_scorer(together, model, (double)rf_matrix_memory(matrix), &job.scorer, error);
     if (status == ROWFIT_OK)
-        status = judge_rows(&job, &job.scorer, matrix, &rows.array, error);
+        status = evaluate_rows(&job, &job.scorer, matrix, &rows.array, error);
     rf_feature_rows_release(&rows);
     status = finish(&job, together, status, evaluation, error);
     rf_fp_restore(mode);
@@ -301,7 +300,7 @@ void rf_classifier_figures(const rowfit_evaluation *evaluation, rowfit_figure fi
 rowfit_status rf_classifier_evaluate_files(const rf_model_files *files, const rowfit_evaluate_options *options,
                                            rowfit_report *report, rowfit_error *error)
 {
-    judging job = {.is_text = files->model->features->storage == ROWFIT_TEXT, .separator = options->label_separator};
+    evaluating job = {.is_text = files->model->features->storage == ROWFIT_TEXT, .separator = options->label_separator};
     rowfit_evaluation *evaluation = NULL;
     rowfit_status status = rf_separator_check(job.separator, error);
     if (status == ROWFIT_OK)

@@ -1,5 +1,5 @@
-/* Nobody reads n-grams of characters, so what they add goes to the words that they came from, in equal parts. A very
- * long word is a phrase of a script without spaces, and there they speak for themselves. */
+/* What a character n-gram adds to a score is divided equally among the words that have it, which are easier to read.
+ * A very long word is a phrase of a script without spaces, and there the n-grams are listed themselves. */
 #include "models/perceptron/classifier/explain.h"
 
 #include "base/number.h"

@@ -52,11 +52,11 @@ static bool correct(const rf_classifier_fit *fit, rf_minibatch_slice *slice, con
 {
     const rowfit_vector row = own->cells;
     const float weight = own->weight;
-    const bool is_whole = fit->learning.source.rows;
-    rf_update *updates = rf_minibatch_slice_add(slice, is_whole ? 1 : row.count + 1), *end = updates;
-    if (updates && is_whole)
+    const bool updates_by_row = fit->learning.source.rows;
+    rf_update *updates = rf_minibatch_slice_add(slice, updates_by_row ? 1 : row.count + 1), *end = updates;
+    if (updates && updates_by_row)
         *updates = (rf_update){(uint32_t)own->number, raised, lowered, weight};
-    if (!updates || is_whole)
+    if (!updates || updates_by_row)
         return updates;
     *end++ = (rf_update){(uint32_t)fit->learning.weights.full.rows - 1, raised, lowered, weight * fit->bias_scale};
     for (size_t i = 0; i < row.count; i++) {
@@ -162,7 +162,7 @@ static bool decode(void *argument, rf_minibatch_slice *slice)
             if (weight == 0)
                 continue;
             lists[count] =
-                rf_array_read_unpadded(&fit->data->rows.array, row, rf_row_buffer_at(&fit->workspace, worker, count));
+                rf_array_read_unpadded(&fit->data->rows.array, row, rf_row_buffer_at(&fit->expanded, worker, count));
             block[count] = (example){row, lists[count], weight, slice->scratch->scores + count * width};
             count++;
         }
@@ -237,7 +237,7 @@ rowfit_status rf_classifier_fit_start(rf_classifier_fit *fit, rowfit_error *erro
     if (!fit->biases || !fit->golds || !fit->low_labels)
         return rf_out_of_memory(error);
     choose_golds(fit, 0);
-    status = rf_row_buffer_create(&fit->workspace, rows, threads, BLOCK_ROWS, error);
+    status = rf_row_buffer_create(&fit->expanded, rows, threads, BLOCK_ROWS, error);
     return status == ROWFIT_OK ? set_first_weights(fit, error) : status;
 }
 
@@ -251,11 +251,11 @@ rowfit_status rf_classifier_fit_epoch(rf_classifier_fit *fit, rf_step *step, row
 void rf_classifier_fit_release(rf_classifier_fit *fit)
 {
     rf_learning_release(&fit->learning);
-    rf_row_buffer_release(&fit->workspace);
+    rf_row_buffer_release(&fit->expanded);
     free(fit->biases);
     free(fit->golds);
     free(fit->low_labels);
-    fit->workspace = (rf_row_buffer){0};
+    fit->expanded = (rf_row_buffer){0};
     fit->biases = NULL;
     fit->golds = fit->low_labels = NULL;
 }

@@ -16,9 +16,9 @@ typedef struct {
     const float *weights; /* Of the rows, or NULL if all are 1. A row of weight 0 is passed over. */
 
     float *biases;
-    rf_row_buffer workspace; /* A block for each thread. */
-    uint16_t *golds;         /* Each row's label in this epoch. */
-    uint16_t *low_labels;    /* For each thread, room for those of a row that score too low. */
+    rf_row_buffer expanded; /* A block for each thread. */
+    uint16_t *golds;        /* Each row's label in this epoch. */
+    uint16_t *low_labels;   /* For each thread, room for those of a row that score too low. */
 } rf_classifier_fit;
 
 /* Release it whether or not this succeeds. */

@@ -36,7 +36,7 @@ static rowfit_status split(const validation *job, size_t fold, rowfit_matrix *ke
     return rf_cluster_leave(together, status, error);
 }
 
-static rowfit_status judge_fold(const validation *job, size_t fold, rowfit_figure *figures, rowfit_error *error)
+static rowfit_status evaluate_fold(const validation *job, size_t fold, rowfit_figure *figures, rowfit_error *error)
 {
     rowfit_matrix kept = {0}, held = {0};
     rowfit_model *model = NULL;
@@ -64,7 +64,7 @@ static rowfit_status fill_table(const validation *job, rf_results *table, rowfit
         rf_results_add(table, figures[i].name, NULL, ROWFIT_RESULT_FLOAT64);
     rowfit_status status = rf_results_reserve(table, job->folds, 0, error);
     for (size_t fold = 0; fold < job->folds && status == ROWFIT_OK; fold++) {
-        status = judge_fold(job, fold, figures, error);
+        status = evaluate_fold(job, fold, figures, error);
         for (size_t i = 0; i < RF_CLASSIFIER_FIGURES; i++)
             ((double *)rf_results_values(table, i))[fold] = figures[i].value;
     }

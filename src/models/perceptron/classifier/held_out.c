@@ -119,7 +119,7 @@ static double greatest(const double *values, size_t count)
 static void find_loss_terms(const softmax_fit *fit, rf_held_row row, row_terms *terms)
 {
     const size_t labels = fit->held->labels, gold = gold_of(row, labels);
-    const double doubt = 2 / ((double)fit->held->rows + 2), weight = *row.weight, slope = fit->slope;
+    const double smoothing = 2 / ((double)fit->held->rows + 2), weight = *row.weight, slope = fit->slope;
     double *odds = terms->of_labels, *of_offsets = odds + labels;
     for (size_t label = 0; label < labels; label++)
         odds[label] = slope * row.scores[label] + fit->offsets[label];
@@ -131,7 +131,7 @@ static void find_loss_terms(const softmax_fit *fit, rf_held_row row, row_terms *
         odds[label] /= total;
     for (size_t label = 0; label < labels; label++) {
         const double probability = odds[label], score = (double)row.scores[label] - row.scores[0];
-        const double excess = probability - (label == gold ? 1 - doubt : 0) - doubt / (double)labels;
+        const double excess = probability - (label == gold ? 1 - smoothing : 0) - smoothing / (double)labels;
         mean += probability * score;
         square += probability * score * score;
         terms->of_labels[label] = weight * excess * score;
@@ -191,7 +191,7 @@ static bool needs_offsets(const softmax_fit *fit)
 static void find_lead_terms(const softmax_fit *fit, rf_held_row row, row_terms *terms)
 {
     const size_t labels = fit->held->labels;
-    const double doubt = 2 / ((double)fit->held->rows + 2), weight = *row.weight;
+    const double smoothing = 2 / ((double)fit->held->rows + 2), weight = *row.weight;
     double *scores = terms->of_labels, best = -INFINITY, second = -INFINITY;
     size_t gold = labels, leader = 0;
     for (size_t label = 0; label < labels; label++) {
@@ -212,12 +212,13 @@ static void find_lead_terms(const softmax_fit *fit, rf_held_row row, row_terms *
         total += odds;
         mean += odds * gap;
         square += odds * gap * gap;
-        target += ((label == gold ? 1 - doubt : 0) + doubt / (double)labels) * gap;
+        target += ((label == gold ? 1 - smoothing : 0) + smoothing / (double)labels) * gap;
     }
     const double top = 1 / total;
     mean *= top;
     terms->of_lead = (lead_derivatives){
-        {weight * (mean - target), weight * lead * (top - (leader == gold ? 1 - doubt : 0) - doubt / (double)labels)},
+        {weight * (mean - target),
+         weight * lead * (top - (leader == gold ? 1 - smoothing : 0) - smoothing / (double)labels)},
         {weight * (square * top - mean * mean), -(weight * mean * top * lead), weight * top * (1 - top) * lead * lead}};
 }
 
@@ -348,13 +349,13 @@ static rowfit_status draw_curve(const rf_held_out *held, const uint64_t *keys, s
             const pool own = pool_of(held, keys[i], &score);
             tied = (pool){tied.weight + own.weight, tied.score + own.score, tied.hits + own.hits};
         }
-        const double doubts = is_lowest + (i == count); /* A hit at the lowest score, and a miss at the highest. */
+        const double smoothing = is_lowest + (i == count); /* A hit at the lowest score, and a miss at the highest. */
         if (!rf_reserve(&pools, &capacity, knots + 1, sizeof *pools)) {
             free(pools);
             return rf_out_of_memory(error);
         }
-        knots =
-            add_pool(pools, knots, (pool){tied.weight + doubts, tied.score + doubts * score, tied.hits + is_lowest});
+        knots = add_pool(pools, knots,
+                         (pool){tied.weight + smoothing, tied.score + smoothing * score, tied.hits + is_lowest});
     }
 
     rowfit_status status = ROWFIT_OK;

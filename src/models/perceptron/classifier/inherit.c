@@ -31,7 +31,8 @@ rowfit_status rf_classifier_inherit_filter(const rf_classifier_data *data, rf_fe
     return rf_strings_add_all(&features->stop_tokens, &old->stop_tokens, NULL, error);
 }
 
-/* (1 + documents) / (1 + documents with the term), which is exp(idf - 1). libm's differs between CPUs. */
+/* (1 + documents) / (1 + documents with the term), which is exp(idf - 1). It is a series, since libm's exp
+ * differs between CPUs. */
 static double rarity(float idf)
 {
     const double small = (RF_MIN(idf, GREATEST_IDF) - 1.0) / (1 << SQUARINGS);
@@ -153,7 +154,7 @@ typedef struct {
     uint32_t *places; /* Of each label among the new ones, or RF_ABSENT. */
     float *sums;      /* For each new label, the sum of its rows, and then their number. */
     double *scores;
-    rf_row_buffer workspace;
+    rf_row_buffer expanded;
 } seeding;
 
 static void sum_rows(void *argument)
@@ -165,7 +166,7 @@ static void sum_rows(void *argument)
         if (place == RF_ABSENT)
             continue;
         float *sums = job->sums + place * (job->features + 1);
-        const rowfit_vector own = rf_array_read_unpadded(rows, row, job->workspace.values);
+        const rowfit_vector own = rf_array_read_unpadded(rows, row, job->expanded.values);
         for (size_t i = 0; i < own.count; i++)
             sums[rf_vector_index(own, i)] += own.values[i];
         sums[job->features]++;
@@ -234,14 +235,14 @@ rowfit_status rf_classifier_seed_labels(const rf_classifier_data *data, const rf
         job.places[label] = inheritance->statistics.label_counts[label] == 0 ? count++ : RF_ABSENT;
     job.sums = rf_alloc(count, width * sizeof *job.sums);
     job.scores = rf_alloc(labels, sizeof *job.scores);
-    rowfit_status status = job.sums && job.scores ? rf_row_buffer_create(&job.workspace, &data->rows.array, 1, 1, error)
+    rowfit_status status = job.sums && job.scores ? rf_row_buffer_create(&job.expanded, &data->rows.array, 1, 1, error)
                                                   : rf_out_of_memory(error);
     if (status == ROWFIT_OK && count > 0)
         status = rf_relay(data->context, job.sums, count * width * sizeof *job.sums, sum_rows, &job, error);
     for (size_t label = 0; label < labels && status == ROWFIT_OK; label++)
         if (job.places[label] != RF_ABSENT && job.sums[job.places[label] * width + job.features] > 0)
             status = seed_label(&job, label, job.sums + job.places[label] * width, error);
-    rf_row_buffer_release(&job.workspace);
+    rf_row_buffer_release(&job.expanded);
     free(job.places);
     free(job.sums);
     free(job.scores);

@@ -6,7 +6,7 @@
 
 enum { FEW_LABELS = 1024 };
 
-void rf_count_odd_rows(const rf_words *labels, size_t rows, uint64_t *unlabelled, uint64_t *ambiguous)
+void rf_count_unlabelled_and_ambiguous(const rf_words *labels, size_t rows, uint64_t *unlabelled, uint64_t *ambiguous)
 {
     *unlabelled = rows;
     *ambiguous = 0;

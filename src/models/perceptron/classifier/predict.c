@@ -12,13 +12,13 @@ typedef struct {
     bool chooses_labels; /* A row has as many as pass the threshold. */
     bool has_scores, has_probabilities;
     double min_probability; /* Or ROWFIT_AUTO. */
-    rf_slices slices;
+    rf_score_buffers buffers;
     uint32_t *candidates;
     rf_explainer explainer;
 } answering;
 
-/* One that no label has in it, if there is such. */
-static char joiner_of(const rf_classifier *classifier)
+/* What is printed between a row's labels: the model's separator, or if possible a character that no label has. */
+static char output_separator(const rf_classifier *classifier)
 {
     const rf_strings *labels = &classifier->perceptron.labels;
     const char *own = classifier->perceptron.options.label_separator, *choice = ",|;";
@@ -50,7 +50,7 @@ static rowfit_status prepare(rowfit_predictor *predictor, rowfit_error *error)
         return rf_out_of_memory(error);
 
     results->shown.width = has_top ? RF_MIN((size_t)options->top, labels->count) : 1;
-    results->shown.separator = (char)(own->chooses_labels ? joiner_of(classifier) : 0);
+    results->shown.separator = (char)(own->chooses_labels ? output_separator(classifier) : 0);
     rf_results_add(results, "label", is_list ? "labels" : NULL, ROWFIT_RESULT_TEXT);
     rf_results_point(results, LABEL, rf_list_view(labels), NULL);
     if (own->has_scores)
@@ -65,8 +65,7 @@ static rowfit_status prepare(rowfit_predictor *predictor, rowfit_error *error)
 static void release(void *state)
 {
     answering *own = state;
-    free(own->slices.workspace.bytes);
-    free(own->slices.scores);
+    rf_score_buffers_release(&own->buffers);
     free(own->candidates);
     rf_explainer_release(&own->explainer);
 }
@@ -80,7 +79,7 @@ static void put(const answering *own, size_t at, uint32_t label, float score, do
         ((float *)rf_results_values(own->results, SCORE + own->has_scores))[at] = (float)probability;
 }
 
-/* As it is shown. */
+/* It compares floats, as the probability is shown. */
 static bool is_too_unlikely(const answering *own, double probability)
 {
     return (float)probability < (float)own->min_probability;
@@ -133,9 +132,9 @@ static rowfit_status answer(rowfit_predictor *predictor, const rowfit_context *c
     rowfit_status status = rf_classifier_scorer(context, predictor->model, held, &scorer, error);
     if (status == ROWFIT_OK && !own->chooses_labels)
         status = rf_classifier_score(&scorer, &(const rf_scoring){array, {0, array->rows}, NULL, rank_row, own},
-                                     &own->slices.workspace, error);
+                                     &own->buffers.workspace, error);
     else if (status == ROWFIT_OK && (status = rf_results_begin_lists(own->results, array->rows, error)) == ROWFIT_OK)
-        status = rf_classifier_score_in_order(&scorer, array, &own->slices, choose_labels, own, error);
+        status = rf_classifier_score_in_order(&scorer, array, &own->buffers, choose_labels, own, error);
     return status == ROWFIT_OK && predictor->options.explain
                ? rf_explain(&own->explainer, predictor, &scorer, array, error)
                : status;

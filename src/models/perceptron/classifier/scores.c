@@ -6,7 +6,7 @@
 #include "base/threads.h"
 #include "models/perceptron/budget.h"
 
-enum { BLOCK_ROWS = 16, PIECE_ROWS = 128, CELLS_PER_THREAD = 1 << 14, SLICE_SCORES = 1 << 19, NEGLIGIBLE = -40 };
+enum { BLOCK_ROWS = 16, PIECE_ROWS = 128, CELLS_PER_THREAD = 1 << 14, BUFFERED_SCORES = 1 << 19, NEGLIGIBLE = -40 };
 
 void rf_classifier_biases(const rf_weight_table *table, float scale, float *biases)
 {
@@ -93,18 +93,25 @@ void rf_copy_scores(void *data, size_t place, rf_label_scores scores)
     memcpy((float *)data + place * scores.count, scores.values, scores.count * sizeof *scores.values);
 }
 
-rowfit_status rf_classifier_score_in_order(const rf_label_scorer *scorer, const rf_array *rows, rf_slices *slices,
-                                           rf_scores_fn *receive, void *data, rowfit_error *error)
+void rf_score_buffers_release(const rf_score_buffers *buffers)
 {
-    const size_t labels = scorer->table->full.columns, size = RF_MIN(SLICE_SCORES / labels, rows->rows);
-    rowfit_status status = rf_reserve(&slices->scores, &slices->capacity, size * labels, sizeof *slices->scores)
+    free(buffers->workspace.bytes);
+    free(buffers->scores);
+}
+
+rowfit_status rf_classifier_score_in_order(const rf_label_scorer *scorer, const rf_array *rows,
+                                           rf_score_buffers *buffers, rf_scores_fn *receive, void *data,
+                                           rowfit_error *error)
+{
+    const size_t labels = scorer->table->full.columns, size = RF_MIN(BUFFERED_SCORES / labels, rows->rows);
+    rowfit_status status = rf_reserve(&buffers->scores, &buffers->capacity, size * labels, sizeof *buffers->scores)
                                ? ROWFIT_OK
                                : rf_out_of_memory(error);
     for (size_t first = 0; first < rows->rows && status == ROWFIT_OK; first += size) {
-        const rf_scoring job = {rows, {first, RF_MIN(first + size, rows->rows)}, NULL, rf_copy_scores, slices->scores};
-        status = rf_classifier_score(scorer, &job, &slices->workspace, error);
+        const rf_scoring job = {rows, {first, RF_MIN(first + size, rows->rows)}, NULL, rf_copy_scores, buffers->scores};
+        status = rf_classifier_score(scorer, &job, &buffers->workspace, error);
         for (size_t row = first; row < job.range.end && status == ROWFIT_OK; row++)
-            status = receive(data, row, slices->scores + (row - first) * labels, error);
+            status = receive(data, row, buffers->scores + (row - first) * labels, error);
     }
     return status;
 }

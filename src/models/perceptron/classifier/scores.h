@@ -16,7 +16,7 @@ typedef struct {
     double held; /* The bytes in use beside the rows of features. */
 } rf_label_scorer;
 
-/* That of a trained classifier, beside `held` bytes. */
+/* Makes the scorer of a trained classifier, beside `held` bytes. */
 rowfit_status rf_classifier_scorer(const rowfit_context *context, const rowfit_model *model, double held,
                                    rf_label_scorer *scorer, rowfit_error *error);
 
@@ -28,7 +28,7 @@ typedef struct {
     const rf_kernels *kernels;
 } rf_label_scores;
 
-/* Of equals, the first. */
+/* The best label; of equals, the first. */
 static inline rf_top rf_best_label(rf_label_scores scores)
 {
     rf_top top;
@@ -52,18 +52,21 @@ rowfit_status rf_classifier_score(const rf_label_scorer *scorer, const rf_scorin
 /* A `visit` whose `data` is room for a score for each label and place. */
 void rf_copy_scores(void *data, size_t place, rf_label_scores scores);
 
-/* Scores a slice of the rows at a time, on threads, and passes on each row in order. A zeroed one is ready; release it
- * with free(workspace.bytes) and free(scores). */
+/* Buffers for scoring. A zeroed one is empty. */
 typedef struct {
     rf_workspace workspace;
     float *scores;
     size_t capacity;
-} rf_slices;
+} rf_score_buffers;
+
+void rf_score_buffers_release(const rf_score_buffers *buffers);
 
 typedef rowfit_status rf_scores_fn(void *data, size_t row, const float *scores, rowfit_error *error);
 
-rowfit_status rf_classifier_score_in_order(const rf_label_scorer *scorer, const rf_array *rows, rf_slices *slices,
-                                           rf_scores_fn *receive, void *data, rowfit_error *error);
+/* Scores some of the rows at a time, on threads, and passes on each row in order. */
+rowfit_status rf_classifier_score_in_order(const rf_label_scorer *scorer, const rf_array *rows,
+                                           rf_score_buffers *buffers, rf_scores_fn *receive, void *data,
+                                           rowfit_error *error);
 
 /* e^x for x up to 0, but 0 where that would add nothing to 1. */
 double rf_exp_below_1(double x);
@@ -74,7 +77,7 @@ typedef struct {
     double best, total; /* The first is with its lead shortened. */
 } rf_softmax;
 
-/* The classifier has probabilities. */
+/* Only for a classifier that has probabilities. */
 rf_softmax rf_softmax_of(const rf_classifier *classifier, const float *scores);
 double rf_probability(const rf_softmax *row, float score);
 

@@ -117,7 +117,7 @@ static rowfit_status validate(const trainer *state, const rf_test_rows *test, co
     const rf_label_scorer scorer = {state->data.context, &learning->means, state->fit.bias_scale, state->classifier,
                                     (double)learning->budget.used - (double)rf_array_memory(&test->rows.array)};
     rowfit_evaluation *evaluation = NULL;
-    rowfit_status status = rf_classifier_judge(&scorer, test->matrix, &test->rows.array, &evaluation, error);
+    rowfit_status status = rf_classifier_evaluate_rows(&scorer, test->matrix, &test->rows.array, &evaluation, error);
     if (status == ROWFIT_OK)
         rf_step_report(step, names[0], evaluation->accuracy);
     if (status == ROWFIT_OK && rf_is_multi_label(state->classifier))
