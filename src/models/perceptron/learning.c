@@ -204,14 +204,14 @@ static inline size_t owner_of(uint32_t row, size_t owners)
 
 /* Each owner's updates keep their order. Counting them first would take as long again, so an owner has room for its
  * part and more, and in the rare batch where that is too little, the sorting starts again. */
-static bool deal_updates(rf_batch_piece *piece, const rf_update *updates, size_t count, size_t owners, size_t workspace)
+static bool deal_updates(rf_batch_piece *piece, const rf_update *updates, size_t count, size_t owners, size_t capacity)
 {
     rf_update *ends[RF_MOST_OWNERS];
     for (size_t owner = 0; owner < owners; owner++)
-        ends[owner] = piece->sorted.items + owner * workspace;
+        ends[owner] = piece->sorted.items + owner * capacity;
     for (size_t first = 0; first < count; first += RUN) {
         for (size_t owner = 0; owner < owners; owner++)
-            if (ends[owner] + RUN > piece->sorted.items + (owner + 1) * workspace)
+            if (ends[owner] + RUN > piece->sorted.items + (owner + 1) * capacity)
                 return false;
         const rf_update *end = updates + RF_MIN(first + RUN, count), *own = updates + first;
         if (owners == 2) { /* Both ends stay in registers. */
@@ -231,8 +231,8 @@ static bool deal_updates(rf_batch_piece *piece, const rf_update *updates, size_t
             *ends[owner_of(own->row, owners)]++ = *own;
     }
     for (size_t owner = 0; owner < owners; owner++)
-        piece->owned[owner] = (owned){piece->sorted.items + owner * workspace,
-                                      (size_t)(ends[owner] - piece->sorted.items) - owner * workspace};
+        piece->owned[owner] = (owned){piece->sorted.items + owner * capacity,
+                                      (size_t)(ends[owner] - piece->sorted.items) - owner * capacity};
     return true;
 }
 
@@ -240,10 +240,10 @@ static void sort_by_owner(rf_learning *learning, rf_batch_piece *piece, const rf
 {
     const size_t owners = learning->threads;
     piece->owned[0] = (owned){updates, count};
-    for (size_t workspace = 2 * count / owners + RUN; owners > 1 && !piece->lacks_memory; workspace *= 2) {
-        if (!rf_updates_reserve(&piece->sorted, &learning->budget, owners * workspace))
+    for (size_t capacity = 2 * count / owners + RUN; owners > 1 && !piece->lacks_memory; capacity *= 2) {
+        if (!rf_updates_reserve(&piece->sorted, &learning->budget, owners * capacity))
             piece->lacks_memory = true;
-        else if (deal_updates(piece, updates, count, owners, workspace))
+        else if (deal_updates(piece, updates, count, owners, capacity))
             return;
     }
 }
@@ -350,10 +350,10 @@ static rowfit_status join_processes(pass *job, rowfit_error *error)
     rf_minibatch_slice *all = &learning->pieces->slice;
     for (size_t i = 1; i < learning->most_pieces; i++) {
         const rf_updates *more = &learning->pieces[i].slice.updates;
-        rf_update *workspace = rf_minibatch_slice_add(all, more->count);
-        if (!workspace)
+        rf_update *end = rf_minibatch_slice_add(all, more->count);
+        if (!end)
             return rf_budget_failure(&learning->budget, error);
-        memcpy(workspace, more->items, more->count * sizeof *workspace);
+        memcpy(end, more->items, more->count * sizeof *end);
     }
     rowfit_status status =
         rf_gather(learning->context, all->updates.items, all->updates.count, sizeof(rf_update), &job->joined, error);

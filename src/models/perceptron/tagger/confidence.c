@@ -16,7 +16,7 @@ static double temperature_of(const rf_tagger *tagger)
     return temperature_in_margins * RF_MAX(margin, templates / 4);
 }
 
-/* Divided by the greatest. */
+/* Turns scores into odds, relative to those of `best`. */
 static void to_odds(const float *scores, size_t count, double temperature, double best, double *odds)
 {
     for (size_t i = 0; i < count; i++)

@@ -71,9 +71,9 @@ typedef struct {
     bool may_abandon;
     rf_tally tally;
     rf_column_map map; /* The first sentences settle it. */
-} judging;
+} evaluating;
 
-static rowfit_status judge_found(judging *job, const rf_lookup *lookup, double held, rowfit_error *error)
+static rowfit_status evaluate_lookup(evaluating *job, const rf_lookup *lookup, double held, rowfit_error *error)
 {
     const rf_words *column = lookup->sentences->columns + lookup->map.tag;
     uint32_t *answers = rf_alloc(column->count, sizeof *answers),
@@ -93,17 +93,17 @@ static rowfit_status judge_found(judging *job, const rf_lookup *lookup, double h
     return status;
 }
 
-rowfit_status rf_tagger_judge(const rf_tagger *tagger, const rowfit_context *context, const rf_lookup *lookup,
-                              const rf_weight_table *table, double held, bool may_abandon,
-                              rowfit_evaluation **evaluation, rowfit_error *error)
+rowfit_status rf_tagger_evaluate_lookup(const rf_tagger *tagger, const rowfit_context *context, const rf_lookup *lookup,
+                                        const rf_weight_table *table, double held, bool may_abandon,
+                                        rowfit_evaluation **evaluation, rowfit_error *error)
 {
-    judging job = {tagger, context, table, .may_abandon = may_abandon};
-    return rf_tally_finish(judge_found(&job, lookup, held, error), &job.tally, context, evaluation, error);
+    evaluating job = {tagger, context, table, .may_abandon = may_abandon};
+    return rf_tally_finish(evaluate_lookup(&job, lookup, held, error), &job.tally, context, evaluation, error);
 }
 
-static rowfit_status judge_sentences(void *data, const rowfit_sentences *sentences, rowfit_error *error)
+static rowfit_status evaluate_sentences(void *data, const rowfit_sentences *sentences, rowfit_error *error)
 {
-    judging *job = data;
+    evaluating *job = data;
     rf_lookup lookup = {.lexicon = &job->tagger->lexicon, .sentences = sentences, .map = job->map};
     const double held = rf_tagger_memory(job->tagger) + (double)rf_sentences_memory(sentences);
     rowfit_status status = job->table
@@ -113,12 +113,12 @@ static rowfit_status judge_sentences(void *data, const rowfit_sentences *sentenc
     if (status == ROWFIT_OK)
         status = rf_perceptron_table(&job->tagger->perceptron, job->context, &job->table, error);
     if (status == ROWFIT_OK)
-        status = judge_found(job, &lookup, held + rf_lookup_memory(&lookup), error);
+        status = evaluate_lookup(job, &lookup, held + rf_lookup_memory(&lookup), error);
     rf_lookup_release(&lookup);
     return status;
 }
 
-static rowfit_status finish(judging *job, rowfit_status status, rowfit_evaluation **evaluation, rowfit_error *error)
+static rowfit_status finish(evaluating *job, rowfit_status status, rowfit_evaluation **evaluation, rowfit_error *error)
 {
     status = rf_tally_finish(status, &job->tally, job->context, evaluation, error);
     if (status == ROWFIT_OK && rf_rank(job->context) == 0)
@@ -134,12 +134,13 @@ rowfit_status rowfit_tagger_evaluate(rowfit_context *context, const rowfit_model
     *evaluation = NULL;
     if (!sentences)
         return rf_fail(error, ROWFIT_E_OPTION, "the sentences are NULL");
-    judging job = {(const rf_tagger *)model, rf_cluster_enter(sentences->shard.cluster, context), .may_abandon = true};
+    evaluating job = {(const rf_tagger *)model, rf_cluster_enter(sentences->shard.cluster, context),
+                      .may_abandon = true};
     rowfit_status status = rf_model_expect(model, RF_TAGGER_KIND, error);
     if (status == ROWFIT_OK)
         status = rf_shard_check(&sentences->shard, job.context, error);
     if (status == ROWFIT_OK)
-        status = judge_sentences(&job, sentences, error);
+        status = evaluate_sentences(&job, sentences, error);
     return rf_evaluation_deliver(rf_cluster_leave(job.context, finish(&job, status, evaluation, error), error),
                                  evaluation);
 }
@@ -160,10 +161,10 @@ rowfit_status rf_tagger_evaluate_files(const rf_model_files *files, const rowfit
                                        rowfit_report *report, rowfit_error *error)
 {
     (void)options;
-    judging job = {(const rf_tagger *)files->model, files->context, .may_abandon = true};
+    evaluating job = {(const rf_tagger *)files->model, files->context, .may_abandon = true};
     rowfit_evaluation *evaluation = NULL;
     rowfit_status status =
-        rf_sentences_stream(files->context, files->paths, files->count, &files->input, judge_sentences, &job, error);
+        rf_sentences_stream(files->context, files->paths, files->count, &files->input, evaluate_sentences, &job, error);
     if ((status = finish(&job, status, &evaluation, error)) == ROWFIT_OK)
         status = report_on(evaluation, report, error);
     rowfit_evaluation_free(evaluation);

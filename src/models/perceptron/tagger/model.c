@@ -58,7 +58,7 @@ rf_tagger *rf_tagger_create(void)
     return tagger;
 }
 
-/* The others stay at minus infinity. */
+/* Sets the steps that the scheme allows to 0. The others stay at minus infinity. */
 static void allow_steps(const rf_chain *chain, const rf_scheme *scheme)
 {
     const rf_span_tag edge = {RF_OUTSIDE, 0};

@@ -1,4 +1,4 @@
-/* Tagging sentences, and judging the tags. */
+/* Tagging sentences, and evaluating the tags. */
 #ifndef RF_TAGGER_PREDICT_H
 #define RF_TAGGER_PREDICT_H
 
@@ -43,9 +43,9 @@ rowfit_status rf_tagger_look_up(const rf_tagger *tagger, const rowfit_context *c
                                 const rowfit_sentences *sentences, bool needs_tags, double held, rf_lookup *lookup,
                                 rowfit_error *error);
 
-/* Collective. */
-rowfit_status rf_tagger_judge(const rf_tagger *tagger, const rowfit_context *context, const rf_lookup *lookup,
-                              const rf_weight_table *table, double held, bool may_abandon,
-                              rowfit_evaluation **evaluation, rowfit_error *error);
+/* Tags the lookup's sentences, and compares with their own tags. Collective. */
+rowfit_status rf_tagger_evaluate_lookup(const rf_tagger *tagger, const rowfit_context *context, const rf_lookup *lookup,
+                                        const rf_weight_table *table, double held, bool may_abandon,
+                                        rowfit_evaluation **evaluation, rowfit_error *error);
 
 #endif

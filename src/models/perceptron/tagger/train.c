@@ -222,8 +222,9 @@ static rowfit_status validate(const trainer *state, const rf_lookup *test, bool 
     if (!test->sentences)
         return ROWFIT_OK;
     rowfit_evaluation *evaluation = NULL;
-    rowfit_status status = rf_tagger_judge(state->tagger, state->data.context, test, &state->learning.means,
-                                           (double)state->learning.budget.used, step->may_abandon, &evaluation, error);
+    rowfit_status status =
+        rf_tagger_evaluate_lookup(state->tagger, state->data.context, test, &state->learning.means,
+                                  (double)state->learning.budget.used, step->may_abandon, &evaluation, error);
     if (status == ROWFIT_OK)
         rf_step_report(step, is_second ? "holdout_accuracy" : "valid_accuracy", evaluation->accuracy);
     if (status == ROWFIT_OK && evaluation->is_of_spans)
