@@ -14,8 +14,14 @@ import rowfit
 
 def create_app(tickets: str, shop: str, events: str) -> flask.Flask:
     router, recommender = rowfit.load(tickets), rowfit.load(shop)
-    assert isinstance(router, rowfit.PerceptronClassifier) and isinstance(recommender, rowfit.MatrixFactorization)
-    seen = rowfit.read_ratings(events, implicit=True)
+    if not isinstance(router, rowfit.PerceptronClassifier):
+        raise ValueError(f"{tickets} is not a model from `rowfit train classifier`")
+    if isinstance(recommender, rowfit.Recommender):
+        seen = rowfit.read_events(events)
+    elif isinstance(recommender, rowfit.MatrixFactorization):
+        seen = rowfit.read_ratings(events, implicit=recommender.implicit)
+    else:
+        raise ValueError(f"{shop} is not a model from `rowfit train recommender` or `rowfit train mf`")
     app = flask.Flask(__name__)
 
     @app.post("/team")

@@ -233,13 +233,18 @@ def test_a_child_is_forked_while_threads_predict(shop):
     assert [own.result() for own in busy] == [None, None]
 
 
-def test_the_example_of_a_service(events, tmp_path):
+@pytest.mark.parametrize("shop", [rowfit.Recommender(), rowfit.MatrixFactorization(implicit=True)], ids=repr)
+def test_the_example_of_a_service(shop, events, tmp_path):
     (texts, labels), files = documents(BATCH), [str(tmp_path / name) for name in ("tickets", "shop", "events.csv")]
-    router, shop = rowfit.PerceptronClassifier().fit(texts, labels), rowfit.MatrixFactorization(implicit=True)
+    router = rowfit.PerceptronClassifier().fit(texts, labels)
     router.save(files[0])
     shop.fit(events).save(files[1])
     events.to_csv(files[2], index=False)
-    app = runpy.run_path(str(ROOT / "examples/python/service.py"))["create_app"](*files)
+    create_app = runpy.run_path(str(ROOT / "examples/python/service.py"))["create_app"]
+    for wrong, wanted in ((files[0], "recommender"), (files[1], "classifier")):
+        with pytest.raises(ValueError, match=f"is not a model from `rowfit train {wanted}`"):
+            create_app(wrong, wrong, files[2])
+    app = create_app(*files)
     server, opener = (
         make_server("127.0.0.1", 0, app, True),
         urllib.request.build_opener(urllib.request.ProxyHandler({})),
