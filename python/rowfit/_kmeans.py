@@ -160,9 +160,15 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
         return top_features(c.kmeans_top_columns, self._fitted, self._n_features_out, n, self._column_name)
 
     def examples(self) -> list[list[tuple[str, int]]]:
-        """Returns the texts nearest to each centroid, as `(text, row number)` pairs. `fit` must have had `texts`."""
+        """Returns the texts nearest to each centroid, as `(text, row number)` pairs.
+
+        `fit` must have had `texts`, even if the rows were documents: `fit(documents, texts=documents)`.
+        """
         if not self._fitted.has("examples"):
-            raise ValueError("the model has no examples; give fit() the texts of the rows")
+            raise ValueError(
+                "the model has no examples, because fit() keeps them only from texts=; "
+                "call fit(X, texts=texts), or fit(texts, texts=texts) to cluster the texts themselves"
+            )
         return self._lists(c.kmeans_example, ctypes.c_uint64(), None)
 
     def _lists(self, function: Any, value: Any, n: int | None) -> list[list[tuple[Any, Any]]]:

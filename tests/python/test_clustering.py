@@ -62,3 +62,13 @@ def test_texts(tmp_path):
     assert all(row % 2 for examples in weighted.examples() for _, row in examples)
     with pytest.raises(ValueError, match="no examples"):
         rowfit.KMeans(4).fit(X).examples()
+
+
+def test_examples_of_documents_are_kept_only_on_request():
+    plain = rowfit.SphericalKMeans(4).fit(TEXTS)
+    with pytest.raises(ValueError, match=r"fit\(texts, texts=texts\)"):
+        plain.examples()
+    fitted = rowfit.SphericalKMeans(4).fit(TEXTS, texts=TEXTS)
+    assert (fitted.labels_ == plain.labels_).all()
+    for cluster, examples in enumerate(fitted.examples()):
+        assert examples and all(TEXTS[row] == text and fitted.labels_[row] == cluster for text, row in examples)
