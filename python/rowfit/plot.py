@@ -21,6 +21,7 @@ from rowfit._texts import is_path, spell
 LONGEST_NAME = 40
 MOST_NUMBERED_LABELS = 25
 MOST_MAPPED_CLUSTERS, MOST_MAPPED_COLUMNS, FEW_CLUSTERS = 2000, 50, 12
+LABEL_SHIFTS = (0, -6, 6, -12, 12)  # In points above a disc's centre, in the order that they are tried.
 
 
 def _panels(count: int, columns: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
@@ -89,11 +90,29 @@ def _places(centroids: Any) -> Any:
     return manifold.TSNE(perplexity=min(30, count / 4), random_state=0).fit_transform(places)
 
 
+def _label_discs(axes: Axes, clusters: list[tuple[int, list[str]]], places: Any) -> None:
+    """Numbers every disc, and then adds its words wherever they cover no other label."""
+    style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 8, "in_layout": False}
+    labels = [
+        axes.annotate(str(cluster), place, (0, 0), textcoords="offset points", **style)
+        for (cluster, _), place in zip(clusters, places, strict=False)
+    ]
+    boxes = [label.get_window_extent().padded(1) for label in labels]
+    for index, (label, (cluster, words)) in enumerate(zip(labels, clusters, strict=True)):
+        for shift in LABEL_SHIFTS if words else ():
+            label.set(text=f"{cluster}: {', '.join(words)}", y=shift)
+            if not (box := label.get_window_extent().padded(1)).count_overlaps(boxes[:index] + boxes[index + 1 :]):
+                boxes[index] = box
+                break
+        else:
+            label.set(text=str(cluster), y=0)
+
+
 def cluster_map(estimator: Any, *, n: int = 60, words: int = 2) -> Figure:
     """Draws the clusters as discs, with areas proportional to their sizes and similar clusters close together.
 
-    It draws the 2,000 largest. The `n` largest are labelled with their top `words` words, except where two labels would
-    overlap.
+    It draws the 2,000 largest. The `n` largest are labelled with their numbers and, where there is room, their top
+    `words` words.
     """
     sizes = estimator.cluster_sizes_
     chosen = np.argsort(-sizes, kind="stable")[:MOST_MAPPED_CLUSTERS]
@@ -106,22 +125,8 @@ def cluster_map(estimator: Any, *, n: int = 60, words: int = 2) -> Figure:
     axes.margins(0.1)
     axes.set_axis_off()
     figure.draw_without_rendering()
-    taken: list[Any] = []
-    for cluster, place in zip(chosen[:n], places, strict=False):
-        named = [_shown(feature) for feature, _ in tops[cluster] if isinstance(feature, str)]
-        label = axes.text(
-            place[0],
-            place[1],
-            f"{cluster}: {', '.join(named)}" if named else str(cluster),
-            ha="center",
-            va="center",
-            fontsize=8,
-            in_layout=False,
-        )
-        if (box := label.get_window_extent().padded(2)).count_overlaps(taken):
-            label.remove()
-        else:
-            taken.append(box)
+    names = [[_shown(feature) for feature, _ in top if isinstance(feature, str)] for top in tops]
+    _label_discs(axes, [(cluster, names[cluster]) for cluster in chosen[:n]], places)
     return figure
 
 

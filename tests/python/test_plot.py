@@ -47,7 +47,17 @@ def test_a_map_of_clusters(clusters):
     rows = np.random.default_rng(0).normal(size=(40, 8))[topics]
     fitted = rowfit.KMeans(clusters).fit(rows, texts=[f"of topic{topic}" for topic in topics])
     axes = rowfit.plot.cluster_map(fitted).axes[0]
-    assert len(axes.collections[0].get_offsets()) == clusters and axes.texts
+    assert len(axes.collections[0].get_offsets()) == len(axes.texts) == clusters
     for label in axes.texts:
         cluster, words = label.get_text().split(": ")
         assert words == f"topic{topics[fitted.labels_ == int(cluster)][0]}"
+
+
+def test_a_crowded_map_numbers_every_disc():
+    rows = np.random.default_rng(0).normal(size=(60, 2))
+    fitted = rowfit.KMeans(60).fit(rows.repeat(2, axis=0), texts=[f"{'long' * 9}{row // 2}" for row in range(120)])
+    labels = rowfit.plot.cluster_map(fitted).axes[0].texts
+    assert sorted(int(label.get_text().split(":")[0]) for label in labels) == list(range(60))
+    boxes = [label.get_window_extent() for label in labels]
+    worded = [box for label, box in zip(labels, boxes, strict=True) if ":" in label.get_text()]
+    assert 0 < len(worded) < 60 and all(box.count_overlaps(boxes) == 1 for box in worded)
