@@ -11,7 +11,7 @@
 
 enum { BAR_WIDTH = 20, LINE_SIZE = 256, USUAL_COLUMNS = 80 };
 
-static const double seconds_between_draws = 0.05;
+static const double seconds_between_draws = 0.05, greatest_count = 1e12;
 
 static void record(progress_view *view, const rowfit_progress *progress)
 {
@@ -29,11 +29,21 @@ static void record(progress_view *view, const rowfit_progress *progress)
     }
 }
 
+/* A count is shown in full, and any other value with `digits` significant digits. */
+static void append_metric(char line[LINE_SIZE], rowfit_metric metric, int digits)
+{
+    const bool is_count =
+        metric.value >= 0 && metric.value < greatest_count && metric.value == (double)(int64_t)metric.value;
+    const size_t used = strlen(line);
+    snprintf(line + used, LINE_SIZE - used, is_count ? "  %s %.*f" : "  %s %.*g", metric.name, is_count ? 0 : digits,
+             metric.value);
+}
+
 static void print_line(const progress_view *view, const rowfit_progress *progress)
 {
     char line[LINE_SIZE] = "";
-    for (size_t i = 0, used = 0; i < progress->metric_count; i++, used = strlen(line))
-        snprintf(line + used, sizeof line - used, "  %s %.6g", progress->metrics[i].name, progress->metrics[i].value);
+    for (size_t i = 0; i < progress->metric_count; i++)
+        append_metric(line, progress->metrics[i], 6);
     fprintf(stderr, "%s %" PRId64 "/%" PRId64 "%s  %.3f s\n", view->step_name, progress->step, progress->steps, line,
             progress->seconds);
 }
@@ -53,7 +63,7 @@ static void draw_bar(progress_view *view, const rowfit_progress *progress)
     size_t columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : USUAL_COLUMNS;
     for (size_t i = progress->metric_count; i-- > 0;) {
         size_t used = strlen(line);
-        snprintf(line + used, sizeof line - used, "  %s %.5g", progress->metrics[i].name, progress->metrics[i].value);
+        append_metric(line, progress->metrics[i], 5);
         if (strlen(line) >= columns)
             line[used] = '\0';
     }

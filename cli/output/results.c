@@ -1,8 +1,10 @@
 #include "output/results.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "commands/matrices.h"
 
@@ -251,6 +253,18 @@ static int write_block(void *data, const rowfit_results *results)
     return !(writing && rows_flush(&own->rows));
 }
 
+/* For a model of text, an argument that names no file may be the text itself. */
+static void advise_on_text(const session *run, const rowfit_model *model, rowfit_error *error)
+{
+    const int cause = rowfit_error_errno(error);
+    const bool reads_text =
+        rowfit_model_content(model) == ROWFIT_DOCUMENTS || strcmp(rowfit_model_kind(model), "tagger") == 0;
+    const size_t used = strlen(error->message);
+    if (reads_text && error->status == ROWFIT_E_INPUT && (cause == ENOENT || cause == ENAMETOOLONG))
+        snprintf(error->message + used, sizeof error->message - used,
+                 "; an argument is a path, so pipe a text in: echo TEXT | rowfit %s MODEL -", run->command);
+}
+
 void write_answers(session *run, const rowfit_model *model, rowfit_task task, const rowfit_predictor_options *options,
                    const rowfit_input_options *input, const char *path)
 {
@@ -259,6 +273,7 @@ void write_answers(session *run, const rowfit_model *model, rowfit_task task, co
     rowfit_error error = {0};
     if (rowfit_predictor_create(run->context, model, task, options, &predictor, &error) == ROWFIT_OK)
         rowfit_predict_files(predictor, run->arguments + 1, run->argument_count - 1, input, write_block, &own, &error);
+    advise_on_text(run, model, &error);
     if (run->error.status == ROWFIT_OK)
         run->error = error;
     matrix_writer_close(&own.vectors);

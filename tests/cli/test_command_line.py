@@ -8,6 +8,7 @@ import pty
 import re
 import subprocess
 
+import numpy as np
 import pytest
 from helpers import BUILD, ROOT, ROWFIT, report, run, table, train, write_rows
 
@@ -70,6 +71,20 @@ def test_a_missing_file_is_named(model):
     assert "no-such-file: cannot open" in run("train", "mf", "no-such-file", "-o", model, status=3).err
 
 
+@pytest.mark.parametrize("kind", ["classifier", "kmeans", "tagger"])
+def test_a_text_in_place_of_a_file_gets_a_hint(kind, model, tmp_path):
+    lines = "lost O\ncard B-X\n\n" if kind == "tagger" else "__label__a lost card\n__label__b new pin\n"
+    (tmp_path / "data.txt").write_text(lines * 10)
+    run("train", kind, tmp_path / "data.txt", "-o", model, *(("-k", 2) if kind == "kmeans" else ()))
+    for text in ("I lost my card", "I lost my card. " * 40):
+        assert run("predict", model, text, status=3).err.endswith("echo TEXT | rowfit predict MODEL -\n")
+    assert run("predict", model, "-", stdin=b"I lost my card\n").out
+
+
+def test_a_model_of_ratings_gets_no_hint_about_text(small_model):
+    assert "echo" not in run("predict", small_model, "no-such-file", status=3).err
+
+
 def test_max_memory_refuses_with_the_figure(large, model):
     words = ("train", "mf", large, "-o", model, "--max-memory")
     assert re.search(r"ratings needs at least [\d.]+ MiB.* 2.0 MiB", run(*words, "2M", status=3).err)
@@ -85,6 +100,12 @@ def test_train_reports(small, model):
     assert "rating = column 3" in done.err
     quiet = run("train", "mf", small, "-o", model, "-q")
     assert quiet.out == quiet.err == ""
+
+
+def test_progress_shows_counts_in_full(model, tmp_path):
+    np.save(tmp_path / "rows.npy", np.arange(1_000_001, dtype=np.float32)[:, None])
+    words = ("-k", 2, "--metric", "euclidean", "--max-iter", 1)
+    assert " moved 1000001 " in run("train", "kmeans", tmp_path / "rows.npy", "-o", model, *words).err
 
 
 def test_a_terminal_gets_a_bar(small, model):
