@@ -10,7 +10,7 @@
 
 const rowfit_option_table output_flag_table =
     TEXT_FLAG(.name = "output", .letter = 'o', .value_name = "FILE", .automatic = "standard output",
-              .help = "write here; a .csv gets commas and a header");
+              .help = "write the results to this file; a .csv gets commas and a header");
 
 bool has_extension(const char *path, const char *extension)
 {

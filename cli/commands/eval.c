@@ -5,7 +5,7 @@
 
 static const rowfit_option_table seen_table =
     TEXT_FLAG(.name = "seen", .value_name = "RATINGS",
-              .help = "rank for these ratings' users, and leave out what they have rated; may be repeated");
+              .help = "rank items for the users in these ratings, leaving out those rated; may be repeated");
 
 enum { SHOWN_CONFUSIONS = 10 };
 

@@ -30,7 +30,8 @@ static void generate_ratings(session *run)
 }
 
 static const rowfit_option_table truth_table =
-    TEXT_FLAG(.name = "truth", .value_name = "FILE", .help = "list the biclusters here, as 'rowfit biclusters' does");
+    TEXT_FLAG(.name = "truth", .value_name = "FILE",
+              .help = "write the true biclusters to this file, as 'rowfit biclusters' lists them");
 
 static void generate_biclusters(session *run)
 {

@@ -15,7 +15,7 @@ static const rowfit_option items_rows[] = {
      .offset = offsetof(items_flags, column),
      .value_name = "COLUMN",
      .automatic = "by the header",
-     .help = "that table's column of ids"},
+     .help = "the column of ids in the table of --items"},
     {0},
 };
 

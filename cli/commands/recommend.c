@@ -7,7 +7,7 @@ static const rowfit_option_table user_table =
 static const rowfit_option explain_rows[] = {
     {.name = "explain",
      .type = ROWFIT_OPTION_FLAG,
-     .help = "recommender: add the user's three items that count most for each"},
+     .help = "recommender: add the user's three items that contribute most to each score"},
     {0},
 };
 

@@ -14,8 +14,11 @@ static const rowfit_option own_rows[] = {
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(own_flags, item),
      .value_name = "ID",
-     .help = "an item to find others like: its id, or with --names its title; may be repeated"},
-    {.name = "all", .type = ROWFIT_OPTION_FLAG, .offset = offsetof(own_flags, all), .help = "a list for every item"},
+     .help = "find items like this one: an id, or with --names a title; may be repeated"},
+    {.name = "all",
+     .type = ROWFIT_OPTION_FLAG,
+     .offset = offsetof(own_flags, all),
+     .help = "list similar items for every item"},
     {0},
 };
 

@@ -14,7 +14,8 @@ static const rowfit_option_table names_table =
               .help = "the names of the columns, one a line, for the model to keep");
 
 static const rowfit_option_table valid_labels_table =
-    TEXT_FLAG(.name = "valid-labels", .value_name = "FILE", .help = "the same for the data of --valid");
+    TEXT_FLAG(.name = "valid-labels", .value_name = "FILE",
+              .help = "a label for each row of --valid: one a line, or .npy");
 
 static const rowfit_option_table folds_table = {
     (const rowfit_option[]){{.name = "folds",
@@ -22,7 +23,7 @@ static const rowfit_option_table folds_table = {
                              .min = 2,
                              .max = 1000,
                              .automatic = "none",
-                             .help = "first cross-validate on so many parts of the data; -o may then be left out"},
+                             .help = "first cross-validate with this many folds; -o may then be left out"},
                             {0}},
     &(const int64_t){ROWFIT_AUTO}, sizeof(int64_t)};
 
@@ -177,7 +178,7 @@ typedef struct {
 
 static const rowfit_option_table clusters_table =
     TEXT_FLAG(.name = "clusters", .letter = 'k', .value_name = "N[,N...]", .automatic = "8, or as in --init FILE",
-              .help = "how many clusters to find; of several, the best by silhouette is kept");
+              .help = "how many clusters to find; given a list, the best by silhouette is kept");
 
 static const rowfit_option_table texts_table =
     TEXT_FLAG(.name = "texts", .value_name = "FILE",

@@ -24,7 +24,7 @@ static const rowfit_option rows[] = {
      .min = 1,
      .max = RF_MAX_THREADS,
      .automatic = "the cores available",
-     .help = "threads; they change no result"},
+     .help = "how many threads to use; results do not depend on it"},
     {.name = "max-memory",
      .type = ROWFIT_OPTION_BYTES,
      .offset = offsetof(rowfit_context_options, max_memory),
@@ -38,7 +38,7 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_context_options, temp_dir),
      .value_name = "FOLDER",
      .automatic = "$TMPDIR or /var/tmp",
-     .help = "where to keep rows that pass --max-memory"},
+     .help = "where to keep rows that do not fit in --max-memory"},
     {0},
 };
 

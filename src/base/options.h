@@ -15,7 +15,7 @@
 #define RF_HOLDOUT_OPTION(options)                                                                                  \
     {                                                                                                               \
         .name = "holdout", .type = ROWFIT_OPTION_REAL, .offset = offsetof(options, holdout), .min = 0, .max = 0.99, \
-        .value_name = "FRACTION", .help = "validate on this fraction, and do not train on it"                       \
+        .value_name = "FRACTION", .help = "validate on this fraction of the data, and do not train on it"           \
     }
 
 /* The body of every public `_init` function: the defaults, as far as the caller's struct reaches. */

@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "predictor/model_class.h"
 
-#define DEVICE_OPTION(options)                                                             \
-    {                                                                                      \
-        .name = "device", .type = ROWFIT_OPTION_TEXT, .offset = offsetof(options, device), \
-        .value_name = "cpu|cuda[:N]", .automatic = "cpu", .help = "where an RFN runs"      \
+#define DEVICE_OPTION(options)                                                                  \
+    {                                                                                           \
+        .name = "device", .type = ROWFIT_OPTION_TEXT, .offset = offsetof(options, device),      \
+        .value_name = "cpu|cuda[:N]", .automatic = "cpu", .help = "the device that runs an RFN" \
     }
 
 static const rowfit_predictor_options predictor_defaults = {.size = sizeof predictor_defaults,
@@ -28,7 +28,7 @@ static const rowfit_option predictor_rows[] = {
      .min = 1,
      .max = INT32_MAX,
      .automatic = "the best label alone",
-     .help = "classifier: so many labels, each with its score"},
+     .help = "classifier: list this many labels, each with its score"},
     {.name = "probabilities",
      .type = ROWFIT_OPTION_FLAG,
      .offset = offsetof(rowfit_predictor_options, probabilities),
@@ -40,17 +40,17 @@ static const rowfit_option predictor_rows[] = {
      .max = 1,
      .value_name = "P",
      .automatic = "0, or a multi-label model's threshold",
-     .help = "classifier: leave out labels that are less probable"},
+     .help = "classifier: leave out labels whose probability is below this"},
     {.name = "explain",
      .type = ROWFIT_OPTION_FLAG,
      .offset = offsetof(rowfit_predictor_options, explain),
-     .help = "classifier: add the words and columns that speak most for each answer"},
+     .help = "classifier: add the words and columns that contribute most to each answer"},
     {.name = "reasons",
      .type = ROWFIT_OPTION_INT,
      .offset = offsetof(rowfit_predictor_options, reasons),
      .min = 1,
      .max = INT32_MAX,
-     .help = "with --explain: so many of them"},
+     .help = "how many words and columns --explain lists"},
     {.name = "tokenize",
      .type = ROWFIT_OPTION_FLAG,
      .offset = offsetof(rowfit_predictor_options, tokenize),
@@ -59,7 +59,7 @@ static const rowfit_option predictor_rows[] = {
     {.name = "reconstruct",
      .type = ROWFIT_OPTION_FLAG,
      .offset = offsetof(rowfit_predictor_options, reconstruct),
-     .help = "rfn: write the rows that the codes stand for"},
+     .help = "rfn: write the rows as reconstructed from their codes"},
     DEVICE_OPTION(rowfit_predictor_options),
     {0},
 };
@@ -89,7 +89,7 @@ static const rowfit_option evaluate_rows[] = {
      .offset = offsetof(rowfit_evaluate_options, label_separator),
      .value_name = "TEXT|space|none",
      .automatic = "the model's",
-     .help = "classifier: what stands between a row's labels"},
+     .help = "classifier: the separator between a row's labels"},
     DEVICE_OPTION(rowfit_evaluate_options),
     {0},
 };

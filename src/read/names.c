@@ -30,13 +30,13 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_names_options, id_column),
      .value_name = "COLUMN",
      .automatic = "by the header, or 1",
-     .help = "its column of ids"},
+     .help = "the column of ids in the names file"},
     {.name = "names-column",
      .type = ROWFIT_OPTION_TEXT,
      .offset = offsetof(rowfit_names_options, name_column),
      .value_name = "COLUMN",
      .automatic = "by the header, or 2",
-     .help = "its column of names"},
+     .help = "the column of names in the names file"},
     {0},
 };
 

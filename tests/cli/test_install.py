@@ -134,6 +134,14 @@ def test_the_pages_say_all_that_the_help_does(prefix):
                 assert " ".join(line.removeprefix("Example: ").split()) in page, name
 
 
+def test_the_help_of_each_option_stands_alone():
+    """Python's reference shows it without its neighbours."""
+    for words, text in helps():
+        found = re.findall(r"^  (?:-\w, |    )--.*?  +(.*?)(?: \(default: .*\))?$", text, re.M)
+        assert len(set(found)) == len(found) and bool(found) != bool(choices_in(text)), words
+        assert [own for own in found if re.match(r"(and|of|its|that|such as|the same|a name)\b", own)] == []
+
+
 def test_pages_that_cannot_be_written(small):
     assert "cannot write" in run("manual", small, status=1).err
     assert "cannot make this folder" in run("manual", small / "man1", status=1).err

@@ -10,14 +10,14 @@ static const rowfit_option rows[] = {
      .offset = offsetof(rowfit_bicluster_options, row_threshold),
      .min = 0,
      .max = 1e30,
-     .help = "a unit's rows have a code above this"},
+     .help = "a bicluster's rows have a code above this"},
     {.name = "column-threshold",
      .type = ROWFIT_OPTION_REAL,
      .offset = offsetof(rowfit_bicluster_options, column_threshold),
      .min = 0,
      .max = 1,
      .value_name = "FRACTION",
-     .help = "its columns have a weight of at least this fraction of its greatest"},
+     .help = "a bicluster's columns have at least this fraction of its greatest weight"},
     {0},
 };
 
