@@ -35,8 +35,8 @@ ROWFIT_API rowfit_text rowfit_names_find(const rowfit_names *names, rowfit_text 
 
 /**
  * Finds the id that a title stands for: the one with that name, or else with that name in any case, or else without
- * an ending such as " (1995)", or else with a name that starts so, or else with one that contains it. `id` lasts as
- * long as `names`.
+ * an ending such as " (1995)", or else with the same words in another order, or else with a name that starts so, or
+ * else with one that contains it. `id` lasts as long as `names`.
  *
  * @retval ROWFIT_E_INPUT  No id fits, or several do; the message lists some.
  */

@@ -166,9 +166,49 @@ rowfit_text rowfit_names_find(const rowfit_names *names, rowfit_text id)
     return number == RF_ABSENT ? (rowfit_text){0} : rf_strings_at(&names->names, names->name_of[number]);
 }
 
-typedef enum { UNLIKE, CONTAINS, STARTS, ALL_BUT_YEAR, ALL_BUT_CASE, SAME } likeness;
+typedef enum { UNLIKE, CONTAINS, STARTS, SAME_WORDS, ALL_BUT_YEAR, ALL_BUT_CASE, SAME } likeness;
 
-static likeness likeness_of(rowfit_text name, rowfit_text title)
+/* Takes the next word off `*rest`, without a comma at its end. It is empty if there is none. */
+static rowfit_text take_title_word(rowfit_text *rest)
+{
+    rowfit_text word = rf_text_take_word(rest);
+    word.size -= word.size > 1 && word.data[word.size - 1] == ',';
+    return word;
+}
+
+static size_t count_word(rowfit_text text, rowfit_text word)
+{
+    size_t count = 0;
+    for (rowfit_text next; (next = take_title_word(&text)).size > 0;)
+        count += rf_text_equals_in_any_case(next, word);
+    return count;
+}
+
+/* Whether each word of `part` occurs as often in `text`. False if it has none. */
+static bool has_words_of(rowfit_text text, rowfit_text part)
+{
+    bool has_any = false;
+    for (rowfit_text rest = part, word; (word = take_title_word(&rest)).size > 0; has_any = true)
+        if (count_word(text, word) != count_word(part, word))
+            return false;
+    return has_any;
+}
+
+static bool have_same_words(rowfit_text a, rowfit_text b)
+{
+    return has_words_of(a, b) && has_words_of(b, a);
+}
+
+/* "Matrix, The" of "Matrix, The (1999)". */
+static rowfit_text before_parenthesis(rowfit_text name)
+{
+    size_t size = 0;
+    while (size < name.size && !rf_text_starts(rf_text_from(name, size), rf_text(" (")))
+        size++;
+    return (rowfit_text){name.data, size};
+}
+
+static likeness likeness_as_substring(rowfit_text name, rowfit_text title)
 {
     for (size_t at = 0; title.size > 0 && at + title.size <= name.size; at++) {
         if (!rf_text_equals_in_any_case((rowfit_text){name.data + at, title.size}, title))
@@ -180,6 +220,14 @@ static likeness likeness_of(rowfit_text name, rowfit_text title)
                                                                                : STARTS;
     }
     return UNLIKE;
+}
+
+static likeness likeness_of(rowfit_text name, rowfit_text title)
+{
+    const likeness like = likeness_as_substring(name, title);
+    return like < SAME_WORDS && (have_same_words(name, title) || have_same_words(before_parenthesis(name), title))
+               ? SAME_WORDS
+               : like;
 }
 
 rowfit_status rowfit_names_find_id(const rowfit_names *names, rowfit_text title, rowfit_text *id, rowfit_error *error)

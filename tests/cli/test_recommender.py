@@ -113,6 +113,19 @@ def test_similar_items_by_id_and_by_title(shop, tmp_path):
     assert "Film 1" in run("similar", shop, "--item", "Film", "--names", names, status=3).err
 
 
+def test_a_title_with_its_words_in_another_order(shop, tmp_path):
+    titles = ["Making The Matrix (2001)", "Matrix, The (1999)", "Matrix Reloaded, The (2003)", "The Matrix Revisited"]
+    titles += ["Dog Bites Man (1990)", "Man Bites Dog (1992)", "C++", "Misérables, Les (Wretched, The) (1995)"]
+    names = tmp_path / "names.tsv"
+    names.write_text("item\ttitle\n" + "".join(f"i{item}\t{title}\n" for item, title in enumerate(titles)))
+    wanted = {"The Matrix": 1, "the matrix (1999)": 1, "The Matrix Reloaded": 2, "Man Bites Dog": 5}
+    for title, item in (wanted | {"Les Misérables": 7}).items():
+        assert table("similar", shop, "--item", title, "--names", names, "-n", 1)[0][0] == f"i{item}"
+    assert "fits 2 items" in run("similar", shop, "--item", "Bites Dog Man", "--names", names, status=3).err
+    for title in ("The The Matrix", "The Matrix (2003)", "Reloaded Matrix", "C#", "  "):
+        assert "no item has" in run("similar", shop, "--item", title, "--names", names, status=3).err
+
+
 def test_the_chosen_flags_give_the_same_file(log, model):
     done = run("train", "recommender", log, "-o", model, "--json")
     facts, chosen = json.loads(done.out), model.read_bytes()
