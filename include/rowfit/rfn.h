@@ -25,9 +25,9 @@ typedef struct {
     double learning_rate; /**< The fraction of the way to its target that an update moves the weights. Default 0.5. */
     double cooling;       /**< The last fraction of the updates, over which steps shrink to 0. Default 0.5; with a
                              `learning_rate`, 0. */
-    double psi_rate;      /**< The learning rate of the noise variances. Default: `learning_rate`. */
+    double psi_rate;      /**< The learning rate of the noise variances. Default: `learning_rate`, up to 1. */
     double psi_min;       /**< The least noise variance. Default: by the data. */
-    double psi_max;       /**< The greatest; 0 is no limit. */
+    double psi_max;       /**< The greatest noise variance; 0 is no limit. */
     int64_t direction;    /**< ROWFIT_RFN_NEWTON or ROWFIT_RFN_GRADIENT. */
     int64_t activation;   /**< A rowfit_function, up to ROWFIT_LINEAR. */
     double threshold;     /**< Its parameter. */
