@@ -33,6 +33,15 @@ static const rowfit_option_table truth_table =
     TEXT_FLAG(.name = "truth", .value_name = "FILE",
               .help = "write the true biclusters to this file, as 'rowfit biclusters' lists them");
 
+/* Two spellings of one path are recognized only once the file exists, so this is asked again after the matrix. */
+static bool check_truth(session *run, const char *truth, const char *output)
+{
+    const char *path = output ? output : "-";
+    const bool is_same =
+        truth && (strcmp(truth, path) == 0 || (strcmp(path, "-") != 0 && rowfit_path_includes(path, truth)));
+    return !is_same || fail(run, ROWFIT_E_OPTION, "--truth needs a file of its own");
+}
+
 static void generate_biclusters(session *run)
 {
     rowfit_biclusters_generate_options options;
@@ -53,11 +62,10 @@ static void generate_biclusters(session *run)
     };
     rowfit_matrix *matrix = NULL, *rows = NULL, *columns = NULL;
     if (session_start(run, &spec) && check_output(run, output, NULL, 0) && check_output(run, truth, NULL, 0) &&
-        (!truth || strcmp(truth, output ? output : "-") != 0 ||
-         fail(run, ROWFIT_E_OPTION, "--truth needs a file of its own")) &&
+        check_truth(run, truth, output) &&
         rowfit_biclusters_generate(run->context, &options, &matrix, &rows, &columns, &run->error) == ROWFIT_OK)
         write_matrix(run, matrix, output, "f");
-    if (matrix && truth && run->error.status == ROWFIT_OK)
+    if (matrix && truth && run->error.status == ROWFIT_OK && check_truth(run, truth, output))
         write_biclusters(run, rows, columns, "bicluster", truth);
     rowfit_matrix_free(matrix);
     rowfit_matrix_free(rows);

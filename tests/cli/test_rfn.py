@@ -286,3 +286,10 @@ def test_released_files(tmp_path, model):
 
 def test_the_example_of_the_operations(device):
     assert run(device[1], program=[BUILD / "example_ridge"]).out == "2.0 -1.0 0.5\n"
+
+
+def test_the_truth_never_replaces_the_matrix(tmp_path):
+    matrix = tmp_path / "planted.csv"
+    for _ in ("new", "existing"):
+        done = run("generate", "biclusters", "-o", matrix, "--truth", f"{tmp_path}/./planted.csv", status=2)
+        assert "a file of its own" in done.err and len(matrix.read_text().splitlines()) == 101
