@@ -6,8 +6,7 @@ static const rowfit_option_table output_table =
     TEXT_FLAG(.name = "output", .letter = 'o', .value_name = "FILE",
               .help = "the matrix to write; as .npy, .npz, .mtx, .svm, .csv or .tsv it is expanded");
 
-static const char *const not_for_documents[] = {"user-column", "item-column", "rating-column", "tag-column",
-                                                "index-base",  "transpose",   "decimal-comma", NULL};
+static const char *const not_for_documents[] = {NOT_FOR_MATRICES, "index-base", "transpose", "decimal-comma", NULL};
 
 /* Before the vectors are read, which may take minutes. */
 static bool check_request(session *run, const rowfit_embed_options *options, int64_t format, const char *output)

@@ -19,6 +19,7 @@ static const char general_sections[] =
     ".SH ENVIRONMENT\n"
     ".TP\n.B ROWFIT_ISA\nForces a kernel set: scalar, avx2, avx512 or neon.\n"
     ".TP\n.B ROWFIT_BLAS\nA library to load in place of OpenBLAS.\n"
+    ".TP\n.B ROWFIT_DUCKDB\nThe path of libduckdb.so, which reads and writes Parquet.\n"
     ".TP\n.B ROWFIT_MPI\nUnder a launcher: mpich, openmpi, the path of a module, or none for separate jobs.\n"
     ".SH SEE ALSO\n"
     "Input formats, JSON keys and the methods are described in\n.I share/doc/rowfit\nunder the installation's "

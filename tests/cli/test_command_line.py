@@ -33,6 +33,11 @@ def test_help_starts_with_an_example(command):
     assert run(*command.split(), "--help").out.startswith(f"Example: rowfit {command}")
 
 
+def test_the_help_of_embed_has_no_flags_of_ratings():
+    text = run("embed", "--help").out
+    assert "--text-column" in text and "--layout" not in text and "--event-weights" not in text
+
+
 def test_help_shows_defaults_and_version():
     assert re.search(r"--seed N .*\(default: 0\)", run("train", "mf", "-h").out)
     assert re.fullmatch(r"rowfit \d+\.\d+\.\d+\n", run("--version").out)
