@@ -15,7 +15,9 @@ try:
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError("rowfit.plot needs matplotlib: pip install 'rowfit[plot]'") from missing
 
+from rowfit._frames import is_frame
 from rowfit._matrix import Matrix, as_matrix
+from rowfit._sentences import Sentences, read_sentences
 from rowfit._texts import is_path, spell
 
 LONGEST_NAME = 40
@@ -153,15 +155,17 @@ def confusion_matrix(estimator: Any, X: Any, y: Any = None) -> Figure:
     A cell's colour shows its fraction of the rows or tokens with that true label.
     """
     answers = estimator.predict(X)
-    if isinstance(answers, list):
-        from rowfit._sentences import read_sentences
-
-        y = (read_sentences(X) if is_path(X) else X).tags if y is None else y
-        answers, y = ([tag for tags in side for tag in tags] for side in (answers, y))
+    is_tagger = isinstance(answers, list)  # It may be inside a pipeline or a search.
+    if getattr(estimator, "_is_multi_label", False) or getattr(answers, "ndim", 1) > 1:
+        raise ValueError("a confusion matrix needs one label for each row, but the model is multi-label")
+    if y is None and is_tagger and (is_path(X) or is_frame(X) or isinstance(X, Sentences)):
+        y = (X if isinstance(X, Sentences) else read_sentences(X)).tags
     elif y is None and (is_path(X) or isinstance(X, Matrix)):
         y = as_matrix(X).labels
     if y is None:
         raise ValueError("the data has no labels; give y")
+    if is_tagger:
+        answers, y = ([tag for tags in side for tag in tags] for side in (answers, y))
     golds, guesses = ([spell(label) for label in side] for side in (y, answers))
     labels = list(dict.fromkeys([*map(spell, sorted(estimator.classes_)), *golds]))
     counts = metrics.confusion_matrix(golds, guesses, labels=labels)

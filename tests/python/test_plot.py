@@ -2,6 +2,7 @@ import io
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 import rowfit
 
@@ -38,6 +39,22 @@ def test_confusion_matrices(blobs, sentences):
     axes = rowfit.plot.confusion_matrix(rowfit.PerceptronClassifier().fit(rows, labels), rows, (labels + 1) % 3).axes[0]
     assert axes.images[0].get_array().argmax(axis=1).tolist() == [2, 0, 1]
     axes = rowfit.plot.confusion_matrix(rowfit.Tagger().fit(*sentences), *sentences).axes[0]
+    assert np.array_equal(axes.images[0].get_array(), np.eye(4))
+
+
+def test_a_confusion_matrix_needs_one_true_label_for_each_row(blobs, sentences):
+    rows, labels = blobs
+    lists = [[f"class {label}", "any"] for label in labels]
+    with pytest.raises(ValueError, match="multi-label"):
+        rowfit.plot.confusion_matrix(rowfit.PerceptronClassifier().fit(rows, lists), rows, lists)
+    with pytest.raises(ValueError, match="give y"):
+        rowfit.plot.confusion_matrix(rowfit.Tagger().fit(*sentences), sentences[0])
+
+
+def test_the_confusion_matrix_of_a_tagger_on_a_frame(sentences):
+    tokens = [(at, *pair) for at, own in enumerate(zip(*sentences, strict=True)) for pair in zip(*own, strict=True)]
+    frame = pd.DataFrame(tokens, columns=["sentence", "word", "tag"])
+    axes = rowfit.plot.confusion_matrix(rowfit.Tagger().fit(frame), frame).axes[0]
     assert np.array_equal(axes.images[0].get_array(), np.eye(4))
 
 
