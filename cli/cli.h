@@ -45,6 +45,9 @@ typedef struct {
 #define NOT_FOR_MATRICES ONLY_FOR_RATINGS, "tag-column", "sentence-column"
 extern const char *const not_for_ratings[], *const not_for_matrices[], *const not_for_sentences[];
 
+/* The flags that every command accepts, for those that do no work on data to leave out of their help. */
+extern const char *const general_flags[];
+
 /* What `launch` must know about a training. */
 typedef struct {
     const char *output, *checkpoint;
@@ -89,12 +92,6 @@ double seconds_now(void);
 /* These return false, so that they can end a chain of &&. */
 bool fail(session *run, rowfit_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));
 bool out_of_memory(session *run);
-
-bool read_ratings(session *run, const char *const *paths, size_t count, const rowfit_input_options *options,
-                  rowfit_ratings **ratings);
-
-/* Reads the arguments from `first` on. */
-bool read_sentences(session *run, size_t first, const rowfit_input_options *options, rowfit_sentences **sentences);
 
 /* Loads the first argument. Data is then read for it, if there is an `input`. */
 bool load_model(session *run, rowfit_input_options *input, rowfit_model **model);

@@ -24,18 +24,6 @@ bool is_pipe(const char *path)
     return path && (strcmp(path, "-") == 0 || (stat(path, &about) == 0 && S_ISFIFO(about.st_mode)));
 }
 
-bool read_ratings(session *run, const char *const *paths, size_t count, const rowfit_input_options *options,
-                  rowfit_ratings **ratings)
-{
-    return rowfit_ratings_read(run->context, paths, count, options, ratings, &run->error) == ROWFIT_OK;
-}
-
-bool read_sentences(session *run, size_t first, const rowfit_input_options *options, rowfit_sentences **sentences)
-{
-    return rowfit_sentences_read(run->context, run->arguments + first, run->argument_count - first, options, sentences,
-                                 &run->error) == ROWFIT_OK;
-}
-
 bool load_model(session *run, rowfit_input_options *input, rowfit_model **model)
 {
     const bool is_loaded = rowfit_model_load(run->context, run->arguments[0], model, &run->error) == ROWFIT_OK;

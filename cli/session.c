@@ -38,6 +38,7 @@ static const rowfit_option common_rows[] = {
 
 static const rowfit_option_table common_table = {common_rows, &(const common_flags){0}, sizeof(common_flags)};
 
+const char *const general_flags[] = {"threads", "max-memory", "json", "quiet", NULL};
 const char *const not_for_matrices[] = {NOT_FOR_MATRICES, NULL};
 const char *const not_for_ratings[] = {"text-column", "label-column", "id-column",    "index-base",      "transpose",
                                        "tag-column",  "columns",      "drop-columns", "sentence-column", NULL};

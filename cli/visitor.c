@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const not_for_visitors[] = {"threads", "max-memory", "json", "quiet", NULL};
-
 static void visit_command(command_visitor visit, const subcommand *command)
 {
     visit.summary = command->about;

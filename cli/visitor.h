@@ -19,9 +19,6 @@ struct command_visitor {
     const char *summary; /* Of the command at hand. */
 };
 
-/* The general flags, which mean nothing to a command that only visits the others. */
-extern const char *const not_for_visitors[];
-
 void visit_commands(command_visitor visit);
 void visit_menu(const command_visitor *visit, const command_menu *menu);
 

@@ -237,7 +237,7 @@ static void zsh_command(const command_visitor *visit, const command_spec *spec)
 static void print_script(session *run, command_spec spec, const char *start, command_visitor visit, const char *end)
 {
     spec.usage = "[> FILE]";
-    spec.unlisted = not_for_visitors;
+    spec.unlisted = general_flags;
     if (!session_start(run, &spec))
         return;
     visit.host = run;

@@ -116,7 +116,8 @@ static void inspect_vectors(session *run)
 static void inspect_sentences(session *run, const rowfit_input_options *input)
 {
     rowfit_sentences *sentences = NULL;
-    if (read_sentences(run, 0, input, &sentences))
+    if (rowfit_sentences_read(run->context, run->arguments, run->argument_count, input, &sentences, &run->error) ==
+        ROWFIT_OK)
         print_report(run, json_pack("{ss sI sI sI sI so}", "kind", "conll", "sentences",
                                     (json_int_t)rowfit_sentences_count(sentences), "tokens",
                                     (json_int_t)rowfit_sentences_tokens(sentences), "tags",

@@ -163,7 +163,7 @@ void command_manual(session *run)
         .example = "rowfit manual ~/.local/share/man/man1",
         .fewest_arguments = 1,
         .most_arguments = 1,
-        .unlisted = not_for_visitors,
+        .unlisted = general_flags,
     };
     if (!session_start(run, &spec))
         return;

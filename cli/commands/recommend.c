@@ -4,14 +4,8 @@ static const rowfit_option_table user_table =
     TEXT_FLAG(.name = "user", .value_name = "ID", .automatic = "all in RATINGS",
               .help = "a user to recommend for; may be repeated");
 
-static const rowfit_option explain_rows[] = {
-    {.name = "explain",
-     .type = ROWFIT_OPTION_FLAG,
-     .help = "recommender: add the user's three items that contribute most to each score"},
-    {0},
-};
-
-static const rowfit_option_table explain_table = {explain_rows, &(const int64_t){0}, sizeof(int64_t)};
+static const rowfit_option_table explain_table =
+    BARE_FLAG(.name = "explain", .help = "recommender: add the user's three items that contribute most to each score");
 
 void command_recommend(session *run)
 {

@@ -82,7 +82,7 @@ void command_similar(session *run)
     if (!own.item == !own.all)
         fail(run, ROWFIT_E_OPTION, "give either --item ID or --all");
     else if (!ids || !lengths)
-        fail(run, ROWFIT_E_MEMORY, "out of memory");
+        out_of_memory(run);
     else if (listing_load(run, &job, &model) && find_items(run, &job, model, ids, lengths) &&
              listing_open(run, &job, "item", "similar"))
         rowfit_mf_similar(run->context, model, own.all ? NULL : &items, run->repeated_count, &job.options,

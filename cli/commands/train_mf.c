@@ -1,6 +1,3 @@
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "commands/training.h"
 
 typedef struct {
@@ -22,11 +19,7 @@ static void read_and_train_mf(session *run, training *job)
     rowfit_ratings *ratings = NULL, *valid = NULL;
     if (read_shard(run, job, run->arguments, run->argument_count, &ratings) &&
         (!job->valid || read_shard(run, job, &job->valid, 1, &valid))) {
-        uint64_t counts[2] = {rowfit_ratings_count(ratings)};
-        if (end_loading(run, job, counts))
-            fprintf(stderr, "%s: %" PRIu64 ", users: %" PRIu64 ", items: %" PRIu64 " (%.2f s)\n",
-                    options->implicit ? "pairs" : "ratings", counts[0], rowfit_ratings_users(ratings),
-                    rowfit_ratings_items(ratings), job->load_seconds);
+        announce_ratings(run, job, ratings, options->implicit);
         rowfit_mf_train(run->context, ratings, valid, options, &job->options, &job->model, &run->error);
     }
     rowfit_ratings_free(ratings);

@@ -1,6 +1,3 @@
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "commands/training.h"
 
 typedef struct {
@@ -14,11 +11,7 @@ static void read_and_train(session *run, training *job)
     if (rowfit_ratings_read_events_share(run->cluster, run->arguments, run->argument_count, &job->input, &events,
                                          &run->error) != ROWFIT_OK)
         return;
-    uint64_t counts[2] = {rowfit_ratings_count(events)};
-    if (end_loading(run, job, counts))
-        fprintf(stderr, "%s: %" PRIu64 ", users: %" PRIu64 ", items: %" PRIu64 " (%.2f s)\n",
-                rowfit_ratings_are_counts(events) ? "pairs" : "ratings", counts[0], rowfit_ratings_users(events),
-                rowfit_ratings_items(events), job->load_seconds);
+    announce_ratings(run, job, events, rowfit_ratings_are_counts(events));
     rowfit_recommender_train(run->context, events, &((recommender_training *)job)->options, &job->options, &job->model,
                              &run->error);
     rowfit_ratings_free(events);

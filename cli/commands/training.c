@@ -21,6 +21,15 @@ bool end_loading(session *run, training *job, uint64_t counts[2])
     return is_first && !run->quiet && job_leads(run) && run->error.status == ROWFIT_OK;
 }
 
+void announce_ratings(session *run, training *job, const rowfit_ratings *ratings, bool are_counts)
+{
+    uint64_t counts[2] = {rowfit_ratings_count(ratings)};
+    if (end_loading(run, job, counts))
+        fprintf(stderr, "%s: %" PRIu64 ", users: %" PRIu64 ", items: %" PRIu64 " (%.2f s)\n",
+                are_counts ? "pairs" : "ratings", counts[0], rowfit_ratings_users(ratings),
+                rowfit_ratings_items(ratings), job->load_seconds);
+}
+
 /* The flags that train the same model without a search. */
 static shown tuned_flags(const training *job)
 {

@@ -29,6 +29,9 @@ extern const rowfit_option_table valid_flag_table;
 /* Times the loading, and adds up two of each process's counts. Collective. True if this process should print them. */
 bool end_loading(session *run, training *job, uint64_t counts[2]);
 
+/* Calls end_loading(), and prints how many ratings, users and items were read. */
+void announce_ratings(session *run, training *job, const rowfit_ratings *ratings, bool are_counts);
+
 /* Follows session_start(), whose result is `has_started`. Even a mistake in the flags is shared with the job. */
 void run_training(session *run, training *job, bool has_started, const char *step_name);
 

@@ -298,7 +298,7 @@ void command_launch(session *run)
         .groups = groups,
         .group_count = COUNT(groups),
         .repeatable = "mpi-flag",
-        .unlisted = (const char *const[]){"threads", "max-memory", "json", "quiet", NULL},
+        .unlisted = general_flags,
     };
     signals_set_resumable(true);
     signals_defer_sigpipe();

@@ -61,7 +61,7 @@ SIGNATURES = """
     kmeans_choose i:ppppppUppp kmeans_word T:pUUp kmeans_example T:pUUp matrix_from_float16 i:ppUUpp
     perceptron_labels U:p perceptron_top_features U:pUUpp perceptron_weights i:pppp
     evaluation_label p:pU evaluation_confusion p:pU evaluation_free v:p classifier_cross_validate i:ppppUpp
-    classifier_train i:pppppppp classifier_predict i:pppUppp classifier_evaluate i:ppppp
+    classifier_train i:pppppppp classifier_evaluate i:ppppp
     sentences_read i:ppUppp sentences_create i:pUpUpp sentences_free v:p sentences_count U:p sentences_tokens U:p
     sentences_width U:p sentences_word_column U:p sentences_tag_column U:p sentences_start U:pU sentences_field T:pUU
     tagger_train i:pppppppp tagger_predict i:ppppp tagger_evaluate i:ppppp tagger_feature_name U:pUpU

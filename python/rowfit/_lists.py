@@ -19,7 +19,7 @@ from rowfit._matrix import as_floats
 from rowfit._model import Model
 from rowfit._options import Options
 from rowfit._predictor import Task, say, text_array
-from rowfit._ratings import IdColumn, Ratings, as_ratings, from_columns, id_texts
+from rowfit._ratings import IdColumn, Ratings, as_ratings, from_columns, id_texts, rating_bytes
 from rowfit._structs import RATING, GivenText, ListRequest, MfRankingMetrics, RatingCallback
 from rowfit._texts import is_path, make_list, spell
 
@@ -192,7 +192,7 @@ class ListEstimator(Estimator):
     def _lists(self, function: Any, before: tuple[object, ...], keys: list[Any], options: Options) -> tuple[Any, ...]:
         """The length of each key's list, and the items and the scores of all of them."""
         calling, lists = Call(self._limits), list[bytes]()
-        receive = RatingCallback(calling.guard(lambda at, count: lists.append(_bytes_at(at, count))))
+        receive = RatingCallback(calling.guard(lambda at, count: lists.append(rating_bytes(at, count))))
         if keys:
             calling.run(function, self._model, *before, IdColumn(keys), len(keys), options, receive, None)
         rows = np.frombuffer(b"".join(lists), RATING)
@@ -305,10 +305,6 @@ class ListEstimator(Estimator):
             return self._one_list(c.predict_similar, GivenText(text, len(text)), prepared, options._as_parameter_)
         found = self._lists(c.mf_similar, (), keys, _list_options(self._own(among), top=n, min_count=min_count))
         return _as_frame(("item", "similar"), keys, *found) if as_frame else _as_dictionary(keys, *found)
-
-
-def _bytes_at(address: int | None, count: int) -> bytes:
-    return ctypes.string_at(address, count * RATING.itemsize) if address else b""
 
 
 def _item_numbers(model: Model, addresses: NDArray[np.uintp]) -> NDArray[np.intp]:

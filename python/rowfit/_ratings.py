@@ -60,6 +60,11 @@ def id_texts(ids: list[Any]) -> list[bytes]:
     return texts
 
 
+def rating_bytes(address: int | None, count: int) -> bytes:
+    """A copy of an array of rowfit_rating."""
+    return ctypes.string_at(address, count * RATING.itemsize) if address else b""
+
+
 class Receiver:
     """Collects what a rowfit_rating_fn receives. Ids are numbered, so that each is decoded once."""
 
@@ -69,7 +74,7 @@ class Receiver:
         ids, batches = self.ids, self.batches
 
         def receive(address: int | None, count: int) -> None:
-            rows = np.frombuffer(ctypes.string_at(address, count * RATING.itemsize) if address else b"", RATING)
+            rows = np.frombuffer(rating_bytes(address, count), RATING)
             batches.append((_number(rows["user"], ids[0]), _number(rows["item"], ids[1]), rows["value"].copy()))
 
         self._as_parameter_ = RatingCallback(calling.guard(receive))

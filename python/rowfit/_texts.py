@@ -12,7 +12,7 @@ from rowfit._call import Handle
 from rowfit._errors import check
 from rowfit._library import c
 from rowfit._options import c_string
-from rowfit._structs import TEXT
+from rowfit._structs import TEXT, decode
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
@@ -42,7 +42,7 @@ def spell(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, bytes):
-        return value.decode("utf-8", "surrogateescape")
+        return decode(value)
     if is_missing(value):
         raise ValueError(f"an id or a label is missing: it is {value}")
     return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
