@@ -34,7 +34,7 @@ typedef struct {
     const flag_group *groups;
     size_t group_count;
     const char *repeatable;      /* The name of a flag whose every value is kept. */
-    bool spills;                 /* Only then does the help list --temp-dir. */
+    bool spills;                 /* It may keep rows on disk, so its help lists --temp-dir. */
     const char *const *unlisted; /* Flags that the help leaves out, ending with NULL; or NULL. */
 } command_spec;
 
@@ -99,7 +99,7 @@ bool load_model(session *run, rowfit_input_options *input, rowfit_model **model)
 /* Refuses an output that is also an input, or that cannot be written. NULL is no output, and no input. */
 bool check_output(session *run, const char *output, const char *const *other_inputs, size_t other_count);
 
-/* A word of the user's, safe to print. Use it within the expression. */
+/* A user's text, escaped for printing. The result of show() lasts until the end of its expression. */
 typedef struct {
     char text[256];
 } shown;
@@ -108,7 +108,7 @@ shown show(const char *word);
 
 bool has_extension(const char *path, const char *extension);
 
-/* Standard input counts as one, and NULL as none. */
+/* Standard input counts as a pipe, and NULL does not. */
 bool is_pipe(const char *path);
 
 /* `-o FILE`, for commands whose results go to standard output by default. */

@@ -32,7 +32,7 @@ bool load_model(session *run, rowfit_input_options *input, rowfit_model **model)
     return is_loaded;
 }
 
-/* A training reads its folder again when it resumes. */
+/* Whether a file at `path` would be read with the data in `folder`, as it is when a training resumes. */
 static bool lies_in(const char *path, const char *folder)
 {
     char copy[PATH_MAX];

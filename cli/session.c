@@ -92,7 +92,7 @@ bool session_start(session *run, const command_spec *spec)
     options.message_data = run;
     if (rowfit_context_create(&options, &run->context, &run->error) != ROWFIT_OK)
         return false;
-    signals_cancel(run->context);
+    signals_install(run->context);
     return true;
 }
 
@@ -139,7 +139,7 @@ int session_end(session *run)
     }
     int status = exit_status(run->error.status);
     job_leave(run, status);
-    signals_cancel(NULL);
+    signals_install(NULL);
     session_release(run);
     if (lost_reader)
         signals_raise_sigpipe();

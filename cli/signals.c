@@ -9,7 +9,7 @@ enum { EXIT_RUN_AGAIN = 75, EXIT_INTERRUPTED = 130, GRACE_SECONDS = 3 };
 
 static rowfit_context *_Atomic cancelled_context;
 static const char *_Atomic deadline_message;
-static volatile sig_atomic_t caught, can_resume, is_patient, deadline_status, had_sigpipe;
+static volatile sig_atomic_t caught, can_resume, waits_for_checkpoint, deadline_status, had_sigpipe;
 
 int signals_exit_status(void)
 {
@@ -29,7 +29,7 @@ static void on_alarm(int number)
     const char *message = deadline_message;
     if (message && !caught)
         _exit(write(STDERR_FILENO, message, strlen(message)) >= 0 ? deadline_status : 1);
-    if (message || !(can_resume && is_patient))
+    if (message || !(can_resume && waits_for_checkpoint))
         _exit(signals_exit_status());
 }
 
@@ -45,7 +45,7 @@ static bool is_ignored(int number)
     return sigaction(number, NULL, &now) == 0 && now.sa_handler == SIG_IGN;
 }
 
-void signals_cancel(rowfit_context *context)
+void signals_install(rowfit_context *context)
 {
     cancelled_context = context;
     if (!context)
@@ -65,9 +65,9 @@ void signals_set_resumable(bool resumable)
     can_resume = resumable;
 }
 
-void signals_be_patient(void)
+void signals_wait_for_checkpoint(void)
 {
-    is_patient = true;
+    waits_for_checkpoint = true;
 }
 
 void signals_note(int number)

@@ -8,18 +8,18 @@
 
 /* From now on a signal cancels `context`. A run that has not stopped a few seconds later is waiting on a pipe, and is
  * ended where it stands. A second Ctrl-C is not caught. */
-void signals_cancel(rowfit_context *context);
+void signals_install(rowfit_context *context);
 
 /* Says whether the same command would resume from a checkpoint. */
 void signals_set_resumable(bool resumable);
 
 /* From now on a resumable run gets all the time that it needs to finish its step and save. */
-void signals_be_patient(void);
+void signals_wait_for_checkpoint(void);
 
-/* For a run that a signal stopped. */
+/* The exit status of a run that a signal stopped. */
 int signals_exit_status(void);
 
-/* For a signal that was caught in another way. */
+/* Records a signal that was caught elsewhere, for signals_exit_status(). */
 void signals_note(int number);
 
 /* Unless this is called again in time, prints `message` and exits. 0 seconds is no deadline. */

@@ -35,7 +35,7 @@ static bool write_members(row_writer *rows, const rowfit_matrix *side, uint64_t 
         char number[32];
         rowfit_text name = rowfit_list_at(rowfit_matrix_column_names(side), members[i].index);
         snprintf(number, sizeof number, "%" PRIu64, members[i].index + rowfit_matrix_index_base(side));
-        rows_integer(rows, bicluster);
+        rows_unsigned(rows, bicluster);
         rows_text(rows, (rowfit_text){kind, strlen(kind)});
         rows_text(rows, name.data ? name : (rowfit_text){number, strlen(number)});
         rows_real(rows, members[i].score);

@@ -10,13 +10,13 @@
 typedef struct {
     char words[sizeof(shown)]; /* With a space before each. */
     bool files, programs;
-} offer;
+} completions;
 
 /* Reads a value's name, such as "kmeans++|random|FILE". Text in capitals is a path unless it is known not to be. */
-static offer offer_for(const rowfit_option *option)
+static completions completions_for(const rowfit_option *option)
 {
     static const char *const not_paths[] = {"COLUMN", "ID", "LIST", "PROGRAM", "TEXT", "WORD"};
-    offer made = {0};
+    completions made = {0};
     shown name = flag_value_name(option);
     for (char *rest = name.text, *part; (part = strsep(&rest, "|"));) {
         bool is_word = option->choices || !isupper((unsigned char)*part);
@@ -116,7 +116,7 @@ static void bash_value(const command_spec *spec, const rowfit_option *option)
     (void)spec;
     if (option->type == ROWFIT_OPTION_FLAG)
         return;
-    offer value = offer_for(option);
+    completions value = completions_for(option);
     printf("        --%s", option->name);
     if (option->letter)
         printf(" | -%c", option->letter);
@@ -200,7 +200,7 @@ static void zsh_flag(const command_spec *spec, const rowfit_option *option)
     zsh_text(option->help, "\\[]");
     putchar(']');
     if (has_value) {
-        offer value = offer_for(option);
+        completions value = completions_for(option);
         putchar(':');
         zsh_text(flag_value_name(option).text, "\\:");
         if (value.files && *value.words)

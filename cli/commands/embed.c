@@ -8,7 +8,7 @@ static const rowfit_option_table output_table =
 
 static const char *const not_for_documents[] = {NOT_FOR_MATRICES, "index-base", "transpose", "decimal-comma", NULL};
 
-/* Before the vectors are read, which may take minutes. */
+/* Checks the flags before the vectors are read, which may take minutes. */
 static bool check_request(session *run, const rowfit_embed_options *options, int64_t format, const char *output)
 {
     if (!output)

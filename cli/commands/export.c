@@ -22,13 +22,13 @@ static void write_cell(row_writer *rows, const rowfit_tensor *tensor, size_t row
         rows_real(rows, ((const float *)start)[column]);
         break;
     case ROWFIT_U64:
-        rows_integer(rows, ((const uint64_t *)start)[column]);
+        rows_unsigned(rows, ((const uint64_t *)start)[column]);
         break;
     case ROWFIT_U32:
-        rows_integer(rows, ((const uint32_t *)start)[column]);
+        rows_unsigned(rows, ((const uint32_t *)start)[column]);
         break;
     case ROWFIT_U8:
-        rows_integer(rows, ((const uint8_t *)start)[column]);
+        rows_unsigned(rows, ((const uint8_t *)start)[column]);
         break;
     }
 }
@@ -67,9 +67,9 @@ static void export_tensor(session *run, const rowfit_model *model, const char *p
     const rowfit_tensor *tensor = run->argument_count > 1 ? rowfit_model_tensor(model, run->arguments[1]) : NULL;
     if (!tensor) {
         char names[384] = "";
-        const char *whole = rowfit_model_matrix_name(model);
-        if (whole && !rowfit_model_tensor(model, whole))
-            snprintf(names, sizeof names, "%s", whole);
+        const char *matrix_name = rowfit_model_matrix_name(model);
+        if (matrix_name && !rowfit_model_tensor(model, matrix_name))
+            snprintf(names, sizeof names, "%s", matrix_name);
         for (size_t i = 0, used = strlen(names); (tensor = rowfit_model_tensor_at(model, i)); i++, used = strlen(names))
             snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", tensor->name);
         fail(run, ROWFIT_E_OPTION, "name one of this model's tensors: %s", names);
@@ -91,8 +91,8 @@ static void export_model(session *run, const char *path, bool with_ids)
     rowfit_matrix *matrix = NULL;
     if (!load_model(run, NULL, &model))
         return;
-    const char *whole = rowfit_model_matrix_name(model);
-    if (!whole || with_ids || (run->argument_count > 1 && strcmp(run->arguments[1], whole) != 0))
+    const char *matrix_name = rowfit_model_matrix_name(model);
+    if (!matrix_name || with_ids || (run->argument_count > 1 && strcmp(run->arguments[1], matrix_name) != 0))
         export_tensor(run, model, path, with_ids);
     else if (rowfit_model_matrix(run->context, model, &matrix, &run->error) == ROWFIT_OK)
         write_matrix(run, matrix, path, "f");

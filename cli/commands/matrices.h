@@ -10,7 +10,7 @@ extern const rowfit_option_table labels_flag_table, device_flag_table;
 bool read_matrix(session *run, const char *const *paths, size_t count, const rowfit_input_options *options,
                  rowfit_content content, const char *labels, rowfit_matrix **matrix);
 
-/* A sparse file does not state its last columns if they are empty; but the extra name may be a header. */
+/* Warns of more names than columns. The first may be a header; or a sparse file's last columns may be empty. */
 void warn_of_extra_names(const char *path, const rowfit_list *names, uint64_t columns);
 
 /* Gives the columns the names in a file. NULL is no file. */
@@ -64,7 +64,7 @@ void report_embedded(json_t **report, const rowfit_matrix *matrix);
 /* The path's extension, if write_matrix() knows it as that of a format other than a table. Otherwise NULL. */
 const char *matrix_extension(const char *path);
 
-/* Answers the blank lines above a row of documents, or below the last, with blank lines. */
+/* Writes as many blank lines as the input had above a row of documents, or below the last. */
 void echo_blank_lines(row_writer *rows, const rowfit_matrix *matrix, uint64_t row);
 
 #endif

@@ -35,7 +35,7 @@ static bool has_item(const rowfit_model *model, const char *id)
     return false;
 }
 
-/* What is no id, of the model or of the names, is a title. */
+/* Gives the id of each --item. One that is an id in neither the model nor the names file is looked up as a title. */
 static bool find_items(session *run, const listing *job, const rowfit_model *model, const char **ids, size_t *lengths)
 {
     for (size_t i = 0; i < run->repeated_count; i++) {

@@ -34,7 +34,7 @@ typedef struct matrix_training {
     const char *labels, *valid_labels, *names, *device;
     int64_t folds;
     rowfit_matrix *matrix, *valid;
-    rowfit_model *earlier;                                  /* That of --from. */
+    rowfit_model *earlier;                                  /* The model of --from. */
     void (*fit)(session *run, struct matrix_training *job); /* Trains on the two matrices. */
 } matrix_training;
 
@@ -84,9 +84,9 @@ static bool read_data(session *run, matrix_training *own)
     return true;
 }
 
-/* Rows that fitted in memory may leave a training too little. Then they go to disk after all, but not in a
- * cluster, where a failure ends the task. */
-static bool makes_room(session *run, const matrix_training *own)
+/* Moves the rows to disk if training was refused for lack of memory, and returns whether to try again. A cluster
+ * cannot, because a failure ends its task. */
+static bool spill_after_refusal(session *run, const matrix_training *own)
 {
     const char *option = rowfit_error_option(&run->error);
     rowfit_error error = {0};
@@ -94,7 +94,7 @@ static bool makes_room(session *run, const matrix_training *own)
         strcmp(option, "max-memory") != 0 || rowfit_matrix_spill(run->context, own->matrix, &error) == ROWFIT_E_OPTION)
         return false;
     run->error = error;
-#ifdef __GLIBC__ /* Having freed large blocks, it would take the next from its heap, and keep them past the limit. */
+#ifdef __GLIBC__ /* After freeing large blocks, glibc would put the next on its heap, and keep them past the limit. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     malloc_trim(0);
 #endif
@@ -111,16 +111,16 @@ static void read_and_train(session *run, training *job)
     own->earlier = NULL;
     if (has_data)
         own->fit(run, own);
-    if (has_data && makes_room(run, own))
+    if (has_data && spill_after_refusal(run, own))
         own->fit(run, own);
     rowfit_matrix_free(own->matrix);
     rowfit_matrix_free(own->valid);
     own->matrix = own->valid = NULL;
 }
 
-/* A run that begins from a file, or resumes one of format version 1, keeps the scale that it has. Counts are no
- * measurements. */
-static bool judge_columns(session *run, const matrix_training *own, bool has_start, rowfit_measurements *kind)
+/* Detects a table of measurements, which gets other defaults. A run that starts from a file, or resumes a checkpoint
+ * of format version 1, keeps the scale that it has, and so do counts. */
+static bool detect_measurements(session *run, const matrix_training *own, bool has_start, rowfit_measurements *kind)
 {
     *kind = ROWFIT_NO_MEASUREMENTS;
     return has_start || own->base.input.format_version == 1 || own->features.normalize_total || own->features.log1p ||
@@ -242,7 +242,7 @@ static void fit_kmeans(session *run, matrix_training *data)
     const bool has_start = starts_from_file(options.init);
     const bool asks_for_cosine =
         options.metric == ROWFIT_KMEANS_COSINE || options.weight == ROWFIT_KMEANS_WEIGHT_LENGTH;
-    if (!judge_columns(run, data, asks_for_cosine || (has_start && options.metric != ROWFIT_AUTO), &kind))
+    if (!detect_measurements(run, data, asks_for_cosine || (has_start && options.metric != ROWFIT_AUTO), &kind))
         return;
     if (has_start && kind == ROWFIT_MANY_SCALES && features.standardize == ROWFIT_AUTO &&
         !may_be_standardized(run, options.init)) {
@@ -306,7 +306,7 @@ static void fit_classifier(session *run, matrix_training *data)
     const classifier_training *own = (const classifier_training *)data;
     rowfit_feature_options features = data->features;
     rowfit_measurements kind;
-    if (!judge_columns(run, data, data->base.start || features.standardize != ROWFIT_AUTO, &kind))
+    if (!detect_measurements(run, data, data->base.start || features.standardize != ROWFIT_AUTO, &kind))
         return;
     features.standardize = kind ? 1 : features.standardize;
     announce_choice(run, false, kind);

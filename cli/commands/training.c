@@ -17,7 +17,7 @@ bool end_loading(session *run, training *job, uint64_t counts[2])
     bool is_first = job->load_seconds == 0;
     rowfit_cluster_allreduce(run->cluster, counts, 2, ROWFIT_UINT64, ROWFIT_SUM, NULL, NULL, &run->error);
     job->load_seconds = is_first ? seconds_now() - job->began : job->load_seconds;
-    signals_be_patient();
+    signals_wait_for_checkpoint();
     return is_first && !run->quiet && job_leads(run) && run->error.status == ROWFIT_OK;
 }
 
@@ -81,7 +81,7 @@ static json_t *make_report(const session *run, const training *job)
     return report;
 }
 
-/* Before any data is read. */
+/* Checks the inputs and outputs before any data is read. */
 static bool check_files(session *run, const training *job)
 {
     const char *output = job->options.output;
@@ -134,7 +134,7 @@ static void print_folds(const rowfit_report *report)
     fputc('\n', stderr);
 }
 
-static void sum_up(session *run, const training *job)
+static void print_summary(session *run, const training *job)
 {
     progress_end(run);
     if (job->nmi && !run->quiet)
@@ -185,7 +185,7 @@ void run_training(session *run, training *job, bool has_started, const char *ste
     job->options.progress_data = &job->view;
     job_run(run, attempt, job);
     if (run->error.status == ROWFIT_OK && job_leads(run))
-        sum_up(run, job);
+        print_summary(run, job);
     json_decref(job->view.history);
     rowfit_report_free(job->folds);
     rowfit_model_free(job->model);

@@ -11,15 +11,15 @@ typedef struct training {
     const char *valid;
     const char *model_inputs[2], *data_inputs[4]; /* The files that the flags of a kind, and of its data, name. */
     const char *start;                            /* A model to start from, which the new one may replace. */
-    /* Reads this process's shard, and trains. After a loss it is called again. */
+    /* Reads this process's shard, and trains. It is called again after a process is lost. */
     void (*train)(session *run, struct training *job);
     progress_view view;
     double began, load_seconds;
     rowfit_model *model;
     const char *const *tuned;          /* The names of the options that training chooses, ending with NULL; or NULL. */
-    const double *nmi;                 /* For the report, if there is one. */
+    const double *nmi;                 /* Of the clusters with the labels, or NULL. */
     bool needs_no_output;              /* Its report is a result by itself. */
-    rowfit_report *folds;              /* The same, of a cross-validation. */
+    rowfit_report *folds;              /* The cross-validation, or NULL. */
     const rowfit_kmeans_trial *trials; /* The counts of clusters that were tried, if there were several. */
     size_t trial_count;
 } training;

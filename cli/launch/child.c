@@ -38,7 +38,7 @@ bool child_catch_signals(session *run)
     return signal_file >= 0 || fail(run, ROWFIT_E_IO, "cannot catch signals: %s", strerror(errno));
 }
 
-/* The next that asks to stop, or 0. */
+/* The next pending signal that asks to stop, or 0. */
 static int take_signal(void)
 {
     for (struct signalfd_siginfo about; read(signal_file, &about, sizeof about) == sizeof about;) {
@@ -56,8 +56,8 @@ int child_signal(void)
     return first_signal;
 }
 
-/* In a group of its own, so that Ctrl-C reaches it only through us. It ends when we do. */
-static void become(const char *const *words, child_pipes pipes, int report, bool is_quiet)
+/* Runs the program in its own process group, so that Ctrl-C reaches it only through us. It ends when we do. */
+static void exec_child(const char *const *words, child_pipes pipes, int report, bool is_quiet)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -77,7 +77,7 @@ static pid_t start(session *run, const char *const *words, bool is_quiet, child_
     pid_t child =
         pipe2(output, O_CLOEXEC) == 0 && pipe2(log, O_CLOEXEC) == 0 && pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
     if (child == 0)
-        become(words, (child_pipes){output[1], log[1]}, report[1], is_quiet);
+        exec_child(words, (child_pipes){output[1], log[1]}, report[1], is_quiet);
     cause = errno;
     close(output[1]);
     close(log[1]);
@@ -97,7 +97,7 @@ static pid_t start(session *run, const char *const *words, bool is_quiet, child_
     return child;
 }
 
-/* Whether there was any. `*file` becomes -1 at the end. */
+/* Copies the available output to `kept`, without line feeds. False if there was none. `*file` is -1 at its end. */
 static bool take_output(int *file, FILE *kept)
 {
     char bytes[READ_BYTES];
@@ -140,7 +140,7 @@ static bool relay_log(int *file)
 /* A child that is out of time is asked to end, which lets it clear up, and then killed. */
 static void watch(pid_t child, child_pipes *pipes, child_rules rules, FILE *kept, child_result *result)
 {
-    double deadline = seconds_now() + rules.first_patience + rules.patience;
+    double deadline = seconds_now() + rules.startup_seconds + rules.idle_seconds;
     int status = 0;
     for (bool is_ending = false, has_finished = false; waitpid(child, &status, WNOHANG) == 0;) {
         struct pollfd files[] = {{.fd = pipes->output, .events = POLLIN},
@@ -152,9 +152,9 @@ static void watch(pid_t child, child_pipes *pipes, child_rules rules, FILE *kept
         if (stderr_has_room())
             relay_log(&pipes->log);
         if (take_output(&pipes->output, kept) && !is_ending && !has_finished) {
-            has_finished = rules.final && strstr(result->output, rules.final);
-            deadline =
-                seconds_now() + (has_finished && rules.patience > GRACE_SECONDS ? GRACE_SECONDS : rules.patience);
+            has_finished = rules.final_output && strstr(result->output, rules.final_output);
+            deadline = seconds_now() +
+                       (has_finished && rules.idle_seconds > GRACE_SECONDS ? GRACE_SECONDS : rules.idle_seconds);
         }
         bool was_stopping = first_signal != 0;
         int number = take_signal();

@@ -5,10 +5,10 @@
 #include "cli.h"
 
 typedef struct {
-    double first_patience; /* What it gets on top of `patience` to start. */
-    double patience;       /* It is ended once it has printed nothing for so many seconds. */
-    const char *final;     /* Once it has printed this it has only a few seconds left. May be NULL. */
-    bool is_quiet;         /* Its standard error is dropped. */
+    double startup_seconds;   /* Added to `idle_seconds` until its first output. */
+    double idle_seconds;      /* It is ended once it has printed nothing for so many seconds. */
+    const char *final_output; /* Once it has printed this, it has only a few seconds left. May be NULL. */
+    bool is_quiet;            /* Its standard error is dropped. */
 } child_rules;
 
 typedef struct {

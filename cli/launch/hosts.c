@@ -45,8 +45,8 @@ bool hosts_read(session *run, const char *path, host_list *list)
     if (rowfit_list_read(run->context, path, &lines, &run->error) != ROWFIT_OK)
         return false;
     list->hosts = calloc(rowfit_list_count(lines) + 1, sizeof *list->hosts);
-    bool is_well = list->hosts || out_of_memory(run);
-    for (uint64_t i = 0; list->hosts && is_well && i < rowfit_list_count(lines); i++) {
+    bool is_valid = list->hosts || out_of_memory(run);
+    for (uint64_t i = 0; list->hosts && is_valid && i < rowfit_list_count(lines); i++) {
         rowfit_text text = rowfit_list_at(lines, i);
         char line[LINE_SIZE];
         snprintf(line, sizeof line, "%.*s", (int)text.size, text.data);
@@ -55,11 +55,11 @@ bool hosts_read(session *run, const char *path, host_list *list)
         if (*line && parse_host(line, &found))
             add_host(list, found);
         else if (*line)
-            is_well = fail(run, ROWFIT_E_INPUT, "%s: the line \"%s\" should be HOST, HOST:SLOTS or HOST slots=SLOTS",
-                           show(path).text, show(line).text);
+            is_valid = fail(run, ROWFIT_E_INPUT, "%s: the line \"%s\" should be HOST, HOST:SLOTS or HOST slots=SLOTS",
+                            show(path).text, show(line).text);
     }
     rowfit_list_free(lines);
-    return is_well && (list->count > 0 || fail(run, ROWFIT_E_INPUT, "%s: names no host", show(path).text));
+    return is_valid && (list->count > 0 || fail(run, ROWFIT_E_INPUT, "%s: names no host", show(path).text));
 }
 
 int64_t hosts_deal(const host_list *list, int64_t processes)
@@ -80,10 +80,10 @@ int64_t hosts_deal(const host_list *list, int64_t processes)
 
 char *hosts_text(const host_list *list)
 {
-    const size_t workspace = sizeof list->hosts->name + sizeof ",:9223372036854775807";
-    char *text = calloc(list->count + 1, workspace), *end = text;
+    const size_t entry_size = sizeof list->hosts->name + sizeof ",:9223372036854775807";
+    char *text = calloc(list->count + 1, entry_size), *end = text;
     for (const host *each = list->hosts; text && each < list->hosts + list->count; each++)
         if (each->processes > 0)
-            end += snprintf(end, workspace, "%s%s:%" PRId64, end > text ? "," : "", each->name, each->processes);
+            end += snprintf(end, entry_size, "%s%s:%" PRId64, end > text ? "," : "", each->name, each->processes);
     return text;
 }

@@ -7,7 +7,7 @@
 typedef struct {
     char name[256];
     int64_t slots;     /* The most processes that it takes. */
-    int64_t processes; /* That it has been given. */
+    int64_t processes; /* The processes assigned to it. */
     bool is_dropped;
 } host;
 

@@ -10,7 +10,7 @@
 
 #include "signals.h"
 
-enum { JOINING_SECONDS = 120, LEAVING_SECONDS = 20, BEAT_MILLISECONDS = 200 };
+enum { JOINING_SECONDS = 120, LEAVING_SECONDS = 20, HEARTBEAT_MILLISECONDS = 200 };
 
 static pthread_mutex_t watch_lock = PTHREAD_MUTEX_INITIALIZER;
 static const rowfit_cluster *watched;
@@ -25,13 +25,13 @@ bool job_is_launched(void)
     return getenv(LAUNCHED_VARIABLE) != NULL;
 }
 
-/* Silent while the process waits for others, so a job whose processes all wait, or are stopped or cut off, falls
- * silent however long its steps are. */
-static void *beat(void *unused)
+/* Writes a line feed at intervals, unless the process is waiting for others. So a job falls silent when all of its
+ * processes wait, or are stopped or cut off, but not during a long step. */
+static void *send_heartbeats(void *unused)
 {
     for (uint64_t last = 0;;) {
         struct pollfd launcher = {.fd = STDOUT_FILENO};
-        if (poll(&launcher, 1, BEAT_MILLISECONDS) > 0)
+        if (poll(&launcher, 1, HEARTBEAT_MILLISECONDS) > 0)
             _exit(EXIT_FAILURE); /* Its launcher is gone. */
         pthread_mutex_lock(&watch_lock);
         uint64_t now = watched ? rowfit_cluster_activity(watched) : 1;
@@ -43,22 +43,22 @@ static void *beat(void *unused)
     return unused;
 }
 
-static bool start_beating(session *run)
+static bool start_heartbeats(session *run)
 {
     pthread_t thread;
     sigset_t all, before;
     watched = run->cluster;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool has_started = pthread_create(&thread, NULL, beat, NULL) == 0 && pthread_detach(thread) == 0;
+    bool has_started = pthread_create(&thread, NULL, send_heartbeats, NULL) == 0 && pthread_detach(thread) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return has_started || out_of_memory(run);
 }
 
-static bool print_verdict(session *run, json_t *verdict)
+static bool print_outcome(session *run, json_t *outcome)
 {
-    bool is_printed = verdict && json_dumpf(verdict, stdout, 0) == 0 && putchar('\n') != EOF && fflush(stdout) == 0;
-    json_decref(verdict);
+    bool is_printed = outcome && json_dumpf(outcome, stdout, 0) == 0 && putchar('\n') != EOF && fflush(stdout) == 0;
+    json_decref(outcome);
     return is_printed || run->error.status != ROWFIT_OK || fail(run, ROWFIT_E_IO, "<stdout>: cannot write");
 }
 
@@ -77,7 +77,7 @@ checksum checksum_of(const char *path)
 
 bool job_announce(session *run, const char *path, json_t *report)
 {
-    return print_verdict(
+    return print_outcome(
         run, json_pack("{si ss sO*}", "status", ROWFIT_OK, "checksum", checksum_of(path).text, "report", report));
 }
 
@@ -107,12 +107,12 @@ void job_run(session *run, void (*task)(session *run, void *data), void *data)
     rowfit_cluster_open(run->context, &run->cluster, &error);
     signals_set_deadline(0, 0, NULL);
     if (run->cluster && job_is_launched() && run->error.status == ROWFIT_OK)
-        start_beating(run);
+        start_heartbeats(run);
     if (run->cluster)
         rowfit_cluster_run(run->cluster, make_attempt, &(attempt){run, run->error, task, data}, &error);
     run->error = error;
     if (error.status != ROWFIT_OK && job_is_launched() && job_leads(run))
-        print_verdict(run, json_pack("{si}", "status", error.status));
+        print_outcome(run, json_pack("{si}", "status", error.status));
 }
 
 void job_leave(session *run, int exit_status)

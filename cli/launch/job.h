@@ -6,17 +6,17 @@
 
 #include "cli.h"
 
-/* `rowfit launch` sets this variable. Standard output then goes to it, and carries line feeds as signs of life, and
- * from rank 0 a verdict: {"status": N, "checksum": "...", "report": {...}}. */
+/* `rowfit launch` sets this variable. Standard output then goes to it, and carries line feeds as heartbeats, and
+ * from rank 0 the outcome: {"status": N, "checksum": "...", "report": {...}}. */
 #define LAUNCHED_VARIABLE "ROWFIT_LAUNCHED"
-#define VERDICT_START "{\"status\""
+#define OUTCOME_START "{\"status\""
 
 /* Joins the job, and runs `task` to its end on all processes. If the session has already failed, all share that. */
 void job_run(session *run, void (*task)(session *run, void *data), void *data);
 
 void job_leave(session *run, int exit_status);
 
-/* Whether this is the process that prints. */
+/* Whether this is rank 0, the process that prints. */
 bool job_leads(const session *run);
 
 bool job_is_launched(void);
@@ -28,7 +28,7 @@ typedef struct {
     char text[33];
 } checksum;
 
-/* The one that ends a model file, in hexadecimal; empty if it cannot be read. */
+/* The checksum that ends a model file, in hexadecimal; empty if it cannot be read. */
 checksum checksum_of(const char *path);
 
 #endif

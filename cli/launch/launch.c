@@ -15,7 +15,7 @@
 #include "output/rows.h"
 #include "signals.h"
 
-enum { STARTING_SECONDS = 20, NO_VERDICT = -1 };
+enum { STARTING_SECONDS = 20, NO_OUTCOME = -1 };
 
 typedef struct {
     int64_t processes;
@@ -155,10 +155,10 @@ static bool find_machines(session *run, launch *job)
         return fail(run, ROWFIT_E_OPTION, "say how many processes to start, with -n N");
     if (flags->hostfile && !hosts_read(run, flags->hostfile, &job->hosts))
         return false;
-    int64_t workspace = flags->hostfile ? hosts_deal(&job->hosts, flags->processes) : flags->processes;
-    if (workspace < flags->processes)
+    int64_t slots = flags->hostfile ? hosts_deal(&job->hosts, flags->processes) : flags->processes;
+    if (slots < flags->processes)
         return fail(run, ROWFIT_E_OPTION, "-n is %" PRId64 ", but the slots in %s add up to %" PRId64, flags->processes,
-                    show(flags->hostfile).text, workspace);
+                    show(flags->hostfile).text, slots);
     job->launcher = (mpiexec){.program = flags->mpiexec,
                               .recovers = !flags->restart_only,
                               .flags = run->repeated,
@@ -180,16 +180,16 @@ static bool run_on(session *run, const launch *job, const host_list *hosts, int6
     return has_run && result->output;
 }
 
-static bool answers(session *run, const launch *job, const host_list *hosts)
+static bool hosts_respond(session *run, const launch *job, const host_list *hosts)
 {
     child_result result;
-    const child_rules rules = {.patience = STARTING_SECONDS / 2.0, .is_quiet = true};
+    const child_rules rules = {.idle_seconds = STARTING_SECONDS / 2.0, .is_quiet = true};
     const char *const command[] = {job->program, "--version", NULL};
     /* With --with-ft, mpiexec can succeed though nothing ran. */
-    bool is_well = run_on(run, job, hosts, (int64_t)hosts->count, command, rules, &result) && result.has_succeeded &&
-                   strstr(result.output, rowfit_version());
+    bool responds = run_on(run, job, hosts, (int64_t)hosts->count, command, rules, &result) && result.has_succeeded &&
+                    strstr(result.output, rowfit_version());
     free(result.output);
-    return is_well;
+    return responds;
 }
 
 /* Leaves out of the next start the hosts that cannot run a program now. Not if they hold parts of the data. */
@@ -198,10 +198,10 @@ static bool choose_hosts(session *run, const launch *job)
     size_t left = 0;
     for (size_t i = 0; i < job->hosts.count; i++)
         job->hosts.hosts[i].is_dropped = false;
-    if (job->hosts.count < 2 || job->plan.has_parts || answers(run, job, &job->hosts))
+    if (job->hosts.count < 2 || job->plan.has_parts || hosts_respond(run, job, &job->hosts))
         return true;
     for (host *each = job->hosts.hosts; each < job->hosts.hosts + job->hosts.count && !child_signal(); each++) {
-        each->is_dropped = !answers(run, job, &(host_list){each, 1});
+        each->is_dropped = !hosts_respond(run, job, &(host_list){each, 1});
         left += !each->is_dropped;
         if (each->is_dropped)
             fprintf(stderr, "rowfit: warning: %s does not answer; going on without it\n", each->name);
@@ -209,11 +209,11 @@ static bool choose_hosts(session *run, const launch *job)
     return left > 0 || child_signal() || fail(run, ROWFIT_E_LOST, "none of the hosts answers");
 }
 
-/* The last success, or else the last failure: a loss after the model is written changes nothing. */
-static json_t *find_verdict(const char *output)
+/* The outcome of the last success, or else of the last failure: a loss after the model is written changes nothing. */
+static json_t *find_outcome(const char *output)
 {
     json_t *best = NULL;
-    for (const char *at = output; (at = strstr(at, VERDICT_START)); at++) {
+    for (const char *at = output; (at = strstr(at, OUTCOME_START)); at++) {
         json_t *next = json_loads(at, JSON_DISABLE_EOF_CHECK, NULL);
         bool is_better = next && (json_object_get(next, "checksum") || !json_object_get(best, "checksum"));
         json_decref(is_better ? best : next);
@@ -222,10 +222,11 @@ static json_t *find_verdict(const char *output)
     return best;
 }
 
-/* The status of mpiexec proves nothing: with recovery on, it is 0 even when every process was killed. */
-static bool verify(session *run, const launch *job, json_t *verdict, int64_t restarts)
+/* Checks that the file is the model that the job announced. The status of mpiexec proves nothing: with recovery on,
+ * it is 0 even when every process was killed. */
+static bool verify(session *run, const launch *job, json_t *outcome, int64_t restarts)
 {
-    const char *path = job->plan.output, *claimed = json_string_value(json_object_get(verdict, "checksum"));
+    const char *path = job->plan.output, *claimed = json_string_value(json_object_get(outcome, "checksum"));
     struct stat now;
     rowfit_model *model = NULL;
     if (!claimed || stat(path, &now) != 0 || strcmp(checksum_of(path).text, claimed) != 0 ||
@@ -237,22 +238,22 @@ static bool verify(session *run, const launch *job, json_t *verdict, int64_t res
         return false;
     rowfit_model_free(model);
     if (run->json) {
-        json_t *report = json_incref(json_object_get(verdict, "report"));
+        json_t *report = json_incref(json_object_get(outcome, "report"));
         report_add(&report, "relaunches", json_integer(restarts));
         print_report(run, report);
     }
     return true;
 }
 
-/* Whether to start again. */
-static bool judge(session *run, const launch *job, const child_result *result, int64_t restarts)
+/* Acts on how the job ended: verifies its model, or reports its failure or its restart. */
+static bool should_restart(session *run, const launch *job, const child_result *result, int64_t restarts)
 {
-    json_t *verdict = find_verdict(result->output);
-    json_int_t status = verdict ? json_integer_value(json_object_get(verdict, "status")) : NO_VERDICT;
-    bool is_dead = status == NO_VERDICT || status == ROWFIT_E_LOST || (result->has_stalled && status != ROWFIT_OK);
+    json_t *outcome = find_outcome(result->output);
+    json_int_t status = outcome ? json_integer_value(json_object_get(outcome, "status")) : NO_OUTCOME;
+    bool is_dead = status == NO_OUTCOME || status == ROWFIT_E_LOST || (result->has_stalled && status != ROWFIT_OK);
     const char *fate = result->has_stalled ? "stalled" : "died";
     if (status == ROWFIT_OK)
-        verify(run, job, verdict, restarts);
+        verify(run, job, outcome, restarts);
     else if (!is_dead) /* Rank 0 has said why. */
         run->error = (rowfit_error){.status = (rowfit_status)status};
     else if (child_signal())
@@ -263,21 +264,21 @@ static bool judge(session *run, const launch *job, const child_result *result, i
     else
         fprintf(stderr, "rowfit: warning: the job %s; starting it again (%" PRId64 " of %" PRId64 ")\n", fate,
                 restarts + 1, job->flags.retries);
-    json_decref(verdict);
+    json_decref(outcome);
     return is_dead && run->error.status == ROWFIT_OK;
 }
 
-static void see_through(session *run, const launch *job)
+static void run_with_restarts(session *run, const launch *job)
 {
     const child_rules rules = {
-        .first_patience = STARTING_SECONDS, .patience = job->flags.stall_seconds, .final = VERDICT_START};
+        .startup_seconds = STARTING_SECONDS, .idle_seconds = job->flags.stall_seconds, .final_output = OUTCOME_START};
     bool goes_on = true;
     for (int64_t restarts = 0; goes_on; restarts++) {
         child_result result = {0};
         goes_on = (restarts == 0 || choose_hosts(run, job)) &&
                   (!child_signal() || fail(run, ROWFIT_E_CANCELLED, "interrupted")) &&
                   run_on(run, job, &job->hosts, job->flags.processes, job->command, rules, &result) &&
-                  judge(run, job, &result, restarts);
+                  should_restart(run, job, &result, restarts);
         free(result.output);
     }
 }
@@ -304,7 +305,7 @@ void command_launch(session *run)
     signals_defer_sigpipe();
     if (session_start(run, &spec) && read_plan(run, &job) && check_alone(run) && child_catch_signals(run) &&
         make_command(run, &job) && find_machines(run, &job))
-        see_through(run, &job);
+        run_with_restarts(run, &job);
     signals_note(child_signal());
     free(job.command);
     free(job.hosts.hosts);

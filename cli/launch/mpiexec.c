@@ -17,9 +17,10 @@ static const struct {
     const char *name, *value;
 } settings[] = {
     {OPENMPI, "OMPI_MCA_mpi_yield_when_idle", "1"},
-    /* They crash after a loss. Open MPI would leave out the last two by itself, but this list replaces its own. */
+    /* These components crash when a process is lost. Open MPI would leave out the last two by itself, but this list
+       replaces its own. */
     {OPENMPI | RECOVERING, "OMPI_MCA_coll", "^han,cuda,hcoll,portals4"},
-    {OPENMPI | RECOVERING, "OMPI_MCA_pml", "ob1"},  /* No other can go on after one. */
+    {OPENMPI | RECOVERING, "OMPI_MCA_pml", "ob1"},  /* No other survives a lost process. */
     {OPENMPI | RECOVERING, "UCX_MEM_EVENTS", "no"}, /* UCX is then unused, and this saves its slow start. */
     {OPENMPI | LOCAL, "OMPI_MCA_pml", "ob1"},
     {OPENMPI | LOCAL, "UCX_MEM_EVENTS", "no"},
@@ -41,7 +42,7 @@ static const char *const forwarded[] = {LAUNCHED_VARIABLE, "ROWFIT_MPI", "ROWFIT
 bool mpiexec_identify(session *run, mpiexec *launcher, bool is_local)
 {
     child_result answer;
-    const child_rules rules = {.patience = ANSWER_SECONDS, .is_quiet = true};
+    const child_rules rules = {.idle_seconds = ANSWER_SECONDS, .is_quiet = true};
     bool has_run = child_run(run, (const char *[]){launcher->program, "--version", NULL}, rules, &answer);
     const char *text = has_run ? answer.output : "", *version = strstr(text, ") ");
     bool is_mpich = strstr(text, "HYDRA");
@@ -77,7 +78,7 @@ static const char **add_openmpi_flags(const mpiexec *launcher, const char **next
     if (geteuid() == 0)
         *next++ = "--allow-run-as-root";
     if (launcher->is_openmpi_5) {
-        *next++ = "--output"; /* Or else part of a long verdict can end up on standard error. */
+        *next++ = "--output"; /* Or else part of a long outcome can end up on standard error. */
         *next++ = ":raw";
     }
     if (launcher->recovers) {

@@ -87,7 +87,7 @@ static bool write_row(matrix_writer *own, const rowfit_matrix *block, uint64_t r
     if (own->has_names)
         rows_text(rows, rowfit_list_at(rowfit_matrix_row_names(block), row));
     if (own->numbers_rows)
-        rows_integer(rows, own->count++);
+        rows_unsigned(rows, own->count++);
     rows_begin_list(rows);
     for (size_t column = 0, columns = rowfit_matrix_columns(block); column < columns; column++)
         rows_real(rows, own->values[column]);

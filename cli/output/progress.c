@@ -75,7 +75,7 @@ static void draw_bar(progress_view *view, const rowfit_progress *progress)
 int progress_show(void *data, const rowfit_progress *progress)
 {
     progress_view *view = data;
-    if (progress->step <= view->steps) /* It was redone after a loss. */
+    if (progress->step <= view->steps) /* It was redone after a process was lost. */
         return 0;
     view->steps = progress->step;
     view->resumed_from = progress->resumed_from;

@@ -42,8 +42,8 @@ static span span_of(const rowfit_results *results, const rowfit_result_column *c
                            : (span){row * results->width, (row + 1) * results->width};
 }
 
-/* Outside JSON, a list that is not joined in one cell takes turns under numbered headings if all have one length, and
- * otherwise gets a line for each value. */
+/* Whether each value of a list gets a line. Outside JSON it does, unless the list is joined in one cell, or all lists
+ * have one length and so fit under numbered headings. */
 static bool has_line_for_each(const results_writer *own, const rowfit_results *results)
 {
     return results->starts && !results->separator && !writes_objects(own->run, own->path);
@@ -70,8 +70,8 @@ static bool open_output(results_writer *own, const rowfit_results *results)
     const bool is_ragged = has_line_for_each(own, results);
     const bool has_lists = writes_objects(own->run, own->path) || results->separator;
     const size_t columns = count_columns(results),
-                 turns = has_lists || is_ragged || results->width == 0 ? 1 : results->width;
-    size_t most = turns * columns;
+                 places = has_lists || is_ragged || results->width == 0 ? 1 : results->width;
+    size_t most = places * columns;
     for (size_t i = 0; rowfit_results_nested(results, i); i++)
         most += count_columns(rowfit_results_nested(results, i));
     own->has_ids = results->input && rowfit_matrix_row_names(results->input);
@@ -85,7 +85,7 @@ static bool open_output(results_writer *own, const rowfit_results *results)
         *heading++ = "id";
     if (is_ragged)
         *heading++ = results->row_name;
-    for (size_t i = 0; i < turns * columns; i++) {
+    for (size_t i = 0; i < places * columns; i++) {
         const rowfit_result_column *column = rowfit_results_column(results, i % columns);
         snprintf(own->numbered[i], HEADING_SIZE, "%s%zu", column->name, i / columns + 1);
         if (column->list_name && !is_ragged)
@@ -93,7 +93,7 @@ static bool open_output(results_writer *own, const rowfit_results *results)
         else if (i < columns)
             *heading++ = column->name;
     }
-    name_nested(own, results, heading, turns * columns);
+    name_nested(own, results, heading, places * columns);
     return rows_open(&own->rows, own->run, own->path, own->headings);
 }
 
@@ -116,7 +116,7 @@ static json_t *number_as_json(const rowfit_result_column *column, uint64_t index
 static void write_value(row_writer *rows, const rowfit_result_column *column, uint64_t index)
 {
     if (is_no_answer(column, index))
-        rows_nothing(rows);
+        rows_null(rows);
     else if (column->texts)
         rows_text(rows, rowfit_result_text(column, index));
     else if (is_real(column))
@@ -157,7 +157,7 @@ static json_t *records_as_json(const rowfit_results *nested, uint64_t row)
     return records;
 }
 
-/* Some columns of a row's list in one cell: spaces part the columns, and `separator` the places. */
+/* Some columns of a row's list in one cell: spaces separate the columns, and `separator` the places. */
 static void write_joined(row_writer *rows, const rowfit_results *results, uint64_t row, span columns,
                          const char *separator)
 {
@@ -177,9 +177,9 @@ static void write_joined(row_writer *rows, const rowfit_results *results, uint64
     }
     const bool has_failed = !joined || ferror(joined);
     if ((joined && fclose(joined) != 0) || has_failed || !cell)
-        rows_run_out(rows);
+        rows_out_of_memory(rows);
     else if (size == 0)
-        rows_nothing(rows);
+        rows_null(rows);
     else
         rows_text(rows, (rowfit_text){cell, size});
     free(cell);
@@ -199,7 +199,7 @@ static void write_nested(row_writer *rows, const rowfit_results *results, uint64
 }
 
 /* The value at one place in each of a row's lists, and with `is_first` its other values. */
-static void write_turn(row_writer *rows, const rowfit_results *results, uint64_t row, uint64_t place, bool is_first)
+static void write_place(row_writer *rows, const rowfit_results *results, uint64_t row, uint64_t place, bool is_first)
 {
     const rowfit_result_column *column = NULL;
     for (size_t i = 0; (column = rowfit_results_column(results, i)); i++)
@@ -213,8 +213,8 @@ static bool write_row(results_writer *own, const rowfit_results *results, uint64
     const bool is_ragged = results->starts && !results->separator && rows->style != AS_JSON;
     own->count++;
     for (uint64_t place = 0; is_ragged && place < results->starts[row + 1] - results->starts[row]; place++) {
-        rows_integer(rows, own->count);
-        write_turn(rows, results, row, place, true);
+        rows_unsigned(rows, own->count);
+        write_place(rows, results, row, place, true);
         rows_end(rows);
     }
     if (is_ragged)
@@ -229,7 +229,7 @@ static bool write_row(results_writer *own, const rowfit_results *results, uint64
             write_joined(rows, results, row, (span){i, i + 1}, (const char[]){results->separator, 0});
     else
         for (uint64_t place = 0; place == 0 || place < results->width; place++)
-            write_turn(rows, results, row, place, place == 0);
+            write_place(rows, results, row, place, place == 0);
     write_nested(rows, results, row);
     return rows_end(rows);
 }

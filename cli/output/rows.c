@@ -17,7 +17,7 @@ static void put(row_writer *rows, const char *bytes, size_t size)
         rowfit_output_write(rows->output, bytes, size, &rows->failure);
 }
 
-void rows_run_out(row_writer *rows)
+void rows_out_of_memory(row_writer *rows)
 {
     rows->failure = (rowfit_error){.status = ROWFIT_E_MEMORY, .message = "out of memory"};
 }
@@ -32,13 +32,13 @@ static void put_json(row_writer *rows, json_t *value)
     }
     if (rows->list) {
         if (json_array_append_new(rows->list, value) != 0)
-            rows_run_out(rows);
+            rows_out_of_memory(rows);
         return;
     }
     if (!rows->object)
         rows->object = json_object();
     if (json_object_set_new(rows->object, rows->columns[rows->column++], value) != 0)
-        rows_run_out(rows);
+        rows_out_of_memory(rows);
 }
 
 static void start_cell(row_writer *rows)
@@ -110,7 +110,7 @@ void rows_text(row_writer *rows, rowfit_text text)
         rows->capacity = rows->escaped ? 8 * text.size + 1 : 0;
     }
     if (!rows->escaped) {
-        rows_run_out(rows);
+        rows_out_of_memory(rows);
         return;
     }
     rowfit_text_escape(text, rows->escaped, rows->capacity);
@@ -123,7 +123,7 @@ void rows_text(row_writer *rows, rowfit_text text)
         put(rows, rows->escaped, strlen(rows->escaped));
 }
 
-void rows_nothing(row_writer *rows)
+void rows_null(row_writer *rows)
 {
     if (rows->parquet || rows->style == AS_CSV)
         rows_text(rows, (rowfit_text){"", 0});
@@ -169,7 +169,7 @@ void rows_real(row_writer *rows, double value)
         put(rows, text, (size_t)snprintf(text, sizeof text, "%.*g", rows->digits, value));
 }
 
-void rows_integer(row_writer *rows, uint64_t value)
+void rows_unsigned(row_writer *rows, uint64_t value)
 {
     char text[32];
     if (value <= INT64_MAX) {
@@ -211,7 +211,7 @@ bool rows_end(row_writer *rows)
         return rows->failure.status == ROWFIT_OK &&
                rowfit_parquet_writer_end_row(rows->parquet, &rows->failure) == ROWFIT_OK;
     if (rows->object && !dump_json(rows->object, rows->digits, put_dumped, rows))
-        rows_run_out(rows);
+        rows_out_of_memory(rows);
     put(rows, "{}", rows->style == AS_JSON && !rows->object ? 2 : 0);
     json_decref(rows->object);
     json_decref(rows->list);

@@ -12,7 +12,7 @@ enum { EXACT_DIGITS = 9 }; /* They read back as the same float. */
 typedef struct {
     session *run;
     rowfit_output *output;
-    rowfit_parquet_writer *parquet; /* In place of that, with the columns of JSON. */
+    rowfit_parquet_writer *parquet; /* Replaces `output`, or NULL. Its columns are the keys of JSON. */
     enum { AS_TSV, AS_CSV, AS_JSON } style;
     const char *const *columns;
     size_t column, width; /* The cells of this row so far, and of the first. */
@@ -33,14 +33,14 @@ bool rows_open(row_writer *rows, session *run, const char *path, const char *con
 
 void rows_text(row_writer *rows, rowfit_text text);
 void rows_real(row_writer *rows, double value);
-void rows_integer(row_writer *rows, uint64_t value);
+void rows_unsigned(row_writer *rows, uint64_t value);
 void rows_signed(row_writer *rows, int64_t value);
 
 /* An empty cell, which is null in JSON. */
-void rows_nothing(row_writer *rows);
+void rows_null(row_writer *rows);
 /* Only for JSON: the next key's value, which it releases. NULL means that memory ran out. */
 void rows_json(row_writer *rows, json_t *value);
-void rows_run_out(row_writer *rows);
+void rows_out_of_memory(row_writer *rows);
 
 /* In JSON, the row's texts and real numbers from here on are one list under the next key. */
 void rows_begin_list(row_writer *rows);
