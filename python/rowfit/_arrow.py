@@ -10,7 +10,7 @@ from rowfit._call import Handle, call
 from rowfit._errors import check
 from rowfit._library import c
 from rowfit._structs import COLUMN, Frame, decode
-from rowfit._texts import natural, read_list
+from rowfit._texts import parse_ids, read_list
 
 ARROW_NUMBERS = 5
 _open_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -33,7 +33,7 @@ class ArrowColumn:
         made = Handle("list")
         check(c.column_texts, self.record, made.out)
         texts = read_list(made._as_parameter_.value) or []
-        return natural(texts) if self.has_numbers else np.array(texts, dtype=object)
+        return parse_ids(texts) if self.has_numbers else np.array(texts, dtype=object)
 
 
 class ArrowFrame:
@@ -53,7 +53,7 @@ class ArrowFrame:
         return self.shape[0]
 
 
-def adopted(data: Any) -> Any:
+def import_arrow(data: Any) -> Any:
     """An Arrow table as an `ArrowFrame`, and a lone column as an array. pandas' own stream would need pyarrow."""
     kind = type(data)
     if hasattr(kind, "iloc") or not (hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")):

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 from rowfit._errors import check, raise_if_failed
 from rowfit._library import c
+from rowfit._locks import ReadWriteLock, locking
 from rowfit._options import Options
 from rowfit._structs import Error, MessageCallback
-from rowfit._turns import Turns, taking_turns
 from rowfit._wording import in_python
 
 WARNING = 1
@@ -27,7 +27,7 @@ class RowfitWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """From the nearest line outside this package."""
+    """Issues a warning that points at the nearest line outside this package."""
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
     inside = itertools.takewhile(lambda frame: frame.f_globals.get("__package__") == "rowfit", frames)
     warnings.warn(message, RowfitWarning, stacklevel=1 + sum(1 for _ in inside))
@@ -45,13 +45,13 @@ class Handle:
 
 
 class Guarded:
-    """An object of the library that some calls change, so that they take turns with it."""
+    """An object of the library that some calls change, and that therefore has a lock."""
 
     def __init__(self, handle: Handle) -> None:
-        self._handle, self._turns = handle, Turns()
+        self._handle, self._lock = handle, ReadWriteLock()
 
-    def _turn(self) -> Any:
-        return self._turns.lock
+    def _locked(self) -> Any:
+        return self._lock.mutex
 
     @property
     def _as_parameter_(self) -> ctypes.c_void_p:
@@ -59,7 +59,7 @@ class Guarded:
 
 
 def thread_count(n_jobs: int | None) -> int | None:
-    """As joblib counts, but None too is all of the cores."""
+    """Reads `n_jobs` as joblib does, except that None means all cores. For all cores it returns None."""
     if n_jobs is None or n_jobs == -1:
         return None
     return n_jobs if n_jobs >= 0 else max(len(os.sched_getaffinity(0)) + 1 + n_jobs, 1)
@@ -73,12 +73,12 @@ class Limits(NamedTuple):
     temp_dir: str | os.PathLike[str] | None = None
 
 
-def make_context(limits: Limits, said: list[str]) -> Handle:
-    """Its warnings are added to `said`."""
+def make_context(limits: Limits, messages: list[str]) -> Handle:
+    """Its warnings are added to `messages`."""
 
     def receive(_: object, level: int, text: bytes) -> None:
         if level == WARNING:
-            said.append(in_python(text.decode(errors="replace")))
+            messages.append(in_python(text.decode(errors="replace")))
 
     threads = thread_count(limits.n_jobs)
     options = Options(
@@ -97,9 +97,9 @@ class Call:
     """A context for one call. A callback that raises cancels it, and the exception comes out of `run`."""
 
     def __init__(self, limits: Limits | None = None) -> None:
-        self._said: list[str] = []
+        self._messages: list[str] = []
         self._raised: list[BaseException] = []
-        self._context = make_context(limits or Limits(), self._said)
+        self._context = make_context(limits or Limits(), self._messages)
 
     def guard(self, callback: Callable[..., object]) -> Callable[..., int]:
         raised = self._raised
@@ -114,7 +114,7 @@ class Call:
         return guarded
 
     def _wait_for(self, work: Callable[[], object]) -> None:
-        """Python handles a signal only on the main thread, and not while that is in the library."""
+        """Runs `work` on another thread, since Python handles no signal while the main thread is in the library."""
         has_ended = threading.Event()
 
         def run_and_end() -> None:
@@ -145,7 +145,7 @@ class Call:
         error = Error()
 
         def work() -> None:
-            with taking_turns(arguments):
+            with locking(arguments):
                 function(self._context, *arguments, error)
 
         if threading.current_thread() is threading.main_thread():
@@ -154,9 +154,9 @@ class Call:
             work()
         if self._raised:
             raise self._raised[0]
-        for message in self._said:
+        for message in self._messages:
             warn(message)
-        self._said.clear()
+        self._messages.clear()
         raise_if_failed(error)
 
 

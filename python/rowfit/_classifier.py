@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from rowfit._arrow import adopted
+from rowfit._arrow import import_arrow
 from rowfit._call import Handle
 from rowfit._estimator import MatrixEstimator, TopFeatures, top_features
 from rowfit._frames import is_frame
-from rowfit._labels import as_label_lists, as_labels, labelling, set_labels, weighing
+from rowfit._labels import as_label_lists, as_labels, labelling, set_labels, weighting
 from rowfit._library import c
 from rowfit._matrix import Floats, Matrix
 from rowfit._model import UNTYPED, typed
@@ -70,7 +70,7 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
         `valid` is optional validation data, whose accuracy is recorded in `history_`. It is a labelled file or
         `Matrix`, or a tuple `(X, y)`.
         """
-        X, goes_on = adopted(X), self.warm_start and self.__sklearn_is_fitted__()
+        X, goes_on = import_arrow(X), self.warm_start and self.__sklearn_is_fitted__()
         matrix = self._rows(X, True) if goes_on else self._training_rows(X, 2, y)
         return self._learn(X, Training(matrix, y, sample_weight, goes_on, valid=valid, folds=self.folds))
 
@@ -78,7 +78,7 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
         self, X: Any, y: Any = None, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> "PerceptronClassifier":
         """Trains for one more epoch on these rows. New labels may appear at any time; `classes` declares them early."""
-        X, goes_on = adopted(X), self.__sklearn_is_fitted__()
+        X, goes_on = import_arrow(X), self.__sklearn_is_fitted__()
         matrix = self._rows(X, True) if goes_on else self._training_rows(X, 1, y)
         return self._learn(X, Training(matrix, y, sample_weight, goes_on, classes=classes), epochs=1)
 
@@ -101,7 +101,7 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
         valid_rows = self._validation_rows(valid_x, matrix)
         if valid_rows is matrix and not (valid_y is None or valid_y is y or np.array_equal(valid_y, np.asarray(y))):
             raise ValueError("a Matrix holds one set of labels, so it cannot be trained on and validated by others")
-        with labelling(matrix, valid_rows), weighing(matrix, weights):
+        with labelling(matrix, valid_rows), weighting(matrix, weights):
             known = [old, set_labels(matrix, lists or y, named if old is None else old), named]
             if valid_rows is not None:
                 valid_lists = as_label_lists(valid_y, named if old is None else old, bool(lists))
@@ -140,8 +140,8 @@ class PerceptronClassifier(ClassifierMixin, Perceptron, MatrixEstimator):  # typ
             self._labels = np.array([places[spell(label)] for label in columns.tolist()])
         self.classes_: NDArray[Any] = labels[self._labels]
 
-    def _adopt(self) -> None:
-        super()._adopt()
+    def _after_load(self) -> None:
+        super()._after_load()
         self._order_labels(self._model.values("labels"))
 
     @property

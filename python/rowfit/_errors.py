@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from rowfit._library import c
+from rowfit._locks import locking
 from rowfit._structs import Error
-from rowfit._turns import taking_turns
 from rowfit._wording import in_python, parameter_of
 
 OPTION, INPUT, IO, MEMORY, DIVERGED, CANCELLED, STOPPED, LIMIT = range(1, 9)
@@ -25,7 +25,7 @@ OF_FILES = {errno.ENOENT: FileNotFoundError, errno.EACCES: PermissionError, errn
 
 
 def exception_of(error: Error) -> BaseException:
-    """Its `parameter` is the one that it is about, or None."""
+    """The exception for an error. Its `parameter` names the parameter at fault, or is None."""
     option = (c.error_option(error) or b"").decode()
     status = MEMORY if error.status == LIMIT and option == "max-memory" else error.status
     kind = OF_FILES.get(c.error_errno(error)) or EXCEPTIONS.get(status, RuntimeError)
@@ -41,7 +41,7 @@ def raise_if_failed(error: Error) -> None:
 
 @contextlib.contextmanager
 def advising(given: object, advice: str) -> Iterator[None]:
-    """Where texts are wanted, a string that names no file may be one of them."""
+    """Adds advice to a FileNotFoundError if `given` is a string, which may have been meant as a text."""
     try:
         yield
     except FileNotFoundError as error:
@@ -53,6 +53,6 @@ def advising(given: object, advice: str) -> Iterator[None]:
 def check(function: Any, *arguments: object) -> None:
     """Calls a quick function that needs no context. The error goes after the arguments."""
     error = Error()
-    with taking_turns(arguments):
+    with locking(arguments):
         function(*arguments, error)
     raise_if_failed(error)

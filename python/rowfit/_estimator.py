@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rowfit._arrow import ArrowFrame, adopted
+from rowfit._arrow import ArrowFrame, import_arrow
 from rowfit._call import Call, Handle, Limits, call
 from rowfit._frames import input_options, is_frame, names_of_frame
 from rowfit._library import c
@@ -28,7 +28,7 @@ from rowfit._matrix import (
 )
 from rowfit._model import Model
 from rowfit._options import Options, read_options
-from rowfit._predictor import Arguments, Task, say
+from rowfit._predictor import Arguments, Task, warn_all
 from rowfit._requests import few_texts, few_vectors
 from rowfit._structs import ProgressCallback
 from rowfit._tables import names_of
@@ -104,13 +104,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             return None
         model = self._model
         try:
-            answers, said = model.predictors.ask(model, (task, self.n_jobs, self.max_memory), function, rows)
+            answers, messages = model.predictors.ask(model, (task, self.n_jobs, self.max_memory), function, rows)
         except ValueError:
             return None
-        if said:
+        if messages:
             if len(rows) > 1:
                 return None
-            say(said)
+            warn_all(messages)
         return answers
 
     def _train(self, function: Any, *arguments: object) -> None:
@@ -142,17 +142,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return tqdm(desc=type(self).__name__, unit="step")
 
     @classmethod
-    def _around(cls: type[E], model: Model) -> E:
+    def _from_model(cls: type[E], model: Model) -> E:
         """A fitted estimator, whose parameters are the model's options. Those that named files are left out."""
         estimator = cls()
         estimator._model = model
         options = {parameter_of(name): value for name, value in estimator.options_.items() if name != "from"}
         known = {name for name in estimator.get_params() if not str(options.get(name, "digest:")).startswith("digest:")}
         estimator.set_params(**{name: options[name] for name in known})
-        estimator._adopt()
+        estimator._after_load()
         return estimator
 
-    def _adopt(self) -> None:
+    def _after_load(self) -> None:
         """Sets what follows from a model that was loaded."""
 
 
@@ -208,8 +208,8 @@ class MatrixEstimator(Estimator):
         )
         return as_matrix(X, self._limits, ANY_CONTENT, least_rows, options, keeps_half="keeps_half" in kept)
 
-    def _making_room(self, matrix: Matrix, train: Callable[[], T]) -> T:
-        """A file's rows that fitted in memory may leave a training too little. Then they go to disk after all."""
+    def _spilling_if_needed(self, matrix: Matrix, train: Callable[[], T]) -> T:
+        """Trains. If the rows leave too little memory for that, moves them to disk and trains again."""
         try:
             return train()
         except MemoryError as refusal:
@@ -220,7 +220,7 @@ class MatrixEstimator(Estimator):
         return train()
 
     def _note_columns(self, X: Any, matrix: Matrix) -> None:
-        """After training, so that a fit that fails leaves those of the last."""
+        """Sets `n_features_in_` and `feature_names_in_`. It follows training, so that a failed fit changes neither."""
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
         if matrix.is_text:
@@ -233,7 +233,7 @@ class MatrixEstimator(Estimator):
 
     def _rows(self, X: Any, goes_on: bool = False) -> Matrix:
         """A data frame, like a file, is matched by its names. An array must have the columns of training."""
-        X, content = adopted(X), c.model_content(self._fitted)
+        X, content = import_arrow(X), c.model_content(self._fitted)
         is_by_name = (names_of_frame(X) and self._model.has("column_names")) or self._model.has("input")
         if is_frame(X) and content == NUMBERS and not is_by_name and is_numeric(X):
             validate_data(self, X, reset=False, skip_check_array=True)
@@ -268,7 +268,7 @@ class MatrixEstimator(Estimator):
         content, options = DOCUMENTS if matrix.is_text else NUMBERS, input_options({}, training=matrix, **kept)
         return None if valid is None else as_matrix(valid, self._limits, content, options=options)
 
-    def _adopt(self) -> None:
+    def _after_load(self) -> None:
         if self._model.has("numbers"):  # Its columns are encoded ones, not those of the table.
             return
         if c.model_content(self._model) == NUMBERS:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rowfit._arrow import ArrowColumn, ArrowFrame, adopted
+from rowfit._arrow import ArrowColumn, ArrowFrame, import_arrow
 from rowfit._library import c
 from rowfit._options import Options, c_string, listed_only
 from rowfit._structs import COLUMN, TEXT, Frame
@@ -38,7 +38,7 @@ def columns_of_frame(data: Any) -> list[Any]:
 
 
 def as_array(column: Any) -> NDArray[Any]:
-    column = adopted(column)
+    column = import_arrow(column)
     return np.asarray(column.to_numpy() if hasattr(column, "to_numpy") else column)
 
 

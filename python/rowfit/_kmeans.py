@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClusterMixin
 
-from rowfit._arrow import adopted
+from rowfit._arrow import import_arrow
 from rowfit._estimator import MatrixEstimator, TopFeatures, Transformer, top_features
 from rowfit._frames import is_frame
-from rowfit._labels import labelling, set_labels, weighing
+from rowfit._labels import labelling, set_labels, weighting
 from rowfit._library import c
 from rowfit._matrix import DOCUMENTS, Floats, Matrix, as_matrix
 from rowfit._options import c_string
@@ -26,7 +26,7 @@ K = TypeVar("K", bound="Clusterer")
 SPELLINGS: dict[PathLike, PathLike] = {"k-means++": "kmeans++"}  # As scikit-learn has it.
 Trials = list[dict[str, float]]
 CLUSTERS, DISTANCES = Task(), Task(TRANSFORM)
-RANDOM_RESTARTS = 10  # What its n_init="auto" means for random starts.
+RANDOM_RESTARTS = 10  # What scikit-learn's n_init="auto" means for random starts.
 
 
 @dataclass(eq=False, repr=False)
@@ -70,15 +70,15 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
         `valid` is optional validation data, whose objective is recorded in `history_`. `texts` is a list or file with a
         text for each row, from which `top_features` and `examples` describe the clusters.
         """
-        matrix = self._training_rows(X := adopted(X), keeps_half=1, keeps_descriptions=1, may_spill=1)
+        matrix = self._training_rows(X := import_arrow(X), keeps_half=1, keeps_descriptions=1, may_spill=1)
         lacks_totals = is_frame(X) and len(matrix) < len(X)
         weights = (
             np.asarray(sample_weight)[: len(matrix)] if lacks_totals and sample_weight is not None else sample_weight
         )
         labels, scores = np.empty(len(matrix), np.int32), np.empty(len(matrix), np.float32)
-        with labelling(matrix), weighing(matrix, weights):
+        with labelling(matrix), weighting(matrix, weights):
             others = self._validation_rows(valid, matrix, may_spill=1)
-            trials = self._making_room(matrix, lambda: self._fit(matrix, others, texts, (labels, scores)))
+            trials = self._spilling_if_needed(matrix, lambda: self._fit(matrix, others, texts, (labels, scores)))
         self._note_columns(X, matrix)
         self.__dict__.pop("trials_", None)
         if trials:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from rowfit._arrow import adopted
+from rowfit._arrow import import_arrow
 from rowfit._errors import check
 from rowfit._library import c
 from rowfit._matrix import Matrix, as_floats, refuse_masked
@@ -21,7 +21,7 @@ LISTS = (list, tuple, set, frozenset, np.ndarray)
 
 @contextlib.contextmanager
 def labelling(*matrices: Matrix | None) -> Iterator[None]:
-    """Keeps other threads from giving them other labels or weights."""
+    """Keeps other threads from giving the matrices other labels or weights."""
     with contextlib.ExitStack() as held:
         for matrix in sorted((own for own in matrices if own is not None), key=id):
             held.enter_context(matrix._labelling)
@@ -31,7 +31,7 @@ def labelling(*matrices: Matrix | None) -> Iterator[None]:
 def as_labels(y: Any, known: NDArray[Any] | None) -> NDArray[Any]:
     """True and 1 are one label, but two texts, so they take the type of those that are known."""
     refuse_masked(y)
-    labels: NDArray[Any] = column_or_1d(y.to_numpy() if hasattr(y, "iloc") else adopted(y), warn=True)
+    labels: NDArray[Any] = column_or_1d(y.to_numpy() if hasattr(y, "iloc") else import_arrow(y), warn=True)
     if known is None or "b" not in (labels.dtype.kind, known.dtype.kind):
         return labels
     if known.dtype.kind in "OU":  # A model that was trained on a file has only the texts.
@@ -94,7 +94,7 @@ def as_label_lists(y: Any, known: NDArray[Any] | None, is_multi_label: bool) -> 
 
 
 @contextlib.contextmanager
-def weighing(matrix: Matrix, weights: ArrayLike | None) -> Iterator[None]:
+def weighting(matrix: Matrix, weights: ArrayLike | None) -> Iterator[None]:
     """Gives the rows these weights for one training. With None the matrix keeps its own."""
     if weights is None:
         yield

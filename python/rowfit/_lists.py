@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rowfit._arrow import adopted
+from rowfit._arrow import import_arrow
 from rowfit._call import Call, Handle
 from rowfit._estimator import Estimator
 from rowfit._frames import holds_lists, input_options, is_frame
@@ -18,7 +18,7 @@ from rowfit._library import c
 from rowfit._matrix import as_floats
 from rowfit._model import Model
 from rowfit._options import Options
-from rowfit._predictor import Task, say, text_array
+from rowfit._predictor import Task, text_array, warn_all
 from rowfit._ratings import IdColumn, Ratings, as_ratings, from_columns, id_texts, rating_bytes
 from rowfit._structs import RATING, GivenText, ListRequest, MfRankingMetrics, RatingCallback
 from rowfit._texts import is_path, make_list, spell
@@ -38,7 +38,7 @@ def _listed(ids: Any) -> list[Any]:
         return [ids]
     if type(ids) is list and set(map(type, ids)) <= {int, str}:
         return ids
-    ids = adopted(ids)
+    ids = import_arrow(ids)
     several = np.ravel(ids).tolist() if _is_one(ids) else ids if hasattr(ids, "ndim") else list(ids)
     column = np.asarray(several, dtype=object)
     if column.ndim != 1:
@@ -117,7 +117,7 @@ class ListEstimator(Estimator):
             if self._model.has(name):
                 self._model.keep_type(name, np.dtype(int if are_integers else object))
 
-    def _adopt(self) -> None:
+    def _after_load(self) -> None:
         self._keep(None)
 
     def _ids_of(self, name: str) -> NDArray[Any]:
@@ -163,8 +163,8 @@ class ListEstimator(Estimator):
     def _one_list(self, function: Any, *arguments: object) -> Scored:
         model = self._fitted
         key = LISTS, self.n_jobs, self.max_memory
-        (numbers, scores), said = model.predictors.ask(model, key, function, [arguments])
-        say(said)
+        (numbers, scores), messages = model.predictors.ask(model, key, function, [arguments])
+        warn_all(messages)
         items = self.items_.take(np.frombuffer(numbers, np.uint32)).tolist()
         return list(zip(items, memoryview(scores).cast("f"), strict=True))
 
@@ -186,7 +186,7 @@ class ListEstimator(Estimator):
             len(history),
             candidates,
         )
-        with contextlib.nullcontext() if seen is None else seen._turns:
+        with contextlib.nullcontext() if seen is None else seen._lock:
             return self._one_list(function, ctypes.addressof(request), *arguments)
 
     def _lists(self, function: Any, before: tuple[object, ...], keys: list[Any], options: Options) -> tuple[Any, ...]:
@@ -242,7 +242,7 @@ class ListEstimator(Estimator):
             as_frame: Returns a pandas data frame with the columns `user`, `item` and `score` instead.
         """
         self._fitted  # noqa: B018
-        seen = list(seen) if isinstance(seen := adopted(seen), Iterator) else seen
+        seen = list(seen) if isinstance(seen := import_arrow(seen), Iterator) else seen
         seen = [] if is_frame(seen) and len(seen) == 0 else seen
         is_list = seen is not None and _are_items(seen)
         kept = self._seen if self._is_item_based else None

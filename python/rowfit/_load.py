@@ -30,4 +30,4 @@ def load(path: PathLike) -> AnyEstimator:
     """
     model = Model.load(path)
     kind = read_options("kmeans", c.model_options(model, None))["metric"] if model.kind == "kmeans" else model.kind
-    return KINDS[kind]._around(model)
+    return KINDS[kind]._from_model(model)

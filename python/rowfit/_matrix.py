@@ -11,15 +11,15 @@ import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
-from rowfit._arrow import adopted
+from rowfit._arrow import import_arrow
 from rowfit._call import Guarded, Handle, Limits, call
 from rowfit._errors import advising, check
 from rowfit._frames import Columns, columns_of_frame, holds_lists, input_options, is_frame, names_of_frame
 from rowfit._library import c
+from rowfit._locks import ReadWriteLock
 from rowfit._options import Options, listed_only
 from rowfit._structs import Block, Csr
 from rowfit._texts import Paths, Texts, c_paths, is_path, make_list, read_list
-from rowfit._turns import Turns
 
 ANY_CONTENT, NUMBERS, DOCUMENTS = range(3)
 DENSE, SPARSE, TEXT = range(3)
@@ -60,12 +60,12 @@ class Matrix(Guarded):
 
     def __init__(self, handle: Handle) -> None:
         super().__init__(handle)
-        self._label_turns = Turns()
+        self._label_lock = ReadWriteLock()
 
     @property
     def _labelling(self) -> Any:
         """A lock that is held from setting labels until they have been used."""
-        return self._label_turns.lock
+        return self._label_lock.mutex
 
     def __len__(self) -> int:
         return int(c.matrix_rows(self))
@@ -145,7 +145,7 @@ def read_matrix(
     The format is detected: a table, lines of text, LIBSVM, Matrix Market or NumPy, among others. `options` are the
     command line's input flags, such as `label_column="spam"`.
     """
-    return read_table(adopted(paths), ANY_CONTENT, Limits(n_jobs, max_memory), input_options(options))
+    return read_table(import_arrow(paths), ANY_CONTENT, Limits(n_jobs, max_memory), input_options(options))
 
 
 def read_table(data: Any, content: int, limits: Limits | None, options: Options, labels: Any = None) -> Matrix:
@@ -251,7 +251,7 @@ def as_matrix(
     """Any input of an estimator. `options` are for a file or a data frame."""
     if isinstance(data, Matrix):
         return data
-    data = adopted(data)
+    data = import_arrow(data)
     if is_path(data) or (content != DOCUMENTS and are_data_files(data)) or is_table(data):
         with advising(data if content == DOCUMENTS and is_path(data) else None, "one document as [text]"):
             return read_table(data, content, limits, options or input_options({}))

@@ -17,10 +17,10 @@ from rowfit._ratings import (
     COUNTS,
     HISTORY,
     RATINGS,
+    ExclusiveRatings,
     IdColumn,
     Ratings,
     Receiver,
-    Regrouped,
     as_ratings,
     id_texts,
     pairs_of,
@@ -63,7 +63,7 @@ class MatrixFactorization(ListEstimator):
         """Trains on `X`. `valid` is optional validation data, whose error or NDCG is recorded in `history_`."""
         ratings = self._ratings(X, y)
         others = None if valid is None else self._ratings(valid)
-        self._train(c.mf_train, Regrouped(ratings), others, self._options("mf"))
+        self._train(c.mf_train, ExclusiveRatings(ratings), others, self._options("mf"))
         self._keep_training(ratings)
         return self
 

@@ -16,7 +16,7 @@ from rowfit._library import c
 from rowfit._options import c_string
 from rowfit._predictor import Predictors
 from rowfit._structs import Tensor, decode
-from rowfit._texts import PathLike, as_integers, natural
+from rowfit._texts import PathLike, as_integers, parse_ids
 
 DTYPES = (np.uint8, np.uint32, np.uint64, np.float32)
 UNTYPED, TEXT, BOOL, FLOAT = range(4)
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 def bytes_of(save: Callable[[Path], object]) -> bytes:
-    """For pickling, through the same file as ever."""
+    """The bytes of the file that `save` writes, for pickling."""
     with tempfile.TemporaryDirectory() as folder:
         save(Path(folder, "file"))
         return Path(folder, "file").read_bytes()
@@ -41,7 +41,7 @@ def typed(texts: list[str], value_type: int) -> NDArray[Any]:
     """The ids or labels that the texts stand for. Texts that are not all of that type are taken as from a file."""
     if value_type == BOOL and set(texts) <= {"False", "True"}:
         return np.array([text == "True" for text in texts])
-    values = np.array(texts, dtype=object) if value_type == TEXT else natural(texts)
+    values = np.array(texts, dtype=object) if value_type == TEXT else parse_ids(texts)
     return values.astype(float) if value_type == FLOAT and values.dtype != object else values
 
 
@@ -68,7 +68,7 @@ class Model(Handle):
         return decode(c.model_kind(self))
 
     def remember(self, key: str, make: Callable[[], T]) -> T:
-        """What follows from the model alone. Unlike functools.cached_property, this takes no lock."""
+        """Caches a value that depends on the model alone. Unlike functools.cached_property, this takes no lock."""
         if key not in self._derived:
             self._derived[key] = make()
         return cast("T", self._derived[key])

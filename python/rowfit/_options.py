@@ -48,7 +48,7 @@ class Options:
 
 
 def listed_only(kind: str, given: dict[str, Any]) -> dict[str, Any]:
-    """For options that come from a user, who must not reach a pointer."""
+    """Refuses names that the table does not list, so that a user's options cannot set a pointer."""
     rows = table_of(kind)[1]
     for name in given.keys() - rows.keys():
         raise TypeError(f"{name!r} is not one of the options: {', '.join(rows)}")

@@ -101,17 +101,17 @@ class Parameters(Guarded):
 
     def gradient_square(self) -> float:
         """Returns the sum of the squares of the gradient's entries."""
-        with self._turn():
+        with self._locked():
             return float(c.parameters_gradient_square(self))
 
     def scale_gradient(self, factor: float) -> None:
         """Multiplies the gradient by `factor`."""
-        with self._turn():
+        with self._locked():
             c.parameters_scale_gradient(self, factor)
 
     def clear_gradient(self) -> None:
         """Sets the gradient to zero."""
-        with self._turn():
+        with self._locked():
             c.parameters_clear_gradient(self)
 
     def pick(self, seed: int) -> tuple[int, int]:

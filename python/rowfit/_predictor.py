@@ -41,8 +41,8 @@ class Predictor:
     """A rowfit_predictor, for one thread at a time. It does not keep its model alive."""
 
     def __init__(self, model: Handle, task: Task, n_jobs: int | None, max_memory: int | str | None) -> None:
-        self.said: list[str] = []
-        context = make_context(Limits(n_jobs, max_memory), self.said)
+        self.messages: list[str] = []
+        context = make_context(Limits(n_jobs, max_memory), self.messages)
         self._handle = Handle("predictor", context)
         check(c.predictor_create, context, model, task.kind, task.options, self._handle.out)
         self._error, self._results = Error(), ctypes.c_void_p()
@@ -98,13 +98,13 @@ class Predictors:
         except IndexError:
             predictor = Predictor(model, *key)
         try:
-            return method(predictor, function, rows), predictor.said.copy()
+            return method(predictor, function, rows), predictor.messages.copy()
         finally:
-            predictor.said.clear()
+            predictor.messages.clear()
             idle.append(predictor)
 
 
-def say(warnings: list[str]) -> None:
+def warn_all(warnings: list[str]) -> None:
     for message in warnings:
         warn(message)
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
-from rowfit._arrow import ArrowColumn, adopted
+from rowfit._arrow import ArrowColumn, import_arrow
 from rowfit._call import Call, Guarded, Handle, Limits, RowfitWarning, call
 from rowfit._errors import check
 from rowfit._frames import Columns, as_array, as_seconds, columns_of_frame, holds_lists, input_options, is_frame
@@ -16,7 +16,7 @@ from rowfit._library import c
 from rowfit._matrix import Floats, are_data_files, as_csr, as_floats, refuse_masked
 from rowfit._options import Options
 from rowfit._structs import RATING, Ids, RatingCallback, decode
-from rowfit._texts import Paths, Texts, c_paths, encode, is_missing, is_path, natural, spell
+from rowfit._texts import Paths, Texts, c_paths, encode, is_missing, is_path, parse_ids, spell
 
 RATINGS, COUNTS, HISTORY, PAIRS, EVENTS = range(5)
 USER, ITEM, VALUE, TIME, EVENT = range(5)
@@ -100,9 +100,9 @@ class Ratings(Guarded):
         self._are_counts, self._are_events = bool(c.ratings_are_counts(self)), content == EVENTS
         self._have_integer_ids = have_integer_ids
 
-    def _turn(self) -> Any:
-        """Only training changes them, through `Regrouped`."""
-        return self._turns
+    def _locked(self) -> Any:
+        """Only training changes them, through `ExclusiveRatings`."""
+        return self._lock
 
     def __len__(self) -> int:
         return int(c.ratings_count(self))
@@ -132,16 +132,16 @@ class Ratings(Guarded):
         return ids[0][users], ids[1][items], values
 
 
-class Regrouped:
+class ExclusiveRatings:
     """Ratings as the argument of a training, which reorders them while it runs."""
 
     def __init__(self, ratings: Ratings) -> None:
         self._ratings, self._as_parameter_ = ratings, ratings._as_parameter_
-        self._turns, self._turn = ratings._turns, ratings._turns.without_readers
+        self._lock, self._locked = ratings._lock, ratings._lock.without_readers
 
 
 def own_ids(texts: list[str], may_be_integers: bool) -> NDArray[Any]:
-    return natural(texts) if may_be_integers else np.array(texts, dtype=object)
+    return parse_ids(texts) if may_be_integers else np.array(texts, dtype=object)
 
 
 def read_ratings(
@@ -173,7 +173,7 @@ def read_events(
 
 
 def _read_frame_or_files(source: Any, content: int, limits: Limits, options: Options) -> Ratings:
-    source = adopted(source)
+    source = import_arrow(source)
     read = _from_table if is_frame(source) else _read
     return read(source, content, limits, options)
 
@@ -196,7 +196,7 @@ def _read(paths: Paths, content: int, limits: Limits | None, options: Options) -
 
 def _table_of(X: Any) -> tuple[list[str] | None, list[Any]]:
     """The names and the columns. Numbers name a data frame's items, unless they only count its columns."""
-    if is_frame(X := adopted(X)):
+    if is_frame(X := import_arrow(X)):
         is_counted = list(X.columns) == list(range(len(X.columns)))
         keys = list(getattr(getattr(X, "index", None), "names", [None]))
         is_pivot = not is_counted and all(isinstance(name, int | np.integer) for name in X.columns)
@@ -246,7 +246,7 @@ def _with_values(
 ) -> tuple[list[str] | None, list[Any], dict[int, int]]:
     """Only the columns that have a role, with `y` for the values. A "score" may be a rating or a count."""
     roles = sorted({*places, VALUE})
-    values = as_floats(adopted(y))
+    values = as_floats(import_arrow(y))
     if values.shape != (len(columns[0]),):
         raise ValueError(f"there are {len(columns[0])} users, but not one item and one value for each")
     name = "score" if content == EVENTS else "rating"

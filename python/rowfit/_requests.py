@@ -16,7 +16,7 @@ FLOAT32 = np.dtype(np.float32)
 
 
 def few_texts(X: Any) -> Arguments | None:
-    """None, here and below, leaves X to the path of a batch, which knows all kinds of input and of fault."""
+    """A request for each text. None, here and below, leaves X to the batch code, which checks any kind of input."""
     if type(X) not in (list, tuple) and getattr(X, "ndim", None) != 1:
         return None
     if not 0 < len(X) <= FEW_ROWS or isinstance(X, np.ma.MaskedArray) or not all(isinstance(text, str) for text in X):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rowfit._arrow import adopted
+from rowfit._arrow import import_arrow
 from rowfit._call import Handle
 from rowfit._estimator import MatrixEstimator, TopFeatures, Transformer, top_features
 from rowfit._library import c
@@ -56,7 +56,7 @@ class RFN(Transformer, MatrixEstimator):
 
     def fit(self, X: Any, y: object = None, *, valid: Any = None) -> "RFN":
         """Trains on `X`, and ignores `y`. `valid` is optional validation data, whose error goes into `history_`."""
-        X = adopted(X)
+        X = import_arrow(X)
         matrix, given = self._training_rows(X, 2, may_spill=1), dict[str, Any]()
         if self.init is not None and not is_path(self.init):
             given |= {"init": None, "init_matrix": as_matrix(self.init)}
@@ -65,7 +65,7 @@ class RFN(Transformer, MatrixEstimator):
         options = self._options("rfn", **given)
         others = self._validation_rows(valid, matrix, may_spill=1)
         arguments = c_string(self.device), matrix, others, options, self._feature_options()
-        self._making_room(matrix, lambda: self._train(c.rfn_train, *arguments))
+        self._spilling_if_needed(matrix, lambda: self._train(c.rfn_train, *arguments))
         self._note_columns(X, matrix)
         return self
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rowfit._arrow import adopted
+from rowfit._arrow import import_arrow
 from rowfit._call import Guarded, Handle, Limits, call
 from rowfit._errors import check
 from rowfit._frames import Columns, columns_of_frame, input_options, is_frame, names_of_frame
@@ -55,7 +55,7 @@ def read_sentences(
 
 
 def read_with(paths: Any, options: Options, limits: Limits) -> Sentences:
-    made, data = Handle("sentences"), adopted(paths)
+    made, data = Handle("sentences"), import_arrow(paths)
     if is_frame(data):
         frame = Columns(names_of_frame(data), columns_of_frame(data))
         call(c.sentences_from_frame, frame, options, made.out, limits=limits)

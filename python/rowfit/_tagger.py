@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rowfit._arrow import adopted
+from rowfit._arrow import import_arrow
 from rowfit._call import warn
 from rowfit._errors import advising
 from rowfit._estimator import TopFeatures, top_features
@@ -16,7 +16,7 @@ from rowfit._frames import input_options, is_frame
 from rowfit._library import c
 from rowfit._options import Options, c_string
 from rowfit._perceptron import Perceptron
-from rowfit._predictor import FEW_ROWS, Arguments, Predictor, Task, say, text_array
+from rowfit._predictor import FEW_ROWS, Arguments, Predictor, Task, text_array, warn_all
 from rowfit._sentences import (
     MOST_KEYS,
     Key,
@@ -70,8 +70,8 @@ class Tagger(Perceptron):
         return decode(buffer.raw)
 
     def _convert(self, X: Any, y: Tags | None, keys: Sequence[Key] | None = None, model: Any = None) -> Sentences:
-        X, y = _kept(X), _kept(y)
-        if _is_whole(X):
+        X, y = _materialized(X), _materialized(y)
+        if _has_own_tags(X):
             if y is not None:
                 raise ValueError("a file has its own tags; leave y out")
             with advising(X, "one sentence as [text.split()]"):
@@ -85,7 +85,7 @@ class Tagger(Perceptron):
 
     def _choose_keys(self, X: Any) -> list[Key] | None:
         """None unless the tokens are dictionaries."""
-        tokens = [] if _is_whole(X) else tokens_of(X)
+        tokens = [] if _has_own_tags(X) else tokens_of(X)
         if not tokens or not isinstance(tokens[0], Mapping):
             return None
         if self.features is not None or self.feature_columns is not None:
@@ -110,8 +110,8 @@ class Tagger(Perceptron):
         `valid` is optional validation data, whose accuracy and F1 are recorded in `history_`. It is a path, `Sentences`
         or a tuple `(X, y)`.
         """
-        X = _kept(X)
-        if y is None and not _is_whole(X):
+        X = _materialized(X)
+        if y is None and not _has_own_tags(X):
             raise ValueError("Tagger requires y to be passed, but the target y is None")
         keys, columns = self._choose_keys(X), self.feature_columns
         lines = _templates_for(keys) if keys is not None else self.features
@@ -133,7 +133,7 @@ class Tagger(Perceptron):
 
     def predict(self, X: Any) -> list[list[str]]:
         """Returns a list of tags for each tokenized sentence. For raw text, use `annotate`."""
-        X, names = _kept(X), self._fitted.remember("tags", lambda: self.classes_)
+        X, names = _materialized(X), self._fitted.remember("tags", lambda: self.classes_)
         is_few = type(X) is list and len(X) <= FEW_ROWS and all(type(own) is list and own for own in X)
         if answers := self._ask_each(TAGS, c.predict_tokens, list(map(self._as_request, X)) if is_few else None):
             return _split(names, memoryview(answers[0]).cast("I"), X)
@@ -142,7 +142,7 @@ class Tagger(Perceptron):
         numbers = np.empty(c.sentences_tokens(sentences), np.uint32)
         if len(numbers):
             self._call(c.tagger_predict, self._model, sentences, numbers)
-        return _split(names, numbers.tolist(), sentences._ranges() if _is_whole(X) else X)
+        return _split(names, numbers.tolist(), sentences._ranges() if _has_own_tags(X) else X)
 
     def annotate(self, texts: Iterable[str], tokenize: bool | None = None) -> list[dict[str, Any]]:
         """Tokenizes and tags raw texts, and returns a dictionary for each.
@@ -156,8 +156,8 @@ class Tagger(Perceptron):
             raise TypeError("annotate takes a list of strings, such as [text]; predict takes lists of tokens")
         rows: Arguments = [(GivenText(text, len(text)),) for text in map(encode, own)]
         model, key = self._fitted, (Task(tokenize=tokenize), self.n_jobs, self.max_memory)
-        records, said = model.predictors.ask(model, key, c.predict_text, rows, Predictor.describe)
-        say(said)
+        records, messages = model.predictors.ask(model, key, c.predict_text, rows, Predictor.describe)
+        warn_all(messages)
         return records
 
     def evaluate(self, X: Any, y: Tags | None = None) -> dict[str, Any]:
@@ -192,14 +192,14 @@ def _split(names: list[str], numbers: Iterable[int], sentences: Iterable[Sized])
     return [list(itertools.islice(tags, len(sentence))) for sentence in sentences]
 
 
-def _is_whole(X: Any) -> bool:
-    """Whether it has its own sentences and tags."""
+def _has_own_tags(X: Any) -> bool:
+    """Whether it holds both sentences and tags, unlike a list."""
     return isinstance(X, Sentences) or is_path(X) or is_frame(X)
 
 
-def _kept(sentences: Any) -> Any:
-    """They are read more than once, which a generator does not allow."""
-    sentences = adopted(sentences)
+def _materialized(sentences: Any) -> Any:
+    """Turns a generator into a list, because the sentences are read more than once."""
+    sentences = import_arrow(sentences)
     return list(sentences) if isinstance(sentences, Iterator) else sentences
 
 

@@ -90,7 +90,7 @@ def as_integers(texts: Sequence[str]) -> NDArray[Any] | None:
     return numbers if list(map(str, numbers.tolist())) == list(texts) else None
 
 
-def natural(texts: Sequence[str]) -> NDArray[Any]:
+def parse_ids(texts: Sequence[str]) -> NDArray[Any]:
     """Ids or labels from a file: integers if all of them are, and otherwise strings."""
     numbers = as_integers(texts)
     return np.array(texts, dtype=object) if numbers is None else numbers
