@@ -11,7 +11,7 @@ static void map(rf_engine *engine, const rf_map *job, rowfit_buffer out)
     rf_runtime_succeeded(own, rf_cuda_map(own->stream, job, out));
 }
 
-static void sum(rf_engine *engine, const rf_map *job, const rf_sums *sums)
+static void sum(rf_engine *engine, const rf_map *job, const rf_reduction *sums)
 {
     rf_gpu *own = rf_gpu_enter(engine);
     if (rf_gpu_reserve(own, rf_cuda_sum_scratch(job, sums) * sizeof(double)))

@@ -51,7 +51,7 @@ cudaError_t rf_cuda_map(cudaStream_t stream, const rf_map *map, rowfit_buffer ou
     return cudaGetLastError();
 }
 
-static __global__ void sum_rows(rf_map map, rf_sums sums)
+static __global__ void sum_rows(rf_map map, rf_reduction sums)
 {
     for (size_t row = first_row(); row < map.rows; row += (size_t)gridDim.y * WARPS) {
         const rf_formula formula = rf_formula_of_row(&map, row);
@@ -61,7 +61,7 @@ static __global__ void sum_rows(rf_map map, rf_sums sums)
         for (int apart = WARP / 2; apart > 0; apart /= 2)
             sum += __shfl_down_sync(0xffffffff, sum, apart);
         if (threadIdx.x == 0)
-            rf_sums_put(&sums, row, sum);
+            rf_reduction_put(&sums, row, sum);
     }
 }
 
@@ -81,7 +81,7 @@ static __global__ void sum_bands(rf_map map, double *partial)
     partial[blockIdx.y * map.columns + column] = sum;
 }
 
-static __global__ void add_bands(const double *partial, size_t bands, size_t columns, rf_sums sums)
+static __global__ void add_bands(const double *partial, size_t bands, size_t columns, rf_reduction sums)
 {
     const size_t column = first_column();
     if (column >= columns)
@@ -89,15 +89,15 @@ static __global__ void add_bands(const double *partial, size_t bands, size_t col
     double sum = 0;
     for (size_t band = 0; band < bands; band++)
         sum += partial[band * columns + column];
-    rf_sums_put(&sums, column, sum);
+    rf_reduction_put(&sums, column, sum);
 }
 
-size_t rf_cuda_sum_scratch(const rf_map *map, const rf_sums *sums)
+size_t rf_cuda_sum_scratch(const rf_map *map, const rf_reduction *sums)
 {
     return sums->of_rows ? 0 : blocks_for(map->rows, BAND_ROWS, MOST_BANDS) * map->columns;
 }
 
-cudaError_t rf_cuda_sum(cudaStream_t stream, const rf_map *map, const rf_sums *sums, double *partial)
+cudaError_t rf_cuda_sum(cudaStream_t stream, const rf_map *map, const rf_reduction *sums, double *partial)
 {
     const dim3 grid(blocks_for(map->columns, WARP, INT32_MAX), blocks_for(map->rows, BAND_ROWS, MOST_BANDS));
     if (sums->of_rows) {

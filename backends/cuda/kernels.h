@@ -13,8 +13,8 @@ extern "C" {
 cudaError_t rf_cuda_map(cudaStream_t stream, const rf_map *map, rowfit_buffer out);
 
 /* The doubles of `partial` that a sum needs. */
-size_t rf_cuda_sum_scratch(const rf_map *map, const rf_sums *sums);
-cudaError_t rf_cuda_sum(cudaStream_t stream, const rf_map *map, const rf_sums *sums, double *partial);
+size_t rf_cuda_sum_scratch(const rf_map *map, const rf_reduction *sums);
+cudaError_t rf_cuda_sum(cudaStream_t stream, const rf_map *map, const rf_reduction *sums, double *partial);
 
 /* Copies the lower half of a square buffer to the upper. */
 cudaError_t rf_cuda_mirror(cudaStream_t stream, rowfit_buffer square);

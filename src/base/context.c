@@ -172,8 +172,8 @@ rowfit_status rf_memory_check(const rowfit_context *context, double bytes, const
                    rf_show_bytes(bytes).text, rf_show_bytes(allowed).text);
 }
 
-rowfit_status rf_claim_check(const rowfit_context *context, uint64_t count, const char *noun, double values,
-                             rowfit_error *error)
+rowfit_status rf_declared_size_check(const rowfit_context *context, uint64_t count, const char *noun, double values,
+                                     rowfit_error *error)
 {
     enum { ALWAYS_ALLOWED = 1 << 24, FOR_EACH_VALUE = 16 };
     if (!context->chose_memory || (double)count <= ALWAYS_ALLOWED + FOR_EACH_VALUE * values)

@@ -72,8 +72,8 @@ static inline double rf_memory_to_fill(const rowfit_context *context)
 
 /* Refuses a file that declares far more rows or columns than the `values` it holds, unless the caller has set the
  * limit on memory. Empty ones take memory, but no space in the file. */
-rowfit_status rf_claim_check(const rowfit_context *context, uint64_t count, const char *noun, double values,
-                             rowfit_error *error);
+rowfit_status rf_declared_size_check(const rowfit_context *context, uint64_t count, const char *noun, double values,
+                                     rowfit_error *error);
 
 void rf_say(const rowfit_context *context, rowfit_level level, const char *format, ...) RF_PRINTF(3);
 

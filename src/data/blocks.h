@@ -5,7 +5,7 @@
 #include "data/rows.h"
 
 /* The part of --max-memory that rows may take. The others go to disk. */
-static inline double rf_room_for_rows(const rowfit_context *context)
+static inline double rf_row_memory_budget(const rowfit_context *context)
 {
     return rf_alone(context)->forced_block_cells ? 0 : (double)context->options.max_memory / 2;
 }

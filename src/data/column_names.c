@@ -102,8 +102,8 @@ rowfit_status rf_column_names_known(const rowfit_list *trained, const rowfit_lis
     return status;
 }
 
-rowfit_status rf_warn_of_respelt(const rowfit_context *context, const rf_strings *labels, const char *noun,
-                                 rowfit_error *error)
+rowfit_status rf_warn_of_case_variants(const rowfit_context *context, const rf_strings *labels, const char *noun,
+                                       rowfit_error *error)
 {
     const rowfit_list given = rf_list_view(labels);
     rowfit_list folded = {0};

@@ -15,7 +15,7 @@ rowfit_status rf_column_names_known(const rowfit_list *trained, const rowfit_lis
                                     rowfit_error *error);
 
 /* Warns of the first two labels that differ only in case or Unicode form. `noun` is "labels" or "tags". */
-rowfit_status rf_warn_of_respelt(const rowfit_context *context, const rf_strings *labels, const char *noun,
-                                 rowfit_error *error);
+rowfit_status rf_warn_of_case_variants(const rowfit_context *context, const rf_strings *labels, const char *noun,
+                                       rowfit_error *error);
 
 #endif

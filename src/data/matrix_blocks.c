@@ -2,15 +2,15 @@
 
 #include <math.h>
 
-bool rf_matrix_lacks_room(const rowfit_matrix *matrix, double more)
+bool rf_matrix_should_spill(const rowfit_matrix *matrix, double more)
 {
     return matrix->may_spill && !matrix->numbers.embedded && (double)rf_matrix_memory(matrix) + more > matrix->room;
 }
 
-rowfit_status rf_matrix_make_room(rowfit_matrix *matrix, const rowfit_context *context, double more,
-                                  rowfit_error *error)
+rowfit_status rf_matrix_spill_if_needed(rowfit_matrix *matrix, const rowfit_context *context, double more,
+                                        rowfit_error *error)
 {
-    if (!rf_matrix_lacks_room(matrix, more))
+    if (!rf_matrix_should_spill(matrix, more))
         return ROWFIT_OK;
     matrix->is_on_disk = true;
     rowfit_status status = matrix->is_text ? ROWFIT_OK : rf_array_spill(&matrix->numbers, context, error);
@@ -24,10 +24,10 @@ rowfit_status rf_matrix_make_room(rowfit_matrix *matrix, const rowfit_context *c
 
 rowfit_status rowfit_matrix_spill(rowfit_context *context, rowfit_matrix *matrix, rowfit_error *error)
 {
-    if (!matrix || matrix->is_on_disk || !rf_matrix_lacks_room(matrix, INFINITY))
+    if (!matrix || matrix->is_on_disk || !rf_matrix_should_spill(matrix, INFINITY))
         return rf_fail(error, ROWFIT_E_OPTION, "this needs a matrix in memory that was read with may_spill");
     const rowfit_context *together = rf_cluster_enter(matrix->shard.cluster, context);
-    return rf_cluster_leave(together, rf_matrix_make_room(matrix, together, INFINITY, error), error);
+    return rf_cluster_leave(together, rf_matrix_spill_if_needed(matrix, together, INFINITY, error), error);
 }
 
 rowfit_status rf_matrix_status(const rowfit_matrix *matrix, rowfit_error *error)
@@ -111,7 +111,7 @@ rowfit_status rf_matrix_select_to_disk(const rowfit_matrix *matrix, const rowfit
 {
     *part = rf_matrix_like(matrix);
     part->may_spill = true;
-    rowfit_status status = rf_matrix_make_room(part, context, 1, error);
+    rowfit_status status = rf_matrix_spill_if_needed(part, context, 1, error);
     if (status == ROWFIT_OK)
         status = rf_matrix_visit(matrix, context, select_block,
                                  &(selecting){matrix, rf_alone(context), marks, wanted, part}, error);

@@ -7,11 +7,11 @@
 #include "data/matrix.h"
 
 /* Whether the matrix may spill, and would pass its room with so many `more` bytes. */
-bool rf_matrix_lacks_room(const rowfit_matrix *matrix, double more);
+bool rf_matrix_should_spill(const rowfit_matrix *matrix, double more);
 
 /* If so, moves it to disk. Rows that are appended then go there too. */
-rowfit_status rf_matrix_make_room(rowfit_matrix *matrix, const rowfit_context *context, double more,
-                                  rowfit_error *error);
+rowfit_status rf_matrix_spill_if_needed(rowfit_matrix *matrix, const rowfit_context *context, double more,
+                                        rowfit_error *error);
 
 /* The first failure to read it from disk. `matrix` may be NULL. */
 rowfit_status rf_matrix_status(const rowfit_matrix *matrix, rowfit_error *error);

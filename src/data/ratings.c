@@ -138,6 +138,8 @@ rowfit_status rf_ratings_emit(const rowfit_context *context, const rf_strings *u
                               const rf_triple *rows, size_t count, rowfit_rating_fn *receive, void *data,
                               rowfit_error *error)
 {
+    if (!receive)
+        return rf_fail(error, ROWFIT_E_OPTION, "give a function that receives the ratings");
     for (size_t first = 0; first < count; first += ROW_BATCH) {
         rowfit_rating named[ROW_BATCH];
         size_t batch = RF_MIN(count - first, ROW_BATCH);

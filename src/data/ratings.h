@@ -65,7 +65,7 @@ static inline rf_range rf_ratings_own_users(const rowfit_ratings *ratings)
 }
 
 /* `held` has a bit for each entry that is held out, or is NULL. */
-static inline bool rf_is_held(const uint64_t *held, size_t place)
+static inline bool rf_is_held_out(const uint64_t *held, size_t place)
 {
     return held && held[place / 64] >> place % 64 & 1;
 }

@@ -192,8 +192,8 @@ static rowfit_status keep_terms(learning *job, rf_vocabulary *vocabulary, rowfit
     const rf_term_filter *filter = job->filter;
     struct rf_term_count *counts = job->counts.terms;
     size_t most = 0;
-    if (filter->is_automatic && filter->max_share < filter->least_share && stop_words_suit(job))
-        job->filter->max_share = filter->least_share;
+    if (filter->is_automatic && filter->max_share < filter->min_max_share && stop_words_suit(job))
+        job->filter->max_share = filter->min_max_share;
     for (size_t term = 0; term < texts->count; term++) {
         if (counts[term].documents < filter->min_count ||
             has_stop_token(filter->stop_tokens, rf_strings_at(texts, term)))

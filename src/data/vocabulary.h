@@ -17,7 +17,7 @@ typedef struct {
     double max_share;
     bool is_automatic;             /* Then `max_share` is doubled while it would leave many documents with no term. */
     const rf_strings *stop_tokens; /* A term with one of these in it is dropped. */
-    double least_share;            /* An automatic `max_share` is at least this, if those suit the text's language. */
+    double min_max_share;          /* An automatic `max_share` is at least this, if those suit the text's language. */
 } rf_term_filter;
 
 /* Fills an empty vocabulary. `terms` is from rf_terms_of(), and in a cluster is numbered alike everywhere. */

@@ -126,7 +126,7 @@ static rowfit_status learn_dense(rf_features *features, const rowfit_context *co
 static rowfit_status choose_blocks(rf_features *features, const rowfit_context *context, const rowfit_matrix *matrix,
                                    bool densify, rowfit_error *error)
 {
-    uint64_t lacking = rf_features_lack_room(features, matrix, densify);
+    uint64_t lacking = rf_features_should_spill(features, matrix, densify);
     const rowfit_status status = matrix->may_spill ? rf_add_up(context, &lacking, 1, error) : ROWFIT_OK;
     features->learns_by_blocks = lacking > 0;
     return status;

@@ -27,7 +27,7 @@ struct rf_features {
     bool max_share_is_automatic, scaling_is_automatic, finds_topics;
     bool may_spill;        /* Set by a model that can read its rows from disk. */
     bool learns_by_blocks; /* The rows are made a block at a time, on disk. */
-    double least_share;    /* See rf_term_filter. */
+    double min_max_share;  /* See rf_term_filter. */
     double max_share; /* As it was learnt. It enters the options with the tensors, so that it is in no checkpoint. */
 
     uint32_t storage;   /* An rf_matrix_form(). Features are dense under ROWFIT_DENSE, and otherwise sparse. */
@@ -94,7 +94,7 @@ rowfit_status rf_features_learn(rf_features *features, const rowfit_context *con
 double rf_features_learning_memory(const rf_features *features, const rowfit_matrix *matrix, bool densify);
 
 /* Whether it leaves this process's rows on disk. */
-bool rf_features_lack_room(const rf_features *features, const rowfit_matrix *matrix, bool densify);
+bool rf_features_should_spill(const rf_features *features, const rowfit_matrix *matrix, bool densify);
 
 /* As rf_features_learn(), keeping all features of `old` as they were. `*old_features` receives the number now of each
  * of those; free it whether or not this succeeds. */

@@ -18,19 +18,20 @@ static double memory_for_rows(const rf_features *features, const rowfit_matrix *
     return scales ? (double)(copy + numbers->columns * 2 * (sizeof(float) + sizeof(double))) : 0;
 }
 
-bool rf_features_lack_room(const rf_features *features, const rowfit_matrix *matrix, bool densify)
+bool rf_features_should_spill(const rf_features *features, const rowfit_matrix *matrix, bool densify)
 {
     /* An encoded table is held in parts, and then whole. */
     const double encoded = rf_matrix_needs_encoding(matrix) ? 3 * (double)rf_matrix_memory(matrix) : 0;
     return features->may_spill &&
            (matrix->is_on_disk ||
-            rf_matrix_lacks_room(matrix, RF_MAX(memory_for_rows(features, matrix, densify), encoded)));
+            rf_matrix_should_spill(matrix, RF_MAX(memory_for_rows(features, matrix, densify), encoded)));
 }
 
 double rf_features_learning_memory(const rf_features *features, const rowfit_matrix *matrix, bool densify)
 {
-    return rf_features_lack_room(features, matrix, densify) ? 2 * (double)rf_strings_memory(&matrix->documents.strings)
-                                                            : memory_for_rows(features, matrix, densify);
+    return rf_features_should_spill(features, matrix, densify)
+               ? 2 * (double)rf_strings_memory(&matrix->documents.strings)
+               : memory_for_rows(features, matrix, densify);
 }
 
 size_t rf_features_memory(const rf_features *features)

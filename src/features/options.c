@@ -247,7 +247,7 @@ rowfit_status rf_features_configure(rf_features *features, rowfit_context *conte
         double fraction = prunes && topics > 0 ? RF_MAX(topics_per_term / (double)topics, least_max_share) : 1;
         options->max_share = RF_MIN(fraction, 1);
         features->max_share_is_automatic = fraction < 1;
-        features->least_share = least_with_stop_words;
+        features->min_max_share = least_with_stop_words;
         if (prunes && topics > 0 && !options->stop_words && !options->stop_word_list)
             options->stop_words = ENGLISH;
     }

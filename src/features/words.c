@@ -140,7 +140,7 @@ rowfit_status rf_words_learn(rf_features *features, const rowfit_context *contex
 {
     rowfit_feature_options *options = &features->options;
     rf_term_filter filter = {(size_t)options->min_count, options->max_share, features->max_share_is_automatic,
-                             &features->stop_tokens, features->least_share};
+                             &features->stop_tokens, features->min_max_share};
     rowfit_status status = learn_tokens(features, context, documents, &filter, &terms->terms, vocabulary, error);
     if (status == ROWFIT_OK && features->is_automatic.ngrams && options->ngrams > 1 &&
         is_too_wide(features, vocabulary)) {

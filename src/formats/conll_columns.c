@@ -131,7 +131,7 @@ static void place_the_rest(rf_conll_layout *layout, const rf_table *table, const
     rf_sentence_shape *shape = &layout->shape;
     const size_t upos = rf_column_named(&table->names, rf_text("UPOS"));
     const bool has_numbers = shape->width + may_append > 2;
-    if (!roles[SENTENCE].evidence && has_numbers && !rf_roles_take(roles, ROLES, 0) && counts_sentences(found, 0))
+    if (!roles[SENTENCE].evidence && has_numbers && !rf_roles_use_column(roles, ROLES, 0) && counts_sentences(found, 0))
         roles[SENTENCE].column = 0;
     layout->sentence = roles[SENTENCE].column + 1;
     const size_t lead = roles[SENTENCE].column == 0;

@@ -143,7 +143,7 @@ static rowfit_status attach_rows(const reader *state, uint64_t bytes, rowfit_err
 {
     const rf_source *source = state->source;
     rf_array *numbers = &state->matrix->numbers;
-    const rowfit_status status = rf_matrix_make_room(state->matrix, state->context, (double)bytes, error);
+    const rowfit_status status = rf_matrix_spill_if_needed(state->matrix, state->context, (double)bytes, error);
     if (status != ROWFIT_OK)
         return status;
     numbers->rows = bytes / state->row_bytes;
@@ -162,7 +162,7 @@ static rowfit_status read_rows(reader *state, uint64_t bytes, rowfit_error *erro
     const uint64_t stored =
         RF_MIN(bytes, state->source->size - RF_MIN(rf_source_offset(state->source), state->source->size));
     const bool stays =
-        stored > 0 && rf_source_holds(state->source, stored) && rf_matrix_lacks_room(matrix, (double)stored);
+        stored > 0 && rf_source_holds(state->source, stored) && rf_matrix_should_spill(matrix, (double)stored);
     rf_array part = {.columns = matrix->numbers.columns}; /* For rows on their way to disk. */
     if (status == ROWFIT_OK && stays)
         status = attach_rows(state, stored, error);
@@ -176,7 +176,7 @@ static rowfit_status read_rows(reader *state, uint64_t bytes, rowfit_error *erro
             rf_error_locate(error, state->source->name.text, 0);
         if (status == ROWFIT_OK && !stays)
             status = matrix->is_on_disk ? rf_array_append(&matrix->numbers, &part, error)
-                                        : rf_matrix_make_room(matrix, state->context, (double)most, error);
+                                        : rf_matrix_spill_if_needed(matrix, state->context, (double)most, error);
         if (status == ROWFIT_OK && matrix->sink && rf_array_cells(&matrix->numbers) + most / WORD > streamed)
             status = matrix->sink->take(matrix->sink, matrix, error);
     }

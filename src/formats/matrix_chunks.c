@@ -64,11 +64,11 @@ rowfit_status rf_matrix_parts_deliver(void *parts, rowfit_error *error)
     rowfit_matrix *whole = state->whole;
     if (whole->sink)
         return whole->sink->take(whole->sink, whole, error);
-    if (!rf_matrix_lacks_room(whole, 0))
+    if (!rf_matrix_should_spill(whole, 0))
         return ROWFIT_OK;
     for (size_t slot = 0; slot < rf_chunk_slots(&state->parsing); slot++)
         rf_matrix_parts_store(parts, slot);
-    return rf_matrix_make_room(whole, state->context, 0, error);
+    return rf_matrix_spill_if_needed(whole, state->context, 0, error);
 }
 
 static int64_t threads_for_width(const rowfit_context *context, size_t columns)

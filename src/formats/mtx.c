@@ -86,8 +86,9 @@ static rowfit_status parse_sizes(reader *state, rowfit_text line, rowfit_error *
     else if (state->is_array)
         state->declared = state->rows * (state->rows + 1) / 2 - (state->mirror < 0 ? state->rows : 0);
     rowfit_status status = rf_array_check(state->context, !state->is_array, state->rows, state->columns, 0, error);
-    return status == ROWFIT_OK ? rf_claim_check(state->context, state->rows, "row", (double)state->declared, error)
-                               : status;
+    return status == ROWFIT_OK
+               ? rf_declared_size_check(state->context, state->rows, "row", (double)state->declared, error)
+               : status;
 }
 
 static rowfit_status read_head(reader *state, rowfit_error *error)

@@ -216,7 +216,7 @@ static rowfit_status keep_on_disk(const rf_npy *array, const rowfit_context *con
     uint64_t bytes = 0;
     spill_sink copy = {{spill_block}, &matrix->numbers};
     matrix->numbers.columns = array->shape[1];
-    const rowfit_status status = rf_matrix_make_room(matrix, context, INFINITY, error);
+    const rowfit_status status = rf_matrix_spill_if_needed(matrix, context, INFINITY, error);
     if (status != ROWFIT_OK)
         return status;
     return own && rf_npy_holds_numbers(array) && !__builtin_mul_overflow(array->count, array->item_bytes, &bytes) &&
@@ -266,7 +266,7 @@ rowfit_status rf_npy_rows(const rf_npy *array, const rowfit_context *context, co
     rf_range rows = rf_window_rows(window, flat.shape[0]);
     rowfit_status status = rf_array_check(context, false, flat.shape[0], flat.shape[1], 0, error);
     if (status == ROWFIT_OK)
-        status = rf_claim_check(context, flat.shape[0], "row", (double)flat.count, error);
+        status = rf_declared_size_check(context, flat.shape[0], "row", (double)flat.count, error);
     if (status == ROWFIT_OK && !flat.by_columns && matrix->sink)
         return stream_rows(flat, context, 0, matrix, error);
     if (status == ROWFIT_OK && !flat.by_columns)
@@ -274,8 +274,8 @@ rowfit_status rf_npy_rows(const rf_npy *array, const rowfit_context *context, co
     const bool keeps_half = matrix->keeps_half && !flat.by_columns && flat.count > 0 &&
                             rf_npy_is_native_float(&flat, sizeof *numbers->halves);
     if (status == ROWFIT_OK && !flat.by_columns && flat.count > 0 &&
-        rf_matrix_lacks_room(matrix,
-                             (double)flat.count * (double)(keeps_half ? sizeof *numbers->halves : sizeof(float))))
+        rf_matrix_should_spill(matrix,
+                               (double)flat.count * (double)(keeps_half ? sizeof *numbers->halves : sizeof(float))))
         return keep_on_disk(&flat, context, rows.begin, matrix, error);
     bool is_finite = false;
     if (keeps_half)

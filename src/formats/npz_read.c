@@ -128,7 +128,8 @@ static rowfit_status check_claims(const archive *from, const char *indices, uint
     others /= strcmp(indices, "coords") == 0 ? 2 : 1;
     if (status == ROWFIT_OK && (values != others || (values > used && values - used > MOST_UNUSED)))
         return inconsistent(values != others ? indices : "data", error);
-    return status == ROWFIT_OK ? rf_claim_check(from->context, from->shape[0], "row", (double)values, error) : status;
+    return status == ROWFIT_OK ? rf_declared_size_check(from->context, from->shape[0], "row", (double)values, error)
+                               : status;
 }
 
 /* The next `count` items of an open member, in place of the block at the address of `block`. */
@@ -201,7 +202,7 @@ static rowfit_status spill_compressed(const archive *from, const rf_window *wind
     if (status == ROWFIT_OK)
         status = check_starts(whole.starts, whole.rows, members[0].count, error);
     if (status == ROWFIT_OK)
-        status = rf_matrix_make_room(matrix, from->context, INFINITY, error);
+        status = rf_matrix_spill_if_needed(matrix, from->context, INFINITY, error);
     if (status == ROWFIT_OK)
         status = spill_rows(from, members, &whole, rf_window_rows(window, whole.rows), &matrix->numbers, error);
     free(whole.starts);
@@ -299,7 +300,7 @@ static bool lacks_room(const archive *from, const rowfit_matrix *matrix)
 {
     uint64_t cells = 0;
     return matrix->may_spill && count_items(from, "data", &cells, NULL) == ROWFIT_OK &&
-           rf_matrix_lacks_room(matrix, (double)cells * (sizeof(float) + sizeof(uint32_t)));
+           rf_matrix_should_spill(matrix, (double)cells * (sizeof(float) + sizeof(uint32_t)));
 }
 
 static rowfit_status read_sparse(archive *from, const rf_window *window, rowfit_matrix *matrix, rowfit_error *error)

@@ -235,7 +235,7 @@ rowfit_status rf_chunks_read(const rowfit_context *context, rf_source *source, c
     uint64_t lines_above = source->lines;
     while (status == ROWFIT_OK && !state.ended) {
         /* Waves start small: a small file needs no thread, and early chunks have the most to merge. */
-        slots = RF_MIN(RF_MAX(2 * slots, reader->is_laborious ? most_slots : 1), most_slots);
+        slots = RF_MIN(RF_MAX(2 * slots, reader->starts_all_threads ? most_slots : 1), most_slots);
         state.reading = state.bytes = 0;
         rf_parallel(threads, slots, fill_slot, &state);
         if (rf_is_cancelled(context))

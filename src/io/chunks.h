@@ -38,7 +38,7 @@ typedef struct {
     /* A record is a sentence, not a line. */
     bool is_of_sentences;
     /* Parsing is slow and merging quick, so every thread has a chunk from the start. */
-    bool is_laborious;
+    bool starts_all_threads;
 } rf_chunk_reader;
 
 size_t rf_chunk_slots(const rowfit_context *context);

@@ -137,7 +137,7 @@ typedef struct {
 RF_INLINE void multiply_chunk(const product *job, const rf_byte_row *const *rows, size_t height, const char *tiles,
                               size_t width, size_t first, rf_vec totals[][INT8_TILES])
 {
-    rf_sums sums[INT8_ROWS][INT8_TILES];
+    rf_int8_sums sums[INT8_ROWS][INT8_TILES];
 #pragma GCC unroll 8
     for (size_t i = 0; i < height; i++)
 #pragma GCC unroll 3

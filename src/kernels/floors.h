@@ -13,7 +13,7 @@ static void lanes_reaching(float *const *rows, const float *scales, const float 
         for (size_t i = 0; i < count; i++) {
             rf_vec scores = rf_fma(rf_load(rows[i] + at), rf_splat(scales[i]), rf_splat(biases[i]));
             rf_store(rows[i] + at, scores);
-            uint32_t own = rf_lanes_at(rf_min(rf_add(scores, below), rf_splat(0)), 0);
+            uint32_t own = rf_lanes_equal(rf_min(rf_add(scores, below), rf_splat(0)), 0);
             lanes[i] = at == 0 ? own : lanes[i] | own << at;
         }
     }

@@ -8,9 +8,9 @@
 #include <string.h>
 
 #ifdef __CUDACC__
-#define RF_SHARED static inline __host__ __device__
+#define RF_HOST_DEVICE static inline __host__ __device__
 #else
-#define RF_SHARED static inline __attribute__((always_inline))
+#define RF_HOST_DEVICE static inline __attribute__((always_inline))
 #endif
 
 /* Of cells x and y, and parameters a, b and c. Those that draw decide the bytes of models: append only. */
@@ -44,14 +44,14 @@ typedef struct {
     uint32_t keys[2]; /* Of the row's random numbers. */
 } rf_formula;
 
-RF_SHARED uint32_t rf_bits_of(float x)
+RF_HOST_DEVICE uint32_t rf_bits_of(float x)
 {
     uint32_t bits = 0;
     memcpy(&bits, &x, sizeof bits);
     return bits;
 }
 
-RF_SHARED float rf_float_of(uint32_t bits)
+RF_HOST_DEVICE float rf_float_of(uint32_t bits)
 {
     float x = 0;
     memcpy(&x, &bits, sizeof x);
@@ -59,13 +59,13 @@ RF_SHARED float rf_float_of(uint32_t bits)
 }
 
 /* A NaN stays one. */
-RF_SHARED float rf_clamp(float x, float least, float most)
+RF_HOST_DEVICE float rf_clamp(float x, float least, float most)
 {
     x = x < least ? least : x;
     return x > most ? most : x;
 }
 
-RF_SHARED float rf_expf(float x)
+RF_HOST_DEVICE float rf_expf(float x)
 {
     const float rounder = 12582912.0F; /* Adding 1.5 * 2^23 leaves a whole number in the low bits. */
     x = rf_clamp(x, -87, 87);
@@ -77,7 +77,7 @@ RF_SHARED float rf_expf(float x)
 }
 
 /* Of a positive, normal number. */
-RF_SHARED float rf_logf(float x)
+RF_HOST_DEVICE float rf_logf(float x)
 {
     uint32_t biased = (rf_bits_of(x) + 0x4afb0dU) >> 23; /* So that the mantissa lies between 0.71 and 1.41. */
     float mantissa = rf_float_of(rf_bits_of(x) - ((biased - 127) << 23));
@@ -86,14 +86,14 @@ RF_SHARED float rf_logf(float x)
            2 * r * (1 + s * (1.0F / 3 + s * (1.0F / 5 + s * (1.0F / 7))));
 }
 
-RF_SHARED float rf_tanhf(float x)
+RF_HOST_DEVICE float rf_tanhf(float x)
 {
     float s = x * x, near_zero = x * (1 - s * (1.0F / 3 - s * (2.0F / 15 - s * (17.0F / 315))));
     float elsewhere = 1 - 2 / (rf_expf(2 * x) + 1);
     return s < 0.03F ? near_zero : elsewhere;
 }
 
-RF_SHARED uint32_t rf_mix(uint32_t word)
+RF_HOST_DEVICE uint32_t rf_mix(uint32_t word)
 {
     word = (word ^ word >> 16) * 0x7feb352dU;
     word = (word ^ word >> 15) * 0x846ca68bU;
@@ -101,31 +101,31 @@ RF_SHARED uint32_t rf_mix(uint32_t word)
 }
 
 /* Philox gives each row its keys. Running it for each cell too would take ten times as long as this. */
-RF_SHARED uint32_t rf_cell_word(rf_formula formula, uint32_t index)
+RF_HOST_DEVICE uint32_t rf_cell_word(rf_formula formula, uint32_t index)
 {
     return rf_mix(rf_mix(index + formula.keys[0]) ^ formula.keys[1]);
 }
 
 /* Never 0 or 1. */
-RF_SHARED float rf_unit_of(uint32_t word)
+RF_HOST_DEVICE float rf_unit_of(uint32_t word)
 {
     return ((float)(int32_t)(word >> 9) + 0.5F) * (1.0F / (1 << 23));
 }
 
 /* Box and Muller's method. A sine over half a turn is distributed as one over a whole turn. */
-RF_SHARED float rf_cell_normal(rf_formula formula, uint32_t column)
+RF_HOST_DEVICE float rf_cell_normal(rf_formula formula, uint32_t column)
 {
     float radius = sqrtf(-2 * rf_logf(rf_unit_of(rf_cell_word(formula, column))));
     float x = 3.14159265F * (rf_unit_of(rf_cell_word(formula, ~column)) - 0.5F), s = x * x;
     return radius * x * (1 - s * (1.0F / 6 - s * (1.0F / 120 - s * (1.0F / 5040 - s * (1.0F / 362880)))));
 }
 
-RF_SHARED float rf_shrink_by(float x, float amount)
+RF_HOST_DEVICE float rf_shrink_by(float x, float amount)
 {
     return x - rf_clamp(x, -amount, amount);
 }
 
-RF_SHARED float rf_cell_value(rf_formula f, float x, float y, uint32_t column)
+RF_HOST_DEVICE float rf_cell_value(rf_formula f, float x, float y, uint32_t column)
 {
     switch (f.rule) {
     case RF_RULE_RELU:

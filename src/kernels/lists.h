@@ -139,21 +139,21 @@ static void sum_sparse_lists(const rf_weight_row *rows, size_t width, const rowf
 }
 
 /* Integers add up the same in any order and width, so these need no vector layer. */
-typedef int16_t whole_lanes __attribute__((vector_size(RF_LANES * sizeof(int16_t))));
+typedef int16_t int16_lanes __attribute__((vector_size(RF_LANES * sizeof(int16_t))));
 
-RF_INLINE void sum_whole_band(const int16_t *weights, size_t stride, size_t vectors, const uint32_t *const *lists,
+RF_INLINE void sum_int16_band(const int16_t *weights, size_t stride, size_t vectors, const uint32_t *const *lists,
                               size_t terms, size_t count, float *out)
 {
     for (size_t i = 0; i < count; i++, out += stride) {
         const uint32_t *own = lists[i], *later = lists[i + ROWS_AHEAD];
         for (size_t at = 0; at < terms; at += RF_LANES)
             __builtin_prefetch(lists[i + RF_LISTS_AHEAD] + at, 0, 0);
-        whole_lanes sums[BAND_VECTORS] = {{0}};
+        int16_lanes sums[BAND_VECTORS] = {{0}};
 #pragma GCC unroll 4
         for (size_t at = 0; at < terms; at++) {
 #pragma GCC unroll 4
             for (size_t v = 0; v < vectors; v++) {
-                whole_lanes row;
+                int16_lanes row;
                 if (v % 2 == 0)
                     __builtin_prefetch(weights + later[at] * stride + v * RF_LANES);
                 memcpy(&row, weights + own[at] * stride + v * RF_LANES, sizeof row);
@@ -175,9 +175,9 @@ static void sum_int16(const int16_t *weights, size_t stride, const uint32_t *con
 {
     size_t at = 0;
     for (; at + 2 * RF_LANES <= stride; at += 2 * RF_LANES)
-        sum_whole_band(weights + at, stride, 2, lists, terms, count, out + at);
+        sum_int16_band(weights + at, stride, 2, lists, terms, count, out + at);
     if (at < stride)
-        sum_whole_band(weights + at, stride, 1, lists, terms, count, out + at);
+        sum_int16_band(weights + at, stride, 1, lists, terms, count, out + at);
 }
 
 #endif

@@ -14,7 +14,7 @@ RF_INLINE uint32_t place_of(float best, const float *row, size_t width, const fl
         uint64_t lanes = 0;
         for (size_t at = start; at < start + WORD_LANES && at < width; at += RF_LANES) {
             rf_vec scores = rf_add(rf_load(row + at), rf_load(bias + at));
-            lanes |= (uint64_t)rf_lanes_at(scores, best) << (at - start);
+            lanes |= (uint64_t)rf_lanes_equal(scores, best) << (at - start);
         }
         if (lanes)
             return (uint32_t)start + (uint32_t)__builtin_ctzll(lanes);
@@ -63,7 +63,7 @@ RF_INLINE size_t list_reaching(const float *scores, size_t begin, size_t end, fl
     for (size_t start = begin; start < end; start += WORD_LANES) {
         uint64_t lanes = 0;
         for (size_t at = start; at < start + WORD_LANES && at < end; at += RF_LANES)
-            lanes |= (uint64_t)rf_lanes_at(rf_min(rf_load(scores + at), rf_splat(floor)), floor) << (at - start);
+            lanes |= (uint64_t)rf_lanes_equal(rf_min(rf_load(scores + at), rf_splat(floor)), floor) << (at - start);
         for (; lanes; lanes &= lanes - 1)
             places[count++] = (uint32_t)start + (uint32_t)__builtin_ctzll(lanes);
     }
@@ -74,7 +74,8 @@ static size_t list_in_groups(const float *scores, size_t width, const float *max
                              uint32_t *places)
 {
     size_t count = 0;
-    for (uint32_t groups = rf_lanes_at(rf_min(rf_load(maxima), rf_splat(floor)), floor); groups; groups &= groups - 1) {
+    for (uint32_t groups = rf_lanes_equal(rf_min(rf_load(maxima), rf_splat(floor)), floor); groups;
+         groups &= groups - 1) {
         const size_t begin = (size_t)__builtin_ctz(groups) * group_width;
         count += list_reaching(scores, begin, begin + group_width < width ? begin + group_width : width, floor,
                                places + count);

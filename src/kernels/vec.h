@@ -9,7 +9,7 @@
  *   rf_sum(v)                 folds the lanes in halves: i + (i + 8), then + 4, + 2 and + 1
  *   rf_sum4(v)                rf_sum of four vectors at once, as an rf_four
  *   rf_greatest(v)            the greatest lane
- *   rf_lanes_at(v, x)         a bit for each lane that equals x
+ *   rf_lanes_equal(v, x)         a bit for each lane that equals x
  *   rf_clamp4(x, limit)       each of four floats, brought within -limit and limit
  *   rf_marks(text, byte)      a bit for each of 64 bytes that is `byte`, a double quote or below a space */
 #ifndef RF_KERNELS_VEC_H

@@ -86,7 +86,7 @@ RF_INLINE __m256 rf_half_at(__m256 half, float x)
     return _mm256_cmp_ps(half, _mm256_set1_ps(x), _CMP_EQ_OQ);
 }
 
-RF_INLINE uint32_t rf_lanes_at(rf_vec v, float x)
+RF_INLINE uint32_t rf_lanes_equal(rf_vec v, float x)
 {
     return (uint32_t)(_mm256_movemask_ps(rf_half_at(v.low, x)) | _mm256_movemask_ps(rf_half_at(v.high, x)) << 8);
 }

@@ -95,7 +95,7 @@ RF_INLINE float rf_greatest(rf_vec v)
     return _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)));
 }
 
-RF_INLINE uint32_t rf_lanes_at(rf_vec v, float x)
+RF_INLINE uint32_t rf_lanes_equal(rf_vec v, float x)
 {
     return _mm512_cmp_ps_mask(v, rf_splat(x), _CMP_EQ_OQ);
 }

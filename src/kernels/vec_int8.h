@@ -5,7 +5,7 @@
  * the lengths of those two half chunks multiply to less than 2^15.
  *
  *   rf_bytes, rf_load_bytes   a word of weights for each lane
- *   rf_sums, rf_start_sums    sums in progress, which start from a row's correction for WEIGHT_OFFSET
+ *   rf_int8_sums, rf_start_sums    sums in progress, which start from a row's correction for WEIGHT_OFFSET
  *   rf_add_word, rf_widen     adds the products with a row's word; gives the sums as floats
  *   WEIGHT_OFFSET             added to each weight, where an instruction needs one side unsigned
  *   INT8_ROWS, INT8_TILES     how many of each the registers hold the sums of */
@@ -18,14 +18,14 @@
 
 #if defined(RF_VEC_AVX512)
 
-typedef __m512i rf_bytes, rf_sums;
+typedef __m512i rf_bytes, rf_int8_sums;
 
 RF_INLINE rf_bytes rf_load_bytes(const int8_t *from)
 {
     return _mm512_loadu_si512(from);
 }
 
-RF_INLINE rf_sums rf_start_sums(int32_t correction)
+RF_INLINE rf_int8_sums rf_start_sums(int32_t correction)
 {
     return _mm512_set1_epi32(correction);
 }
@@ -33,26 +33,26 @@ RF_INLINE rf_sums rf_start_sums(int32_t correction)
 #ifdef RF_DOT_PRODUCTS
 enum { WRAPS = 0, WEIGHT_OFFSET = 128, WEIGHT_PEAK = 127, INT8_ROWS = 8, INT8_TILES = 3 };
 
-RF_INLINE rf_sums rf_add_word(rf_sums sums, rf_bytes weights, int32_t word)
+RF_INLINE rf_int8_sums rf_add_word(rf_int8_sums sums, rf_bytes weights, int32_t word)
 {
     /* With the intrinsic, gcc copies each sum to another register and back. */
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(weights), "v"(_mm512_set1_epi32(word)));
     return sums;
 }
 
-RF_INLINE rf_vec rf_widen(rf_sums sums)
+RF_INLINE rf_vec rf_widen(rf_int8_sums sums)
 {
     return _mm512_cvtepi32_ps(sums);
 }
 #else
 enum { WRAPS = 1, WEIGHT_OFFSET = 64, WEIGHT_PEAK = 63, INT8_ROWS = 8, INT8_TILES = 3 };
 
-RF_INLINE rf_sums rf_add_word(rf_sums sums, rf_bytes weights, int32_t word)
+RF_INLINE rf_int8_sums rf_add_word(rf_int8_sums sums, rf_bytes weights, int32_t word)
 {
     return _mm512_add_epi16(sums, _mm512_maddubs_epi16(weights, _mm512_set1_epi32(word)));
 }
 
-RF_INLINE rf_vec rf_widen(rf_sums sums)
+RF_INLINE rf_vec rf_widen(rf_int8_sums sums)
 {
     typedef int32_t integers __attribute__((vector_size(64)));
     return __builtin_convertvector((integers)_mm512_madd_epi16(sums, _mm512_set1_epi16(1)), rf_vec);
@@ -65,19 +65,19 @@ enum { WRAPS = 1, WEIGHT_OFFSET = 64, WEIGHT_PEAK = 63, INT8_ROWS = 6, INT8_TILE
 
 typedef struct {
     __m256i low, high;
-} rf_bytes, rf_sums;
+} rf_bytes, rf_int8_sums;
 
 RF_INLINE rf_bytes rf_load_bytes(const int8_t *from)
 {
     return (rf_bytes){_mm256_loadu_si256((const void *)from), _mm256_loadu_si256((const void *)(from + 32))};
 }
 
-RF_INLINE rf_sums rf_start_sums(int32_t correction)
+RF_INLINE rf_int8_sums rf_start_sums(int32_t correction)
 {
-    return (rf_sums){_mm256_set1_epi32(correction), _mm256_set1_epi32(correction)};
+    return (rf_int8_sums){_mm256_set1_epi32(correction), _mm256_set1_epi32(correction)};
 }
 
-RF_INLINE rf_sums rf_add_word(rf_sums sums, rf_bytes weights, int32_t word)
+RF_INLINE rf_int8_sums rf_add_word(rf_int8_sums sums, rf_bytes weights, int32_t word)
 {
     const __m256i own = _mm256_set1_epi32(word);
     __m256i pairs; /* All sixteen registers are taken. Left to itself, gcc orders the work so that it needs more. */
@@ -87,7 +87,7 @@ RF_INLINE rf_sums rf_add_word(rf_sums sums, rf_bytes weights, int32_t word)
     return sums;
 }
 
-RF_INLINE rf_vec rf_widen(rf_sums sums)
+RF_INLINE rf_vec rf_widen(rf_int8_sums sums)
 {
     const __m256i ones = _mm256_set1_epi16(1);
     return (rf_vec){_mm256_cvtepi32_ps(_mm256_madd_epi16(sums.low, ones)),
@@ -106,22 +106,22 @@ RF_INLINE rf_bytes rf_load_bytes(const int8_t *from)
 #ifdef RF_DOT_PRODUCTS
 enum { WRAPS = 0, WEIGHT_OFFSET = 0, WEIGHT_PEAK = 127, INT8_ROWS = 6, INT8_TILES = 1 };
 
-typedef int32x4x4_t rf_sums;
+typedef int32x4x4_t rf_int8_sums;
 
-RF_INLINE rf_sums rf_start_sums(int32_t correction)
+RF_INLINE rf_int8_sums rf_start_sums(int32_t correction)
 {
     const int32x4_t each = vdupq_n_s32(correction);
-    return (rf_sums){{each, each, each, each}};
+    return (rf_int8_sums){{each, each, each, each}};
 }
 
-RF_INLINE rf_sums rf_add_word(rf_sums sums, rf_bytes weights, int32_t word)
+RF_INLINE rf_int8_sums rf_add_word(rf_int8_sums sums, rf_bytes weights, int32_t word)
 {
     const int8x16_t own = vreinterpretq_s8_s32(vdupq_n_s32(word));
-    return (rf_sums){{vdotq_s32(sums.val[0], weights.val[0], own), vdotq_s32(sums.val[1], weights.val[1], own),
-                      vdotq_s32(sums.val[2], weights.val[2], own), vdotq_s32(sums.val[3], weights.val[3], own)}};
+    return (rf_int8_sums){{vdotq_s32(sums.val[0], weights.val[0], own), vdotq_s32(sums.val[1], weights.val[1], own),
+                           vdotq_s32(sums.val[2], weights.val[2], own), vdotq_s32(sums.val[3], weights.val[3], own)}};
 }
 
-RF_INLINE rf_vec rf_widen(rf_sums sums)
+RF_INLINE rf_vec rf_widen(rf_int8_sums sums)
 {
     return (rf_vec){vcvtq_f32_s32(sums.val[0]), vcvtq_f32_s32(sums.val[1]), vcvtq_f32_s32(sums.val[2]),
                     vcvtq_f32_s32(sums.val[3])};
@@ -131,15 +131,15 @@ enum { WRAPS = 1, WEIGHT_OFFSET = 0, WEIGHT_PEAK = 127, INT8_ROWS = 3, INT8_TILE
 
 typedef struct {
     int16x8_t pairs[8]; /* Of lanes, with a sum for each column of a word. */
-} rf_sums;
+} rf_int8_sums;
 
-RF_INLINE rf_sums rf_start_sums(int32_t correction)
+RF_INLINE rf_int8_sums rf_start_sums(int32_t correction)
 {
     const int16x8_t each = vreinterpretq_s16_s32(vdupq_n_s32(correction));
-    return (rf_sums){{each, each, each, each, each, each, each, each}};
+    return (rf_int8_sums){{each, each, each, each, each, each, each, each}};
 }
 
-RF_INLINE rf_sums rf_add_word(rf_sums sums, rf_bytes weights, int32_t word)
+RF_INLINE rf_int8_sums rf_add_word(rf_int8_sums sums, rf_bytes weights, int32_t word)
 {
     const int8x16_t own = vreinterpretq_s8_s32(vdupq_n_s32(word));
 #pragma GCC unroll 4
@@ -155,7 +155,7 @@ RF_INLINE float32x4_t rf_widen_four(int16x8_t low, int16x8_t high)
     return vcvtq_f32_s32(vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high)));
 }
 
-RF_INLINE rf_vec rf_widen(rf_sums sums)
+RF_INLINE rf_vec rf_widen(rf_int8_sums sums)
 {
     return (rf_vec){rf_widen_four(sums.pairs[0], sums.pairs[1]), rf_widen_four(sums.pairs[2], sums.pairs[3]),
                     rf_widen_four(sums.pairs[4], sums.pairs[5]), rf_widen_four(sums.pairs[6], sums.pairs[7])};
@@ -170,22 +170,22 @@ typedef const int8_t *rf_bytes;
 
 typedef struct {
     int32_t lane[16];
-} rf_sums;
+} rf_int8_sums;
 
 RF_INLINE rf_bytes rf_load_bytes(const int8_t *from)
 {
     return from;
 }
 
-RF_INLINE rf_sums rf_start_sums(int32_t correction)
+RF_INLINE rf_int8_sums rf_start_sums(int32_t correction)
 {
-    rf_sums sums;
+    rf_int8_sums sums;
     for (size_t lane = 0; lane < 16; lane++)
         sums.lane[lane] = correction;
     return sums;
 }
 
-RF_INLINE rf_sums rf_add_word(rf_sums sums, rf_bytes weights, int32_t word)
+RF_INLINE rf_int8_sums rf_add_word(rf_int8_sums sums, rf_bytes weights, int32_t word)
 {
     int8_t own[4];
     memcpy(own, &word, sizeof own);
@@ -194,7 +194,7 @@ RF_INLINE rf_sums rf_add_word(rf_sums sums, rf_bytes weights, int32_t word)
     return sums;
 }
 
-RF_INLINE rf_vec rf_widen(rf_sums sums)
+RF_INLINE rf_vec rf_widen(rf_int8_sums sums)
 {
     rf_vec v;
     for (size_t lane = 0; lane < 16; lane++)

@@ -81,15 +81,10 @@ RF_INLINE uint32_t rf_quarter_at(float32x4_t quarter, float x)
     return vaddvq_u32(vandq_u32(vceqq_f32(quarter, vdupq_n_f32(x)), (uint32x4_t){1, 2, 4, 8}));
 }
 
-RF_INLINE uint32_t rf_lanes_at(rf_vec v, float x)
+RF_INLINE uint32_t rf_lanes_equal(rf_vec v, float x)
 {
     return rf_quarter_at(v.a, x) | rf_quarter_at(v.b, x) << 4 | rf_quarter_at(v.c, x) << 8 |
            rf_quarter_at(v.d, x) << 12;
-}
-
-RF_INLINE float32x4_t rf_quarter_without(float32x4_t quarter, float x)
-{
-    return vbslq_f32(vceqq_f32(quarter, vdupq_n_f32(x)), vdupq_n_f32(-INFINITY), quarter);
 }
 
 RF_INLINE rf_four rf_clamp4(rf_four x, float limit)

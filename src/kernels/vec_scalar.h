@@ -87,7 +87,7 @@ RF_INLINE float rf_greatest(rf_vec v)
     return greatest;
 }
 
-RF_INLINE uint32_t rf_lanes_at(rf_vec v, float x)
+RF_INLINE uint32_t rf_lanes_equal(rf_vec v, float x)
 {
     uint32_t lanes = 0;
     for (int i = 0; i < 16; i++)

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t stream; /* It keeps two uses of one rule apart. */
 } rf_map;
 
-RF_SHARED rf_formula rf_formula_of_row(const rf_map *map, size_t row)
+RF_HOST_DEVICE rf_formula rf_formula_of_row(const rf_map *map, size_t row)
 {
     enum { OPS_PURPOSES = 1 << 16 }; /* Above every rf_purpose. */
     rf_formula formula = map->formula;
@@ -47,9 +47,9 @@ typedef struct {
     bool of_rows;
     float alpha, beta;
     float *out;
-} rf_sums;
+} rf_reduction;
 
-RF_SHARED void rf_sums_put(const rf_sums *sums, size_t index, double sum)
+RF_HOST_DEVICE void rf_reduction_put(const rf_reduction *sums, size_t index, double sum)
 {
     sums->out[index] = (float)(sums->alpha * sum + (sums->beta != 0 ? (double)sums->beta * sums->out[index] : 0));
 }
@@ -78,7 +78,7 @@ typedef struct {
 } rf_sparse_buffer;
 
 /* The mean and the variance of a sparse row, zeros included. */
-RF_SHARED void rf_sparse_moments(const rf_sparse_buffer *from, size_t row, float *mean, float *variance)
+RF_HOST_DEVICE void rf_sparse_moments(const rf_sparse_buffer *from, size_t row, float *mean, float *variance)
 {
     const uint32_t begin = from->starts[row], end = from->starts[row + 1];
     double sum = 0;
@@ -126,15 +126,15 @@ typedef struct rf_backend {
     /* It waits. */
     void (*download)(rf_engine *engine, const rf_copy *copy);
     void (*map)(rf_engine *engine, const rf_map *map, rowfit_buffer out);
-    void (*sum)(rf_engine *engine, const rf_map *map, const rf_sums *sums);
+    void (*sum)(rf_engine *engine, const rf_map *map, const rf_reduction *sums);
     void (*multiply)(rf_engine *engine, const rf_product *product);
-    /* b is a, turned the other way. */
+    /* b is a, with the opposite transposition. */
     void (*gram)(rf_engine *engine, const rf_product *product);
     void (*triangular)(rf_engine *engine, const rf_triangular *job);
     /* Unless the factor exists and is finite, it calls rf_fail_to_factor(), at the latest when it next waits. A NaN or
      * an infinity anywhere in the lower half ends up on the diagonal. */
     void (*factor)(rf_engine *engine, rowfit_buffer a);
-    /* `a` takes the place of the product's own, and has a cell. Nothing is turned. */
+    /* `a` takes the place of the product's own, and has a cell. Nothing is transposed. */
     void (*multiply_sparse)(rf_engine *engine, const rf_sparse_buffer *a, const rf_product *product);
     void (*sparse_moments)(rf_engine *engine, const rf_sparse_buffer *from, float *means, float *variances);
 } rf_backend;

@@ -6,16 +6,17 @@ static bool is_loaded(const rowfit_device *device, const rowfit_batch *batch)
     return batch && batch->device == device && batch->rows > 0;
 }
 
-/* Takes off c what the centre adds to a product with b: 1 (centre b), or when it is turned, centre' (1' b). */
+/* Takes off c what the centre adds to a product with b: 1 (centre b), or when it is transposed, centre' (1' b). */
 static void subtract_centre(const rowfit_batch *batch, bool transposes, float alpha, rowfit_buffer b, rowfit_buffer c)
 {
     rowfit_device *device = batch->device;
     const rowfit_buffer sums = rf_device_scratch(device, b.columns);
     if (transposes) {
-        rf_ops_sum(device, RF_RULE_COPY, b, RF_NO_OPERAND, (rf_sums){false, 1, 0, sums.values});
+        rf_ops_sum(device, RF_RULE_COPY, b, RF_NO_OPERAND, (rf_reduction){false, 1, 0, sums.values});
         rowfit_ops_multiply(device, -alpha, batch->centre_buffer, ROWFIT_TRANSPOSED, sums, ROWFIT_AS_IS, 1, c);
     } else {
-        rf_ops_sum(device, RF_RULE_PRODUCT, b, rf_by_row(batch->centre_buffer), (rf_sums){false, 1, 0, sums.values});
+        rf_ops_sum(device, RF_RULE_PRODUCT, b, rf_by_row(batch->centre_buffer),
+                   (rf_reduction){false, 1, 0, sums.values});
         rowfit_ops_axpy(device, -alpha, sums, 1, c);
     }
 }
@@ -61,7 +62,7 @@ rowfit_status rf_batch_squares(const rowfit_batch *batch, rowfit_buffer squares)
     rowfit_device *device = batch->device;
     if (!batch->is_sparse)
         return rf_ops_sum(device, RF_RULE_SQUARED_DIFFERENCE, batch->loaded, RF_NO_OPERAND,
-                          (rf_sums){false, 1 / (float)batch->rows, 0, squares.values});
+                          (rf_reduction){false, 1 / (float)batch->rows, 0, squares.values});
     const rowfit_buffer means = rf_device_scratch(device, squares.columns);
     rowfit_ops_batch_variances(device, batch, means, squares);
     rowfit_ops_scale_columns(device, means, means, means);

@@ -5,6 +5,18 @@
 
 enum { RUN = 512, PIECE_CELLS = 1 << 15, MOST_BANDS = 64, LISTS = 32, LIST_COLUMNS = 128, PIECE_WORK = 1 << 19 };
 
+void *rf_cpu_partial(rf_cpu *cpu, size_t count, size_t size)
+{
+    if (!cpu->partial || count * size > cpu->partial_capacity) {
+        free(cpu->partial);
+        cpu->partial = rf_alloc_aligned(cpu->partial_capacity = count * size, 1);
+    }
+    if (cpu->partial)
+        return cpu->partial;
+    (void)rf_out_of_memory(&cpu->engine.failure);
+    return NULL;
+}
+
 static void close_cpu(rf_engine *engine)
 {
     rf_blas_leave(&((rf_cpu *)engine)->blas);
@@ -43,7 +55,7 @@ typedef struct {
     const rf_map *map;
     size_t pieces;
     rowfit_buffer out;
-    const rf_sums *sums;
+    const rf_reduction *sums;
     double *partial;
     size_t partial_stride;
 } mapping;
@@ -108,7 +120,7 @@ static void map_piece(void *argument, size_t piece, size_t worker)
     for (size_t row = rows.begin; row < rows.end; row++) {
         double sum = map_row(job, row, sums);
         if (job->sums && !sums)
-            rf_sums_put(job->sums, row, sum);
+            rf_reduction_put(job->sums, row, sum);
     }
 }
 
@@ -119,7 +131,7 @@ static void map(rf_engine *engine, const rf_map *own, rowfit_buffer out)
     rf_device_run(cpu->device, job.pieces, map_piece, &job);
 }
 
-static void sum(rf_engine *engine, const rf_map *own, const rf_sums *sums)
+static void sum(rf_engine *engine, const rf_map *own, const rf_reduction *sums)
 {
     rf_cpu *cpu = (rf_cpu *)engine;
     size_t bands = RF_MIN(MOST_BANDS, own->rows / RF_LANES);
@@ -132,7 +144,7 @@ static void sum(rf_engine *engine, const rf_map *own, const rf_sums *sums)
         for (size_t column = 0; column < own->columns; column++)
             job.partial[column] += job.partial[piece * job.partial_stride + column];
     for (size_t column = 0; job.partial && column < own->columns; column++)
-        rf_sums_put(sums, column, job.partial[column]);
+        rf_reduction_put(sums, column, job.partial[column]);
 }
 
 typedef struct {

@@ -54,15 +54,3 @@ bool rf_cpu_stream(rf_cpu *cpu, const rf_product *product)
     }
     return true;
 }
-
-void *rf_cpu_partial(rf_cpu *cpu, size_t count, size_t size)
-{
-    if (!cpu->partial || count * size > cpu->partial_capacity) {
-        free(cpu->partial);
-        cpu->partial = rf_alloc_aligned(cpu->partial_capacity = count * size, 1);
-    }
-    if (cpu->partial)
-        return cpu->partial;
-    (void)rf_out_of_memory(&cpu->engine.failure);
-    return NULL;
-}

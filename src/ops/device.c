@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "data/dense.h"
 #include "formats/print.h"
 
 rowfit_status rowfit_device_wait(rowfit_device *device, rowfit_error *error)
@@ -71,14 +70,14 @@ void *rf_device_allocate(rowfit_device *device, size_t count, size_t size)
         rf_memory_check(device->context, device->outside + (double)device->bytes + wanted, "this work",
                         &engine->failure) != ROWFIT_OK)
         return NULL;
-    if (wanted > 0x1p62 || !rf_reserve(&device->holdings, &device->holding_capacity, device->holding_count + 1,
-                                       sizeof *device->holdings)) {
+    if (wanted > 0x1p62 || !rf_reserve(&device->allocations, &device->allocation_capacity, device->allocation_count + 1,
+                                       sizeof *device->allocations)) {
         (void)rf_out_of_memory(&engine->failure);
         return NULL;
     }
-    const rf_holding made = {engine->backend->allocate(engine, RF_MAX(count * size, 1)), count * size};
+    const rf_allocation made = {engine->backend->allocate(engine, RF_MAX(count * size, 1)), count * size};
     if (made.buffer) {
-        device->holdings[device->holding_count++] = made;
+        device->allocations[device->allocation_count++] = made;
         device->bytes += made.bytes;
     }
     return made.buffer;
@@ -86,11 +85,11 @@ void *rf_device_allocate(rowfit_device *device, size_t count, size_t size)
 
 void rf_device_release(rowfit_device *device, void *buffer)
 {
-    for (size_t i = 0; i < device->holding_count; i++) {
-        if (device->holdings[i].buffer == buffer) {
+    for (size_t i = 0; i < device->allocation_count; i++) {
+        if (device->allocations[i].buffer == buffer) {
             device->engine->backend->release(device->engine, buffer);
-            device->bytes -= device->holdings[i].bytes;
-            device->holdings[i] = device->holdings[--device->holding_count];
+            device->bytes -= device->allocations[i].bytes;
+            device->allocations[i] = device->allocations[--device->allocation_count];
             return;
         }
     }

@@ -11,15 +11,15 @@ enum { RF_MOST_PIECES = 1024 }; /* That the team runs at once. */
 typedef struct {
     void *buffer;
     size_t bytes;
-} rf_holding;
+} rf_allocation;
 
 struct rowfit_device {
     const rowfit_context *context;
     rf_engine *engine;
     rf_team *team;
     size_t threads;
-    rf_holding *holdings;
-    size_t holding_count, holding_capacity, bytes;
+    rf_allocation *allocations;
+    size_t allocation_count, allocation_capacity, bytes;
     double outside; /* The bytes that the caller holds, which count against the CPU's limit too. */
     rowfit_buffer scratch;
 };
@@ -86,7 +86,7 @@ static inline rowfit_buffer rf_top_rows(rowfit_buffer buffer, size_t rows)
 rowfit_status rf_ops_map(rowfit_device *device, rf_map map, rowfit_buffer out);
 rowfit_status rf_ops_combine(rowfit_device *device, rf_formula formula, rowfit_buffer x, rf_operand y,
                              rowfit_buffer out);
-rowfit_status rf_ops_sum(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_operand y, rf_sums sums);
+rowfit_status rf_ops_sum(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_operand y, rf_reduction sums);
 rowfit_status rf_ops_triangular(rowfit_device *device, rf_triangular job);
 
 /* As rowfit_ops_factor(), but a GPU reports a failure only when it is next waited for. */

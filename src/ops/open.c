@@ -52,10 +52,10 @@ void rowfit_device_close(rowfit_device *device)
     if (!device)
         return;
     rf_team_end(device->team);
-    for (size_t i = 0; i < device->holding_count; i++)
-        device->engine->backend->release(device->engine, device->holdings[i].buffer);
+    for (size_t i = 0; i < device->allocation_count; i++)
+        device->engine->backend->release(device->engine, device->allocations[i].buffer);
     if (device->engine)
         device->engine->backend->close(device->engine);
-    free(device->holdings);
+    free(device->allocations);
     free(device);
 }

@@ -38,7 +38,7 @@ rowfit_status rf_ops_combine(rowfit_device *device, rf_formula formula, rowfit_b
     return rf_ops_map(device, (rf_map){formula, .x = rf_cells_of(x), .y = y}, out);
 }
 
-rowfit_status rf_ops_sum(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_operand y, rf_sums sums)
+rowfit_status rf_ops_sum(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_operand y, rf_reduction sums)
 {
     const rf_map map = {{.rule = rule}, x.rows, x.columns, rf_cells_of(x), .y = y};
     if (RF_ACCEPTS(device, sums.out != NULL, x))
@@ -54,7 +54,7 @@ double rf_ops_total(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_ope
     double total = 0;
     if (!values)
         (void)rf_device_fail(device, ROWFIT_E_MEMORY, "out of memory");
-    rf_ops_sum(device, rule, x, y, (rf_sums){of_rows, 1, 0, sums.values});
+    rf_ops_sum(device, rule, x, y, (rf_reduction){of_rows, 1, 0, sums.values});
     rowfit_ops_download(device, sums, values);
     for (size_t i = 0; values && i < sums.columns; i++)
         total += values[i];
@@ -160,9 +160,9 @@ rowfit_status rowfit_ops_variances(rowfit_device *device, rowfit_buffer from, ro
     if (!RF_ACCEPTS(device, is_vector(means, from.columns) && is_alike(means, variances), from, means, variances))
         return rf_device_status(device);
     float fraction = 1 / (float)from.rows;
-    rf_ops_sum(device, RF_RULE_COPY, from, RF_NO_OPERAND, (rf_sums){false, fraction, 0, means.values});
+    rf_ops_sum(device, RF_RULE_COPY, from, RF_NO_OPERAND, (rf_reduction){false, fraction, 0, means.values});
     return rf_ops_sum(device, RF_RULE_SQUARED_DIFFERENCE, from, rf_by_column(means),
-                      (rf_sums){false, fraction, 0, variances.values});
+                      (rf_reduction){false, fraction, 0, variances.values});
 }
 
 rowfit_status rowfit_ops_fill(rowfit_device *device, float value, rowfit_buffer to)

@@ -7,7 +7,7 @@
 
 typedef struct {
     const rf_features *features;
-    const rf_row_judge *judge;
+    const rf_row_evaluator *evaluator;
     bool holds;
     rowfit_matrix held; /* The count and the names of the rows whose answers are held. */
     uint32_t *answers;
@@ -18,7 +18,7 @@ static rowfit_status evaluate_block(void *data, const rowfit_context *context, c
                                     rowfit_error *error)
 {
     evaluation_job *job = data;
-    const rf_row_judge *judge = job->judge;
+    const rf_row_evaluator *evaluator = job->evaluator;
     const size_t above = job->held.numbers.rows, count = rf_matrix_rows(block);
     if (count == 0)
         return ROWFIT_OK;
@@ -28,27 +28,27 @@ static rowfit_status evaluate_block(void *data, const rowfit_context *context, c
     rf_feature_rows rows = {0};
     const rf_fp_mode mode = rf_fp_enter();
     rowfit_status status = rf_features_apply(job->features, context, block, &rows, error);
-    const rf_judged_block judged = {context, &rows, job->holds ? NULL : block,
-                                    (double)(rf_matrix_memory(block) + above * sizeof *job->answers),
-                                    job->answers + above};
+    const rf_evaluated_block evaluated = {context, &rows, job->holds ? NULL : block,
+                                          (double)(rf_matrix_memory(block) + above * sizeof *job->answers),
+                                          job->answers + above};
     if (status == ROWFIT_OK)
-        status = judge->answer(judge->state, &judged, error);
+        status = evaluator->answer(evaluator->state, &evaluated, error);
     rf_fp_restore(mode);
     rf_feature_rows_release(&rows);
-    if (status != ROWFIT_OK || !judge->compare)
+    if (status != ROWFIT_OK || !evaluator->compare)
         return status;
 
     if (!job->holds)
-        return judge->compare(judge->state, block, job->answers, error);
+        return evaluator->compare(evaluator->state, block, job->answers, error);
     job->held.numbers.rows += count;
     return rf_list_append(&job->held.row_names, &block->row_names, error);
 }
 
-rowfit_status rf_judge_files(const rf_model_files *files, const char *labels, const rf_row_judge *judge,
-                             rowfit_error *error)
+rowfit_status rf_evaluate_files(const rf_model_files *files, const char *labels, const rf_row_evaluator *evaluator,
+                                rowfit_error *error)
 {
     const rowfit_model *model = files->model;
-    evaluation_job job = {model->features, judge, .holds = labels != NULL};
+    evaluation_job job = {model->features, evaluator, .holds = labels != NULL};
     const rf_block_reader reader = {&job, evaluate_block, model, rowfit_model_content(model),
                                     model->features->numbering};
     rowfit_status status = rf_matrix_stream(files->context, files->paths, files->count, &files->input, &reader, error);
@@ -57,7 +57,7 @@ rowfit_status rf_judge_files(const rf_model_files *files, const char *labels, co
     if (status == ROWFIT_OK && labels)
         status = rowfit_matrix_read_labels((rowfit_context *)files->context, &job.held, labels, error);
     if (status == ROWFIT_OK && labels)
-        status = judge->compare(judge->state, &job.held, job.answers, error);
+        status = evaluator->compare(evaluator->state, &job.held, job.answers, error);
     rf_matrix_release(&job.held);
     free(job.answers);
     return status == ROWFIT_OK && rf_is_cancelled(files->context) ? rf_cancelled(error) : status;

@@ -99,7 +99,7 @@ rowfit_status rf_transform_matrix(rowfit_context *context, const rowfit_model *m
                                   rowfit_matrix **vectors, rowfit_error *error);
 
 /* Passes results to the caller's callback. If that asks to stop, the call is cancelled. */
-rowfit_status rf_results_hand_on(const rf_results *results, rf_results_sink sink, rowfit_error *error);
+rowfit_status rf_results_emit(const rf_results *results, rf_results_sink sink, rowfit_error *error);
 
 typedef struct {
     const rowfit_context *context;
@@ -107,18 +107,18 @@ typedef struct {
     const rowfit_matrix *labelled; /* The same rows, or NULL if their labels come after the last block. */
     double held;                   /* The bytes in use beside the features. */
     uint32_t *answers;             /* Room for a number for each row, which `compare` gets back. */
-} rf_judged_block;
+} rf_evaluated_block;
 
 /* How a model of a matrix is measured, a block at a time. */
 typedef struct {
     void *state;
-    rowfit_status (*answer)(void *state, const rf_judged_block *block, rowfit_error *error);
+    rowfit_status (*answer)(void *state, const rf_evaluated_block *block, rowfit_error *error);
     /* `labelled` may have only its count of rows and their labels. */
     rowfit_status (*compare)(void *state, const rowfit_matrix *labelled, const uint32_t *answers, rowfit_error *error);
-} rf_row_judge;
+} rf_row_evaluator;
 
 /* `labels` is a file, or NULL. Its rules need all rows, so with one their names and answers are held until the end. */
-rowfit_status rf_judge_files(const rf_model_files *files, const char *labels, const rf_row_judge *judge,
-                             rowfit_error *error);
+rowfit_status rf_evaluate_files(const rf_model_files *files, const char *labels, const rf_row_evaluator *evaluator,
+                                rowfit_error *error);
 
 #endif

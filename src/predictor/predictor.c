@@ -200,7 +200,7 @@ rowfit_status rf_transform_matrix(rowfit_context *context, const rowfit_model *m
     return rf_matrix_deliver(status, &made, vectors, error);
 }
 
-rowfit_status rf_results_hand_on(const rf_results *results, rf_results_sink sink, rowfit_error *error)
+rowfit_status rf_results_emit(const rf_results *results, rf_results_sink sink, rowfit_error *error)
 {
     return sink.receive(sink.data, &results->shown) == 0 ? ROWFIT_OK : rf_cancelled(error);
 }
@@ -216,7 +216,7 @@ static rowfit_status answer_block(void *data, const rowfit_context *context, con
     const stream *own = data;
     const rowfit_results *results = NULL;
     const rowfit_status status = answer_matrix(own->predictor, context, block, &results, error);
-    return status == ROWFIT_OK ? rf_results_hand_on(&own->predictor->results, own->sink, error) : status;
+    return status == ROWFIT_OK ? rf_results_emit(&own->predictor->results, own->sink, error) : status;
 }
 
 rowfit_status rowfit_predict_files(rowfit_predictor *predictor, const char *const *paths, size_t path_count,

@@ -22,7 +22,7 @@ typedef struct {
     size_t width, round; /* Queries in a block, and between two hand-overs. */
     worker_state *workers;
     rf_range under_way;
-    rf_choice *choices; /* `top` for each query of the round. */
+    rf_scored_item *choices; /* `top` for each query of the round. */
     rf_answer *answers;
 } batch;
 
@@ -53,7 +53,7 @@ static void rank_block(void *argument, size_t piece, size_t worker)
 static rowfit_status allocate(batch *job, const rf_ranker *ranker, rowfit_error *error)
 {
     const rf_search *search = &job->search;
-    const size_t top = RF_MAX(search->top, 1), list_bytes = top * sizeof(rf_choice);
+    const size_t top = RF_MAX(search->top, 1), list_bytes = top * sizeof(rf_scored_item);
     job->threads = rf_threads_for(search->context, search->queries,
                                   RF_MAX(THREAD_PRODUCTS / RF_MAX(ranker->work(search), 1), RF_LANES));
     const size_t lanes =

@@ -58,7 +58,7 @@ rowfit_status rf_history_gather(rf_history *history, const rf_known_ids *ids, co
         const rf_entry entry = ratings->entries[place];
         const uint32_t item = seen->items ? seen->items[entry.item]
                                           : rf_strings_find(ids->items, rf_strings_at(&ratings->items, entry.item));
-        if (!rf_is_held(seen->held, place))
+        if (!rf_is_held_out(seen->held, place))
             rf_history_add(history, ids,
                            (rf_entry){item, ratings->are_counts && ids->is_of_ratings ? NAN : entry.value});
     }

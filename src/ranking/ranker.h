@@ -42,7 +42,7 @@ typedef struct rf_ranker {
                            rowfit_error *error);
 
     /* The score that is shown for a listed item. By popularity the choice has none. */
-    float (*shown_score)(const rf_search *search, const rf_query *query, rf_choice choice);
+    float (*shown_score)(const rf_search *search, const rf_query *query, rf_scored_item choice);
 
     /* Offers the query, which lists seen items, those of its history by what each adds to `item`'s score. May be NULL.
      */

@@ -23,7 +23,7 @@ rowfit_status rf_recent_start(const rowfit_ratings *ratings, const uint64_t *hel
         const size_t first = rf_portion(ratings->count, i, most),
                      length = rf_portion(ratings->count, i + 1, most) - first;
         const size_t place = first + (i * 0x9e3779b97f4a7c15U >> 32) % length;
-        if (!rf_is_held(held, place))
+        if (!rf_is_held_out(held, place))
             sample[count++] = ratings->times[place];
     }
     qsort(sample, count, sizeof *sample, latest_first);
@@ -40,7 +40,7 @@ rowfit_status rf_recent_counts(const rowfit_ratings *ratings, const uint64_t *he
                                      ? rf_recent_start(ratings, held, recent_fraction, &start, error)
                                      : rf_out_of_memory(error);
     for (size_t place = 0; place < ratings->count && status == ROWFIT_OK; place++)
-        if (ratings->times[place] >= start && !rf_is_held(held, place) && rf_is_wanted(ratings, place))
+        if (ratings->times[place] >= start && !rf_is_held_out(held, place) && rf_is_wanted(ratings, place))
             (*counts)[ratings->entries[place].item]++;
     return status;
 }

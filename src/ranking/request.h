@@ -9,7 +9,7 @@ typedef struct {
     const rf_ranker *ranker;
     void *workspace;
     rf_query query;
-    rf_choice *choices;
+    rf_scored_item *choices;
     size_t capacity;
     rf_results results;
 } rf_list_state;

@@ -69,7 +69,7 @@ static size_t choose_popular(const rf_search *search, const rf_query *query, siz
     size_t found = 0;
     for (const uint32_t *item = search->candidates->items; count-- > 0 && found < search->top; item++)
         if (!rf_query_leaves_out(query, *item))
-            query->choices[found++] = (rf_choice){*item, 0};
+            query->choices[found++] = (rf_scored_item){*item, 0};
     return found;
 }
 
@@ -77,7 +77,7 @@ static void clear_heap(rf_query *query, size_t top)
 {
     query->count = top;
     for (size_t i = 0; i < top; i++)
-        query->choices[i] = (rf_choice){RF_ABSENT, -INFINITY};
+        query->choices[i] = (rf_scored_item){RF_ABSENT, -INFINITY};
 }
 
 static void start_list(const rf_search *search, rf_query *query)
@@ -89,11 +89,11 @@ static void start_list(const rf_search *search, rf_query *query)
 }
 
 /* Leaves the best first, and returns how many places were filled. */
-static size_t sort_heap(rf_choice *heap, size_t count)
+static size_t sort_heap(rf_scored_item *heap, size_t count)
 {
     size_t found = 0;
     for (; count > 0; count--) {
-        const rf_choice worst = heap[0];
+        const rf_scored_item worst = heap[0];
         rf_heap_replace_worst(heap, count - 1, heap[count - 1]);
         heap[count - 1] = worst;
         found += worst.item != RF_ABSENT;
@@ -112,7 +112,7 @@ rowfit_status rf_search_run(const rf_search *search, void *workspace, rf_query *
     for (rf_query *query = queries; query < queries + count && status == ROWFIT_OK; query++) {
         query->count = query->by_popularity ? choose_popular(search, query, search->candidates->count)
                                             : sort_heap(query->choices, query->count);
-        for (rf_choice *choice = query->choices; choice < query->choices + query->count; choice++)
+        for (rf_scored_item *choice = query->choices; choice < query->choices + query->count; choice++)
             choice->score = ranker->shown_score(search, query, *choice);
     }
     return status;

@@ -30,7 +30,7 @@ rowfit_status rf_search_explain(const rf_search *search, void *workspace, rf_que
                                 rowfit_error *error);
 
 typedef struct {
-    const rf_choice *choices; /* Best first. */
+    const rf_scored_item *choices; /* Best first. */
     size_t count;
     bool by_popularity;
 } rf_answer;

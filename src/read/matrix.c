@@ -226,14 +226,15 @@ static rowfit_status join(rowfit_matrix *matrix, const rowfit_context *context, 
         rf_libsvm_count_from_0(more);
     }
     matrix->base_is_guessed &= more->base_is_guessed;
-    status = rf_matrix_make_room(matrix, context, more->is_on_disk ? INFINITY : (double)rf_matrix_memory(more), error);
+    status =
+        rf_matrix_spill_if_needed(matrix, context, more->is_on_disk ? INFINITY : (double)rf_matrix_memory(more), error);
     return status == ROWFIT_OK ? rf_matrix_append(matrix, context, more, error) : status;
 }
 
 /* Rows to validate on are held beside those of training. */
 static double room_for(const reader *state)
 {
-    return rf_room_for_rows(state->context) / (state->options.training ? 4 : 1);
+    return rf_row_memory_budget(state->context) / (state->options.training ? 4 : 1);
 }
 
 static rowfit_status add_file(void *argument, rf_source *source, bool is_first, size_t *rows, rowfit_error *error)
@@ -428,7 +429,8 @@ static rowfit_status transpose(rowfit_matrix *matrix, const rowfit_context *cont
         return rf_fail(error, ROWFIT_E_INPUT, "the matrix has no columns, so transposed it has no data rows");
     if (rowfit_matrix_labels(matrix) > 1)
         rf_say(context, ROWFIT_WARNING, "--transpose drops the labels of the file's rows");
-    rowfit_status status = rf_claim_check(context, count, "row", (double)rf_array_cells(&matrix->numbers), error);
+    rowfit_status status =
+        rf_declared_size_check(context, count, "row", (double)rf_array_cells(&matrix->numbers), error);
     if (status == ROWFIT_OK && rf_input_count(&matrix->input, RF_INPUT_TRANSPOSE) == 0)
         status = rf_input_add(&matrix->input, RF_INPUT_TRANSPOSE, rf_text("true"), error);
     return status == ROWFIT_OK ? rf_matrix_transpose(matrix, context, error) : status;

@@ -1,11 +1,10 @@
 #include "read/ratings.h"
 
-#include <sys/stat.h>
-
 #include "base/options.h"
 #include "data/ratings_shard.h"
 #include "data/unite.h"
 #include "io/files.h"
+#include "io/signature.h"
 #include "read/detect.h"
 #include "read/log.h"
 #include "read/ratings_matrix.h"
@@ -144,9 +143,8 @@ static rowfit_status start(reader *state, const rowfit_input_options *given, row
 
 static bool can_be_read_twice(const rf_paths *found)
 {
-    struct stat details;
     for (const rf_file *file = found->files; file < found->files + found->count; file++)
-        if (strcmp(file->path, "-") == 0 || stat(file->path, &details) != 0 || !S_ISREG(details.st_mode))
+        if (!rf_path_is_regular(file->path))
             return false;
     return true;
 }

@@ -78,7 +78,7 @@ static rowfit_status place_in_order(rf_ratings_columns *columns, const rf_table 
             return rf_fail(error, ROWFIT_E_INPUT,
                            "\"%s\" is a time, not a rating; name the rating with --rating-column" NO_RATINGS,
                            rf_column_show(table, own->usual).text);
-        if (!in_order || own->usual >= table->width || rf_roles_take(roles, RF_RATINGS_ROLES, own->usual))
+        if (!in_order || own->usual >= table->width || rf_roles_use_column(roles, RF_RATINGS_ROLES, own->usual))
             return rf_fail(error, ROWFIT_E_INPUT,
                            "cannot tell which column is the %s; use --user-column, --item-column and --rating-column%s",
                            rf_role_name(own->role), is_value ? NO_RATINGS : "");
@@ -182,9 +182,9 @@ static rowfit_status bind_extra(rf_ratings_columns *columns, const rf_table *tab
         return status;
     if (own->column == value->column && value->evidence != RF_BY_FLAG && columns->content != ROWFIT_READ_RATINGS)
         value->column = RF_NO_COLUMN, value->evidence = RF_UNBOUND;
-    if (rf_roles_take(roles, others, own->column) && own->evidence == RF_BY_FLAG)
+    if (rf_roles_use_column(roles, others, own->column) && own->evidence == RF_BY_FLAG)
         return rf_fail(error, ROWFIT_E_OPTION, "--%s names a column that has another role", own->flag);
-    if (rf_roles_take(roles, others, own->column))
+    if (rf_roles_use_column(roles, others, own->column))
         own->column = RF_NO_COLUMN, own->evidence = RF_UNBOUND;
     return ROWFIT_OK;
 }
@@ -202,7 +202,7 @@ static rowfit_status bind_time(rf_ratings_columns *columns, const rf_table *tabl
     const rowfit_status status = bind_extra(columns, table, input, own, own->given || needs_time ? error : NULL);
     columns->has_rival_times = status != ROWFIT_OK && !own->given;
     if (status == ROWFIT_OK && !own->evidence && is_unnamed(table, last) &&
-        !rf_roles_take(columns->roles, RF_TIME, last) && rf_column_holds_times(table, last, false))
+        !rf_roles_use_column(columns->roles, RF_TIME, last) && rf_column_holds_times(table, last, false))
         own->column = last, own->evidence = RF_BY_POSITION;
     return columns->has_rival_times && !needs_time ? ROWFIT_OK : status;
 }
@@ -221,7 +221,7 @@ static rowfit_status bind_event(rf_ratings_columns *columns, const rf_table *tab
         return ROWFIT_OK;
     const rowfit_status status = bind_extra(columns, table, input, own, error);
     if (status == ROWFIT_OK && !own->evidence && is_unnamed(table, own->usual) &&
-        !rf_roles_take(roles, RF_EVENT, own->usual) && rf_profile_of(table, own->usual).texts > 0)
+        !rf_roles_use_column(roles, RF_EVENT, own->usual) && rf_profile_of(table, own->usual).texts > 0)
         own->column = own->usual, own->evidence = RF_BY_POSITION;
     if (status == ROWFIT_OK && own->column == RF_NO_COLUMN && options->event_weights)
         return rf_fail(error, ROWFIT_E_INPUT, "cannot tell which column names the events; use --event-column");
@@ -237,7 +237,7 @@ static void name_value(rf_binding *roles, const rf_table *table)
          column++) {
         const rowfit_text name = rf_table_column_name(table, column);
         if ((rf_name_claim(name, RF_ROLE_RATING) > 0 || rf_name_is_among(name, RF_NAMES_OF_OUTCOMES)) &&
-            !rf_roles_take(roles, RF_VALUE, column) && rf_holds_numbers(rf_profile_of(table, column)))
+            !rf_roles_use_column(roles, RF_VALUE, column) && rf_holds_numbers(rf_profile_of(table, column)))
             roles[RF_VALUE].column = column, roles[RF_VALUE].evidence = RF_BY_NAME;
     }
 }
@@ -248,7 +248,7 @@ static size_t find_unused_time(const rf_binding *roles, const rf_table *table)
     for (size_t column = 0; !roles[RF_TIME].evidence && column < RF_MIN(table->width, RF_SAMPLE_COLUMNS); column++) {
         const rowfit_text name = rf_table_column_name(table, column);
         const rf_profile profile = rf_profile_of(table, column);
-        if (!rf_roles_take(roles, RF_LOG_ROLES, column) && !rf_name_is_among(name, RF_NAMES_OF_OTHER_TIMES) &&
+        if (!rf_roles_use_column(roles, RF_LOG_ROLES, column) && !rf_name_is_among(name, RF_NAMES_OF_OTHER_TIMES) &&
             (rf_name_claim(name, RF_ROLE_TIME) > 1 ||
              (profile.texts > profile.numbers && rf_column_holds_times(table, column, false))))
             return column;

@@ -70,7 +70,7 @@ static rowfit_status number_rows(const rf_ratings_reader *reader, rf_ratings_slo
     return ROWFIT_OK;
 }
 
-static bool is_nobody(const rf_ratings_reader *reader, rowfit_text id)
+static bool is_missing_id(const rf_ratings_reader *reader, rowfit_text id)
 {
     static const char *const spellings[] = {"null", "\\n", NULL};
     return id.size == 0 || (!reader->columns->keeps_every_id && rf_text_among(id, spellings));
@@ -89,7 +89,7 @@ static rowfit_status clean(const rf_ratings_reader *reader, rf_ratings_slot *own
             if (id.size > RF_MAX_ID_BYTES)
                 return rf_fail(error, ROWFIT_E_LIMIT, "the %s id is longer than %d bytes",
                                rf_role_name(reader->columns->roles[role].role), RF_MAX_ID_BYTES);
-            is_anonymous |= is_nobody(reader, id);
+            is_anonymous |= is_missing_id(reader, id);
             records->texts[role * RF_BATCH_ROWS + kept] = reader->columns->are_floats[role] ? rf_id_of_float(id) : id;
         }
         if (reads_times(reader))
@@ -113,7 +113,7 @@ static bool keep_if_plain(const rf_ratings_reader *reader, rf_ratings_slot *own,
     for (size_t role = 0; role < RF_VALUE; role++) {
         for (size_t i = fresh_before[role]; i < own->ids[role].fresh.count; i++) {
             const rowfit_text id = rf_strings_at(&own->ids[role].fresh, i);
-            own->has_odd_ids |= id.size > RF_MAX_ID_BYTES || (id.size <= strlen("null") && is_nobody(reader, id));
+            own->has_odd_ids |= id.size > RF_MAX_ID_BYTES || (id.size <= strlen("null") && is_missing_id(reader, id));
         }
     }
     for (size_t role = 0; role < RF_VALUE && own->has_odd_ids; role++)

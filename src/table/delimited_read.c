@@ -19,7 +19,7 @@ typedef struct {
     rf_cell_rules rules;
     size_t width;                    /* Of the rows that take the fast paths. */
     atomic_size_t headers, comments; /* Those that were skipped. */
-    atomic_size_t swallowers;        /* See may_have_swallowed_rows(). */
+    atomic_size_t multiline_fields;  /* See may_have_swallowed_rows(). */
 } reader;
 
 /* One thread's work on one chunk. */
@@ -312,7 +312,7 @@ static rowfit_status parse_row(parser *state, rf_cursor *cursor, rowfit_error *e
     if (status != ROWFIT_OK || is_blank(shared, row))
         return status;
     if (cursor->lines > row->line && may_have_swallowed_rows(shared, row))
-        shared->swallowers++;
+        shared->multiline_fields++;
     if (shared->file->header_is_text && repeats_header(shared, row))
         shared->headers++;
     else if (is_comment(shared, row))
@@ -402,7 +402,7 @@ rowfit_status rf_delimited_read(rf_table *table, const rowfit_context *context, 
     if (status == ROWFIT_OK) {
         rf_warn_count(context, table->name, "skipped ", shared.headers, "repeated header", "");
         rf_warn_count(context, table->name, "skipped ", shared.comments, "comment", "");
-        rf_warn_count(context, table->name, "", shared.swallowers, "quoted document",
+        rf_warn_count(context, table->name, "", shared.multiline_fields, "quoted document",
                       " with line ends and tabs inside; if quotes are plain text, give --no-quoting");
     }
     return status;

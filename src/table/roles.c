@@ -68,7 +68,7 @@ rf_shown rf_column_show(const rf_table *table, size_t column)
     return shown;
 }
 
-bool rf_roles_take(const rf_binding *roles, size_t count, size_t column)
+bool rf_roles_use_column(const rf_binding *roles, size_t count, size_t column)
 {
     for (size_t i = 0; i < count; i++)
         if (roles[i].column == column)
@@ -84,7 +84,7 @@ static size_t best_named(const rf_table *table, const rf_binding *own, const boo
     int best_claim = 0;
     for (size_t column = 0; column < RF_MIN(table->names.count, RF_SAMPLE_COLUMNS); column++) {
         int claim = rf_name_claim(rf_list_at(&table->names, column), own->role);
-        if (claim == 0 || (is_taken && is_taken[column]) || rf_roles_take(roles, count, column) ||
+        if (claim == 0 || (is_taken && is_taken[column]) || rf_roles_use_column(roles, count, column) ||
             (own->suits && !own->suits(table, column)))
             continue;
         claim = 2 * claim + (claim < RF_STRONG_CLAIM && column == own->usual && own->role != RF_ROLE_COUNT);
@@ -105,7 +105,7 @@ static rowfit_status bind_by_flag(const rf_table *table, rf_binding *own, const 
         return ROWFIT_OK;
     rowfit_status status = rf_column_find(&table->names, table->width, own->flag, rf_text(own->given), &column, error);
     /* A label may also name its row. */
-    if (status == ROWFIT_OK && own->role != RF_ROLE_ID && rf_roles_take(roles, count, column))
+    if (status == ROWFIT_OK && own->role != RF_ROLE_ID && rf_roles_use_column(roles, count, column))
         return rf_fail(error, ROWFIT_E_OPTION, "--%s names a column that another flag names", own->flag);
     own->column = column;
     return status;
@@ -117,7 +117,7 @@ static void bind_by_model(const rf_table *table, const rowfit_list *input, rf_bi
 {
     const rowfit_text entry = rf_input_next(input, rf_role_name(own->role), &(size_t){0});
     const size_t column = entry.size > 0 ? rf_column_recall(table, input, own->role, entry) : RF_NO_COLUMN;
-    if (column == RF_NO_COLUMN ? entry.data && entry.size == 0 : !rf_roles_take(roles, count, column))
+    if (column == RF_NO_COLUMN ? entry.data && entry.size == 0 : !rf_roles_use_column(roles, count, column))
         own->column = column, own->evidence = RF_BY_MODEL;
 }
 

@@ -26,7 +26,7 @@ typedef struct {
 rowfit_status rf_roles_bind(const rf_table *table, const rowfit_list *input, const bool *is_taken, rf_binding *roles,
                             size_t count, rowfit_error *error);
 
-bool rf_roles_take(const rf_binding *roles, size_t count, size_t column);
+bool rf_roles_use_column(const rf_binding *roles, size_t count, size_t column);
 
 /* Adds to `input` the roles that another table would not get by their names or their usual places. */
 rowfit_status rf_roles_record(const rf_table *table, const rf_binding *roles, size_t count, rowfit_list *input,

@@ -31,7 +31,7 @@ rowfit_status rf_holdout_split(const rowfit_matrix *matrix, const rowfit_context
     rowfit_status status =
         rf_holdout_mark(context, seed, fraction, matrix->shard.first, rf_matrix_rows(matrix), "row", &marks, error);
     const double bytes = (double)rf_matrix_memory(matrix);
-    const bool spills = may_spill && (matrix->is_on_disk || rf_matrix_lacks_room(matrix, bytes));
+    const bool spills = may_spill && (matrix->is_on_disk || rf_matrix_should_spill(matrix, bytes));
     if (status == ROWFIT_OK && !spills)
         status = rf_memory_check(context, 2 * bytes, "the holdout", error);
     for (int is_held = 0; is_held < 2 && status == ROWFIT_OK; is_held++)

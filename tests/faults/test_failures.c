@@ -116,8 +116,8 @@ static bool has_checkpoint(const recipe *steps)
 }
 
 /* Returns what is wrong with the state that a failure has left, or NULL. */
-static const char *judge(const recipe *steps, const work *start, const work *job, rowfit_status status, fault kind,
-                         const work *clean, const content *expected)
+static const char *check_outcome(const recipe *steps, const work *start, const work *job, rowfit_status status,
+                                 fault kind, const work *clean, const content *expected)
 {
     if (has_temporary_file())
         return "a temporary file is left";
@@ -181,8 +181,9 @@ static int sweep(const recipe *steps, fault kind, bool resumes)
         if (atomic_exchange(calls_left + kind, 0) > 0)
             break;
         injected[kind]++;
-        const char *verdict =
-            open_files() != files ? "a file is left open" : judge(steps, &start, &job, status, kind, &clean, &expected);
+        const char *verdict = open_files() != files
+                                  ? "a file is left open"
+                                  : check_outcome(steps, &start, &job, status, kind, &clean, &expected);
         if (verdict && wrong++ < 3)
             print_error("%s, %s %ld: %s (%s)\n", steps->output ? steps->output : steps->path, fault_names[kind], n,
                         verdict, job.error.message);

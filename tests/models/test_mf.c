@@ -83,7 +83,7 @@ static void grid_holds_each_training_rating_once_and_gives_them_back(void **unus
     require_ok(rf_training_set_survey(&set, context, mf, NULL));
     assert_true(fabs((double)set.count / (double)ratings->count - 0.8) < 0.005);
     for (size_t place = 0; place < ratings->count; place++)
-        if (!rf_is_held(set.held, place))
+        if (!rf_is_held_out(set.held, place))
             wanted += fingerprint(rf_ratings_user_at(ratings, place), ratings->entries[place].item,
                                   ratings->entries[place].value);
 
@@ -125,7 +125,7 @@ static void cases_are_the_marked_ratings_in_order(void **unused)
         for (size_t place = 0; place < ratings->count; place++) {
             const rf_triple wanted = {rf_ratings_user_at(ratings, place), ratings->entries[place].item,
                                       ratings->entries[place].value};
-            if (rf_is_held(held, place))
+            if (rf_is_held_out(held, place))
                 assert_memory_equal(cases.rows + count++, &wanted, sizeof wanted);
         }
         assert_int_equal(cases.count, count);

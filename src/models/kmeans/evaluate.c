@@ -64,7 +64,7 @@ rowfit_status rowfit_kmeans_evaluate(rowfit_context *context, const rowfit_model
     return status;
 }
 
-static rowfit_status answer(void *state, const rf_judged_block *block, rowfit_error *error)
+static rowfit_status answer(void *state, const rf_evaluated_block *block, rowfit_error *error)
 {
     evaluating *job = state;
     const size_t rows = block->rows->array.rows;
@@ -87,7 +87,8 @@ rowfit_status rf_kmeans_evaluate_files(const rf_model_files *files, const rowfit
                                        rowfit_report *report, rowfit_error *error)
 {
     evaluating job = {.kmeans = (const rf_kmeans *)files->model};
-    rowfit_status status = rf_judge_files(files, options->labels, &(const rf_row_judge){&job, answer, compare}, error);
+    rowfit_status status =
+        rf_evaluate_files(files, options->labels, &(const rf_row_evaluator){&job, answer, compare}, error);
     status = finish(&job, files->context, status, error);
     rf_report_real(report, "objective", job.metrics.objective);
     rf_report_count(report, "rows", job.metrics.rows);

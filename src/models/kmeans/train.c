@@ -71,7 +71,7 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
     rowfit_kmeans_options *options = &state->kmeans->options;
     const rowfit_matrix *matrix = state->data.matrix;
     if ((state->data.is_version_1 = format_version == 1))
-        state->kmeans->features.least_share = 0;
+        state->kmeans->features.min_max_share = 0;
     const double work = (double)rf_matrix_all_rows(matrix) *
                         (double)(matrix->numbers.columns + matrix->category_columns) * (double)options->clusters;
     const bool is_small_table =

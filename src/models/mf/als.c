@@ -9,7 +9,7 @@
 enum {
     SOLVER_STEPS = 3,
     WORKSPACE_ROWS = RF_SOLVED_TOGETHER * RF_SOLVER_ROWS + 1, /* With a gap between threads. */
-    ROWS_A_PIECE = 4 * RF_SOLVED_TOGETHER,
+    PIECE_ROWS = 4 * RF_SOLVED_TOGETHER,
     /* Rows that are solved together share their passes over the Gram matrix, but push each other's terms out of the
      * cache. So a group ends at this many. */
     GROUP_TERMS = 256,
@@ -35,7 +35,7 @@ static void sum_logs(void *argument, size_t piece, size_t worker)
     uint64_t sum = 0;
     for (size_t place = piece * RF_RATINGS_PIECE; place < RF_MIN((piece + 1) * RF_RATINGS_PIECE, ratings->count);
          place++)
-        if (!rf_is_held(job->set->held, place))
+        if (!rf_is_held_out(job->set->held, place))
             sum += (uint32_t)(rf_mf_log_count(ratings->entries[place].value) * fixed_one);
     job->sum += sum;
 }
@@ -111,7 +111,7 @@ static size_t gather_user(const rf_training_set *set, size_t user, rf_term *term
     size_t count = 0;
     for (size_t place = ratings->starts[user]; place < ratings->starts[user + 1]; place++) {
         terms[count] = (rf_term){ratings->entries[place].item, ratings->entries[place].value};
-        count += !rf_is_held(set->held, place);
+        count += !rf_is_held_out(set->held, place);
     }
     for (size_t i = 0; i < count; i++)
         terms[i].value = rf_mf_log_count(terms[i].value);
@@ -124,7 +124,7 @@ static void solve_rows(void *argument, size_t piece, size_t worker)
     const rf_als *als = job->als;
     const rf_dense *factors = job->of_users ? &als->mf->users.factors : &als->mf->items.factors;
     const uint64_t *starts = als->by_item.starts;
-    const size_t first = job->rows.begin + piece * ROWS_A_PIECE, end = RF_MIN(first + ROWS_A_PIECE, job->rows.end);
+    const size_t first = job->rows.begin + piece * PIECE_ROWS, end = RF_MIN(first + PIECE_ROWS, job->rows.end);
     if (rf_abandons(als->context, job->may_abandon))
         return;
     for (size_t row = first; row < end;) {
@@ -155,7 +155,7 @@ static double solve_side(half_epoch *job, rf_range rows)
     double squares = rf_gram_compute(&als->gram, als->context, others);
     job->system = rf_mf_implicit_system(als->mf, others, &als->gram);
     job->rows = rows;
-    rf_parallel(als->threads, rf_divide_up(rows.end - rows.begin, ROWS_A_PIECE), solve_rows, job);
+    rf_parallel(als->threads, rf_divide_up(rows.end - rows.begin, PIECE_ROWS), solve_rows, job);
     return squares;
 }
 

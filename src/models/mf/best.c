@@ -65,7 +65,7 @@ static void try_panel(rf_query_block *block, const rf_search *search, size_t fir
         for (size_t i = 0; i < count; i++) {
             for (uint32_t lanes = reaching[i] & mask; lanes; lanes &= lanes - 1) {
                 const size_t lane = (size_t)__builtin_ctz(lanes);
-                rf_query_offer(block->queries[base + lane], (rf_choice){index->items[first + i], scores[i][lane]});
+                rf_query_offer(block->queries[base + lane], (rf_scored_item){index->items[first + i], scores[i][lane]});
                 block->floors[base + lane] = rf_query_floor(block->queries[base + lane]);
             }
         }
@@ -105,7 +105,7 @@ static void score_shortlist(shortlist *own)
         ->dot_chains(own->factors, own->rows, columns_of(own->search), own->count, products);
     for (size_t i = 0; i < own->count; i++)
         rf_query_offer(own->query,
-                       (rf_choice){own->items[i], fmaf(products[i], own->terms[i].scale, own->terms[i].bias)});
+                       (rf_scored_item){own->items[i], fmaf(products[i], own->terms[i].scale, own->terms[i].bias)});
     own->count = 0;
 }
 

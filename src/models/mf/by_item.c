@@ -25,7 +25,7 @@ static void count_items(void *argument, size_t part, size_t worker)
     uint64_t *counts = job->places + part * job->stride;
     const size_t end = ratings->starts[first_user(job, part + 1)];
     for (size_t place = ratings->starts[first_user(job, part)]; place < end; place++)
-        counts[ratings->entries[place].item] += !rf_is_held(job->set->held, place);
+        counts[ratings->entries[place].item] += !rf_is_held_out(job->set->held, place);
 }
 
 static void place_pairs(void *argument, size_t part, size_t worker)
@@ -37,7 +37,7 @@ static void place_pairs(void *argument, size_t part, size_t worker)
     for (size_t user = first_user(&job, part), end = first_user(&job, part + 1); user < end; user++) {
         for (size_t place = ratings->starts[user]; place < ratings->starts[user + 1]; place++) {
             rf_entry entry = ratings->entries[place];
-            if (!rf_is_held(job.set->held, place))
+            if (!rf_is_held_out(job.set->held, place))
                 job.terms[next[entry.item]++] = (rf_term){(uint32_t)user, rf_mf_log_count(entry.value)};
         }
     }

@@ -30,7 +30,7 @@ rowfit_status rf_mf_cases_create(rf_mf_cases *cases, const rowfit_context *conte
         for (size_t place = ratings->starts[user], end = ratings->starts[user + 1]; place < end; place++) {
             if (held) /* To the next that is held out, or to the last of these 64. */
                 place += (size_t)__builtin_ctzll((held[place / 64] | (uint64_t)1 << 63) >> place % 64);
-            if (place < end && (!held || rf_is_held(held, place)))
+            if (place < end && (!held || rf_is_held_out(held, place)))
                 cases->rows[cases->count++] =
                     (rf_triple){number, items[ratings->entries[place].item], ratings->entries[place].value};
         }

@@ -123,7 +123,7 @@ static inline __attribute__((always_inline)) void sort_by_stripe(const sorting *
     const uint32_t *user_ends = job->grid->ratings->starts + tile.first_user + 1;
     uint32_t *ends = memset(scratch->ends, 0, (stripes + 1) * sizeof *ends);
     for (size_t at = 0; at < tile.count; at++)
-        ends[rf_is_held(held, tile.first_place + at) ? stripes : homes[entries[at].item].stripe]++;
+        ends[rf_is_held_out(held, tile.first_place + at) ? stripes : homes[entries[at].item].stripe]++;
     for (uint32_t stripe = 0, total = 0; stripe <= stripes; stripe++) {
         total += ends[stripe];
         ends[stripe] = total - ends[stripe];
@@ -131,7 +131,7 @@ static inline __attribute__((always_inline)) void sort_by_stripe(const sorting *
     for (size_t at = 0, user = 0; at < tile.count; user++) {
         for (size_t end = RF_MIN(user_ends[user] - tile.first_place, tile.count); at < end; at++) {
             const item_home home = homes[entries[at].item];
-            const bool is_held = rf_is_held(held, tile.first_place + at);
+            const bool is_held = rf_is_held_out(held, tile.first_place + at);
             const either copy = is_held ? (either){.entry = entries[at]}
                                         : (either){.cell = {(uint16_t)user, home.number, entries[at].value}};
             const uint32_t place = ends[is_held ? stripes : home.stripe]++;

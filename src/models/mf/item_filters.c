@@ -4,11 +4,10 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "models/mf/training_set.h"
 
 /* At a byte an item, about 3% of other items pass. A filter stops growing where a few rows no longer matter beside
  * the user's history, so that a model's size follows its users and items alone. */
-enum { ITEMS_A_WORD = 8, MOST_WORDS = 32 };
+enum { ITEMS_PER_WORD = 8, MOST_WORDS = 32 };
 
 static const char starts_name[] = "user_filter_starts", words_name[] = "user_filters";
 
@@ -25,9 +24,10 @@ rowfit_status rf_item_filters_create(rf_item_filters *filters, rowfit_model *mod
     if (!starts)
         return rf_out_of_memory(error);
     for (size_t user = 0; user < users; user++)
-        starts[user + 1] = user < kept_users
-                               ? kept->starts[user + 1]
-                               : starts[user] + RF_MIN(rf_divide_up(RF_MAX(counts[user], 1), ITEMS_A_WORD), MOST_WORDS);
+        starts[user + 1] =
+            user < kept_users
+                ? kept->starts[user + 1]
+                : starts[user] + RF_MIN(rf_divide_up(RF_MAX(counts[user], 1), ITEMS_PER_WORD), MOST_WORDS);
     if (!(filters->words = rf_alloc_resident(starts[users], sizeof *filters->words)))
         return rf_out_of_memory(error);
     if (kept_users > 0)
@@ -56,7 +56,7 @@ static void fill_piece(void *argument, size_t piece, size_t worker)
     const rf_range users = rf_ratings_users_of(job.ratings, piece);
     for (size_t user = users.begin; user < users.end; user++)
         for (size_t place = job.ratings->starts[user], end = job.ratings->starts[user + 1]; place < end; place++)
-            if (!rf_is_held(job.held, place))
+            if (!rf_is_held_out(job.held, place))
                 rf_item_filter_add(job.filters, (uint32_t)user, entries[place].item);
 }
 

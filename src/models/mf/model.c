@@ -1,7 +1,6 @@
 #include "models/mf/model.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "models/mf/evaluate.h"

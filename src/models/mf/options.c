@@ -139,7 +139,7 @@ enum { FEWEST_EPOCHS = 6, IMPLICIT_EPOCHS = 8 };
 
 /* Stopping early works as a penalty does, so the good settings lie along a valley, where the penalty grows with the
  * epochs. The more ratings a row has, the sooner the valley is flat. docs/methods/mf.md has the measurements. */
-static const double l2_an_epoch = 0.003, valley_epochs = 64;
+static const double l2_per_epoch = 0.003, valley_epochs = 64;
 static const double ample_updates = 4e6; /* So many take no time worth saving. */
 
 static double epochs_needed(const rowfit_mf_options *options, const rowfit_ratings *ratings)
@@ -168,9 +168,9 @@ void rf_mf_options_fit_to(rowfit_mf_options *options, const rowfit_ratings *rati
     const double slowness = rule_defaults->learning_rate / options->learning_rate;
     const int64_t along = whole_epochs(RF_MAX(needed, (double)options->epochs));
     if (options->epochs == ROWFIT_AUTO)
-        options->epochs = whole_epochs(RF_MAX(needed, options->l2 / l2_an_epoch) * RF_MAX(slowness, 1));
+        options->epochs = whole_epochs(RF_MAX(needed, options->l2 / l2_per_epoch) * RF_MAX(slowness, 1));
     if (options->l2 == ROWFIT_AUTO)
-        options->l2 = rf_mf_round(l2_an_epoch * (double)along);
+        options->l2 = rf_mf_round(l2_per_epoch * (double)along);
 }
 
 /* Small powers of ten are exact, so the result is the number that its text reads back as. */

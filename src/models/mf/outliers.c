@@ -23,7 +23,9 @@ static rowfit_status draw_sample(const rf_training_set *set, const rowfit_contex
     const size_t all = rf_ratings_whole(ratings).count, size = RF_MIN(all, SAMPLE_SIZE), first = ratings->shard.first;
     for (size_t i = 0; i < size; i++) {
         const size_t place = rf_portion(all, i, size) - first; /* It wraps for those of earlier processes. */
-        sample[i] = place >= ratings->count ? 0 : rf_is_held(set->held, place) ? NAN : ratings->entries[place].value;
+        sample[i] = place >= ratings->count            ? 0
+                    : rf_is_held_out(set->held, place) ? NAN
+                                                       : ratings->entries[place].value;
     }
     rowfit_status status = rf_allreduce(context, sample, size, ROWFIT_DOUBLE, ROWFIT_SUM, error);
     for (size_t i = 0; i < size; i++)
@@ -57,7 +59,7 @@ static rowfit_status widen(rf_training_set *set, const rowfit_context *context, 
     double extremes[] = {-INFINITY, -INFINITY}; /* Minus the least, and the greatest. */
     for (size_t place = 0; place < ratings->count; place++) {
         const double value = ratings->entries[place].value;
-        if (rf_fences_hold(set->fences, value) && !rf_is_held(set->held, place)) {
+        if (rf_fences_hold(set->fences, value) && !rf_is_held_out(set->held, place)) {
             extremes[0] = RF_MAX(extremes[0], -value);
             extremes[1] = RF_MAX(extremes[1], value);
         }
@@ -73,7 +75,7 @@ static rowfit_status mark(rf_training_set *set, const rowfit_context *context, r
     if (!set->held && !(set->held = rf_alloc(rf_divide_up(ratings->count, 64), sizeof *set->held)))
         return rf_out_of_memory(error);
     for (size_t place = 0; place < ratings->count; place++) {
-        if (!rf_fences_hold(set->fences, ratings->entries[place].value) && !rf_is_held(set->held, place)) {
+        if (!rf_fences_hold(set->fences, ratings->entries[place].value) && !rf_is_held_out(set->held, place)) {
             set->held[place / 64] |= (uint64_t)1 << place % 64;
             set->outliers++;
         }

@@ -212,7 +212,7 @@ static rowfit_status emit_results(void *argument, const rf_pairs *pairs, rowfit_
     }
     rf_results_point(results, USER, rf_list_view(pairs->users), NULL);
     rf_results_point(results, ITEM, rf_list_view(pairs->items), NULL);
-    return rf_results_hand_on(results, own->sink, error);
+    return rf_results_emit(results, own->sink, error);
 }
 
 static rowfit_status answer_files(rowfit_predictor *predictor, const rf_model_files *files, rf_results_sink sink,

@@ -2,8 +2,6 @@
 #ifndef RF_MF_PREDICT_H
 #define RF_MF_PREDICT_H
 
-#include <math.h>
-
 #include "data/ratings.h"
 #include "models/mf/model.h"
 

@@ -95,7 +95,7 @@ static rowfit_status score(const rf_search *search, void *argument, rf_query *qu
     return ROWFIT_OK;
 }
 
-static float shown_score(const rf_search *search, const rf_query *query, rf_choice choice)
+static float shown_score(const rf_search *search, const rf_query *query, rf_scored_item choice)
 {
     const rf_mf *mf = (const rf_mf *)search->model;
     if (search->order == RF_BY_SIMILARITY)

@@ -10,7 +10,7 @@
 #include "data/ratings_shard.h"
 #include "models/mf/stripes.h"
 
-enum { ROWS_A_PIECE = 1 << 11, FILE_BATCH = 1 << 10, THREAD_RATINGS = 1 << 15 };
+enum { PIECE_ROWS = 1 << 11, FILE_BATCH = 1 << 10, THREAD_RATINGS = 1 << 15 };
 
 static const double bias_fraction = 0.4; /* Of the step. */
 static const float error_limit = 4;      /* In standard deviations, so that one wild rating cannot blow training up. */
@@ -30,7 +30,7 @@ static uint32_t item_in(const rf_sgd *sgd, size_t slot)
 
 static rf_range rows_of(size_t piece, size_t rows)
 {
-    return (rf_range){RF_MIN(piece * ROWS_A_PIECE, rows), RF_MIN((piece + 1) * ROWS_A_PIECE, rows)};
+    return (rf_range){RF_MIN(piece * PIECE_ROWS, rows), RF_MIN((piece + 1) * PIECE_ROWS, rows)};
 }
 
 static rf_range own_users_of(const rf_sgd *sgd, size_t piece)
@@ -42,8 +42,7 @@ static rf_range own_users_of(const rf_sgd *sgd, size_t piece)
 /* Runs a task whose piece is some rows of both sides. */
 static void for_rows(rf_sgd *sgd, size_t rows, rf_task *task, void *job)
 {
-    rf_parallel(rf_threads_for(sgd->context, rows, 4 * (size_t)ROWS_A_PIECE), rf_divide_up(rows, ROWS_A_PIECE), task,
-                job);
+    rf_parallel(rf_threads_for(sgd->context, rows, 4 * (size_t)PIECE_ROWS), rf_divide_up(rows, PIECE_ROWS), task, job);
 }
 
 static void draw_side(const rf_sgd *sgd, const rf_mf_side *side, rf_purpose purpose, rf_range range)
@@ -269,7 +268,7 @@ static double train_in_file_order(const epoch_job *job)
         size_t count = RF_MIN(ratings->count - first, FILE_BATCH), kept = 0;
         rf_ratings_rows(ratings, first, count, rows);
         for (size_t i = 0; i < count; i++)
-            if (!rf_is_held(set->held, ratings->places ? ratings->places[first + i] : first + i))
+            if (!rf_is_held_out(set->held, ratings->places ? ratings->places[first + i] : first + i))
                 rows[kept++] = rows[i];
         squares += job->kernels->sgd_triples(&job->whole, rows, kept);
     }

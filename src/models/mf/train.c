@@ -79,7 +79,7 @@ static rowfit_status survey(trainer *state, bool is_for_trials, rowfit_error *er
 {
     state->fit = (rf_fit){
         state->context, state->mf,
-        .set = {.ratings = state->ratings, .is_for_trials = is_for_trials, .is_unchecked = state->format_version == 1}};
+        .set = {.ratings = state->ratings, .is_for_trials = is_for_trials, .is_version_1 = state->format_version == 1}};
     return rf_fit_survey(&state->fit, is_for_trials ? NULL : state->valid, error);
 }
 
@@ -201,7 +201,7 @@ static rowfit_status resume(void *argument, rowfit_error *error)
 
 /* A factor that the penalty kills decays to the least normal float, where x86 and Arm flush to zero by slightly
  * different rules. Values that small mean nothing, so they are all saved as 0. */
-static void clear_dust(float *values, size_t count)
+static void zero_tiny_values(float *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         values[i] = fabsf(values[i]) < 0x1p-60F ? 0 : values[i];
@@ -212,10 +212,10 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     trainer *state = argument;
     rowfit_status status = rf_fit_to_model(&state->fit, error);
     const rf_mf_side *users = &state->mf->users, *items = &state->mf->items;
-    clear_dust(users->factors.values, users->factors.rows * users->factors.stride);
-    clear_dust(items->factors.values, items->factors.rows * items->factors.stride);
-    clear_dust(users->biases, users->ids.count);
-    clear_dust(items->biases, items->ids.count);
+    zero_tiny_values(users->factors.values, users->factors.rows * users->factors.stride);
+    zero_tiny_values(items->factors.values, items->factors.rows * items->factors.stride);
+    zero_tiny_values(users->biases, users->ids.count);
+    zero_tiny_values(items->biases, items->ids.count);
     rf_mf_store_options(state->mf);
     if (status == ROWFIT_OK && state->asked.implicit)
         rf_als_warn_if_empty(&state->fit.als);

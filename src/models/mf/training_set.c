@@ -72,12 +72,12 @@ static tally add_piece(const survey *job, size_t piece, tally own)
     const uint64_t *held = job->set->held;
     rf_range users = users_of(job, piece);
     size_t place = ratings->starts[users.begin], end = ratings->starts[users.end], count = 0;
-    while (place < end && rf_is_held(held, place))
+    while (place < end && rf_is_held_out(held, place))
         place++;
     if (own.count == 0 && place < end)
         own.origin = own.least = own.greatest = ratings->entries[place].value;
     for (; place < end; place++) {
-        if (rf_is_held(held, place))
+        if (rf_is_held_out(held, place))
             continue;
         float value = ratings->entries[place].value;
         double apart = (double)value - own.origin;
@@ -103,7 +103,7 @@ static void count_piece(void *argument, size_t piece, size_t worker)
     for (size_t user = users.begin; user < users.end; user++) {
         uint32_t count = 0;
         for (size_t place = ratings->starts[user], end = ratings->starts[user + 1]; place < end; place++) {
-            if (rf_is_held(held, place))
+            if (rf_is_held_out(held, place))
                 continue;
             item_counts[entries[place].item]++;
             count++;
@@ -160,7 +160,7 @@ static rowfit_status check_spread(const survey *job, moments all, rowfit_error *
 {
     if ((double)all.greatest - all.least > widest_range)
         return rf_fail(error, ROWFIT_E_LIMIT, "the ratings span more than %g; scale them down", widest_range);
-    if (all.count > 1 && all.least == all.greatest && !job->set->is_unchecked)
+    if (all.count > 1 && all.least == all.greatest && !job->set->is_version_1)
         return rf_fail(error, ROWFIT_E_INPUT,
                        "every rating is %g, so there is nothing to predict; for clicks, plays or purchases, train "
                        "with --implicit",
@@ -184,7 +184,7 @@ static void sum_items(void *argument, size_t piece, size_t worker)
     double offset = job->mf->offset, scale = fixed_one / job->mf->scale;
     size_t begin = piece * RF_RATINGS_PIECE, end = RF_MIN(begin + RF_RATINGS_PIECE, ratings->count);
     for (size_t place = begin; place < end; place++)
-        if (!rf_is_held(held, place))
+        if (!rf_is_held_out(held, place))
             sums[entries[place].item] += (int64_t)((entries[place].value - offset) * scale);
 }
 
@@ -200,7 +200,7 @@ static void set_user_biases(void *argument, size_t piece, size_t worker)
     for (size_t user = users.begin; user < users.end; user++) {
         double values = 0, biases = 0, count = mf->users.counts[user];
         for (size_t place = ratings->starts[user], end = ratings->starts[user + 1]; place < end; place++) {
-            if (rf_is_held(held, place))
+            if (rf_is_held_out(held, place))
                 continue;
             values += entries[place].value;
             biases += mf->items.biases[entries[place].item];
@@ -258,7 +258,7 @@ static rowfit_status count_all(survey *job, size_t threads, rowfit_error *error)
     if (set->held)
         rf_parallel(threads, rf_ratings_pieces(set->ratings), draw_holdout, job);
     rowfit_status status = take_moments(job, threads, &all, error);
-    if (status == ROWFIT_OK && rf_mf_has_biases(mf) && !set->is_unchecked)
+    if (status == ROWFIT_OK && rf_mf_has_biases(mf) && !set->is_version_1)
         status = exclude_outliers(job, threads, &all, error);
     if (status == ROWFIT_OK && !mf->options.implicit)
         status = check_spread(job, all, error);

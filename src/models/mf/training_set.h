@@ -20,7 +20,7 @@ static inline bool rf_fences_hold(rf_fences fences, double value)
 typedef struct {
     rowfit_ratings *ratings;
     bool is_for_trials; /* Another set follows, which gives the warnings. */
-    bool is_unchecked;  /* Outliers are kept, and equal ratings pass, as a checkpoint of format version 1 began. */
+    bool is_version_1;  /* Outliers are kept, and equal ratings pass, as a checkpoint of format version 1 began. */
     uint64_t *held;     /* A bit for each entry that is held out or is an outlier, or NULL. */
     size_t count;       /* Of the others, on all processes. */
     double squares;     /* The squared error of a model that is all zeros, in units of its scale. */

@@ -15,11 +15,11 @@ typedef struct {
     double margin; /* A smaller gain on the first setting, as a fraction of its score, is taken for noise. */
     rungs leap;    /* The second trial. */
     rungs moves[10];
-} terrain;
+} search_plan;
 
 /* Stopping early works as a penalty does, so the good settings of gradient descent lie along a valley, and large sets
  * lie far down it. In the same way a greater alpha calls for a greater penalty. */
-static const terrain terrains[] = {
+static const search_plan search_plans[] = {
     {2,
      M_SQRT2,
      0.002,
@@ -66,10 +66,10 @@ static double climb(double value, double ratio, int count, double most)
 static rowfit_mf_options options_at(const rf_tuning *tuning, rungs at)
 {
     rowfit_mf_options options = tuning->first;
-    const terrain *ground = terrains + options.implicit;
+    const search_plan *plan = search_plans + options.implicit;
     double *step = options.implicit ? &options.alpha : &options.learning_rate;
-    options.l2 = climb(options.l2, ground->l2_ratio, at.l2, RF_MF_MAX_L2);
-    *step = climb(*step, ground->step_ratio, at.step, INFINITY);
+    options.l2 = climb(options.l2, plan->l2_ratio, at.l2, RF_MF_MAX_L2);
+    *step = climb(*step, plan->step_ratio, at.step, INFINITY);
     options.epochs = at.epochs > 0 ? RF_MIN(options.epochs << at.epochs, tuning->most_epochs)
                                    : (int64_t)rf_divide_up((size_t)options.epochs, (size_t)1 << -at.epochs);
     return options;
@@ -122,7 +122,7 @@ static size_t choose(const search *state, double margin)
 /* Each trial after the second is the first untried neighbour of the best so far. */
 size_t rf_tuning_replay(const rf_tuning *tuning, size_t known, rowfit_mf_options *options)
 {
-    const terrain *ground = terrains + tuning->first.implicit;
+    const search_plan *plan = search_plans + tuning->first.implicit;
     const float *scores = tuning->scores;
     search state = {tuning,
                     .epochs_left = tuning->most_epochs * (int64_t)RF_MAX(AMPLE_RATINGS / tuning->ratings, FEWEST_RUNS)};
@@ -135,10 +135,10 @@ size_t rf_tuning_replay(const rf_tuning *tuning, size_t known, rowfit_mf_options
         }
         bool is_gentler = scores[best] == FLT_MAX && state.tried[last].step < state.tried[best].step;
         best = scores[last] < scores[best] || is_gentler ? last : best;
-        goes_on = last == 0 && add_trial(&state, (rungs){0}, ground->leap);
-        for (size_t move = 0; move < RF_COUNT(ground->moves) && !goes_on; move++)
-            goes_on = add_trial(&state, state.tried[best], ground->moves[move]);
+        goes_on = last == 0 && add_trial(&state, (rungs){0}, plan->leap);
+        for (size_t move = 0; move < RF_COUNT(plan->moves) && !goes_on; move++)
+            goes_on = add_trial(&state, state.tried[best], plan->moves[move]);
     }
-    *options = options_at(tuning, state.tried[choose(&state, ground->margin)]);
+    *options = options_at(tuning, state.tried[choose(&state, plan->margin)]);
     return state.count;
 }

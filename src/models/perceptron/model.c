@@ -184,8 +184,8 @@ rowfit_status rf_perceptron_load_weights(rf_perceptron *model, const rf_model_fi
         status = rf_model_file_dense(file, extras, &model->extras, error);
     if (status == ROWFIT_OK && !(is_bounded(&model->weights) && is_bounded(&model->extras)))
         status = rf_model_file_inconsistent(file, is_bounded(&model->weights) ? extras : weight_names[2], error);
-    if (status == ROWFIT_OK &&
-        (status = rf_claim_check(file->context, features, "column", (double)file->data.size, error)) != ROWFIT_OK)
+    if (status == ROWFIT_OK && (status = rf_declared_size_check(file->context, features, "column",
+                                                                (double)file->data.size, error)) != ROWFIT_OK)
         rf_error_locate(error, file->source.name.text, 0);
     return status == ROWFIT_OK
                ? rf_statistics_load(&model->statistics, file, features, model->labels.count, has_values, error)

@@ -25,7 +25,7 @@ static rowfit_status factorize(rowfit_context *context, const rowfit_ratings *ev
     rowfit_status status = counts.entries && counts.starts ? ROWFIT_OK : rf_out_of_memory(error);
     for (size_t user = 0; user < events->users.count && status == ROWFIT_OK; user++) {
         for (size_t place = events->starts[user]; place < events->starts[user + 1]; place++)
-            if (!rf_is_held(held, place) && rf_is_wanted(events, place))
+            if (!rf_is_held_out(held, place) && rf_is_wanted(events, place))
                 counts.entries[counts.count++] =
                     (rf_entry){events->entries[place].item, events->are_counts ? events->entries[place].value : 1};
         counts.starts[user + 1] = (uint32_t)counts.count;

@@ -28,7 +28,7 @@ typedef struct {
 
 static bool is_used(const builder *job, size_t place)
 {
-    const bool is_held = rf_is_held(job->held, place), is_wanted = rf_is_wanted(job->events, place);
+    const bool is_held = rf_is_held_out(job->held, place), is_wanted = rf_is_wanted(job->events, place);
     return !is_held & is_wanted;
 }
 

@@ -166,7 +166,7 @@ static inline void take(const item_index *index, const rf_query *query, float *s
     const float sum = sums[item], score = sum * index->terms[item].scale + index->terms[item].prior;
     sums[item] = 0;
     if (__builtin_expect(score >= *floor, 0) && sum > 0 && score > -INFINITY) {
-        rf_query_offer(query, (rf_choice){item, score});
+        rf_query_offer(query, (rf_scored_item){item, score});
         *floor = rf_query_floor(query);
     }
 }
@@ -182,7 +182,7 @@ static void choose(const rf_search *search, const rf_query *query, float *sums, 
             continue;
         listable++;
         if (sums[item] == 0)
-            rf_query_offer(query, (rf_choice){item, index->terms[item].prior});
+            rf_query_offer(query, (rf_scored_item){item, index->terms[item].prior});
     }
     float floor = rf_query_floor(query);
     if (added > model->items.count) {
@@ -229,7 +229,7 @@ static rowfit_status score(const rf_search *search, void *argument, rf_query *qu
     return ROWFIT_OK;
 }
 
-static float shown_score(const rf_search *search, const rf_query *query, rf_choice choice)
+static float shown_score(const rf_search *search, const rf_query *query, rf_scored_item choice)
 {
     (void)search, (void)query;
     return choice.score;
@@ -257,7 +257,7 @@ static rowfit_status explain(const rf_search *search, void *argument, const rf_q
         const float term = entry.item == item ? own_term(model, entry, own->weights[i], mean)
                                               : own->weights[i] * weight_between(model, entry.item, item);
         if (term > 0)
-            rf_query_offer(query, (rf_choice){entry.item, term * model->scales[item]});
+            rf_query_offer(query, (rf_scored_item){entry.item, term * model->scales[item]});
     }
     return ROWFIT_OK;
 }

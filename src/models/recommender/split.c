@@ -80,7 +80,7 @@ static size_t cost_of(const rf_split *split, const rowfit_ratings *events, size_
 {
     size_t history = 0, cases = 0;
     for (size_t place = events->starts[user]; place < events->starts[user + 1]; place++) {
-        const bool is_held = rf_is_held(split->held, place);
+        const bool is_held = rf_is_held_out(split->held, place);
         history += !is_held && rf_is_wanted(events, place);
         cases += is_held && events->entries[place].value >= liked;
     }
@@ -115,7 +115,7 @@ static bool add_cases(rf_cases *cases, const uint64_t *held, const rowfit_rating
     if (!rf_reserve(&cases->pairs, &cases->capacity, cases->count + end - first, sizeof *cases->pairs))
         return false;
     for (size_t place = first; place < end; place++)
-        if (rf_is_held(held, place) && events->entries[place].value >= least)
+        if (rf_is_held_out(held, place) && events->entries[place].value >= least)
             cases->pairs[cases->count++] = (rf_triple){(uint32_t)user, events->entries[place].item, 1};
     return true;
 }
@@ -131,7 +131,7 @@ static rowfit_status list_cases(drawing *job, rowfit_error *error)
         job->users > 0 ? RF_MAX((double)budget / (double)job->cost, FEWEST_SAMPLED / (double)job->users) : 0;
     split->users = 0;
     for (size_t user = 0; user < events->users.count; user++) {
-        if (rf_random_unit((rf_stream){job->seed, RF_DRAW_JUDGES, user}, 0) >= fraction ||
+        if (rf_random_unit((rf_stream){job->seed, RF_DRAW_VALIDATION_USERS, user}, 0) >= fraction ||
             cost_of(split, events, user, liked) == 0)
             continue;
         if (!add_cases(&split->liked, split->held, events, user, liked) ||

@@ -54,24 +54,24 @@ void rf_coding_end(const rf_coding *coding)
 
 rowfit_status rf_units_upload(rowfit_device *device, const rf_array *from, rowfit_buffer to, rowfit_error *error)
 {
-    rf_array turned = {0};
-    rowfit_status status = rf_array_transpose(from, device->context, &turned, error);
+    rf_array transposed = {0};
+    rowfit_status status = rf_array_transpose(from, device->context, &transposed, error);
     if (status == ROWFIT_OK)
-        rowfit_ops_upload(device, turned.values, to);
-    rf_array_release(&turned);
+        rowfit_ops_upload(device, transposed.values, to);
+    rf_array_release(&transposed);
     return status == ROWFIT_OK ? rowfit_device_wait(device, error) : status;
 }
 
 rowfit_status rf_units_download(rowfit_device *device, rowfit_buffer from, rf_array *to, rowfit_error *error)
 {
-    rf_array turned = {0};
-    rowfit_status status = rf_array_create_dense(&turned, device->context, from.rows, from.columns, error);
+    rf_array transposed = {0};
+    rowfit_status status = rf_array_create_dense(&transposed, device->context, from.rows, from.columns, error);
     if (status == ROWFIT_OK) {
-        rowfit_ops_download(device, from, turned.values);
+        rowfit_ops_download(device, from, transposed.values);
         status = rowfit_device_wait(device, error);
     }
     if (status == ROWFIT_OK)
-        status = rf_array_transpose(&turned, device->context, to, error);
-    rf_array_release(&turned);
+        status = rf_array_transpose(&transposed, device->context, to, error);
+    rf_array_release(&transposed);
     return status;
 }

@@ -136,8 +136,11 @@ static rowfit_status measure(rf_rfn_data *data, rf_rfn *rfn, rowfit_error *error
     data->variance = sum / (double)varied;
     /* A longer unit would hold more variance than all of the data, so others must cancel it. With small batches such
      * pairs grow without end. */
-    if (rfn->options.max_norm == ROWFIT_AUTO)
-        rfn->options.max_norm = exp2(ceil(log2(sum) / 2));
+    if (rfn->options.max_norm == ROWFIT_AUTO) {
+        int exponent = 0;
+        const bool is_power_of_two = frexp(sum, &exponent) == 0.5;
+        rfn->options.max_norm = ldexp(1, (int)ceil((exponent - is_power_of_two) / 2.0));
+    }
     if (data->variance < least_variance || greatest > greatest_variance)
         return rf_fail(
             error, ROWFIT_E_LIMIT,

@@ -9,10 +9,10 @@ typedef struct {
     rf_application application;
     rf_measurement sums;
     rf_array held; /* Rows that are not in the sums yet. */
-} judging;
+} evaluation_job;
 
-static rowfit_status start(judging *job, const rowfit_context *context, const char *device, const rowfit_model *model,
-                           rowfit_error *error)
+static rowfit_status start(evaluation_job *job, const rowfit_context *context, const char *device,
+                           const rowfit_model *model, rowfit_error *error)
 {
     const rowfit_status status = rf_application_open(&job->application, context, device, model, true, error);
     if (status != ROWFIT_OK)
@@ -28,7 +28,7 @@ static rowfit_status start(judging *job, const rowfit_context *context, const ch
 }
 
 /* Takes the last rows unless `status` is a failure, and releases the job. */
-static rowfit_status finish(judging *job, rowfit_status status, const rf_feature_rows *rows,
+static rowfit_status finish(evaluation_job *job, rowfit_status status, const rf_feature_rows *rows,
                             rowfit_rfn_metrics *metrics, rowfit_error *error)
 {
     if (status == ROWFIT_OK && rows->array.rows == 0)
@@ -47,7 +47,7 @@ rowfit_status rowfit_rfn_evaluate(rowfit_context *context, const char *device, c
 {
     if (!metrics || metrics->size < sizeof metrics->size || metrics->size > sizeof *metrics)
         return rf_fail(error, ROWFIT_E_OPTION, "the size of the metrics is not set, or needs a newer librowfit");
-    judging job = {0};
+    evaluation_job job = {0};
     rf_feature_rows rows = {0};
     rowfit_rfn_metrics found = {.size = metrics->size};
     rowfit_status status = start(&job, rf_context(context), device, model, error);
@@ -61,10 +61,10 @@ rowfit_status rowfit_rfn_evaluate(rowfit_context *context, const char *device, c
 
 /* Rows are held until they outgrow the matrix of their products, which then takes their place. That depends on the
  * rows alone, and not on the blocks that they come in. */
-static rowfit_status hold_rows(void *state, const rf_judged_block *block, rowfit_error *error)
+static rowfit_status hold_rows(void *state, const rf_evaluated_block *block, rowfit_error *error)
 {
     const rf_feature_rows *rows = block->rows;
-    judging *job = state;
+    evaluation_job *job = state;
     const size_t columns = job->held.columns,
                  products = job->sums.with_covariance ? columns * columns * sizeof(float) : 0;
     rf_row_buffer buffer;
@@ -89,11 +89,11 @@ static rowfit_status hold_rows(void *state, const rf_judged_block *block, rowfit
 rowfit_status rf_rfn_evaluate_files(const rf_model_files *files, const rowfit_evaluate_options *options,
                                     rowfit_report *report, rowfit_error *error)
 {
-    judging job = {0};
+    evaluation_job job = {0};
     rowfit_rfn_metrics metrics = {0};
     rowfit_status status = start(&job, files->context, options->device, files->model, error);
     if (status == ROWFIT_OK)
-        status = rf_judge_files(files, NULL, &(const rf_row_judge){&job, hold_rows, NULL}, error);
+        status = rf_evaluate_files(files, NULL, &(const rf_row_evaluator){&job, hold_rows, NULL}, error);
     status = finish(&job, status, &(const rf_feature_rows){.array = job.held}, &metrics, error);
     rf_report_real(report, "sparseness", metrics.sparseness);
     rf_report_real(report, "reconstruction_error", metrics.reconstruction_error);

@@ -60,7 +60,7 @@ static void add_to_diagonal(rowfit_device *device, rowfit_buffer square, rf_oper
 static void add_row_dots(rowfit_device *device, float alpha, rowfit_buffer x, rowfit_buffer y, float beta,
                          rowfit_buffer sums)
 {
-    rf_ops_sum(device, RF_RULE_PRODUCT, x, rf_cells_of(y), (rf_sums){true, alpha, beta, sums.values});
+    rf_ops_sum(device, RF_RULE_PRODUCT, x, rf_cells_of(y), (rf_reduction){true, alpha, beta, sums.values});
 }
 
 static void whiten(const rf_network *network)
@@ -175,7 +175,7 @@ static void project(const rf_network *network, const coded *own)
     }
 }
 
-static void rectify(const rf_network *network, const coded *own, rf_sums zeros)
+static void rectify(const rf_network *network, const coded *own, rf_reduction zeros)
 {
     const rowfit_rfn_options *options = network->options;
     rowfit_ops_apply(network->device, (rowfit_function)options->activation, (float)options->threshold, own->codes,
@@ -220,7 +220,7 @@ static void find_errors(const rf_network *network)
     rowfit_ops_axpy(device, 1, network->per_feature, 1, errors);
 }
 
-static void aim(const rf_network *network, const coded *own)
+static void find_target(const rf_network *network, const coded *own)
 {
     rowfit_device *device = network->device;
     rowfit_ops_gram(device, own->fraction, own->codes, T, 1, network->moments);
@@ -240,7 +240,7 @@ static void aim(const rf_network *network, const coded *own)
 
 /* The same by Woodbury's identity. With R = H W' and G = H + R Psi^-1 W, the target is X' (b I + G H')^-1 G, and the
  * errors are the mean of (X - R)^2, plus psi - psi^2 diag(C^-1). */
-static void aim_low_rank(const rf_network *network, const coded *own)
+static void find_low_rank_target(const rf_network *network, const coded *own)
 {
     rowfit_device *device = network->device;
     const rowfit_buffer x = own->batch->loaded, r = own->spare_rows,
@@ -254,7 +254,7 @@ static void aim_low_rank(const rf_network *network, const coded *own)
 
     rowfit_ops_multiply(device, 1, own->codes, N, network->weights, T, 0, r);
     rf_ops_sum(device, RF_RULE_SQUARED_DIFFERENCE, x, rf_cells_of(r),
-               (rf_sums){false, own->fraction, 1, errors.values});
+               (rf_reduction){false, own->fraction, 1, errors.values});
     rowfit_ops_scale_columns(device, r, network->roots, r);
     rowfit_ops_gram(device, 1, r, N, 0, kernel);
     rowfit_ops_gram(device, 1, own->codes, N, 1, kernel);
@@ -287,7 +287,7 @@ static void step(const rf_network *network, size_t rows, double pace)
                    weights);
     if (options->max_norm > 0) {
         rf_ops_sum(device, RF_RULE_PRODUCT, weights, rf_cells_of(weights),
-                   (rf_sums){false, 1, 0, network->scales.values});
+                   (rf_reduction){false, 1, 0, network->scales.values});
         rf_ops_combine(device, (rf_formula){RF_RULE_SHORTENING, .a = (float)options->max_norm}, network->scales,
                        RF_NO_OPERAND, network->scales);
         rowfit_ops_scale_columns(device, weights, network->scales, weights);
@@ -317,10 +317,10 @@ void rf_network_update(const rf_network *network, rf_loaded_rows rows, double pa
 {
     const coded own = with_buffers(network, rows, rows.batch->rows);
     project(network, &own);
-    rectify(network, &own, (rf_sums){false, 1, 1, network->zero_counts.values});
+    rectify(network, &own, (rf_reduction){false, 1, 1, network->zero_counts.values});
     normalize(network, &own);
     drop_codes(network, &own);
-    (network->is_low_rank ? aim_low_rank : aim)(network, &own);
+    (network->is_low_rank ? find_low_rank_target : find_target)(network, &own);
     step(network, own.rows, pace);
 }
 
@@ -329,7 +329,7 @@ void rf_network_sum(const rf_network *network, rf_loaded_rows slice, size_t batc
     rowfit_device *device = network->device;
     const coded own = with_buffers(network, slice, batch_rows);
     multiply_input(network, &own, own.codes);
-    rectify(network, &own, (rf_sums){false, 1, 0, sums->zeros.values});
+    rectify(network, &own, (rf_reduction){false, 1, 0, sums->zeros.values});
     if (network->options->normalize != ROWFIT_RFN_UNNORMALIZED)
         rowfit_ops_variances(device, own.codes, sums->means, sums->variances);
     drop_codes(network, &own);

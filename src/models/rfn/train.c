@@ -19,7 +19,7 @@ typedef struct {
     rf_network network;
     rf_epochs epochs;
     rf_trainer loop;
-    bool is_of_version_1;
+    bool is_version_1;
     rf_array weights, velocity; /* Copies for a checkpoint. That of psi is the model's. */
 } trainer;
 
@@ -47,7 +47,7 @@ static rowfit_status prepare(void *argument, int64_t format_version, rowfit_erro
 {
     trainer *state = argument;
     const rowfit_status status = rf_rfn_data_prepare(&state->data, state->rfn, error);
-    state->is_of_version_1 = format_version == 1;
+    state->is_version_1 = format_version == 1;
     state->loop.steps = state->rfn->options.epochs;
     return status;
 }
@@ -74,7 +74,7 @@ static rowfit_status start(void *argument, rowfit_error *error)
         rf_rfn_data_memory(&state->data) + (double)rf_features_memory(&rfn->features) +
         (double)rows->columns * (double)((COPIES_OF_WEIGHTS * units + FLOATS_PER_FEATURE) * sizeof(float));
     state->network = (rf_network){state->device, options, units, .features = rows->columns};
-    rf_epochs_start(&state->epochs, &state->network, rows, rfn->means, !state->is_of_version_1);
+    rf_epochs_start(&state->epochs, &state->network, rows, rfn->means, !state->is_version_1);
     rowfit_status status = wait_for_device(state, error);
     if (status == ROWFIT_OK)
         status = rf_array_create_dense(&state->weights, state->data.context, rows->columns, units, error);
@@ -90,7 +90,7 @@ static rowfit_status start(void *argument, rowfit_error *error)
         ROWFIT_OK)
         return status;
     resume(state, NULL);
-    if (!state->start.weights.matrix && !state->is_of_version_1)
+    if (!state->start.weights.matrix && !state->is_version_1)
         rf_epochs_add_rows_to_weights(&state->epochs);
     return wait_for_device(state, error);
 }

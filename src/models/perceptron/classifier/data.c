@@ -96,7 +96,7 @@ static rowfit_status learn_labels(rf_classifier_data *data, rf_strings *labels, 
         return rf_fail(error, ROWFIT_E_LIMIT, "the data has %zu different labels, but the limit is %d", labels->count,
                        RF_MAX_LABELS);
     warn_of_equal_numbers(data, labels);
-    return rf_warn_of_respelt(data->context, labels, "labels", error);
+    return rf_warn_of_case_variants(data->context, labels, "labels", error);
 }
 
 typedef struct {

@@ -179,7 +179,7 @@ static rowfit_status evaluate_rows(evaluating *job, const rf_label_scorer *score
     return status;
 }
 
-static rowfit_status answer(void *state, const rf_judged_block *block, rowfit_error *error)
+static rowfit_status answer(void *state, const rf_evaluated_block *block, rowfit_error *error)
 {
     evaluating *job = state;
     const rf_array *rows = &block->rows->array;
@@ -306,7 +306,7 @@ rowfit_status rf_classifier_evaluate_files(const rf_model_files *files, const ro
     if (status == ROWFIT_OK)
         status = rf_classifier_scorer(files->context, files->model, 0, &job.scorer, error);
     if (status == ROWFIT_OK)
-        status = rf_judge_files(files, options->labels, &(const rf_row_judge){&job, answer, compare}, error);
+        status = rf_evaluate_files(files, options->labels, &(const rf_row_evaluator){&job, answer, compare}, error);
     if ((status = finish(&job, files->context, status, &evaluation, error)) == ROWFIT_OK) {
         rf_classifier_figures(evaluation, report->figures);
         report->figure_count = RF_CLASSIFIER_FIGURES;

@@ -88,7 +88,7 @@ static rowfit_status learn_tags(rf_tagger_data *data, rf_tagger *tagger, rowfit_
                number);
     if (data->from && tags->count >= known + column->strings.count)
         rf_say(data->context, ROWFIT_WARNING, "the model of --from has none of the tags in column %zu", number);
-    status = rf_warn_of_respelt(data->context, tags, "tags", error);
+    status = rf_warn_of_case_variants(data->context, tags, "tags", error);
     return status == ROWFIT_OK ? rf_tagger_read_tags(tagger, error) : status;
 }
 

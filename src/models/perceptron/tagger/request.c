@@ -260,7 +260,7 @@ static int pass_on(void *data, const rf_tagged_block *block)
         rf_annotations_nest(block->annotations, &own->results);
     else
         memset(own->results.nested, 0, sizeof own->results.nested);
-    return rf_results_hand_on(&own->results, own->sink, NULL) != ROWFIT_OK;
+    return rf_results_emit(&own->results, own->sink, NULL) != ROWFIT_OK;
 }
 
 static rowfit_status answer_files(rowfit_predictor *predictor, const rf_model_files *files, rf_results_sink sink,

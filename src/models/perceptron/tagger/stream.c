@@ -277,7 +277,7 @@ static rowfit_status tag_text(void *argument, rf_source *source, const rowfit_in
                               rowfit_error *error)
 {
     stream *state = argument;
-    const rf_chunk_reader steps = {state, cut, parse, hand_on, .is_of_sentences = true, .is_laborious = true};
+    const rf_chunk_reader steps = {state, cut, parse, hand_on, .is_of_sentences = true, .starts_all_threads = true};
     const rowfit_sentences none = {.shape.width = 1, .columns = &(rf_words){0}};
     rowfit_text sample = {0};
     rowfit_status status = is_first ? read_layout(state, source, options, &sample, error) : ROWFIT_OK;
