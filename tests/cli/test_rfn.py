@@ -293,3 +293,11 @@ def test_the_truth_never_replaces_the_matrix(tmp_path):
     for _ in ("new", "existing"):
         done = run("generate", "biclusters", "-o", matrix, "--truth", f"{tmp_path}/./planted.csv", status=2)
         assert "a file of its own" in done.err and len(matrix.read_text().splitlines()) == 101
+
+
+def test_many_units_on_few_columns_start_near_the_data(tmp_path, model):
+    """Units that start from similar rows fire together, and their sum must not dwarf the rows."""
+    draw = np.random.default_rng(5)
+    rows = draw.normal(size=(2000, 2)) @ draw.normal(size=(2, 60)) + 0.3 * draw.normal(size=(2000, 60))
+    done = report("train", "rfn", save(tmp_path / "rows.npy", rows), "-o", model, "-k", 1000, "--epochs", 2)
+    assert done["history"][-1]["residual"] < 5 * rows.std()

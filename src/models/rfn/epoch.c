@@ -8,7 +8,9 @@ enum { SLICE_CELLS = 1 << 22, GPU_SLICE_CELLS = 1 << 28, FEWEST_SLICE_ROWS = 102
 /* A disk reads runs far faster than single rows. They grow only while an epoch and a batch each have so many. */
 enum { FEWEST_RUNS = 1 << 16, FEWEST_RUNS_IN_BATCH = 64 };
 
-static const float first_row_weight = 0.05F; /* Of 0.03 to 1, the lower end gave the least error. */
+/* Of a row in a unit's first weights, and of all the rows together. Similar rows make units that fire together, so
+ * without the second limit many units would start far above the data. */
+static const float most_row_weight = 0.05F, most_total_weight = 4;
 
 /* Each slice's sums have a cell for each unit and each unit or feature, and must cost little beside its products. */
 static size_t most_slice_rows(const rf_network *network, bool is_sparse, size_t row_cells)
@@ -90,7 +92,8 @@ void rf_epochs_add_rows_to_weights(rf_epochs *epochs)
     epochs->feed.order = NULL;
     const rowfit_buffer picks = rf_top_rows(network->codes, count);
     rowfit_ops_identity(device, picks);
-    rowfit_ops_multiply_batch(device, first_row_weight, epochs->batch, ROWFIT_TRANSPOSED, picks, 1, network->weights);
+    const float weight = RF_MIN(most_row_weight, most_total_weight / (float)count);
+    rowfit_ops_multiply_batch(device, weight, epochs->batch, ROWFIT_TRANSPOSED, picks, 1, network->weights);
     free(rows);
 }
 
