@@ -106,7 +106,8 @@ def test_a_row_that_breaks_the_grouping_late_changes_nothing(model):
     [
         ((), "1f0ab819873f6f69"),
         (("--rule", "plain"), "8d7e400f12d435a2"),
-        (("--implicit",), "c86af8fcf8a69000"),
+        (("--implicit", "--epochs", 20), "c86af8fcf8a69000"),
+        (("--implicit",), "733de2b997ec4f3e"),
         (("--tune",), "d1796d1ab48718b4"),
     ],
 )
