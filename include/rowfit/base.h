@@ -13,7 +13,7 @@ extern "C" {
 
 #define ROWFIT_API __attribute__((visibility("default")))
 
-#define ROWFIT_VERSION "0.1.0"
+#define ROWFIT_VERSION "0.2.0"
 
 /** The version of the library that is running, which may be newer than ROWFIT_VERSION. */
 ROWFIT_API const char *rowfit_version(void);

@@ -1,4 +1,4 @@
-"""Models and checkpoints that earlier releases wrote. These files never change.
+"""Models and checkpoints in format version 1, as release 0.1.0 wrote them. These files never change.
 
 Those of the perceptrons and of the RFN are checked beside those models' own tests."""
 
@@ -20,7 +20,7 @@ QUESTIONS = {
 
 
 def released(suffix):
-    return sorted(path for kind in ("mf", "kmeans") for path in RELEASED.glob(f"{kind}-*{suffix}"))
+    return sorted(path for kind in ("mf", "kmeans") for path in RELEASED.glob(f"{kind}*-1{suffix}"))
 
 
 @pytest.mark.parametrize("path", released(".rowfit"), ids=lambda path: path.stem)
