@@ -11,7 +11,7 @@
 #include "base/machine.h"
 #include "kernels/formulas.h"
 
-enum { RF_LANES = 16, RF_FEW_KEYS = 32, RF_LISTS_AHEAD = 12, RF_INT8_LANES = 32 };
+enum { RF_LANES = 16, RF_FEW_KEYS = 32, RF_LISTS_AHEAD = 16, RF_INT8_LANES = 32 };
 
 /* What gradient descent keeps for a row beside its factors. One update, with error e, is
  *   factors = decay * factors + step * e * (the other row's factors)

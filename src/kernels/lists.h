@@ -8,7 +8,7 @@
 #include "kernels/kernels.h"
 #include "kernels/vec.h"
 
-enum { BAND_VECTORS = 4, FOUR = 4, ROWS_AHEAD = 4 };
+enum { BAND_VECTORS = 4, FOUR = 4, ROWS_AHEAD = 8 };
 
 typedef enum { ONES, SPARSE, DENSE } list_kind;
 

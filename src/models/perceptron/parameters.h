@@ -13,7 +13,7 @@
 
 #define RF_PARAMETERS_KIND "parameters"
 
-enum { RF_MAX_LABELS = UINT16_MAX, RF_NO_LABEL = UINT16_MAX, RF_UPDATES_AHEAD = 16 };
+enum { RF_MAX_LABELS = UINT16_MAX, RF_NO_LABEL = UINT16_MAX, RF_UPDATES_AHEAD = 40 };
 
 /* Side by side, because a step needs both. */
 typedef struct {
