@@ -13,6 +13,7 @@ from perceptrons import write
 from test_going_on import BASES
 from test_model_file import rewritten
 from test_released import TRAININGS
+from test_released_version_2 import CASES
 
 RELEASED = ROOT / "tests/cli/released"
 RESUMPTIONS = TRAININGS | {
@@ -24,6 +25,7 @@ RESUMPTIONS |= {
     f"{name}-from-1": (spell(new), (name.split("-")[0], "--from", RELEASED / f"{name}-base-1.rowfit", "--epochs", 200))
     for name, (spell, _, new, _) in BASES.items()
 }
+RESUMPTIONS |= {f"{name}-2": (data, words.split()) for name, (data, words, _, _) in CASES.items()}
 FILES = sorted(RELEASED.iterdir())
 INDICES = ("offsets", "_starts", "_features", "feature_values", "columns", "label_numbers", "layout", "labels")
 

@@ -219,7 +219,7 @@ static rowfit_status expose(void *argument, rowfit_model *snapshot, rowfit_error
 
 static rowfit_status refuse_checkpoint(rowfit_error *error)
 {
-    return rf_fail(error, ROWFIT_E_INPUT, "the checkpoint's weights are inconsistent");
+    return rf_fail(error, ROWFIT_E_INPUT, "the checkpoint is damaged: its weights are inconsistent");
 }
 
 static rowfit_status resize(void *argument, rowfit_model *snapshot, rowfit_error *error)
