@@ -1,14 +1,13 @@
 """Matrix factorization beside LIBMF, on real ratings and on 10 million generated ones."""
 
 import itertools
-import lzma
 import statistics
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from comparison import THREADS, Bench, Comparison, Trial, lacking, later_step, tune
-from measure import Run, run
+from measure import Run, run, run_into
 
 LIBMF_BEST = "-k 32 -t 15 -l2 0.03"  # Its test RMSE, about 0.725, is the quality to reach.
 # The least work that reaches it on a holdout, and its fastest number of bins, as mf_flags.py finds them.
@@ -47,8 +46,9 @@ def real_files(bench: Bench, title: str) -> tuple[Path, Path]:
     train, test = bench.work / f"{title}.train", bench.work / f"{title}.test"
     users, items = dict[str, int](), dict[str, int]()
     for path in () if test.exists() else (train, test):
-        source = bench.data / REAL[title].format(path.suffix[1:])
-        with lzma.open(source, "rt") if source.suffix == ".xz" else source.open() as lines, path.open("w") as out:
+        # In another process, since every program's peak memory starts at that of this script.
+        run_into(plain := bench.work / "plain.csv", "xz", "-dcf", bench.data / REAL[title].format(path.suffix[1:]))
+        with plain.open() as lines, path.open("w") as out:
             for user, item, rating, *_ in (line.rstrip().split(",") for line in itertools.islice(lines, 1, None)):
                 print(users.setdefault(user, len(users)), items.setdefault(item, len(items)), rating, file=out)
     return train, test
