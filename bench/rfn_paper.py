@@ -6,6 +6,7 @@ import statistics
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from comparison import HERE, Bench
 from measure import print_row, run
 
@@ -13,16 +14,19 @@ from measure import print_row, run
 SETS = [(noise, large, small) for large, small in ((10, 10), (15, 5), (5, 15)) for noise in (1, 5, 10)]
 PAPER = {50: (75, 249, 108), 100: (81, 68, 26), 150: (85, 17, 7)}
 MATRICES = 10  # Of each set.
+COLUMNS = 100
 
 
 def table(bench: Bench) -> None:
     results: dict[int, list[Any]] = {units: [] for units in PAPER}
-    data = bench.work / "planted.npy"
+    data, start = bench.work / "planted.npy", bench.work / "start.npy"
     for seed, (noise, large, small) in enumerate(SETS * MATRICES):
         planting = ("--noise", noise, "--large", large, "--small", small, "--seed", seed)
-        run(bench.rowfit, "generate", "biclusters", *planting, "-o", data)
+        run(bench.rowfit, "generate", "biclusters", "--columns", COLUMNS, *planting, "-o", data)
         for units, own in results.items():
-            bench.train("rfn", data, "-k", units, "--epochs", 1000, "--learning-rate", 0.1, threads=1)
+            # The paper starts from random weights alone. The default start, from rows, leads to other optima.
+            np.save(start, np.random.default_rng(seed).normal(scale=0.01, size=(units, COLUMNS)))
+            bench.train("rfn", data, "--init", start, "-k", units, "--epochs", 1000, "--learning-rate", 0.1, threads=1)
             own.append(bench.ask("eval", bench.model, data))
     print_row("Units", "Sparseness, %", "Reconstruction error", "Covariance error", "The paper's")
     print_row(*["---"] * 5)
