@@ -6,8 +6,9 @@
 #include "read/matrix_table.h"
 
 enum {
-    FEWEST_TERMS = 3, /* In each of two columns, for a sum to be no accident where the row is not named as one. */
-    BAND = 256,       /* The columns of one pass. The first pass takes one, which most often settles it. */
+    FEWEST_TERMS = 3,    /* In each of two columns, for a sum to be no accident where the row is not named as one. */
+    MOST_NAME_WORDS = 2, /* A longer document is no name. */
+    BAND = 256,          /* The columns of one pass. The first pass takes one, which most often settles it. */
     SUM = 0,
     SIZE,
     TERMS,
@@ -42,12 +43,32 @@ static rowfit_status add_up(void *argument, const rf_array *block, size_t first,
     return ROWFIT_OK;
 }
 
-static bool is_named_as_totals(const rowfit_matrix *matrix)
+static bool starts_as_totals(rowfit_text cell)
 {
     static const char *const words[] = {"total", "totals", "total:", "grand", "sum", "all", NULL};
-    rowfit_text name =
-        matrix->row_names.count > 0 ? rf_list_at(&matrix->row_names, matrix->row_names.count - 1) : rf_text("");
-    return rf_text_among(rf_text_take_word(&name), words);
+    return rf_text_among(rf_text_take_word(&cell), words);
+}
+
+static size_t count_last_words(const rf_words *words)
+{
+    return words->rows > 0 ? words->count - words->starts[words->rows - 1] : 0;
+}
+
+static bool last_row_names_totals(const rf_words *words)
+{
+    for (size_t i = words->count - count_last_words(words); i < words->count; i++)
+        if (starts_as_totals(rf_strings_at(&words->strings, *rf_words_numbers(words, i, 1, &(uint32_t){0}))))
+            return true;
+    return false;
+}
+
+/* The name may stand in a column of any role. */
+static bool is_named_as_totals(const rowfit_matrix *matrix)
+{
+    const rowfit_list *names = &matrix->row_names;
+    return (names->count > 0 && starts_as_totals(rf_list_at(names, names->count - 1))) ||
+           last_row_names_totals(&matrix->categories) || last_row_names_totals(&matrix->labels) ||
+           (count_last_words(&matrix->documents) <= MOST_NAME_WORDS && last_row_names_totals(&matrix->documents));
 }
 
 rowfit_status rf_matrix_drop_totals(rowfit_matrix *matrix, const rowfit_context *context, rowfit_error *error)
@@ -71,10 +92,13 @@ rowfit_status rf_matrix_drop_totals(rowfit_matrix *matrix, const rowfit_context 
         }
         const double *moments = job.moments[column - job.columns.begin];
         /* A spreadsheet adds up more digits than it shows. An empty cell is of a column that has no total. */
-        const bool is_sum = fabs(moments[SUM] - 2 * moments[LAST]) <= (is_named ? 1e-3 : 1e-6) * moments[SIZE];
+        const double tolerance = (is_named ? 1e-3 : 1e-6) * moments[SIZE];
+        const bool is_sum = fabs(moments[SUM] - 2 * moments[LAST]) <= tolerance;
         if (!is_sum && !isnan(moments[LAST]))
             return status;
-        summed_columns += is_sum && moments[TERMS] > (is_named ? 2 : FEWEST_TERMS);
+        /* In a long column that is centred on 0, any value is within the tolerance. */
+        summed_columns +=
+            is_sum && fabs(moments[LAST]) > 10 * tolerance && moments[TERMS] > (is_named ? 2 : FEWEST_TERMS);
     }
     if (status != ROWFIT_OK || summed_columns < (is_named ? 1 : 2))
         return status;

@@ -42,6 +42,22 @@ def test_only_a_sum_is_a_row_of_totals(last, rows):
     assert matrix(f"firm,a,b\nBP,1,2\nOMV,2,4\nMOL,3,6\nYPF,5,8\n{last}\n")["rows"] == rows
 
 
+@pytest.mark.parametrize("column", ["text", "region", "label"])
+def test_totals_may_be_named_in_a_column_of_any_role(column):
+    plain = f"age,{column}\n" + "".join(f"{age},{['north', 'south'][age % 2]}\n" for age in range(20, 40))
+    for name in ("Total", "Grand Total"):
+        assert matrix(f"{plain}590,{name}\n")["digest"] == matrix(plain)["digest"]
+    assert matrix(f"{plain}59,Total\n")["rows"] == matrix(f"{plain}590,north\n")["rows"] == 21
+
+
+def test_a_centred_column_shows_no_total():
+    assert matrix("level,label\n" + "-1.5,AML\n1.5,ALL\n" * 2000)["rows"] == 4000
+
+
+def test_a_sentence_is_no_name_of_totals():
+    assert matrix("text,age\nmy card,1\nmy phone,2\nmy card,3\nall my cards are lost,6\n")["rows"] == 4
+
+
 @pytest.mark.parametrize(("first", "rows"), [("0,1,2", 2), ("1999,2000,2001", 2), ("3,1,2", 3)])
 def test_numbers_may_name_the_columns(first, rows):
     assert matrix(f"{first}\n0.5,1.5,2.5\n1.1,2.2,3.3\n")["rows"] == rows
