@@ -28,6 +28,4 @@ def comparisons(bench: Bench) -> Iterator[Comparison]:
         return Trial(done.seconds, done.peak_megabytes, report_of(done)["sum"])
 
     work = "Reading 100,000 vectors of 100 as text"
-    yield Comparison(
-        work, "gensim", read, lambda: helper("load_vectors", vectors()), "Sum", lacking("gensim"), 0.5
-    )
+    yield Comparison(work, "gensim", read, lambda: helper("load_vectors", vectors()), "Sum", lacking("gensim"), 0.5)
