@@ -143,8 +143,11 @@ rowfit_status RF_CUDA_SYMBOL(int ordinal, rf_engine **engine, rowfit_error *erro
     rf_gpu made = {.engine.backend = &backend, .ordinal = ordinal}, *own = NULL;
     int driver = 0;
     cudaDriverGetVersion(&driver);
-    if (rf_gpu_require(&made, driver > 0, ROWFIT_E_DEVICE, "CUDA", "no NVIDIA driver is installed") &&
-        rf_gpu_require(&made, (own = malloc(sizeof *own)) != NULL, ROWFIT_E_MEMORY, "rowfit", "out of memory")) {
+    if (rf_gpu_require(&made, driver > 0, ROWFIT_E_DEVICE, "CUDA", "no NVIDIA driver is installed")) {
+        own = malloc(sizeof *own);
+        rf_gpu_require(&made, own != NULL, ROWFIT_E_MEMORY, "rowfit", "out of memory");
+    }
+    if (own) {
         *own = made;
         if (start(own)) {
             *engine = &own->engine;
