@@ -88,6 +88,7 @@ void rf_epochs_add_rows_to_weights(rf_epochs *epochs)
     for (size_t process = 0; process < rf_processes(epochs->feed.context); process++)
         epochs->feed.wanted[process] = (rf_range){0, count};
     epochs->feed.order = rows;
+    epochs->feed.order_size = count;
     rf_feed_load(&epochs->feed, epochs->batch);
     epochs->feed.order = NULL;
     const rowfit_buffer picks = rf_top_rows(network->codes, count);
@@ -173,6 +174,7 @@ void rf_epochs_run(rf_epochs *epochs, uint32_t epoch, bool may_abandon)
     if (epochs->order && epochs->slice_count > 1)
         sort_batches(epochs);
     epochs->feed.order = epochs->order;
+    epochs->feed.order_size = rf_feed_rows(&epochs->feed);
     epochs->slices.may_abandon = may_abandon;
     for (size_t index = 0; index < epochs->updates && rf_device_status(device) == ROWFIT_OK; index++) {
         if (rf_abandons(device->context, may_abandon))

@@ -172,9 +172,9 @@ void rf_feed_load(rf_feed *feed, rowfit_batch *batch)
     size_t count = own.end - own.begin, picked = 0;
     if (rf_device_status(batch->device) != ROWFIT_OK)
         return;
+    const size_t places = feed->order ? feed->order_size : rf_feed_rows(feed);
     /* The places that follow are most often the next to be wanted. */
-    if (feed->array->disk_values &&
-        pick_own(feed, (rf_range){own.end, RF_MIN(own.end + count, rf_feed_rows(feed))}, &picked))
+    if (feed->array->disk_values && pick_own(feed, (rf_range){own.end, RF_MIN(own.end + count, places)}, &picked))
         rf_array_prefetch(feed->array, feed->picks, picked);
 
     picked = 0;
