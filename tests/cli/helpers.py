@@ -42,9 +42,9 @@ def run(*words, status=0, stdin=b"", env=None, program=(ROWFIT,), **options):
 def measured(*words):
     """The exit status, the peak in MiB, and the messages. A child starts with the peak of its parent, so a small one
     stands between."""
-    script = """import os, subprocess, sys
-_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
-print(os.waitstatus_to_exitcode(status), usage.ru_maxrss)"""
+    script = """import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(status, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
     done = run("-S", "-c", script, ROWFIT, *words, program=[sys.executable])
     status, kibibytes = map(int, done.out.split())
     return status, kibibytes / 1024, done.err
