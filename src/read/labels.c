@@ -17,6 +17,16 @@ static bool has_item(const rowfit_list *list, rowfit_text text)
     return false;
 }
 
+static bool ends_with(const rowfit_list *list, const rowfit_list *end)
+{
+    if (end->count == 0 || end->count > list->count)
+        return false;
+    rowfit_list tail = *list;
+    tail.offsets += list->count - end->count;
+    tail.count = end->count;
+    return rf_list_equals(&tail, end);
+}
+
 /* The labels are in a column with such a name, or else in one of two. The keys are in a column of the rows' names or,
  * if they have none, in the other of two or in one called id. False if the file is no such table. */
 static bool choose_columns(const rf_table *table, const rowfit_list *row_names, size_t *key, rf_binding *label)
@@ -99,11 +109,54 @@ static rowfit_status open_table(rf_table *table, const rowfit_context *context, 
     return rf_table_open(table, source, &options, &hints, error);
 }
 
-/* Leaves the labels empty if the file is no table. Keys never repeat: that tells them from labels with a comma in them.
- */
+/* Whether most rows of the sample have a key of their own beside other fields: a row's name, or a number in front. */
+static bool sample_has_keys(const rf_table *table, const rowfit_list *row_names)
+{
+    if (table->sample_rows == 0)
+        return false;
+    const rf_row *last = table->sample + table->sample_rows - 1;
+    while (last > table->sample && last->count < 2)
+        last--;
+    const size_t width = RF_MIN(last->count, RF_SAMPLE_COLUMNS);
+    if (width < 2)
+        return false;
+    size_t key = 0, keyed = 0;
+    uint64_t number;
+    while (key < width && !has_item(row_names, rf_row_field(last, key)))
+        key++;
+    if (key == width && (table->width > 2 || !rf_parse_unsigned(rf_row_field(last, 0), &number)))
+        return false;
+    key = key < width ? key : 0;
+    for (const rf_row *row = table->sample; row <= last; row++) {
+        const rf_row *later = row + 1;
+        while (later <= last && !rf_text_equals(rf_row_field(row, key), rf_row_field(later, key)))
+            later++;
+        keyed += row->count > 1 && later > last;
+    }
+    return 4 * keyed >= 3 * table->sample_rows;
+}
+
+/* A file that fails as a table may be a label a line, with commas or quotes in them. If it has keys, `fault` stands. */
+static rowfit_status refuse_if_keyed(const rowfit_context *context, rf_source *source, const rowfit_list *row_names,
+                                     const rowfit_error *fault, rowfit_error *error)
+{
+    const rowfit_input_options options = {.header = 0, .quoting = ROWFIT_AUTO};
+    const rf_table_hints hints = {.shape = RF_KEY_AND_TEXT, .context = context};
+    rf_table table;
+    rowfit_error unused;
+    rowfit_status status = rf_table_try_open(&table, source, &options, &hints, &unused, error);
+    if (status == ROWFIT_OK && sample_has_keys(&table, row_names))
+        status = rf_error_copy(error, fault);
+    rf_table_close(&table);
+    return status;
+}
+
+/* Leaves the labels empty if the file is no table. Keys never repeat, unless they are the rows' own names in order:
+ * that tells them from labels with a comma in them. */
 static rowfit_status read_table(const rowfit_context *context, rf_source *source, const rowfit_matrix *matrix,
                                 rowfit_list *labels, rowfit_error *error)
 {
+    const rowfit_list *names = &matrix->row_names;
     rf_table table;
     rf_source copy = {0};
     rf_binding label = {0};
@@ -111,27 +164,44 @@ static rowfit_status read_table(const rowfit_context *context, rf_source *source
     rowfit_list lists[2] = {{0}};
     size_t columns[2] = {0};
     rowfit_error cause = {0};
-    rowfit_status status = open_table(&table, context, source, &matrix->row_names, &cause);
-    if (status == ROWFIT_OK && choose_columns(&table, &matrix->row_names, columns + 1, &label)) {
+    rowfit_status status = open_table(&table, context, source, names, &cause);
+    if (status == ROWFIT_OK && choose_columns(&table, names, columns + 1, &label)) {
         columns[0] = label.column;
         const rf_column_choice choice = {.texts = columns, .text_count = 1 + (columns[1] != RF_NO_COLUMN)};
         rf_table_close(&table); /* It is read from a copy, so that the source can still be read as lines. */
         status = rf_source_copy(source, &copy, (size_t)context->options.max_memory / 2, &cause);
-        if (status == ROWFIT_OK &&
-            (status = open_table(&table, context, &copy, &matrix->row_names, &cause)) == ROWFIT_OK)
+        if (status == ROWFIT_OK && (status = open_table(&table, context, &copy, names, &cause)) == ROWFIT_OK)
             status = rf_table_read_lists(&table, context, &choice, lists, &cause);
+    } else if (status == ROWFIT_OK && table.width > 1) {
+        status = rf_fail_at(&cause, ROWFIT_E_INPUT, source->name.text, 0,
+                            "cannot tell which column has the labels; call it label, or keep only the keys and labels");
+    } else if (status == ROWFIT_OK) {
+        status = rf_fail_at(&cause, ROWFIT_E_INPUT, source->name.text, table.line,
+                            "this row has 1 field, but the rows below have a key and a label");
     }
     rf_source_close(&copy);
     rf_table_close(&table);
-    const bool is_table = status == ROWFIT_OK;
-    status = status == ROWFIT_E_INPUT && !label.evidence ? ROWFIT_OK : rf_error_copy(error, &cause);
     if (status == ROWFIT_OK)
-        status = rf_list_number(lists + 1, &keys, error);
-    const bool has_keys = is_table && keys.count > 1 && keys.count == lists[1].count;
-    if (status == ROWFIT_OK && has_keys && (status = follow_keys(&keys, lists, matrix, error)) != ROWFIT_OK)
-        rf_error_locate(error, source->name.text, 0);
-    if (status == ROWFIT_OK && (has_keys || label.evidence))
-        status = rf_list_append(labels, lists, error);
+        status = rf_list_number(lists + 1, &keys, &cause);
+    const bool is_in_order = ends_with(lists + 1, names);
+    const bool has_repeats = keys.count < lists[1].count && !is_in_order;
+    if (status == ROWFIT_OK && has_repeats &&
+        (!label.evidence || has_item(names, rf_list_at(lists + 1, lists[1].count - 1)))) {
+        size_t at = 0;
+        while (rf_strings_find(&keys, rf_list_at(lists + 1, at)) == at)
+            at++;
+        status = rf_fail_at(&cause, ROWFIT_E_INPUT, source->name.text, 0, "the key \"%s\" is given more than once",
+                            rf_show(rf_list_at(lists + 1, at)).text);
+    }
+    const bool has_keys = keys.count > 1 && keys.count == lists[1].count;
+    if (status == ROWFIT_E_INPUT && !label.evidence) {
+        status = refuse_if_keyed(context, source, names, &cause, error);
+    } else if ((status = rf_error_copy(error, &cause)) == ROWFIT_OK) {
+        if (has_keys && (status = follow_keys(&keys, lists, matrix, error)) != ROWFIT_OK)
+            rf_error_locate(error, source->name.text, 0);
+        if (status == ROWFIT_OK && (has_keys || is_in_order || label.evidence))
+            status = rf_list_append(labels, lists, error);
+    }
     rf_strings_release(&keys);
     rf_list_release(lists);
     rf_list_release(lists + 1);

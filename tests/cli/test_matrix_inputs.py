@@ -371,7 +371,10 @@ def test_labels(name, tmp_path):
         ("a\nb\n", 3, "2 labels"),
         ("a\nb\na\nb\na\n", 3, "5 labels"),
         ("r0,a\nr1,b\nr2,a\nr7,b\n", 3, "only 3 of the 4"),
-        (documents("r{i},{},1", "", KINDS), 0, "no two rows"),
+        (documents("r{i},{},1", "", KINDS), 3, "which column"),
+        ("Plants\nr3,d\nr1,b\nr0,b\nr2,d\n", 3, "labels:1: this row has 1 field"),
+        ("r3,d\nr1,b\nr0,b\nr2\n", 3, "labels:4: this row has 1 field"),
+        ("a\nb\nc\nd\n", 0, "no two rows"),
     ],
 )
 def test_doubtful_labels(text, status, cause, tmp_path):

@@ -82,3 +82,46 @@ def test_labels_under_other_names_are_refused(here):
     data = here.write("in.csv", ",x\nann,1\nbob,2\n")
     assert "no key" in run("export", data, "--labels", here.write("l", "cat,p\ndan,q\n"), status=3).err
     assert table("export", data, "labels", "--labels", here.write("l", "2,p\n1,q\n")) == [["q"], ["p"]]
+
+
+@pytest.mark.parametrize("header", ["", "id,label\n"], ids=["bare", "headed"])
+@pytest.mark.parametrize("key", ["r{}", "{}"], ids=["names", "numbers"])
+@pytest.mark.parametrize("at", [0, 1, 250, 299])
+@pytest.mark.parametrize(("line", "cause"), [('{},"p', "never closed"), ("{}", "")], ids=["quote", "short"])
+def test_a_faulty_line_among_keys_is_refused(here, header, key, at, line, cause):
+    data = here.write("in.csv", "".join(f"r{row},{row}\n" if "r" in key else f"{row},1\n" for row in range(300)))
+    keys = [key.format(row * 7 % 300) for row in range(300)]
+    lines = [f"{own},{'pq'[row % 2]}" for row, own in enumerate(keys)]
+    lines[at] = line.format(keys[at])
+    said = run("export", data, "labels", "--labels", here.write("l", header + "\n".join(lines) + "\n"), status=3).err
+    assert cause in said
+
+
+@pytest.mark.parametrize("header", ["", "name,label\n"], ids=["bare", "headed"])
+def test_a_key_may_repeat_only_as_the_rows_do(here, header):
+    labels = here.write("l", header + "a,p\nb,q\nc,p\nd,q\nb,p\ne,q\n")
+    data = here.write("in.csv", ",x\n" + "".join(f"{name},1\n" for name in "abcdbe"))
+    assert run("export", data, "labels", "--labels", labels).out.split() == list("pqpqpq")
+    data = here.write("in.csv", ",x\n" + "".join(f"{name},1\n" for name in "fedcba"))
+    assert '"b" is given more than once' in run("export", data, "labels", "--labels", labels, status=3).err
+
+
+@pytest.mark.parametrize(
+    "kinds", [["1,2", "1,3", "4", "2,5"], ["New York", "Salt Lake City", "Los Angeles", '7" disc']]
+)
+def test_labels_with_punctuation_are_no_faulty_table(here, kinds):
+    data, labels = here.write("in.csv", "1,2\n" * 12), here.write("l", "\n".join(kinds * 3))
+    assert [row["labels"] for row in rows_of(data, "--labels", labels)] == [[kind] for kind in kinds * 3]
+
+
+@pytest.mark.parametrize("head", ["My plant list\n", "Plants\nname,kind\n"])
+def test_keys_below_a_title(here, head):
+    data, labels = here.write("in.csv", ",x\na,1\nb,2\nc,3\n"), here.write("l", head + "c,q\na,p\nb,p\n")
+    assert run("export", data, "labels", "--labels", labels).out.split() == ["p", "p", "q"]
+
+
+@pytest.mark.parametrize("at", [0, 1, 7])
+def test_one_label_that_starts_with_a_number_is_no_key(here, at):
+    kinds = ["1 star" if row == at else "pq"[row % 2] for row in range(8)]
+    data, labels = here.write("in.csv", "1,2\n" * 8), here.write("l", "\n".join(kinds))
+    assert run("export", data, "labels", "--labels", labels).out.splitlines() == kinds
