@@ -17,6 +17,13 @@ if ROWFIT.exists() and b"__asan_init" in ROWFIT.read_bytes():
     os.environ["HWLOC_COMPONENTS"] = "-pci"
 
 
+def run_job(*words, **options):
+    """Leaves out the warning that Open MPI's libevent gives now and then, about a socket that is already closed."""
+    done = run(*words, **options)
+    done.err = re.sub(r"(?m)^\[warn\] Epoll .*: Bad file descriptor\n", "", done.err)
+    return done
+
+
 @dataclass
 class Mpi:
     name: str
@@ -35,12 +42,12 @@ class Mpi:
         return ("launch", "-n", processes, "--mpiexec", self.mpiexec, *flags, "--")
 
     def launch(self, processes, *words, flags=("--retries", 0), env=None, **options):
-        return run(*self.launch_words(processes, *flags), *words, env=self.known_leaks | (env or {}), **options)
+        return run_job(*self.launch_words(processes, *flags), *words, env=self.known_leaks | (env or {}), **options)
 
     def plain(self, processes, *words, program=ROWFIT, env=None, **options):
         """Without `rowfit launch`."""
         command = (self.mpiexec, *self.flags, "-n", processes, program)
-        return run(*words, program=command, env=self.env | self.known_leaks | (env or {}), **options)
+        return run_job(*words, program=command, env=self.env | self.known_leaks | (env or {}), **options)
 
 
 MPICH = Mpi(

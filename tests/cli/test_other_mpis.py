@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from helpers import ROOT, ROWFIT, need, run, train
+from jobs import run_job
 
 SHELL = {"SLURM_PTY_PORT": "40405", "SLURM_JOB_ID": "7", "SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "4"}
 PMIX = {"PMIX_RANK": "0", "PMIX_NAMESPACE": "slurm.pmix.7.0"}
@@ -43,7 +44,9 @@ def test_launch_on_open_mpi_4(openmpi_4, module, small, small_model, model):
     mpiexec = openmpi_4 / "bin/mpiexec"
     assert ") 4." in run("--version", program=[mpiexec]).out
     words = ("train", "mf", small, "-o", model, "-k", 5, "--json", "-q")
-    done = run("launch", "-n", 3, "--retries", 0, "--mpiexec", mpiexec, "--", *words, env={"ROWFIT_MPI": str(module)})
+    done = run_job(
+        "launch", "-n", 3, "--retries", 0, "--mpiexec", mpiexec, "--", *words, env={"ROWFIT_MPI": str(module)}
+    )
     assert json.loads(done.out)["processes"] == 3 and done.err == ""
     assert model.read_bytes() == small_model.read_bytes()
 
