@@ -17,6 +17,15 @@ static bool has_item(const rowfit_list *list, rowfit_text text)
     return false;
 }
 
+/* The first of `width` columns, other than `except`, in which a row has one of the names; or RF_NO_COLUMN. */
+static size_t find_name(const rf_row *row, size_t width, size_t except, const rowfit_list *row_names)
+{
+    for (size_t column = 0; column < RF_MIN(width, RF_SAMPLE_COLUMNS); column++)
+        if (column != except && has_item(row_names, rf_row_field(row, column)))
+            return column;
+    return RF_NO_COLUMN;
+}
+
 static bool ends_with(const rowfit_list *list, const rowfit_list *end)
 {
     if (end->count == 0 || end->count > list->count)
@@ -36,10 +45,8 @@ static bool choose_columns(const rf_table *table, const rowfit_list *row_names, 
         rf_roles_bind(table, NULL, NULL, label, 1, NULL) != ROWFIT_OK || (!label->evidence && table->width > 2))
         return false;
     const rf_row *last = table->sample + table->sample_rows - 1;
-    *key = row_names->count > 0 ? RF_NO_COLUMN : rf_column_named(&table->names, rf_text("id"));
-    for (size_t column = 0; column < RF_MIN(table->width, RF_SAMPLE_COLUMNS) && *key == RF_NO_COLUMN; column++)
-        if (column != label->column && has_item(row_names, rf_row_field(last, column)))
-            *key = column;
+    *key = row_names->count > 0 ? find_name(last, table->width, label->column, row_names)
+                                : rf_column_named(&table->names, rf_text("id"));
     if (!label->evidence)
         label->column = *key != 1;
     if (*key == RF_NO_COLUMN && table->width == 2)
@@ -100,9 +107,8 @@ static rowfit_status open_table(rf_table *table, const rowfit_context *context, 
     const rf_table_hints hints = {.shape = RF_KEY_AND_TEXT, .context = context};
     rowfit_status status = rf_table_open(table, source, &options, &hints, error);
     const rf_row *last = table->sample_rows > 0 ? table->sample + table->sample_rows - 1 : NULL;
-    if (status != ROWFIT_OK ||
-        (last && table->width == 2 && table->sample->count > 1 &&
-         (has_item(row_names, rf_row_field(last, 0)) || has_item(row_names, rf_row_field(last, 1)))))
+    if (status != ROWFIT_OK || (last && table->width == 2 && table->sample->count > 1 &&
+                                find_name(last, 2, RF_NO_COLUMN, row_names) != RF_NO_COLUMN))
         return status;
     rf_table_close(table);
     options.header = ROWFIT_AUTO;
@@ -117,16 +123,14 @@ static bool sample_has_keys(const rf_table *table, const rowfit_list *row_names)
     const rf_row *last = table->sample + table->sample_rows - 1;
     while (last > table->sample && last->count < 2)
         last--;
-    const size_t width = RF_MIN(last->count, RF_SAMPLE_COLUMNS);
-    if (width < 2)
+    if (last->count < 2)
         return false;
-    size_t key = 0, keyed = 0;
-    uint64_t number;
-    while (key < width && !has_item(row_names, rf_row_field(last, key)))
-        key++;
-    if (key == width && (table->width > 2 || !rf_parse_unsigned(rf_row_field(last, 0), &number)))
-        return false;
-    key = key < width ? key : 0;
+    size_t key = find_name(last, last->count, RF_NO_COLUMN, row_names), keyed = 0;
+    if (key == RF_NO_COLUMN) {
+        if (table->width > 2 || !rf_parse_unsigned(rf_row_field(last, 0), &(uint64_t){0}))
+            return false;
+        key = 0;
+    }
     for (const rf_row *row = table->sample; row <= last; row++) {
         const rf_row *later = row + 1;
         while (later <= last && !rf_text_equals(rf_row_field(row, key), rf_row_field(later, key)))
@@ -151,8 +155,22 @@ static rowfit_status refuse_if_keyed(const rowfit_context *context, rf_source *s
     return status;
 }
 
-/* Leaves the labels empty if the file is no table. Keys never repeat, unless they are the rows' own names in order:
- * that tells them from labels with a comma in them. */
+/* Keys never repeat, unless they are the rows' own names in order: that tells them from labels with a comma in them.
+ * Beside a column that is named for labels, any column but one of the rows' names may. */
+static rowfit_status check_repeats(const rowfit_list *given, const rf_strings *keys, const rowfit_list *row_names,
+                                   bool are_labels_named, const char *path, rowfit_error *error)
+{
+    if (keys->count == given->count || ends_with(given, row_names) ||
+        (are_labels_named && !has_item(row_names, rf_list_at(given, given->count - 1))))
+        return ROWFIT_OK;
+    size_t at = 0;
+    while (rf_strings_find(keys, rf_list_at(given, at)) == at)
+        at++;
+    return rf_fail_at(error, ROWFIT_E_INPUT, path, 0, "the key \"%s\" is given more than once",
+                      rf_show(rf_list_at(given, at)).text);
+}
+
+/* Leaves the labels empty if the file is no table. */
 static rowfit_status read_table(const rowfit_context *context, rf_source *source, const rowfit_matrix *matrix,
                                 rowfit_list *labels, rowfit_error *error)
 {
@@ -183,23 +201,15 @@ static rowfit_status read_table(const rowfit_context *context, rf_source *source
     rf_table_close(&table);
     if (status == ROWFIT_OK)
         status = rf_list_number(lists + 1, &keys, &cause);
-    const bool is_in_order = ends_with(lists + 1, names);
-    const bool has_repeats = keys.count < lists[1].count && !is_in_order;
-    if (status == ROWFIT_OK && has_repeats &&
-        (!label.evidence || has_item(names, rf_list_at(lists + 1, lists[1].count - 1)))) {
-        size_t at = 0;
-        while (rf_strings_find(&keys, rf_list_at(lists + 1, at)) == at)
-            at++;
-        status = rf_fail_at(&cause, ROWFIT_E_INPUT, source->name.text, 0, "the key \"%s\" is given more than once",
-                            rf_show(rf_list_at(lists + 1, at)).text);
-    }
+    if (status == ROWFIT_OK)
+        status = check_repeats(lists + 1, &keys, names, label.evidence, source->name.text, &cause);
     const bool has_keys = keys.count > 1 && keys.count == lists[1].count;
     if (status == ROWFIT_E_INPUT && !label.evidence) {
         status = refuse_if_keyed(context, source, names, &cause, error);
     } else if ((status = rf_error_copy(error, &cause)) == ROWFIT_OK) {
         if (has_keys && (status = follow_keys(&keys, lists, matrix, error)) != ROWFIT_OK)
             rf_error_locate(error, source->name.text, 0);
-        if (status == ROWFIT_OK && (has_keys || is_in_order || label.evidence))
+        if (status == ROWFIT_OK && (has_keys || label.evidence || ends_with(lists + 1, names)))
             status = rf_list_append(labels, lists, error);
     }
     rf_strings_release(&keys);

@@ -11,8 +11,8 @@ typedef struct {
     const rf_array *array; /* This process's rows. */
     uint64_t *starts;      /* Of each process's among all, and then the end. */
     const uint32_t *order; /* The row at each place, or NULL if they are in order. */
-    size_t order_size;
-    rf_range *wanted; /* The places that each process is to load. The caller sets them before a load. */
+    size_t order_size;     /* Its places, which may be fewer than the rows. */
+    rf_range *wanted;      /* The places that each process is to load. The caller sets them before a load. */
     uint32_t *picks;
     size_t pick_capacity;
     rf_array leaving, arrived;
