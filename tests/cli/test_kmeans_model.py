@@ -2,7 +2,6 @@
 
 import csv
 import struct
-import sys
 
 import numpy as np
 import pytest
@@ -16,7 +15,7 @@ from clusters import (
     each_storage,
     sample,
 )
-from helpers import ROWFIT, learnt, report, run, table
+from helpers import learnt, measured, report, run, table
 from scipy.spatial.distance import cdist
 from sklearn.metrics import normalized_mutual_info_score
 from test_model_file import poke, rewritten
@@ -186,12 +185,10 @@ def test_the_index_base_is_the_models(here, base):
 @both_metrics
 def test_a_huge_feature_number_takes_no_memory(here, metric):
     data = here.write("data.svm", "".join(f"0 {1 + i % 2}:1 {2_000_000_000 - i % 2}:5\n" for i in range(100)))
-    # A child's peak starts at its parent's, so a small process stands between.
-    measure = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    program = (sys.executable, "-S", "-c", measure, ROWFIT)
-    assert int(here.run(data, "-k", 2, *METRICS[metric], program=program).out) < 100_000
-    assert int(run("predict", here.model, data, "-o", here.path / "out", program=program).out) < 100_000
+    training = ("train", "kmeans", data, "-o", here.model, "-q", "-k", 2, *METRICS[metric])
+    for words in training, ("predict", here.model, data, "-o", here.path / "out"):
+        status, peak, said = measured(*words)
+        assert status == 0 and peak * 1024 < 100_000, said
     tops = sorted(cluster["top"] for cluster in report("inspect", here.model)["clusters"])
     assert tops == [["1999999999", "2"], ["2000000000", "1"]]
 

@@ -87,14 +87,14 @@ def test_labels_under_other_names_are_refused(here):
 @pytest.mark.parametrize("header", ["", "id,label\n"], ids=["bare", "headed"])
 @pytest.mark.parametrize("key", ["r{}", "{}"], ids=["names", "numbers"])
 @pytest.mark.parametrize("at", [0, 1, 250, 299])
-@pytest.mark.parametrize(("line", "cause"), [('{},"p', "never closed"), ("{}", "")], ids=["quote", "short"])
+@pytest.mark.parametrize(("line", "cause"), [('{},"p', "never closed"), ("{}", "has 1 field")], ids=["quote", "short"])
 def test_a_faulty_line_among_keys_is_refused(here, header, key, at, line, cause):
     data = here.write("in.csv", "".join(f"r{row},{row}\n" if "r" in key else f"{row},1\n" for row in range(300)))
     keys = [key.format(row * 7 % 300) for row in range(300)]
     lines = [f"{own},{'pq'[row % 2]}" for row, own in enumerate(keys)]
     lines[at] = line.format(keys[at])
     said = run("export", data, "labels", "--labels", here.write("l", header + "\n".join(lines) + "\n"), status=3).err
-    assert cause in said
+    assert f"/l:{at + 1 + bool(header)}: " in said and cause in said
 
 
 @pytest.mark.parametrize("header", ["", "name,label\n"], ids=["bare", "headed"])
