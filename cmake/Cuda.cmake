@@ -7,8 +7,8 @@ if(NOT ROWFIT_FIND_CUDA OR NOT ROWFIT_NVCC OR CMAKE_CROSSCOMPILING)
   return()
 endif()
 find_package(CUDAToolkit QUIET)
-if(NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cusolver)
-  message(WARNING "No CUDA module: cuBLAS or cuSOLVER is missing")
+if(NOT TARGET CUDA::cublas)
+  message(WARNING "No CUDA module: cuBLAS is missing")
   return()
 endif()
 
@@ -20,18 +20,23 @@ endif()
 
 # Without -fmad=false a GPU would draw other random numbers than a CPU. -ftz flushes subnormals, as the CPU's workers do.
 set(root ${PROJECT_SOURCE_DIR})
-set(cuda_headers backends/cuda/kernels.h src/ops/backend.h src/kernels/formulas.h include/rowfit/ops.h)
+set(cuda_headers backends/cuda/grid.h backends/cuda/kernels.h src/ops/backend.h src/kernels/formulas.h include/rowfit/ops.h)
 list(TRANSFORM cuda_headers PREPEND ${root}/)
-add_custom_command(
-  OUTPUT cuda_kernels.o
-  COMMAND ${ROWFIT_NVCC} -c -O2 -fmad=false -ftz=true -Xcompiler=-fPIC,-fvisibility=hidden ${flags} -I${root}/include
-          -I${root}/src -I${random123_INCLUDE_DIR} ${root}/backends/cuda/kernels.cu -o cuda_kernels.o
-  DEPENDS backends/cuda/kernels.cu ${cuda_headers}
-  VERBATIM)
-add_library(rowfit_cuda_objects OBJECT backends/cuda/cuda.c backends/cuda/errors.c backends/cuda/memory.c)
+set(cuda_kernels cells cholesky gram sparse)
+foreach(name ${cuda_kernels})
+  add_custom_command(
+    OUTPUT cuda_${name}.o
+    COMMAND ${ROWFIT_NVCC} -c -O2 -fmad=false -ftz=true -Xcompiler=-fPIC,-fvisibility=hidden ${flags} -I${root}/include
+            -I${root}/src -I${random123_INCLUDE_DIR} ${root}/backends/cuda/${name}.cu -o cuda_${name}.o
+    DEPENDS backends/cuda/${name}.cu ${cuda_headers}
+    VERBATIM)
+  list(APPEND cuda_objects cuda_${name}.o)
+endforeach()
+add_library(rowfit_cuda_objects OBJECT backends/cuda/algebra.c backends/cuda/cuda.c backends/cuda/errors.c
+                                       backends/cuda/memory.c)
 target_include_directories(rowfit_cuda_objects PRIVATE include src)
-target_link_libraries(rowfit_cuda_objects PUBLIC random123 CUDA::cublas CUDA::cusolver CUDA::cudart)
-add_library(rowfit-cuda MODULE cuda_kernels.o)
+target_link_libraries(rowfit_cuda_objects PUBLIC random123 CUDA::cublas CUDA::cudart)
+add_library(rowfit-cuda MODULE ${cuda_objects})
 target_link_libraries(rowfit-cuda PRIVATE rowfit_cuda_objects stdc++)
 if(NOT ROWFIT_SANITIZE)
   target_link_options(rowfit-cuda PRIVATE LINKER:--no-undefined)

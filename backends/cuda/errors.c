@@ -35,11 +35,3 @@ bool rf_blas_succeeded(rf_gpu *own, cublasStatus_t code)
     return rf_gpu_require(own, code == CUBLAS_STATUS_SUCCESS, status_of(code == CUBLAS_STATUS_ALLOC_FAILED), "cuBLAS",
                           cublasGetStatusString(code));
 }
-
-bool rf_solver_succeeded(rf_gpu *own, cusolverStatus_t code)
-{
-    char cause[32];
-    snprintf(cause, sizeof cause, "status %d", (int)code);
-    return rf_gpu_require(own, code == CUSOLVER_STATUS_SUCCESS, status_of(code == CUSOLVER_STATUS_ALLOC_FAILED),
-                          "cuSOLVER", cause);
-}

@@ -3,7 +3,6 @@
 #define RF_CUDA_GPU_H
 
 #include <cublas_v2.h>
-#include <cusolverDn.h>
 
 #include "kernels.h"
 
@@ -20,22 +19,26 @@ typedef struct {
     rf_engine engine;
     int ordinal;
     size_t longest_pitch;
+    unsigned multiprocessors;
     cudaStream_t stream, upload_stream;
     cublasHandle_t blas;
-    cusolverDnHandle_t solver;
     rf_stage stages[RF_STAGES]; /* A ring. The first owns the memory of all. */
     size_t next_stage;
-    rf_factor_status *factor_status; /* On the GPU. */
-    bool has_unchecked_factors;
+    int *has_failed_factor; /* Pinned. A kernel sets it, and a wait clears it. */
+    void *factor_scratch;
     void *workspace;
     size_t workspace_bytes;
 } rf_gpu;
+
+static inline size_t rf_least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
 
 /* errors.c. Each records the first failure in the engine, and returns whether all was well. */
 bool rf_gpu_require(rf_gpu *own, bool is_fine, rowfit_status status, const char *library, const char *cause);
 bool rf_runtime_succeeded(rf_gpu *own, cudaError_t code);
 bool rf_blas_succeeded(rf_gpu *own, cublasStatus_t code);
-bool rf_solver_succeeded(rf_gpu *own, cusolverStatus_t code);
 
 /* Each thread has its own current GPU, and the program may have changed it. */
 static inline rf_gpu *rf_gpu_enter(rf_engine *engine)
@@ -55,5 +58,12 @@ void *rf_gpu_allocate(rf_engine *engine, size_t bytes);
 void rf_gpu_release(rf_engine *engine, void *buffer);
 void rf_gpu_upload(rf_engine *engine, const rf_copy *job);
 void rf_gpu_download(rf_engine *engine, const rf_copy *job);
+
+/* algebra.c: entries of rf_backend. */
+void rf_gpu_multiply(rf_engine *engine, const rf_product *job);
+void rf_gpu_gram(rf_engine *engine, const rf_product *job);
+void rf_gpu_triangular(rf_engine *engine, const rf_triangular *job);
+void rf_gpu_factor(rf_engine *engine, rowfit_buffer a);
+void rf_gpu_factor_and_invert(rf_engine *engine, rf_cholesky factor);
 
 #endif

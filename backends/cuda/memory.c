@@ -3,28 +3,13 @@
 
 #include "gpu.h"
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
-static bool forget_factors(rf_gpu *own)
-{
-    own->has_unchecked_factors = false;
-    return rf_runtime_succeeded(own, cudaMemsetAsync(own->factor_status, 0, sizeof *own->factor_status, own->stream));
-}
-
 void rf_gpu_wait(rf_engine *engine)
 {
     rf_gpu *own = rf_gpu_enter(engine);
-    rf_factor_status status = {0};
-    if (own->has_unchecked_factors) {
-        rf_runtime_succeeded(
-            own, cudaMemcpyAsync(&status, own->factor_status, sizeof status, cudaMemcpyDeviceToHost, own->stream));
-        forget_factors(own);
-    }
-    if (rf_runtime_succeeded(own, cudaStreamSynchronize(own->stream)) && status.has_failed)
+    if (rf_runtime_succeeded(own, cudaStreamSynchronize(own->stream)) && *own->has_failed_factor) {
+        *own->has_failed_factor = 0;
         rf_fail_to_factor(engine);
+    }
 }
 
 size_t rf_gpu_free_bytes(rf_engine *engine)
@@ -68,8 +53,10 @@ bool rf_gpu_start_memory(rf_gpu *own)
     rf_stage *stages = own->stages;
     if (!rf_runtime_succeeded(own, cudaMallocHost((void **)&stages->pinned, bytes)) ||
         !(stages->on_gpu = rf_gpu_allocate(&own->engine, bytes)) ||
-        !(own->factor_status = rf_gpu_allocate(&own->engine, sizeof *own->factor_status)))
+        !(own->factor_scratch = rf_gpu_allocate(&own->engine, rf_cuda_factor_scratch())) ||
+        !rf_runtime_succeeded(own, cudaMallocHost((void **)&own->has_failed_factor, sizeof *own->has_failed_factor)))
         return false;
+    *own->has_failed_factor = 0;
     for (size_t i = 0; i < RF_STAGES; i++) {
         stages[i].pinned = stages->pinned + i * RF_STAGE_BYTES;
         stages[i].on_gpu = stages->on_gpu + i * RF_STAGE_BYTES;
@@ -77,7 +64,7 @@ bool rf_gpu_start_memory(rf_gpu *own)
             !rf_runtime_succeeded(own, cudaEventCreateWithFlags(&stages[i].placed, cudaEventDisableTiming)))
             return false;
     }
-    return forget_factors(own);
+    return true;
 }
 
 void rf_gpu_end_memory(rf_gpu *own)
@@ -90,8 +77,10 @@ void rf_gpu_end_memory(rf_gpu *own)
     }
     if (own->stages->pinned)
         cudaFreeHost(own->stages->pinned);
+    if (own->has_failed_factor)
+        cudaFreeHost(own->has_failed_factor);
     cudaFree(own->stages->on_gpu);
-    cudaFree(own->factor_status);
+    cudaFree(own->factor_scratch);
     cudaFree(own->workspace);
 }
 
@@ -128,12 +117,13 @@ static bool upload_part(rf_gpu *own, rf_copy part)
 void rf_gpu_upload(rf_engine *engine, const rf_copy *job)
 {
     rf_gpu *own = rf_gpu_enter(engine);
-    const size_t size = least(job->size, RF_STAGE_BYTES), rows = RF_STAGE_BYTES / size;
+    const size_t size = rf_least(job->size, RF_STAGE_BYTES), rows = RF_STAGE_BYTES / size;
     for (size_t row = 0; row < job->rows; row += rows)
         for (size_t at = 0; at < job->size; at += size)
             if (!upload_part(own, (rf_copy){(char *)job->to + row * job->to_step + at,
                                             (const char *)job->from + row * job->from_step + at, job->to_step,
-                                            job->from_step, least(job->size - at, size), least(job->rows - row, rows)}))
+                                            job->from_step, rf_least(job->size - at, size),
+                                            rf_least(job->rows - row, rows)}))
                 return;
 }
 

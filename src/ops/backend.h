@@ -21,7 +21,7 @@ typedef struct {
     rf_formula formula;
     size_t rows, columns;
     rf_operand x, y;
-    const uint32_t *x_rows; /* On the device: the row of x for each row. Or NULL. */
+    const uint32_t *x_rows; /* On the device: the row of x for each row. Or NULL, as it is in a sum. */
     rowfit_draw draw;
     uint32_t stream; /* It keeps two uses of one rule apart. */
 } rf_map;
@@ -62,12 +62,18 @@ typedef struct {
     bool is_upper; /* A hint for gram: a is square, with zeros below its diagonal. */
 } rf_product;
 
+/* L, where a symmetric matrix was L L', and room of the same shape for the transpose of its inverse. */
+typedef struct {
+    rowfit_buffer lower, inverse;
+} rf_cholesky;
+
 /* Replaces `rows` by their product with the lower half of `factor`, or with its transpose, or with the inverse of
  * either. */
 typedef struct {
     rowfit_buffer factor, rows;
     bool transposes, inverts;
-    bool is_identity; /* A hint, with both of those: `rows` is the identity. */
+    bool is_identity;      /* A hint, with both of those: `rows` is the identity. */
+    rowfit_buffer inverse; /* A hint, or empty: this and the factor are as `factor_and_invert` left them. */
 } rf_triangular;
 
 /* Compressed sparse rows on the device, with fewer than 2^31 cells. */
@@ -134,13 +140,16 @@ typedef struct rf_backend {
     /* Unless the factor exists and is finite, it calls rf_fail_to_factor(), at the latest when it next waits. A NaN or
      * an infinity anywhere in the lower half ends up on the diagonal. */
     void (*factor)(rf_engine *engine, rowfit_buffer a);
+    /* The same, with the inverse, and with zeros in the other half of each. NULL unless products with the inverse are
+     * faster than solving. */
+    void (*factor_and_invert)(rf_engine *engine, rf_cholesky factor);
     /* `a` takes the place of the product's own, and has a cell. Nothing is transposed. */
     void (*multiply_sparse)(rf_engine *engine, const rf_sparse_buffer *a, const rf_product *product);
     void (*sparse_moments)(rf_engine *engine, const rf_sparse_buffer *from, float *means, float *variances);
 } rf_backend;
 
 /* What the CUDA module exports. The number in its name changes with this header. */
-#define RF_CUDA_SYMBOL rowfit_cuda_open_2
+#define RF_CUDA_SYMBOL rowfit_cuda_open_3
 typedef rowfit_status rf_cuda_opener(int ordinal, rf_engine **engine, rowfit_error *error);
 
 #endif

@@ -87,15 +87,24 @@ rowfit_status rf_ops_map(rowfit_device *device, rf_map map, rowfit_buffer out);
 rowfit_status rf_ops_combine(rowfit_device *device, rf_formula formula, rowfit_buffer x, rf_operand y,
                              rowfit_buffer out);
 rowfit_status rf_ops_sum(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_operand y, rf_reduction sums);
-rowfit_status rf_ops_triangular(rowfit_device *device, rf_triangular job);
-
-/* As rowfit_ops_factor(), but a GPU reports a failure only when it is next waited for. */
-rowfit_status rf_ops_factor(rowfit_device *device, rowfit_buffer a);
 
 /* The sum over all cells. It waits for the device. */
 double rf_ops_total(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_operand y);
 
-/* Fills `out` with the transposed inverse of a factor, whose Gram matrix is the inverse of the whole. */
-rowfit_status rf_ops_invert_factor(rowfit_device *device, rowfit_buffer factor, rowfit_buffer out);
+/* As rowfit_ops_factor(), but a GPU reports a failure only when it is next waited for. It may fill in the inverse too,
+ * which may be empty unless rf_device_inverts(). */
+rowfit_status rf_ops_factor(rowfit_device *device, rf_cholesky factor);
+
+static inline bool rf_device_inverts(const rowfit_device *device)
+{
+    return device->engine->backend->factor_and_invert != NULL;
+}
+
+/* These take a factor as rf_ops_factor() left it. They replace `rows` by rows L; `rows` by rows (L L')^-1; the
+ * factor's `inverse` by L'^-1; and L by (L L')^-1. */
+rowfit_status rf_ops_multiply_factor(rowfit_device *device, rf_cholesky factor, rowfit_buffer rows);
+rowfit_status rf_ops_solve(rowfit_device *device, rf_cholesky factor, rowfit_buffer rows);
+rowfit_status rf_ops_invert_factor(rowfit_device *device, rf_cholesky factor);
+rowfit_status rf_ops_invert(rowfit_device *device, rf_cholesky factor);
 
 #endif

@@ -110,50 +110,6 @@ rowfit_status rowfit_ops_dot(rowfit_device *device, rowfit_buffer x, rowfit_buff
     return rf_device_status(device);
 }
 
-rowfit_status rf_ops_factor(rowfit_device *device, rowfit_buffer a)
-{
-    if (RF_ACCEPTS(device, true, a))
-        device->engine->backend->factor(device->engine, a);
-    return rf_device_status(device);
-}
-
-rowfit_status rowfit_ops_factor(rowfit_device *device, rowfit_buffer a)
-{
-    if (RF_ACCEPTS(device, a.rows == a.columns, a) && rf_ops_factor(device, a) == ROWFIT_OK)
-        device->engine->backend->wait(device->engine);
-    return rf_device_status(device);
-}
-
-rowfit_status rf_ops_triangular(rowfit_device *device, rf_triangular job)
-{
-    if (RF_ACCEPTS(device, true, job.factor, job.rows))
-        device->engine->backend->triangular(device->engine, &job);
-    return rf_device_status(device);
-}
-
-rowfit_status rowfit_ops_solve(rowfit_device *device, rowfit_buffer factor, rowfit_buffer rows)
-{
-    RF_ACCEPTS(device, factor.rows == factor.columns && rows.columns == factor.rows, factor, rows);
-    rf_ops_triangular(device, (rf_triangular){factor, rows, .transposes = true, .inverts = true});
-    return rf_ops_triangular(device, (rf_triangular){factor, rows, .inverts = true});
-}
-
-rowfit_status rf_ops_invert_factor(rowfit_device *device, rowfit_buffer factor, rowfit_buffer out)
-{
-    rowfit_ops_identity(device, out);
-    return rf_ops_triangular(device,
-                             (rf_triangular){factor, out, .transposes = true, .inverts = true, .is_identity = true});
-}
-
-rowfit_status rowfit_ops_invert(rowfit_device *device, rowfit_buffer factor, rowfit_buffer spare)
-{
-    if (RF_ACCEPTS(device, factor.rows == factor.columns && is_alike(factor, spare), factor, spare) &&
-        rf_ops_invert_factor(device, factor, spare) == ROWFIT_OK)
-        device->engine->backend->gram(device->engine,
-                                      &(const rf_product){1, 0, spare, spare, factor, false, true, true});
-    return rf_device_status(device);
-}
-
 rowfit_status rowfit_ops_variances(rowfit_device *device, rowfit_buffer from, rowfit_buffer means,
                                    rowfit_buffer variances)
 {

@@ -208,6 +208,21 @@ static void long_sums(void **unused)
     check_on_any_threads(&(const product_case){515, 2061, 0, true, false, 0.5F, 2});
 }
 
+/* Its rows start on a boundary of four cells, as a GPU's own kernel needs. */
+static void gram_of_many_whole_rows(void **unused)
+{
+    (void)unused;
+    need_device();
+    pair a = make(2061, 390);
+    const pair c = make(390, 390);
+    a.there = rowfit_buffer_create(device, a.rows, a.columns);
+    rowfit_ops_upload(device, a.here, a.there);
+    rowfit_ops_gram(device, 0.5F, a.there, T, 2, c.there);
+    for (size_t cell = 0; cell < c.rows * c.rows; cell++)
+        c.here[cell] = (float)at(c, cell / c.rows < cell % c.rows, cell / c.rows, cell % c.rows);
+    expect_product(fetch(c), 0.5, a, true, a, false, 2, c);
+}
+
 static void cholesky(void **unused)
 {
     (void)unused;
@@ -227,7 +242,7 @@ static void cholesky(void **unused)
         rowfit_ops_solve(device, a.there, rows.there);
         const pair solved = fetch(rows);
         expect_product(rows, 1, solved, false, whole, false, 0, rows);
-        rf_ops_triangular(device, (rf_triangular){.factor = a.there, .rows = rows.there});
+        rf_ops_multiply_factor(device, (rf_cholesky){.lower = a.there}, rows.there);
         expect_product(fetch(rows), 1, solved, false, lower, false, 0, rows);
         rowfit_ops_invert(device, a.there, root.there);
         for (size_t cell = 0; cell < side * side; cell++)
@@ -244,6 +259,34 @@ static void cholesky(void **unused)
     }
 }
 
+/* As training uses them. A GPU takes the largest in three corners. */
+static void factors_with_room_for_an_inverse(void **unused)
+{
+    (void)unused;
+    static const size_t sides[] = {1, 32, 33, 130, 2 * 1280 + 7};
+    need_device();
+    for (size_t i = 0; i < RF_COUNT(sides); i++) {
+        const size_t side = sides[i];
+        const pair root = make(side, 90), a = make(side, side), spare = make(side, side), rows = make(9, side);
+        const rf_cholesky factor = {a.there, spare.there};
+        rowfit_ops_identity(device, a.there);
+        rowfit_ops_gram(device, 4 / (float)side, root.there, N, 1, a.there);
+        const pair whole = fetch(a);
+        rowfit_ops_fill(device, NAN, spare.there);
+        rf_ops_factor(device, factor);
+        const pair lower = fetch(a);
+        for (size_t cell = 0; cell < side * side; cell++)
+            lower.here[cell] = cell % side > cell / side ? 0 : lower.here[cell];
+        rf_ops_solve(device, factor, rows.there);
+        const pair solved = fetch(rows);
+        expect_product(rows, 1, solved, false, whole, false, 0, rows);
+        rf_ops_multiply_factor(device, factor, rows.there);
+        expect_product(fetch(rows), 1, solved, false, lower, false, 0, rows);
+        rf_ops_invert(device, factor);
+        expect_product(solved, 1, rows, false, fetch(a), false, 0, rows);
+    }
+}
+
 static void a_failed_factor_is_reported_by_the_next_wait(void **unused)
 {
     (void)unused;
@@ -253,7 +296,7 @@ static void a_failed_factor_is_reported_by_the_next_wait(void **unused)
         for (int i = 0; i < 3; i++) {
             rowfit_ops_identity(device, a);
             rowfit_ops_fill(device, i == failing ? -1 : 1, rowfit_buffer_part(a, 35, 1, 35, 1));
-            rf_ops_factor(device, a);
+            rf_ops_factor(device, (rf_cholesky){.lower = a});
         }
         require(rowfit_device_wait(device, NULL) == (failing < 3 ? ROWFIT_E_DIVERGED : ROWFIT_OK));
     }
@@ -502,7 +545,9 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {TEST(products),
                                        TEST(many_rows_times_a_small_factor),
                                        TEST(long_sums),
+                                       TEST(gram_of_many_whole_rows),
                                        TEST(cholesky),
+                                       TEST(factors_with_room_for_an_inverse),
                                        TEST(a_failed_factor_is_reported_by_the_next_wait),
                                        TEST(uploads),
                                        TEST(functions),

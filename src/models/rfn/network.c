@@ -41,7 +41,8 @@ rf_batch_mode rf_network_start(rf_network *network, size_t rows, bool is_sliced,
     network->codes = rowfit_buffer_create(network->device, rows, k);
     network->spare_codes = create_if(network, !is_overcomplete(network) && !is_sliced && rows < m, rows, k);
     network->moments = create_if(network, !is_low_rank, k, k);
-    network->spare_moments = create_if(network, !is_overcomplete(network), k, k);
+    network->spare_moments =
+        create_if(network, !is_overcomplete(network) || (!is_low_rank && rf_device_inverts(network->device)), k, k);
     network->covariance = create_if(network, is_overcomplete(network), m, m);
     network->spare_covariance = create_if(network, is_overcomplete(network), m, m);
     network->kernel = create_if(network, is_low_rank, rows, rows);
@@ -63,6 +64,16 @@ static void add_row_dots(rowfit_device *device, float alpha, rowfit_buffer x, ro
     rf_ops_sum(device, RF_RULE_PRODUCT, x, rf_cells_of(y), (rf_reduction){true, alpha, beta, sums.values});
 }
 
+static rf_cholesky moments_of(const rf_network *network)
+{
+    return (rf_cholesky){network->moments, network->spare_moments};
+}
+
+static rf_cholesky covariance_of(const rf_network *network)
+{
+    return (rf_cholesky){network->covariance, network->spare_covariance};
+}
+
 static void whiten(const rf_network *network)
 {
     rowfit_ops_apply(network->device, ROWFIT_INVERSE_ROOT, 0, network->psi, network->roots);
@@ -75,8 +86,8 @@ static void find_posterior(const rf_network *network)
 {
     rowfit_ops_gram(network->device, 1, network->whitened, T, 0, network->moments);
     add_to_diagonal(network->device, network->moments, RF_NO_OPERAND, 1);
-    rf_ops_factor(network->device, network->moments);
-    rowfit_ops_invert(network->device, network->moments, network->spare_moments);
+    rf_ops_factor(network->device, moments_of(network));
+    rf_ops_invert(network->device, moments_of(network));
 }
 
 /* C = W W' + Psi */
@@ -84,7 +95,7 @@ static void factor_covariance(const rf_network *network)
 {
     rowfit_ops_gram(network->device, 1, network->weights, N, 0, network->covariance);
     add_to_diagonal(network->device, network->covariance, rf_by_row(network->psi), 0);
-    rf_ops_factor(network->device, network->covariance);
+    rf_ops_factor(network->device, covariance_of(network));
 }
 
 /* A = Psi^-1 W Sigma = C^-1 W, by whichever inverts the smaller matrix. It leaves Sigma in `moments`, if there is one.
@@ -100,7 +111,7 @@ void rf_network_find_encoder(const rf_network *network)
         return;
     }
     factor_covariance(network);
-    rowfit_ops_invert(device, network->covariance, network->spare_covariance);
+    rf_ops_invert(device, covariance_of(network));
     rowfit_ops_multiply(device, 1, network->covariance, N, network->weights, N, 0, network->target);
     if (!network->is_low_rank) {
         rowfit_ops_multiply(device, -1, network->weights, T, network->target, N, 0, network->moments);
@@ -161,7 +172,7 @@ static void project(const rf_network *network, const coded *own)
         whiten(network);
         factor_covariance(network);
         add_noise(network, own);
-        rowfit_ops_solve(device, network->covariance, own->spare_rows);
+        rf_ops_solve(device, covariance_of(network), own->spare_rows);
         rowfit_ops_multiply(device, 1, own->spare_rows, N, network->weights, N, 0, own->codes);
     } else if (own->spare_codes.values) {
         whiten(network);
@@ -213,8 +224,8 @@ static void find_errors(const rf_network *network)
         rowfit_ops_axpy(device, -1, spare, 1, network->target);
         return;
     }
-    rf_ops_factor(device, network->moments);
-    rf_ops_triangular(device, (rf_triangular){.factor = network->moments, .rows = network->whitened});
+    rf_ops_factor(device, moments_of(network));
+    rf_ops_multiply_factor(device, moments_of(network), network->whitened);
     add_row_dots(device, 1, network->whitened, network->whitened, 0, network->per_feature);
     rowfit_ops_scale_columns(device, network->per_feature, network->psi, network->per_feature);
     rowfit_ops_axpy(device, 1, network->per_feature, 1, errors);
@@ -231,10 +242,10 @@ static void find_target(const rf_network *network, const coded *own)
         return;
     size_t cells = own->batch->is_sparse ? own->batch->by_row.buffer.cells : own->rows * network->features;
     if (cells + own->rows * network->units < network->features * network->units) {
-        rowfit_ops_solve(device, network->moments, own->codes);
+        rf_ops_solve(device, moments_of(network), own->codes);
         rowfit_ops_multiply_batch(device, own->fraction, own->batch, T, own->codes, 0, network->target);
     } else {
-        rowfit_ops_solve(device, network->moments, network->target);
+        rf_ops_solve(device, moments_of(network), network->target);
     }
 }
 
@@ -246,7 +257,7 @@ static void find_low_rank_target(const rf_network *network, const coded *own)
     const rowfit_buffer x = own->batch->loaded, r = own->spare_rows,
                         kernel = rowfit_buffer_part(network->kernel, 0, own->rows, 0, own->rows);
     const rowfit_buffer errors = network->errors;
-    rf_ops_invert_factor(device, network->covariance, network->spare_covariance);
+    rf_ops_invert_factor(device, covariance_of(network));
     add_row_dots(device, -1, network->spare_covariance, network->spare_covariance, 0, errors);
     rowfit_ops_scale_columns(device, errors, network->psi, errors);
     rf_ops_combine(device, (rf_formula){RF_RULE_AFFINE, 1, .c = 1}, errors, RF_NO_OPERAND, errors);
@@ -259,12 +270,12 @@ static void find_low_rank_target(const rf_network *network, const coded *own)
     rowfit_ops_gram(device, 1, r, N, 0, kernel);
     rowfit_ops_gram(device, 1, own->codes, N, 1, kernel);
     add_to_diagonal(device, kernel, RF_NO_OPERAND, (float)own->rows);
-    rf_ops_factor(device, kernel);
+    const rf_cholesky factor = {kernel, rowfit_buffer_part(network->spare_kernel, 0, own->rows, 0, own->rows)};
+    rf_ops_factor(device, factor);
     rowfit_ops_scale_columns(device, r, network->roots, r);
     rowfit_ops_multiply(device, 1, r, N, network->weights, N, 1, own->codes);
 
-    const rowfit_buffer spare = rowfit_buffer_part(network->spare_kernel, 0, own->rows, 0, own->rows);
-    rowfit_ops_invert(device, kernel, spare);
+    rf_ops_invert(device, factor);
     rowfit_ops_multiply(device, 1, kernel, N, x, N, 0, r);
     rowfit_ops_multiply(device, 1, r, T, own->codes, N, 0, network->target);
 }
@@ -359,6 +370,6 @@ void rf_network_update_by_sums(const rf_network *network, const rf_code_sums *su
     rowfit_ops_axpy(device, 1, sums->zeros, 1, network->zero_counts);
     find_errors(network);
     if (is_newton(network))
-        rowfit_ops_solve(device, network->moments, network->target);
+        rf_ops_solve(device, moments_of(network), network->target);
     step(network, batch_rows, pace);
 }

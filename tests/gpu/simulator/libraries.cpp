@@ -1,6 +1,5 @@
-/* cuBLAS and cuSOLVER by the Fortran BLAS and LAPACK, whose conventions they follow. */
+/* cuBLAS by the Fortran BLAS, whose conventions it follows. */
 #include <cublas_v2.h>
-#include <cusolverDn.h>
 
 #include "simulator.h"
 
@@ -12,7 +11,6 @@ using Triangular = void(Letter, Letter, Letter, Letter, Count, Count, Floats, Fl
 extern "C" {
 void sgemm_(Letter, Letter, Count, Count, Count, Floats, Floats, Count, Floats, Count, Floats, float *, Count);
 void ssyrk_(Letter, Letter, Count, Count, Floats, Floats, Count, Floats, float *, Count);
-void spotrf_(Letter, Count, float *, Count, int *, size_t);
 Triangular strsm_, strmm_;
 void openblas_set_num_threads(int);
 }
@@ -23,29 +21,23 @@ struct cublasContext {
     cudaStream_t stream;
 };
 
-struct cusolverDnContext {
-    cudaStream_t stream;
-};
+cublasStatus_t cublasCreate(cublasHandle_t *handle)
+{
+    *handle = new cublasContext{};
+    return CUBLAS_STATUS_SUCCESS;
+}
 
-#define HANDLE_CALLS(Status, Context, create, destroy, set_stream) \
-    Status create(Context **handle)                                \
-    {                                                              \
-        *handle = new Context{};                                   \
-        return {};                                                 \
-    }                                                              \
-    Status destroy(Context *handle)                                \
-    {                                                              \
-        delete handle;                                             \
-        return {};                                                 \
-    }                                                              \
-    Status set_stream(Context *handle, cudaStream_t stream)        \
-    {                                                              \
-        handle->stream = stream;                                   \
-        return {};                                                 \
-    }
+cublasStatus_t cublasDestroy(cublasHandle_t handle)
+{
+    delete handle;
+    return CUBLAS_STATUS_SUCCESS;
+}
 
-HANDLE_CALLS(cublasStatus_t, cublasContext, cublasCreate, cublasDestroy, cublasSetStream)
-HANDLE_CALLS(cusolverStatus_t, cusolverDnContext, cusolverDnCreate, cusolverDnDestroy, cusolverDnSetStream)
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream)
+{
+    handle->stream = stream;
+    return CUBLAS_STATUS_SUCCESS;
+}
 
 const char *cublasGetStatusString(cublasStatus_t)
 {
@@ -108,19 +100,4 @@ cublasStatus_t cublasStrmm(cublasHandle_t handle, cublasSideMode_t side, cublasF
 {
     return b == c && ldb == ldc ? triangular(strmm_, handle, side, half, op, diagonal, m, n, *alpha, a, lda, c, ldc)
                                 : CUBLAS_STATUS_NOT_SUPPORTED;
-}
-
-cusolverStatus_t cusolverDnSpotrf_bufferSize(cusolverDnHandle_t, cublasFillMode_t, int n, float *, int, int *floats)
-{
-    *floats = n;
-    return CUSOLVER_STATUS_SUCCESS;
-}
-
-cusolverStatus_t cusolverDnSpotrf(cusolverDnHandle_t handle, cublasFillMode_t half, int n, float *a, int lda,
-                                  float *workspace, int floats, int *info)
-{
-    if (floats < n || !are_on_gpu({a, workspace + floats - 1, info}))
-        return CUSOLVER_STATUS_INVALID_VALUE;
-    enqueue(handle->stream, [=] { spotrf_(letter(half), &n, a, &lda, info, 1); });
-    return CUSOLVER_STATUS_SUCCESS;
 }

@@ -89,6 +89,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *about, int)
 {
     *about = {};
     strcpy(about->name, "simulator");
+    about->multiProcessorCount = 7;
     about->memPitch = 1 << 20; /* Far below a real one's, so that tests pass it. */
     return cudaSuccess;
 }
