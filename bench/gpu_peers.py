@@ -19,7 +19,7 @@ def rectify(codes: Tensor) -> Tensor:
     return codes.mul_((codes.var(dim=0, correction=0) + LEAST_CODE_VARIANCE).rsqrt())
 
 
-def aim(rows: Tensor, weights: Tensor, psi: Tensor) -> tuple[Tensor, Tensor]:
+def aim(rows: Tensor, weights: Tensor, psi: Tensor, squares: Tensor | None) -> tuple[Tensor, Tensor]:
     """The Newton target of the weights, which have a column for each unit, and each feature's error."""
     count, (features, units) = len(rows), weights.shape
     if units <= features:
@@ -33,7 +33,8 @@ def aim(rows: Tensor, weights: Tensor, psi: Tensor) -> tuple[Tensor, Tensor]:
         codes = rectify(rows @ encoder)
     cross = rows.T @ codes / count
     lower = torch.linalg.cholesky_ex(torch.addmm(sigma, codes.T, codes, alpha=1 / count)).L
-    errors = rows.square().mean(dim=0) - 2 * (weights * cross).sum(dim=1) + (weights @ lower).square().sum(dim=1)
+    squares = rows.square().mean(dim=0) if squares is None else squares
+    errors = squares - 2 * (weights * cross).sum(dim=1) + (weights @ lower).square().sum(dim=1)
     return torch.cholesky_solve(cross.T, lower).T, errors
 
 
@@ -53,12 +54,12 @@ def train(device: str, images: Any, start: Any, batch: int, epochs: int, options
     rows, weights, psi = (torch.tensor(array, device=device) for array in (images, start[0].T.copy(), start[1]))
     rows -= rows.mean(dim=0)
     is_low_rank = weights.shape[1] > max(len(weights), batch or len(rows))
-    history = []
+    history, all_squares = [], None if batch else rows.square().mean(dim=0)
     for _ in range(epochs):
         began, squares = time.perf_counter(), torch.zeros_like(psi)
         for picks in torch.randperm(len(rows), device=device).split(batch) if batch else [slice(None)]:
             own = rows[picks]
-            target, errors = (aim_low_rank if is_low_rank else aim)(own, weights, psi)
+            target, errors = aim_low_rank(own, weights, psi) if is_low_rank else aim(own, weights, psi, all_squares)
             weights.lerp_(target, options["learning_rate"])
             psi.lerp_(errors, options["psi_rate"]).clamp_(min=options["psi_min"])
             squares.add_(errors, alpha=len(own))

@@ -8,14 +8,29 @@ static cublasOperation_t operation(bool transposes)
 }
 
 /* c' = b' a' */
-void rf_gpu_multiply(rf_engine *engine, const rf_product *job)
+static void multiply(rf_gpu *own, const rf_product *job)
 {
-    rf_gpu *own = rf_gpu_enter(engine);
     const rowfit_buffer a = job->a, b = job->b, c = job->c;
     rf_blas_succeeded(own,
                       cublasSgemm(own->blas, operation(job->transpose_b), operation(job->transpose_a), (int)c.columns,
                                   (int)c.rows, (int)(job->transpose_a ? a.rows : a.columns), &job->alpha, b.values,
                                   (int)b.stride, a.values, (int)a.stride, &job->beta, c.values, (int)c.stride));
+}
+
+/* Returns whether our own kernel suits the product. */
+static bool try_half_work(rf_gpu *own, const rf_product *job, rf_half_work kind)
+{
+    const rf_half_work_plan plan = rf_cuda_plan_half_work(job, kind, own->multiprocessors);
+    if (plan.scratch > 0 && rf_gpu_reserve(own, plan.scratch))
+        rf_runtime_succeeded(own, rf_cuda_half_work(own->stream, &plan, own->workspace));
+    return plan.scratch > 0;
+}
+
+void rf_gpu_multiply(rf_engine *engine, const rf_product *job)
+{
+    rf_gpu *own = rf_gpu_enter(engine);
+    if (!job->is_symmetric || !try_half_work(own, job, RF_SYMMETRIC))
+        multiply(own, job);
 }
 
 /* syrk does not split its sums, so it leaves most of a GPU idle unless the result is large. */
@@ -24,15 +39,14 @@ void rf_gpu_gram(rf_engine *engine, const rf_product *job)
     enum { FEWEST_SYRK_ROWS = 2048 };
     rf_gpu *own = rf_gpu_enter(engine);
     const rowfit_buffer a = job->a, c = job->c;
-    const size_t scratch = rf_cuda_gram_scratch(job, own->multiprocessors);
-    if (scratch == 0 && c.rows < FEWEST_SYRK_ROWS)
-        rf_gpu_multiply(engine, job);
-    else if (scratch == 0)
+    if (try_half_work(own, job, RF_SYMMETRIC))
+        return;
+    if (c.rows < FEWEST_SYRK_ROWS)
+        multiply(own, job);
+    else
         rf_blas_succeeded(own, cublasSsyrk(own->blas, CUBLAS_FILL_MODE_UPPER, operation(!job->transpose_a), (int)c.rows,
                                            (int)(job->transpose_a ? a.rows : a.columns), &job->alpha, a.values,
                                            (int)a.stride, &job->beta, c.values, (int)c.stride));
-    else if (rf_gpu_reserve(own, scratch))
-        rf_runtime_succeeded(own, rf_cuda_gram(own->stream, job, own->multiprocessors, own->workspace));
     rf_runtime_succeeded(own, rf_cuda_mirror(own->stream, c));
 }
 
@@ -49,18 +63,23 @@ static rowfit_buffer part_of(rowfit_buffer buffer, size_t first_row, size_t rows
                            columns, buffer.stride};
 }
 
-/* Replaces `rows` by their product with a square matrix, so many at a time as fit a modest workspace. */
-static void multiply_in_place(rf_gpu *own, rowfit_buffer rows, rowfit_buffer square, bool transposes)
+/* With the factor or its known inverse, so many rows at a time as fit a modest workspace. */
+static void multiply_in_place(rf_gpu *own, const rf_triangular *job)
 {
     enum { MOST_CELLS = 1 << 24 };
-    const size_t most = rf_least(rows.rows, MOST_CELLS / rows.stride + 1);
-    if (!rf_gpu_reserve(own, most * rows.stride * sizeof(float)))
-        return;
+    const rowfit_buffer rows = job->rows;
+    const size_t most = MOST_CELLS / rows.stride + 1;
     for (size_t first = 0; first < rows.rows; first += most) {
         const rowfit_buffer part = part_of(rows, first, rf_least(most, rows.rows - first), 0, rows.columns);
-        const rowfit_buffer product = {own->workspace, part.rows, part.columns, part.stride};
-        rf_gpu_multiply(&own->engine, &(const rf_product){1, 0, part, square, product, .transpose_b = transposes});
-        copy(own, product, part);
+        rf_product product = {1,    0,
+                              part, job->inverts ? job->inverse : job->factor,
+                              part, .transpose_b = job->transposes != job->inverts};
+        if (try_half_work(own, &product, job->transposes ? RF_RIGHT_IS_UPPER : RF_RIGHT_IS_LOWER) ||
+            !rf_gpu_reserve(own, part.rows * part.stride * sizeof(float)))
+            continue;
+        product.c.values = own->workspace;
+        multiply(own, &product);
+        copy(own, product.c, part);
     }
 }
 
@@ -71,7 +90,7 @@ void rf_gpu_triangular(rf_engine *engine, const rf_triangular *job)
     const rowfit_buffer a = job->factor, b = job->rows;
     const float one = 1;
     if (job->inverse.values)
-        multiply_in_place(own, b, job->inverts ? job->inverse : a, job->transposes != job->inverts);
+        multiply_in_place(own, job);
     else if (job->inverts)
         rf_blas_succeeded(own, cublasStrsm(own->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER,
                                            operation(job->transposes), CUBLAS_DIAG_NON_UNIT, (int)b.columns,
@@ -100,16 +119,13 @@ void rf_gpu_factor_and_invert(rf_engine *engine, rf_cholesky factor)
     for (size_t first = 0; first < all; first += most) {
         const size_t side = rf_least(most, all - first), end = first + side;
         const rf_cholesky corner = corner_of(factor, first, side);
-        rf_runtime_succeeded(own, rf_cuda_factor(own->stream, corner, own->multiprocessors, own->factor_scratch,
-                                                 own->has_failed_factor));
+        rf_runtime_succeeded(own, rf_cuda_factor(own->stream, corner, own->multiprocessors, own->factor_scratch, own->has_failed_factor));
         if (first > 0 && factor.inverse.values) {
             const rowfit_buffer spare = part_of(factor.inverse, first, side, 0, first);
-            rf_gpu_multiply(engine,
-                            &(const rf_product){1, 0, corner.inverse, part_of(factor.lower, first, side, 0, first),
-                                                spare, .transpose_a = true});
-            rf_gpu_multiply(engine,
-                            &(const rf_product){-1, 0, corner_of(factor, 0, first).inverse, spare,
-                                                part_of(factor.inverse, 0, first, first, side), .transpose_b = true});
+            multiply(own, &(const rf_product){1, 0, corner.inverse, part_of(factor.lower, first, side, 0, first), spare,
+                                              .transpose_a = true});
+            multiply(own, &(const rf_product){-1, 0, corner_of(factor, 0, first).inverse, spare,
+                                              part_of(factor.inverse, 0, first, first, side), .transpose_b = true});
             copy(own, (rowfit_buffer){0}, spare);
         }
         if (end == all)

@@ -6,17 +6,17 @@ enum { RUN = 8 };
 
 enum { MOST_BANDS = 256, BAND_ROWS = RUN * WARPS, ONE_BAND_ROWS = 4 * BAND_ROWS };
 
-/* A kernel is compiled for each rule that training applies to all of its codes or weights, and once for the rest. */
+/* A kernel is compiled for each rule that every update of an RFN applies, and once for the rest. */
 enum { ANY_RULE = -1 };
 
 #define FOR_RULE(kernel, rule)                                                   \
-    ((rule) == RF_RULE_RELU                 ? kernel<RF_RULE_RELU>               \
-     : (rule) == RF_RULE_COPY               ? kernel<RF_RULE_COPY>               \
+    ((rule) == RF_RULE_COPY                 ? kernel<RF_RULE_COPY> \
+ : (rule) == RF_RULE_INVERSE_ROOT ? kernel<RF_RULE_INVERSE_ROOT> \
+ : (rule) == RF_RULE_CLAMP ? kernel<RF_RULE_CLAMP>              \
      : (rule) == RF_RULE_AFFINE             ? kernel<RF_RULE_AFFINE>             \
      : (rule) == RF_RULE_SHRUNK_SUM         ? kernel<RF_RULE_SHRUNK_SUM>         \
      : (rule) == RF_RULE_PRODUCT            ? kernel<RF_RULE_PRODUCT>            \
      : (rule) == RF_RULE_SQUARED_DIFFERENCE ? kernel<RF_RULE_SQUARED_DIFFERENCE> \
-     : (rule) == RF_RULE_IS_ZERO            ? kernel<RF_RULE_IS_ZERO>            \
                                             : kernel<ANY_RULE>)
 
 template <int RULE> static __device__ rf_formula formula_of(const rf_map &map, size_t row)
@@ -95,6 +95,7 @@ template <int RULE> static __global__ void sum_rows(rf_map map, rf_reduction sum
 static __device__ double add_warps(double sum)
 {
     __shared__ double sums[WARPS][WARP];
+    __syncthreads();
     sums[threadIdx.y][threadIdx.x] = sum;
     __syncthreads();
     for (int warp = 1; warp < WARPS && threadIdx.y == 0; warp++)
@@ -130,28 +131,34 @@ template <int RULE> static __global__ void sum_bands(rf_map map, rf_reduction su
         rf_reduction_put(&sums, column, sum);
 }
 
-static __global__ void add_bands(const double *partial, size_t bands, size_t columns, rf_reduction sums)
+/* A thread's share of one column. */
+static __device__ double sum_of_bands(const double *partial, size_t bands, size_t columns)
 {
     const size_t column = first_column();
     double sum = 0;
 #pragma unroll RUN
-    for (size_t band = threadIdx.y; column < columns && band < bands; band += WARPS)
+    for (unsigned band = threadIdx.y; column < columns && band < bands; band += WARPS)
         sum += partial[band * columns + column];
-    sum = add_warps(sum);
-    if (threadIdx.y == 0 && column < columns)
-        rf_reduction_put(&sums, column, sum);
+    return sum;
 }
 
-/* No more than fill a GPU twice over. */
-static unsigned bands_of(const rf_map *map)
+static __global__ void add_bands(const double *partial, size_t bands, size_t columns, rf_reduction sums)
 {
-    const unsigned enough = blocks_for(2048, blocks_for(map->columns, WARP, INT32_MAX), MOST_BANDS);
-    return map->rows <= ONE_BAND_ROWS ? 1 : blocks_for(map->rows, BAND_ROWS, enough);
+    const double sum = add_warps(sum_of_bands(partial, bands, columns));
+    if (threadIdx.y == 0 && first_column() < columns)
+        rf_reduction_put(&sums, first_column(), sum);
+}
+
+/* No more bands than fill a GPU twice over. */
+static dim3 grid_of_bands(size_t rows, size_t columns)
+{
+    const unsigned across = blocks_for(columns, WARP, INT32_MAX), enough = blocks_for(2048, across, MOST_BANDS);
+    return dim3(across, rows <= ONE_BAND_ROWS ? 1 : blocks_for(rows, BAND_ROWS, enough));
 }
 
 size_t rf_cuda_sum_scratch(const rf_map *map, const rf_reduction *sums)
 {
-    return sums->of_rows ? 0 : bands_of(map) * map->columns;
+    return sums->of_rows ? 0 : grid_of_bands(map->rows, map->columns).y * map->columns;
 }
 
 cudaError_t rf_cuda_sum(cudaStream_t stream, const rf_map *map, const rf_reduction *sums, double *partial)
@@ -162,10 +169,87 @@ cudaError_t rf_cuda_sum(cudaStream_t stream, const rf_map *map, const rf_reducti
         kernel<<<dim3(1, blocks_for(map->rows, WARPS, MOST_BLOCKS)), block, 0, stream>>>(*map, *sums);
         return cudaGetLastError();
     }
-    const dim3 grid(blocks_for(map->columns, WARP, INT32_MAX), bands_of(map));
+    const dim3 grid = grid_of_bands(map->rows, map->columns);
     const auto kernel = FOR_RULE(sum_bands, map->formula.rule);
     kernel<<<grid, block, 0, stream>>>(*map, *sums, partial);
     if (grid.y > 1)
         add_bands<<<grid.x, block, 0, stream>>>(partial, grid.y, map->columns, *sums);
+    return cudaGetLastError();
+}
+
+enum { ZEROS, SUM, SQUARES, MEASURES };
+
+/* In double precision the difference of the squares keeps more digits than the floats had. */
+static __device__ void put_measures(const rf_activation &job, const double (&sums)[MEASURES])
+{
+    const size_t column = first_column();
+    const double mean = sums[SUM] / (double)job.cells.rows;
+    if (threadIdx.y > 0 || column >= job.cells.columns)
+        return;
+    rf_reduction_put(&job.zeros, column, sums[ZEROS]);
+    if (job.means.values) {
+        job.means.values[column] = (float)mean;
+        job.variances.values[column] = (float)fabs(sums[SQUARES] / (double)job.cells.rows - mean * mean);
+    }
+}
+
+template <int RULE> static __global__ void activate_bands(rf_activation job, double *partial)
+{
+    const rowfit_buffer cells = job.cells;
+    const size_t column = first_column();
+    rf_formula formula = job.formula;
+    formula.rule = RULE == ANY_RULE ? formula.rule : (rf_rule)RULE;
+    double sums[MEASURES] = {};
+    unsigned zeros = 0;
+    for (size_t first = first_row(); column < cells.columns && first < cells.rows; first += RUN * row_step()) {
+        float *top = cells.values + first * cells.stride + column, x[RUN];
+#pragma unroll
+        for (int i = 0; i < RUN; i++)
+            x[i] = first + i * row_step() < cells.rows ? top[i * row_step() * cells.stride] : 0;
+#pragma unroll
+        for (int i = 0; i < RUN; i++) {
+            if (first + i * row_step() >= cells.rows)
+                continue;
+            const float value = top[i * row_step() * cells.stride] = rf_cell_value(formula, x[i], 0, 0);
+            zeros += value == 0;
+            sums[SUM] += value;
+            sums[SQUARES] = fma((double)value, (double)value, sums[SQUARES]);
+        }
+    }
+    sums[ZEROS] = zeros;
+#pragma unroll
+    for (int i = 0; i < MEASURES; i++) {
+        sums[i] = add_warps(sums[i]);
+        if (gridDim.y > 1 && threadIdx.y == 0 && column < cells.columns)
+            partial[(i * gridDim.y + blockIdx.y) * cells.columns + column] = sums[i];
+    }
+    if (gridDim.y == 1)
+        put_measures(job, sums);
+}
+
+static __global__ void add_measures(const double *partial, size_t bands, rf_activation job)
+{
+    double sums[MEASURES];
+#pragma unroll
+    for (int i = 0; i < MEASURES; i++)
+        sums[i] = sum_of_bands(partial + i * bands * job.cells.columns, bands, job.cells.columns);
+#pragma unroll
+    for (int i = 0; i < MEASURES; i++)
+        sums[i] = add_warps(sums[i]);
+    put_measures(job, sums);
+}
+
+size_t rf_cuda_activate_scratch(const rf_activation *job)
+{
+    return MEASURES * grid_of_bands(job->cells.rows, job->cells.columns).y * job->cells.columns;
+}
+
+cudaError_t rf_cuda_activate(cudaStream_t stream, const rf_activation *job, double *partial)
+{
+    const dim3 grid = grid_of_bands(job->cells.rows, job->cells.columns), block(WARP, WARPS);
+    const auto kernel = job->formula.rule == RF_RULE_RELU ? activate_bands<RF_RULE_RELU> : activate_bands<ANY_RULE>;
+    kernel<<<grid, block, 0, stream>>>(*job, partial);
+    if (grid.y > 1)
+        add_measures<<<grid.x, block, 0, stream>>>(partial, grid.y, *job);
     return cudaGetLastError();
 }

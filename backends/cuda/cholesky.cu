@@ -7,68 +7,77 @@
  * each waits only for earlier ones, so they end however few of them run at once. */
 #include "grid.h"
 
-enum { TILE = WARP, MOST_TILES = RF_MOST_FACTOR_SIDE / TILE };
+enum { TILE = WARP, FOURS = TILE / 4, TILE_WARPS = 4, LOADS = FOURS / TILE_WARPS };
 
-#ifndef BPS
-#define BPS 3
-#endif
-enum { TILE_WARPS = 4, LOADS = TILE / TILE_WARPS, BLOCKS_PER_MULTIPROCESSOR = BPS };
+enum { BLOCKS_PER_MULTIPROCESSOR = 2 };
+enum { NAP_NANOSECONDS = 100 }; /* Between two looks at a tile, for each column that lies between it and the task. */
 
-/* Each in a cache line of its own, since many blocks poll it. */
-struct alignas(128) counter {
-    unsigned value;
-};
-
-struct progress {
-    counter tasks;                /* That blocks have taken. */
-    counter rows[2 * MOST_TILES]; /* For each row of L and then of U, the column after its last finished tile. */
+/* A copy of each task's tile, for later tasks. It starts as all ones, a NaN that no arithmetic gives, so each cell
+ * shows by itself that it has arrived. A flag beside the tile would need two fences, and take half as long again. */
+struct exchange {
+    unsigned last_taken;
+    float4 tiles[(RF_MOST_FACTOR_SIDE / TILE + 1) * (RF_MOST_FACTOR_SIDE / TILE)][FOURS][TILE];
 };
 
 /* The diagonal tile above the task's own. Their rows are padded to lie in different banks. */
-typedef float4 panel[2 * TILE][TILE / 4 + 1];
+typedef float4 panel[2 * TILE][FOURS + 1];
 
 struct task {
-    rowfit_buffer to;
+    unsigned count;       /* Of tiles on a side. */
     unsigned row, column; /* In tiles. */
-    unsigned first;       /* The column where its row's zeros end. */
     bool is_inverse;
-    unsigned counter;
 };
 
 /* A column's tasks are the tiles of L below the diagonal, those of U, and last the diagonal, which they all read. */
-static __device__ task task_at(const rf_cholesky &factor, unsigned tiles, unsigned column, unsigned place)
+static __device__ task task_at(unsigned count, unsigned number)
 {
-    const unsigned below = tiles - 1 - column;
-    if (place < below || place == tiles) {
-        const unsigned row = place < below ? column + 1 + place : column;
-        return {factor.lower, row, column, 0, false, row};
-    }
-    return {factor.inverse, place - below, column, place - below, true, MOST_TILES + place - below};
+    const unsigned column = number / (count + 1), place = number % (count + 1), below = count - 1 - column;
+    if (place < below || place == count)
+        return {count, place < below ? column + 1 + place : column, column, false};
+    return {count, place - below, column, true};
 }
 
-static __device__ unsigned await(const counter *row, unsigned columns)
+/* Of a tile that is not L's diagonal. */
+static __device__ unsigned number_of(unsigned count, unsigned row, unsigned column, bool is_inverse)
 {
-    unsigned done = 0;
-    while ((done = *(const volatile unsigned *)&row->value) < columns)
-        __nanosleep(20);
-    __threadfence();
-    return done;
+    return column * (count + 1) + row - column - 1 + (is_inverse ? count : 0);
 }
 
-/* Past the cache of the multiprocessor, which does not see what other blocks write. */
-static __device__ float cell_at(rowfit_buffer from, unsigned row, unsigned column)
+static __device__ bool is_zero_at(const task &own, unsigned column)
 {
-    return row < from.rows && column < from.rows ? __ldcg(from.values + row * from.stride + column) : 0;
+    return own.is_inverse && column < own.row;
 }
 
-/* A thread's cells of a task's panel in some column of tiles. */
-static __device__ void load(rowfit_buffer lower, const task &own, unsigned column, float (&cells)[2 * LOADS])
+static __device__ bool is_missing(float4 cells)
 {
+    return max(max(rf_bits_of(cells.x), rf_bits_of(cells.y)), max(rf_bits_of(cells.z), rf_bits_of(cells.w))) ==
+           UINT32_MAX;
+}
+
+/* A thread's cells of a task's panel in an earlier column of tiles, whether or not they have arrived. */
+static __device__ void load(const exchange *done, const task &own, unsigned column, float4 (&cells)[2][LOADS])
+{
+    const bool is_zero = is_zero_at(own, column);
+    const auto *upper = done->tiles[number_of(own.count, own.column, column, false)];
+    const auto *lower = is_zero ? upper : done->tiles[number_of(own.count, own.row, column, own.is_inverse)];
 #pragma unroll
     for (int i = 0; i < LOADS; i++) {
-        const unsigned row = threadIdx.y + i * TILE_WARPS;
-        cells[i] = cell_at(lower, own.column * TILE + row, column * TILE + threadIdx.x);
-        cells[LOADS + i] = column < own.first ? 0 : cell_at(own.to, own.row * TILE + row, column * TILE + threadIdx.x);
+        cells[0][i] = __ldcv(&upper[threadIdx.y + i * TILE_WARPS][threadIdx.x]);
+        cells[1][i] = is_zero ? float4{} : __ldcv(&lower[threadIdx.y + i * TILE_WARPS][threadIdx.x]);
+    }
+}
+
+static __device__ void await(const exchange *done, const task &own, unsigned column, float4 (&cells)[2][LOADS])
+{
+    for (;;) {
+        bool lacks_any = false;
+#pragma unroll
+        for (int i = 0; i < 2 * LOADS; i++)
+            lacks_any |= is_missing(cells[i % 2][i / 2]);
+        if (!lacks_any)
+            return;
+        __nanosleep((own.column - 1 - column) * NAP_NANOSECONDS);
+        load(done, own, column, cells);
     }
 }
 
@@ -83,8 +92,8 @@ static __device__ unsigned product_column(int j)
     return threadIdx.x % 8 + 8 * j;
 }
 
-/* Past the end of the matrix, the diagonal tile goes on as the identity. */
-static __device__ void start_sums(rowfit_buffer lower, const task &own, float (&sums)[4][4])
+/* Past the end of the matrix, it goes on as the identity. */
+static __device__ void start_sums(rowfit_buffer a, const task &own, float (&sums)[4][4])
 {
 #pragma unroll
     for (int i = 0; i < 4; i++) {
@@ -93,16 +102,17 @@ static __device__ void start_sums(rowfit_buffer lower, const task &own, float (&
 #pragma unroll
         for (int j = 0; j < 4; j++) {
             const unsigned column = own.column * TILE + product_column(j);
-            const bool is_given = !(is_own && own.is_inverse) && row < lower.rows && column <= row;
-            sums[i][j] = is_given ? cell_at(lower, row, column) : row == column;
+            const bool is_given = !(is_own && own.is_inverse) && row < a.rows && column <= row;
+            sums[i][j] = is_given ? a.values[row * a.stride + column] : row == column;
         }
     }
 }
 
-static __device__ void subtract_product(const panel &tiles, float (&sums)[4][4])
+/* Of the first ROWS of a thread's rows. Two lie in the diagonal tile. */
+template <int ROWS> static __device__ void subtract_product(const panel &tiles, float (&sums)[4][4])
 {
 #pragma unroll 2
-    for (int at = 0; at < TILE / 4; at++) {
+    for (int at = 0; at < FOURS; at++) {
         float4 rows[4], columns[4];
 #pragma unroll
         for (int i = 0; i < 4; i++) {
@@ -110,7 +120,7 @@ static __device__ void subtract_product(const panel &tiles, float (&sums)[4][4])
             columns[i] = tiles[product_column(i)][at];
         }
 #pragma unroll
-        for (int i = 0; i < 16; i++) {
+        for (int i = 0; i < 4 * ROWS; i++) {
             const float4 a = rows[i / 4], b = columns[i % 4];
             float &sum = sums[i / 4][i % 4];
             sum = fmaf(-a.w, b.w, fmaf(-a.z, b.z, fmaf(-a.y, b.y, fmaf(-a.x, b.x, sum))));
@@ -118,139 +128,131 @@ static __device__ void subtract_product(const panel &tiles, float (&sums)[4][4])
     }
 }
 
-static __device__ void subtract_earlier_columns(rowfit_buffer lower, const task &own, const progress *done,
-                                                panel &tiles, float (&sums)[4][4])
+/* Leaves in `tiles` the task's panel, less the products of the earlier columns. */
+static __device__ void reduce(rowfit_buffer a, const exchange *done, const task &own, panel &tiles)
 {
-    __shared__ unsigned ready[2];
-    for (unsigned column = 0; column < own.column;) {
-        if (threadIdx.x == 0 && threadIdx.y == 0)
-            ready[0] = await(done->rows + own.column, column + 1);
-        if (threadIdx.x == 0 && threadIdx.y == 1)
-            ready[1] = column < own.first ? own.first : await(done->rows + own.counter, column + 1);
-        __syncthreads();
-        const unsigned end = min(min(ready[0], ready[1]), own.column);
-        float cells[2 * LOADS];
-        load(lower, own, column, cells);
-        for (; column < end; column++) {
+    float sums[4][4];
+    float4 cells[2][LOADS];
+    start_sums(a, own, sums);
+    if (own.column > 0)
+        load(done, own, 0, cells);
+    for (unsigned column = 0; column < own.column; column++) {
+        await(done, own, column, cells);
 #pragma unroll
-            for (int i = 0; i < 2 * LOADS; i++)
-                ((float *)tiles[threadIdx.y + i * TILE_WARPS])[threadIdx.x] = cells[i];
-            __syncthreads();
-            if (column + 1 < end)
-                load(lower, own, column + 1, cells);
-            subtract_product(tiles, sums);
-            __syncthreads();
-        }
+        for (int i = 0; i < 2 * LOADS; i++)
+            tiles[i % 2 * TILE + threadIdx.x][threadIdx.y + i / 2 * TILE_WARPS] = cells[i % 2][i / 2];
+        __syncthreads();
+        if (column + 1 < own.column)
+            load(done, own, column + 1, cells);
+        if (is_zero_at(own, column))
+            subtract_product<2>(tiles, sums);
+        else
+            subtract_product<4>(tiles, sums);
+        __syncthreads();
     }
+#pragma unroll
+    for (int i = 0; i < 16; i++)
+        ((float *)tiles[product_row(i / 4)])[product_column(i % 4)] = sums[i / 4][i % 4];
 }
 
 /* One warp factors the diagonal tile, and divides the other by it. Each lane has a row of both. */
-static __device__ void eliminate(panel &tiles, int *has_failed)
+static __device__ void eliminate(panel &tiles, float4 (&copy)[FOURS][TILE], int *has_failed)
 {
-    float4 rows[2][TILE / 4];
+    float4 rows[2][FOURS];
     float *diagonal = (float *)rows[0], *own = (float *)rows[1];
     bool is_fine = true;
 #pragma unroll
-    for (int at = 0; at < TILE / 4; at++) {
+    for (int at = 0; at < FOURS; at++) {
         rows[0][at] = tiles[threadIdx.x][at];
         rows[1][at] = tiles[TILE + threadIdx.x][at];
     }
+    __syncwarp();
 #pragma unroll
     for (int column = 0; column < TILE; column++) {
-        const float pivot = __shfl_sync(all_lanes, diagonal[column], column), scale = rsqrtf(pivot);
+        ((float *)tiles[column])[threadIdx.x] = diagonal[column];
+        __syncwarp();
+        float4 fours[FOURS];
+#pragma unroll
+        for (int at = column / 4; at < FOURS; at++)
+            fours[at] = tiles[column][at];
+        const float *cells = (const float *)fours, pivot = cells[column], scale = rsqrtf(pivot);
         is_fine &= pivot > 0 && pivot < INFINITY;
-        diagonal[column] *= scale;
         own[column] *= scale;
+        const float multiple = -diagonal[column] * scale * scale, own_multiple = -own[column] * scale;
 #pragma unroll
         for (int later = column + 1; later < TILE; later++) {
-            const float multiple = -__shfl_sync(all_lanes, diagonal[column], later);
-            diagonal[later] = fmaf(multiple, diagonal[column], diagonal[later]);
-            own[later] = fmaf(multiple, own[column], own[later]);
+            diagonal[later] = fmaf(cells[later], multiple, diagonal[later]);
+            own[later] = fmaf(cells[later], own_multiple, own[later]);
         }
+        if (column % 4 == 3)
+            copy[column / 4][threadIdx.x] = tiles[TILE + threadIdx.x][column / 4] = rows[1][column / 4];
     }
-#pragma unroll
-    for (int at = 0; at < TILE / 4; at++)
-        tiles[TILE + threadIdx.x][at] = rows[1][at];
     if (!is_fine)
         *has_failed = 1;
 }
 
-/* Writes the task's tile, or zeros in its mirror image. */
-static __device__ void store(const task &own, const panel &tiles, bool clears)
+/* The diagonal tile may be overwritten when the rest of its column is done. */
+static __device__ void await_column(const exchange *done, const task &own, bool has_inverse)
+{
+    const unsigned others = has_inverse ? own.count : own.count - 1 - own.column;
+    for (unsigned place = threadIdx.x; place < others; place += WARP)
+        while (is_missing(__ldcv(done->tiles[own.column * (own.count + 1) + place][0])))
+            __nanosleep(NAP_NANOSECONDS);
+}
+
+/* Writes the task's tile, and zeros in its mirror image. */
+static __device__ void store(const task &own, const panel &tiles, rowfit_buffer to)
 {
 #pragma unroll
-    for (unsigned at = threadIdx.y; at < TILE; at += TILE_WARPS) {
-        const unsigned row = (clears ? own.column : own.row) * TILE + at,
-                       column = (clears ? own.row : own.column) * TILE + threadIdx.x;
+    for (unsigned i = 0; i < 2 * TILE / TILE_WARPS; i++) {
+        const unsigned at = threadIdx.y + i / 2 * TILE_WARPS;
+        const unsigned row = (i % 2 ? own.column : own.row) * TILE + at,
+                       column = (i % 2 ? own.row : own.column) * TILE + threadIdx.x;
         const bool is_zero = own.is_inverse ? column < row : column > row;
-        if (row < own.to.rows && column < own.to.rows)
-            own.to.values[row * own.to.stride + column] = is_zero ? 0 : ((const float *)tiles[TILE + at])[threadIdx.x];
+        if (row < to.rows && column < to.rows)
+            to.values[row * to.stride + column] = is_zero ? 0 : ((const float *)tiles[TILE + at])[threadIdx.x];
     }
 }
 
-/* The diagonal tile may be overwritten when the rest of its column is done. */
-static __device__ void await_column(const rf_cholesky &factor, unsigned tiles, unsigned column, const progress *done)
-{
-    for (unsigned place = threadIdx.x; place < tiles && threadIdx.y == 1; place += WARP) {
-        const task other = task_at(factor, tiles, column, place);
-        if (other.to.values)
-            await(done->rows + other.counter, column + 1);
-    }
-}
-
-static __global__ void __launch_bounds__(WARP *TILE_WARPS)
-    factor_tiles(rf_cholesky factor, unsigned count, progress *done, int *has_failed)
+static __global__ void factor_tiles(rf_cholesky factor, unsigned count, exchange *done, int *has_failed)
 {
     __shared__ panel tiles;
     __shared__ unsigned taken;
-    const bool is_first = threadIdx.x == 0 && threadIdx.y == 0;
     for (;;) {
         __syncthreads();
-        if (is_first)
-            taken = atomicAdd(&done->tasks.value, 1);
+        if (threadIdx.x == 0 && threadIdx.y == 0)
+            taken = atomicAdd(&done->last_taken, 1) + 1;
         __syncthreads();
         if (taken >= count * (count + 1))
             return;
-        const task own = task_at(factor, count, taken / (count + 1), taken % (count + 1));
-        if (!own.to.values)
+        const task own = task_at(count, taken);
+        if (own.is_inverse && !factor.inverse.values)
             continue;
-
-        float sums[4][4];
-        start_sums(factor.lower, own, sums);
-        subtract_earlier_columns(factor.lower, own, done, tiles, sums);
-#pragma unroll
-        for (int i = 0; i < 16; i++)
-            ((float *)tiles[product_row(i / 4)])[product_column(i % 4)] = sums[i / 4][i % 4];
+        reduce(factor.lower, done, own, tiles);
         __syncthreads();
         if (threadIdx.y == 0)
-            eliminate(tiles, has_failed);
-        if (!own.is_inverse && own.row == own.column)
-            await_column(factor, count, own.column, done);
+            eliminate(tiles, done->tiles[taken], has_failed);
+        if (threadIdx.y == 1 && !own.is_inverse && own.row == own.column)
+            await_column(done, own, factor.inverse.values != NULL);
         __syncthreads();
-        store(own, tiles, false);
-        __syncthreads();
-        if (is_first) {
-            __threadfence();
-            *(volatile unsigned *)&done->rows[own.counter].value = own.column + 1;
-        }
-        if (own.row != own.column)
-            store(own, tiles, true);
+        store(own, tiles, own.is_inverse ? factor.inverse : factor.lower);
     }
 }
 
 size_t rf_cuda_factor_scratch(void)
 {
-    return sizeof(progress);
+    return sizeof(exchange);
 }
 
 cudaError_t rf_cuda_factor(cudaStream_t stream, rf_cholesky factor, unsigned multiprocessors, void *scratch,
                            int *has_failed)
 {
-    const unsigned count = blocks_for(factor.lower.rows, TILE, MOST_TILES);
-    const unsigned blocks = blocks_for(count * (count + 1), 1, BLOCKS_PER_MULTIPROCESSOR * multiprocessors);
-    const cudaError_t code = cudaMemsetAsync(scratch, 0, sizeof(progress), stream);
+    const unsigned count = blocks_for(factor.lower.rows, TILE, INT32_MAX), tasks = count * (count + 1);
+    exchange *done = (exchange *)scratch;
+    const cudaError_t code = cudaMemsetAsync(done, 0xff, (char *)(done->tiles + tasks) - (char *)done, stream);
     if (code != cudaSuccess)
         return code;
-    factor_tiles<<<blocks, dim3(WARP, TILE_WARPS), 0, stream>>>(factor, count, (progress *)scratch, has_failed);
+    factor_tiles<<<blocks_for(tasks, 1, BLOCKS_PER_MULTIPROCESSOR * multiprocessors), dim3(WARP, TILE_WARPS), 0, stream>>>(factor, count, done,
+                                                                                           has_failed);
     return cudaGetLastError();
 }

@@ -17,6 +17,13 @@ static void sum(rf_engine *engine, const rf_map *job, const rf_reduction *sums)
         rf_runtime_succeeded(own, rf_cuda_sum(own->stream, job, sums, own->workspace));
 }
 
+static void activate(rf_engine *engine, const rf_activation *job)
+{
+    rf_gpu *own = rf_gpu_enter(engine);
+    if (rf_gpu_reserve(own, rf_cuda_activate_scratch(job) * sizeof(double)))
+        rf_runtime_succeeded(own, rf_cuda_activate(own->stream, job, own->workspace));
+}
+
 static void multiply_sparse(rf_engine *engine, const rf_sparse_buffer *a, const rf_product *job)
 {
     rf_gpu *own = rf_gpu_enter(engine);
@@ -53,6 +60,7 @@ static const rf_backend backend = {.close = close_gpu,
                                    .download = rf_gpu_download,
                                    .map = map,
                                    .sum = sum,
+                                   .activate = activate,
                                    .multiply = rf_gpu_multiply,
                                    .gram = rf_gpu_gram,
                                    .triangular = rf_gpu_triangular,

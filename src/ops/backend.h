@@ -54,12 +54,21 @@ RF_HOST_DEVICE void rf_reduction_put(const rf_reduction *sums, size_t index, dou
     sums->out[index] = (float)(sums->alpha * sum + (sums->beta != 0 ? (double)sums->beta * sums->out[index] : 0));
 }
 
+/* Applies a formula that draws nothing to some cells, in place, and measures each column of the result. */
+typedef struct {
+    rf_formula formula;
+    rowfit_buffer cells;
+    rf_reduction zeros;             /* It counts them. */
+    rowfit_buffer means, variances; /* Both may be empty. */
+} rf_activation;
+
 /* c = alpha a b + beta c */
 typedef struct {
     float alpha, beta;
     rowfit_buffer a, b, c;
     bool transpose_a, transpose_b;
-    bool is_upper; /* A hint for gram: a is square, with zeros below its diagonal. */
+    bool is_upper;     /* A hint for gram: a is square, with zeros below its diagonal. */
+    bool is_symmetric; /* A hint for multiply, with a beta of 0: so is c. */
 } rf_product;
 
 /* L, where a symmetric matrix was L L', and room of the same shape for the transpose of its inverse. */
@@ -133,6 +142,8 @@ typedef struct rf_backend {
     void (*download)(rf_engine *engine, const rf_copy *copy);
     void (*map)(rf_engine *engine, const rf_map *map, rowfit_buffer out);
     void (*sum)(rf_engine *engine, const rf_map *map, const rf_reduction *sums);
+    /* All in one pass. NULL if that is no faster than a map and three sums. */
+    void (*activate)(rf_engine *engine, const rf_activation *job);
     void (*multiply)(rf_engine *engine, const rf_product *product);
     /* b is a, with the opposite transposition. */
     void (*gram)(rf_engine *engine, const rf_product *product);

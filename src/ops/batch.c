@@ -178,6 +178,7 @@ void rowfit_batch_free(rowfit_batch *batch)
     rowfit_buffer_free(batch->device, batch->centre_buffer);
     rowfit_buffer_free(batch->device, batch->workspace);
     rowfit_buffer_free(batch->device, batch->whole);
+    rowfit_buffer_free(batch->device, batch->squares);
     rf_device_release(batch->device, batch->picks);
     rf_array_release(&batch->picked);
     free(batch->centre);
@@ -324,6 +325,7 @@ void rf_batch_load_from(rowfit_batch *batch, const rf_array *source, const uint3
     batch->first = first;
     batch->rows = count;
     batch->is_run = is_run;
+    batch->has_squares = false;
     if (source->disk_values && source->sparse)
         pick_from_disk(batch);
     if (rf_device_status(device) == ROWFIT_OK && batch->is_sparse)

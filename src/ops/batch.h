@@ -40,6 +40,8 @@ struct rowfit_batch {
     float *staged;
     uint32_t *picks;
     rf_sparse_scratch by_row, by_column;
+    rowfit_buffer squares; /* The mean square of each column, */
+    bool has_squares;      /* once they have been asked for since the rows were loaded. */
 };
 
 rowfit_batch *rf_batch_create(rowfit_device *device, const rf_array *array, size_t most_rows, const float *centre,
@@ -51,7 +53,7 @@ void rf_batch_load_from(rowfit_batch *batch, const rf_array *source, const uint3
 /* Loads the sparse rows that `clean` has just been given, with a map of dropout applied to their stored cells. */
 void rf_batch_load_dropped(rowfit_batch *batch, const rowfit_batch *clean, const rf_map *noise);
 
-/* Fills a vector with the mean square of each column. */
-rowfit_status rf_batch_squares(const rowfit_batch *batch, rowfit_buffer squares);
+/* A vector with the mean square of each column, which lasts until other rows are loaded. */
+rowfit_buffer rf_batch_squares(rowfit_batch *batch);
 
 #endif

@@ -57,14 +57,26 @@ rowfit_status rowfit_ops_batch_variances(rowfit_device *device, const rowfit_bat
     return from->centre ? rowfit_ops_axpy(device, -1, from->centre_buffer, 1, means) : rf_device_status(device);
 }
 
-rowfit_status rf_batch_squares(const rowfit_batch *batch, rowfit_buffer squares)
+static void find_squares(const rowfit_batch *batch, rowfit_buffer squares)
 {
     rowfit_device *device = batch->device;
-    if (!batch->is_sparse)
-        return rf_ops_sum(device, RF_RULE_SQUARED_DIFFERENCE, batch->loaded, RF_NO_OPERAND,
+    if (!batch->is_sparse) {
+        rf_ops_sum(device, RF_RULE_SQUARED_DIFFERENCE, batch->loaded, RF_NO_OPERAND,
                           (rf_reduction){false, 1 / (float)batch->rows, 0, squares.values});
+        return;
+    }
     const rowfit_buffer means = rf_device_scratch(device, squares.columns);
     rowfit_ops_batch_variances(device, batch, means, squares);
     rowfit_ops_scale_columns(device, means, means, means);
-    return rowfit_ops_axpy(device, 1, means, 1, squares);
+    rowfit_ops_axpy(device, 1, means, 1, squares);
+}
+
+rowfit_buffer rf_batch_squares(rowfit_batch *batch)
+{
+    if (!batch->squares.values)
+        batch->squares = rowfit_buffer_create(batch->device, 1, batch->array->columns);
+    if (!batch->has_squares)
+        find_squares(batch, batch->squares);
+    batch->has_squares = rf_device_status(batch->device) == ROWFIT_OK;
+    return batch->squares;
 }

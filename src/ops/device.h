@@ -87,6 +87,11 @@ rowfit_status rf_ops_map(rowfit_device *device, rf_map map, rowfit_buffer out);
 rowfit_status rf_ops_combine(rowfit_device *device, rf_formula formula, rowfit_buffer x, rf_operand y,
                              rowfit_buffer out);
 rowfit_status rf_ops_sum(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_operand y, rf_reduction sums);
+rowfit_status rf_ops_activate(rowfit_device *device, const rf_activation *job);
+
+/* c = alpha a' b, where that is known to be symmetric. */
+rowfit_status rf_ops_multiply_symmetric(rowfit_device *device, float alpha, rowfit_buffer a, rowfit_buffer b,
+                                        rowfit_buffer c);
 
 /* The sum over all cells. It waits for the device. */
 double rf_ops_total(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_operand y);

@@ -46,6 +46,19 @@ rowfit_status rf_ops_sum(rowfit_device *device, rf_rule rule, rowfit_buffer x, r
     return rf_device_status(device);
 }
 
+rowfit_status rf_ops_activate(rowfit_device *device, const rf_activation *job)
+{
+    if (device->engine->backend->activate) {
+        if (RF_ACCEPTS(device, job->zeros.out != NULL, job->cells))
+            device->engine->backend->activate(device->engine, job);
+        return rf_device_status(device);
+    }
+    rf_ops_combine(device, job->formula, job->cells, RF_NO_OPERAND, job->cells);
+    rf_ops_sum(device, RF_RULE_IS_ZERO, job->cells, RF_NO_OPERAND, job->zeros);
+    return job->means.values ? rowfit_ops_variances(device, job->cells, job->means, job->variances)
+                             : rf_device_status(device);
+}
+
 double rf_ops_total(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_operand y)
 {
     bool of_rows = x.rows < x.columns;
@@ -65,17 +78,28 @@ double rf_ops_total(rowfit_device *device, rf_rule rule, rowfit_buffer x, rf_ope
 rowfit_status rowfit_ops_multiply(rowfit_device *device, float alpha, rowfit_buffer a, rowfit_turn a_turn,
                                   rowfit_buffer b, rowfit_turn b_turn, float beta, rowfit_buffer c)
 {
-    const rf_product product = {alpha, beta, a, b, c, a_turn == ROWFIT_TRANSPOSED, b_turn == ROWFIT_TRANSPOSED, false};
+    const rf_product product = {
+        alpha, beta, a, b, c, a_turn == ROWFIT_TRANSPOSED, .transpose_b = b_turn == ROWFIT_TRANSPOSED};
     const rowfit_buffer left = transposed(a, product.transpose_a), right = transposed(b, product.transpose_b);
     if (RF_ACCEPTS(device, left.columns == right.rows && c.rows == left.rows && c.columns == right.columns, a, b, c))
         device->engine->backend->multiply(device->engine, &product);
     return rf_device_status(device);
 }
 
+rowfit_status rf_ops_multiply_symmetric(rowfit_device *device, float alpha, rowfit_buffer a, rowfit_buffer b,
+                                        rowfit_buffer c)
+{
+    if (RF_ACCEPTS(device, true, a, b, c))
+        device->engine->backend->multiply(
+            device->engine, &(const rf_product){alpha, 0, a, b, c, .transpose_a = true, .is_symmetric = true});
+    return rf_device_status(device);
+}
+
 rowfit_status rowfit_ops_gram(rowfit_device *device, float alpha, rowfit_buffer a, rowfit_turn turn, float beta,
                               rowfit_buffer c)
 {
-    const rf_product product = {alpha, beta, a, a, c, turn == ROWFIT_TRANSPOSED, turn != ROWFIT_TRANSPOSED, false};
+    const rf_product product = {
+        alpha, beta, a, a, c, turn == ROWFIT_TRANSPOSED, .transpose_b = turn != ROWFIT_TRANSPOSED};
     if (RF_ACCEPTS(device, c.rows == c.columns && c.rows == transposed(a, product.transpose_a).rows, a, c))
         device->engine->backend->gram(device->engine, &product);
     return rf_device_status(device);

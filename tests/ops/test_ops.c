@@ -26,10 +26,12 @@ typedef struct {
 static float *copies[512];
 static size_t copy_count;
 
-static pair make(size_t rows, size_t columns)
+/* Only with a margin of whole fours do a GPU's own kernels for products take it. */
+static pair make_at(size_t margin, size_t rows, size_t columns)
 {
-    const rowfit_buffer whole = rowfit_buffer_create(device, rows + 1, columns + 3);
-    const pair made = {rowfit_buffer_part(whole, 1, rows, 3, columns), calloc(rows * columns, sizeof(float)), rows,
+    const rowfit_buffer whole = rowfit_buffer_create(device, rows + 1, columns + 2 * margin);
+    rowfit_ops_fill(device, NAN, whole);
+    const pair made = {rowfit_buffer_part(whole, 1, rows, margin, columns), calloc(rows * columns, sizeof(float)), rows,
                        columns};
     require(made.here && copy_count < RF_COUNT(copies));
     copies[copy_count++] = made.here;
@@ -37,6 +39,11 @@ static pair make(size_t rows, size_t columns)
         made.here[i] = draw_signed(&seed);
     require_ok(rowfit_ops_upload(device, made.here, made.there));
     return made;
+}
+
+static pair make(size_t rows, size_t columns)
+{
+    return make_at(3, rows, columns);
 }
 
 static double at(pair own, bool transposed, size_t row, size_t column)
@@ -208,19 +215,22 @@ static void long_sums(void **unused)
     check_on_any_threads(&(const product_case){515, 2061, 0, true, false, 0.5F, 2});
 }
 
-/* Its rows start on a boundary of four cells, as a GPU's own kernel needs. */
-static void gram_of_many_whole_rows(void **unused)
+static void large_symmetric_products(void **unused)
 {
     (void)unused;
+    enum { SIDE = 390, INNER = 1061 };
     need_device();
-    pair a = make(2061, 390);
-    const pair c = make(390, 390);
-    a.there = rowfit_buffer_create(device, a.rows, a.columns);
-    rowfit_ops_upload(device, a.here, a.there);
-    rowfit_ops_gram(device, 0.5F, a.there, T, 2, c.there);
-    for (size_t cell = 0; cell < c.rows * c.rows; cell++)
-        c.here[cell] = (float)at(c, cell / c.rows < cell % c.rows, cell / c.rows, cell % c.rows);
-    expect_product(fetch(c), 0.5, a, true, a, false, 2, c);
+    for (int transposes = 0; transposes < 2; transposes++) {
+        const pair a = transposes ? make_at(4, INNER, SIDE) : make_at(4, SIDE, INNER), c = make(SIDE, SIDE);
+        rowfit_ops_gram(device, 0.5F, a.there, (rowfit_turn)transposes, 2, c.there);
+        for (size_t cell = 0; cell < SIDE * SIDE; cell++)
+            c.here[cell] = (float)at(c, cell / SIDE < cell % SIDE, cell / SIDE, cell % SIDE);
+        expect_product(fetch(c), 0.5, a, transposes, a, !transposes, 2, c);
+    }
+    const pair a = make_at(4, INNER, SIDE), b = make_at(4, INNER, SIDE), c = make(SIDE, SIDE);
+    rowfit_ops_axpy(device, 3, a.there, 0, b.there);
+    rf_ops_multiply_symmetric(device, -1, a.there, b.there, c.there);
+    expect_product(fetch(c), -3, a, true, a, false, 0, c);
 }
 
 static void cholesky(void **unused)
@@ -263,21 +273,22 @@ static void cholesky(void **unused)
 static void factors_with_room_for_an_inverse(void **unused)
 {
     (void)unused;
-    static const size_t sides[] = {1, 32, 33, 130, 2 * 1280 + 7};
+    static const size_t sides[] = {1, 32, 33, 130, 391, 2 * 1024 + 7};
     need_device();
     for (size_t i = 0; i < RF_COUNT(sides); i++) {
         const size_t side = sides[i];
-        const pair root = make(side, 90), a = make(side, side), spare = make(side, side), rows = make(9, side);
+        const pair root = make(side, 90), a = make_at(4, side, side), spare = make_at(4, side, side);
+        const pair rows = make_at(4, side == 391 ? 400 : 9, side);
         const rf_cholesky factor = {a.there, spare.there};
         rowfit_ops_identity(device, a.there);
         rowfit_ops_gram(device, 4 / (float)side, root.there, N, 1, a.there);
         const pair whole = fetch(a);
         rowfit_ops_fill(device, NAN, spare.there);
         rf_ops_factor(device, factor);
+        rf_ops_solve(device, factor, rows.there);
         const pair lower = fetch(a);
         for (size_t cell = 0; cell < side * side; cell++)
             lower.here[cell] = cell % side > cell / side ? 0 : lower.here[cell];
-        rf_ops_solve(device, factor, rows.there);
         const pair solved = fetch(rows);
         expect_product(rows, 1, solved, false, whole, false, 0, rows);
         rf_ops_multiply_factor(device, factor, rows.there);
@@ -545,7 +556,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {TEST(products),
                                        TEST(many_rows_times_a_small_factor),
                                        TEST(long_sums),
-                                       TEST(gram_of_many_whole_rows),
+                                       TEST(large_symmetric_products),
                                        TEST(cholesky),
                                        TEST(factors_with_room_for_an_inverse),
                                        TEST(a_failed_factor_is_reported_by_the_next_wait),

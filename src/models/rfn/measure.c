@@ -15,7 +15,6 @@ static void sum_errors(rf_measurement *job)
     const size_t features = coder->weights.rows, units = coder->weights.columns;
     rf_coding pass = rf_coding_start(coder, job->array, job->fills);
     const rowfit_buffer workspace = rowfit_buffer_create(device, pass.workspace.rows, job->fills ? features : units);
-    const rowfit_buffer squares = rowfit_buffer_create(device, 1, features);
     while (rf_coding_next(&pass)) {
         const rowfit_buffer spare = rf_top_rows(workspace, pass.codes.rows);
         job->zeros += rf_ops_total(device, RF_RULE_IS_ZERO, pass.codes, RF_NO_OPERAND);
@@ -25,14 +24,13 @@ static void sum_errors(rf_measurement *job)
             job->squares += rf_ops_total(device, RF_RULE_SQUARED_DIFFERENCE, spare, rf_cells_of(pass.batch->loaded));
             continue;
         }
-        rf_batch_squares(pass.batch, squares);
+        const rowfit_buffer squares = rf_batch_squares(pass.batch);
         rowfit_ops_multiply_batch(device, 1, pass.batch, N, coder->weights, 0, spare);
         job->squares += (double)spare.rows * rf_ops_total(device, RF_RULE_COPY, squares, RF_NO_OPERAND) -
                         2 * rf_ops_total(device, RF_RULE_PRODUCT, spare, rf_cells_of(pass.codes));
     }
     rf_coding_end(&pass);
     rowfit_buffer_free(device, workspace);
-    rowfit_buffer_free(device, squares);
 }
 
 /* Adds to `band` the columns of X' X / n from `first` on. Sparse rows give theirs by a product with `picker`. */

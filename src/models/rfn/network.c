@@ -103,18 +103,19 @@ static void factor_covariance(const rf_network *network)
 void rf_network_find_encoder(const rf_network *network)
 {
     rowfit_device *device = network->device;
-    whiten(network);
     if (!is_overcomplete(network)) {
+        whiten(network);
         find_posterior(network);
         rowfit_ops_multiply(device, 1, network->whitened, N, network->moments, N, 0, network->target);
         rowfit_ops_scale_rows(device, network->target, network->roots, network->target);
         return;
     }
     factor_covariance(network);
+    whiten(network);
     rf_ops_invert(device, covariance_of(network));
     rowfit_ops_multiply(device, 1, network->covariance, N, network->weights, N, 0, network->target);
     if (!network->is_low_rank) {
-        rowfit_ops_multiply(device, -1, network->weights, T, network->target, N, 0, network->moments);
+        rf_ops_multiply_symmetric(device, -1, network->weights, network->target, network->moments);
         add_to_diagonal(device, network->moments, RF_NO_OPERAND, 1);
     }
 }
@@ -135,7 +136,8 @@ static void find_scales(const rf_network *network)
 
 /* A batch or one of its slices, and its codes. */
 typedef struct {
-    const rowfit_batch *batch, *noisy;
+    rowfit_batch *batch;
+    const rowfit_batch *noisy;
     rowfit_draw draw;
     size_t rows;
     float fraction; /* Of one row. */
@@ -186,19 +188,23 @@ static void project(const rf_network *network, const coded *own)
     }
 }
 
-static void rectify(const rf_network *network, const coded *own, rf_reduction zeros)
+/* It finds the means and variances only if normalizing needs them. */
+static void rectify(const rf_network *network, const coded *own, rf_reduction zeros, rowfit_buffer means,
+                    rowfit_buffer variances)
 {
     const rowfit_rfn_options *options = network->options;
-    rowfit_ops_apply(network->device, (rowfit_function)options->activation, (float)options->threshold, own->codes,
-                     own->codes);
-    rf_ops_sum(network->device, RF_RULE_IS_ZERO, own->codes, RF_NO_OPERAND, zeros);
+    rf_activation job = {{(rf_rule)options->activation, .a = (float)options->threshold}, own->codes, .zeros = zeros};
+    if (options->normalize != ROWFIT_RFN_UNNORMALIZED) {
+        job.means = means;
+        job.variances = variances;
+    }
+    rf_ops_activate(network->device, &job);
 }
 
 static void normalize(const rf_network *network, const coded *own)
 {
     if (network->options->normalize == ROWFIT_RFN_UNNORMALIZED)
         return;
-    rowfit_ops_variances(network->device, own->codes, network->means, network->scales);
     find_scales(network);
     rowfit_ops_scale_columns(network->device, own->codes, network->scales, own->codes);
 }
@@ -235,8 +241,8 @@ static void find_target(const rf_network *network, const coded *own)
 {
     rowfit_device *device = network->device;
     rowfit_ops_gram(device, own->fraction, own->codes, T, 1, network->moments);
+    rowfit_ops_axpy(device, 1, rf_batch_squares(own->batch), 0, network->errors);
     rowfit_ops_multiply_batch(device, own->fraction, own->batch, T, own->codes, 0, network->target);
-    rf_batch_squares(own->batch, network->errors);
     find_errors(network);
     if (!is_newton(network))
         return;
@@ -328,7 +334,7 @@ void rf_network_update(const rf_network *network, rf_loaded_rows rows, double pa
 {
     const coded own = with_buffers(network, rows, rows.batch->rows);
     project(network, &own);
-    rectify(network, &own, (rf_reduction){false, 1, 1, network->zero_counts.values});
+    rectify(network, &own, (rf_reduction){false, 1, 1, network->zero_counts.values}, network->means, network->scales);
     normalize(network, &own);
     drop_codes(network, &own);
     (network->is_low_rank ? find_low_rank_target : find_target)(network, &own);
@@ -340,14 +346,11 @@ void rf_network_sum(const rf_network *network, rf_loaded_rows slice, size_t batc
     rowfit_device *device = network->device;
     const coded own = with_buffers(network, slice, batch_rows);
     multiply_input(network, &own, own.codes);
-    rectify(network, &own, (rf_reduction){false, 1, 0, sums->zeros.values});
-    if (network->options->normalize != ROWFIT_RFN_UNNORMALIZED)
-        rowfit_ops_variances(device, own.codes, sums->means, sums->variances);
+    rectify(network, &own, (rf_reduction){false, 1, 0, sums->zeros.values}, sums->means, sums->variances);
     drop_codes(network, &own);
     rowfit_ops_gram(device, own.fraction, own.codes, T, 0, sums->moments);
     rowfit_ops_multiply_batch(device, own.fraction, own.batch, T, own.codes, 0, sums->products);
-    rf_batch_squares(own.batch, sums->squares);
-    rowfit_ops_axpy(device, (float)own.rows * own.fraction, sums->squares, 0, sums->squares);
+    rowfit_ops_axpy(device, (float)own.rows * own.fraction, rf_batch_squares(own.batch), 0, sums->squares);
 }
 
 void rf_network_take_scales(const rf_network *network, const rf_code_sums *sums)

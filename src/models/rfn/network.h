@@ -37,7 +37,7 @@ typedef struct {
 rf_batch_mode rf_network_start(rf_network *network, size_t rows, bool is_sliced, bool is_sparse);
 
 typedef struct {
-    const rowfit_batch *batch;
+    rowfit_batch *batch;
     const rowfit_batch *noisy; /* The same with dropout, if they are sparse and the options ask for it; or NULL. */
     rowfit_draw draw;
 } rf_loaded_rows;

@@ -167,6 +167,16 @@ static void validate(trainer *state, rf_step *step)
                        rmse_of(state, &coder, &data->held_rows, held));
 }
 
+/* The squared errors and the zeros among the codes, in one wait for the device. */
+static void add_up_epoch(const rf_network *network, float totals[2])
+{
+    const rowfit_buffer parts[] = {network->error_sums, network->zero_counts};
+    const rowfit_buffer sums = rf_device_scratch(network->device, RF_COUNT(parts));
+    for (size_t i = 0; i < RF_COUNT(parts) && sums.values; i++)
+        rf_ops_sum(network->device, RF_RULE_COPY, parts[i], RF_NO_OPERAND, (rf_reduction){true, 1, 0, sums.values + i});
+    rowfit_ops_download(network->device, sums, totals);
+}
+
 static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *error)
 {
     trainer *state = argument;
@@ -176,16 +186,16 @@ static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *erro
     rowfit_ops_fill(device, 0, network->error_sums);
     rowfit_ops_fill(device, 0, network->zero_counts);
     rf_epochs_run(&state->epochs, (uint32_t)step->index, step->may_abandon);
-    double squares = rf_ops_total(device, RF_RULE_COPY, network->error_sums, RF_NO_OPERAND);
+    float totals[2] = {0};
+    add_up_epoch(network, totals);
+    const double squares = totals[0], zeros = totals[1];
     if (!isfinite(squares))
         (void)rf_device_fail(device, ROWFIT_E_DIVERGED, "the error is no longer finite");
     else if (step->index + 1 == network->options->epochs &&
              squares > WORST_ERROR * state->data.variance * (double)rows * (double)network->features)
         (void)rf_device_fail(device, ROWFIT_E_DIVERGED, "the error ends far above the data's own deviation");
     rf_step_report(step, "residual", sqrt(fmax(squares, 0) / (double)rows / (double)state->rfn->features.width));
-    rf_step_report(step, "sparseness",
-                   rf_ops_total(device, RF_RULE_COPY, network->zero_counts, RF_NO_OPERAND) /
-                       (double)(rows * network->units));
+    rf_step_report(step, "sparseness", zeros / (double)(rows * network->units));
     validate(state, step);
     const rowfit_status status = wait_for_device(state, error);
     return status == ROWFIT_OK ? rf_rfn_data_status(&state->data, error) : status;

@@ -27,7 +27,7 @@ void run_block(unsigned warps, const std::function<void()> &thread);
 void stop_at(barrier kind);
 
 /* Returns what each lane of the warp offers. */
-const uint64_t *exchange(uint64_t value);
+const uint64_t *offer_to_warp(uint64_t value);
 
 template <typename... Arguments>
 auto launch(void (*kernel)(Arguments...), dim3 grid, dim3 block, size_t, cudaStream_t stream)
@@ -40,9 +40,10 @@ auto launch(void (*kernel)(Arguments...), dim3 grid, dim3 block, size_t, cudaStr
         }
         enqueue(stream, [=] {
             gridDim = grid;
-            for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++)
-                for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++)
-                    run_block(block.y, [&] { kernel(arguments...); });
+            for (blockIdx.z = 0; blockIdx.z < grid.z; blockIdx.z++)
+                for (blockIdx.y = 0; blockIdx.y < grid.y; blockIdx.y++)
+                    for (blockIdx.x = 0; blockIdx.x < grid.x; blockIdx.x++)
+                        run_block(block.y, [&] { kernel(arguments...); });
         });
     };
 }
@@ -52,11 +53,16 @@ inline void __syncthreads()
     stop_at(BLOCK_BARRIER);
 }
 
+inline void __syncwarp()
+{
+    stop_at(WARP_BARRIER);
+}
+
 template <typename T> T __shfl_sync(unsigned, T value, unsigned lane)
 {
     uint64_t bits = 0;
     memcpy(&bits, &value, sizeof value);
-    memcpy(&value, exchange(bits) + lane, sizeof value);
+    memcpy(&value, offer_to_warp(bits) + lane, sizeof value);
     return value;
 }
 
@@ -71,16 +77,12 @@ inline void __nanosleep(unsigned)
     abort();
 }
 
-inline void __threadfence()
-{
-}
-
 inline unsigned atomicAdd(unsigned *to, unsigned value)
 {
     return (*to += value) - value;
 }
 
-inline float __ldcg(const float *from)
+template <typename T> T __ldcv(const T *from)
 {
     return *from;
 }

@@ -52,7 +52,7 @@ static void resume(coroutine *thread)
 }
 
 /* A lane may offer its next value before the others have read this one, so there are two sets. */
-const uint64_t *exchange(uint64_t value)
+const uint64_t *offer_to_warp(uint64_t value)
 {
     static uint64_t offers[2][LANES];
     uint64_t *set = offers[current->exchanges++ % 2];
