@@ -22,7 +22,7 @@ from rfn import PIXELS, Updates
 
 OPTIONS = {"learning_rate": 0.1, "psi_rate": 0.1, "psi_min": 0.01}
 SPARSE_COLUMNS, SPARSE_CELLS = 10_000, 50  # In each row.
-FULL_EPOCHS, BATCH_EPOCHS = 5, 3  # The first is not timed.
+FULL_EPOCHS, BATCH_EPOCHS, CPU_EPOCHS = 20, 3, 3  # The first is not timed.
 REPEATS = 2
 
 
@@ -64,7 +64,8 @@ class Timer:
     def time(self, work: Updates, rows: int, data: Path) -> list[str]:
         """Prints a row of the table, and returns what was wrong."""
         epochs, words = BATCH_EPOCHS if work.batch else FULL_EPOCHS, list[object]([data, "--units", work.units])
-        words += ["--batch", work.batch, "--epochs", epochs]
+        epochs = CPU_EPOCHS if self.device == "cpu" else epochs
+        words += ["--batch", work.batch]
         words += [word for name, value in OPTIONS.items() for word in (f"--{name.replace('_', '-')}", value)]
         start = np.random.default_rng(0).normal(0, 0.01, (work.units, PIXELS)).astype(np.float32)
         psi = np.full(PIXELS, 0.1, np.float32)
@@ -74,12 +75,12 @@ class Timer:
 
         ours, peers, models = [], [], set()
         for _ in range(REPEATS):
-            ours.append(self.ours(words, self.device))
+            ours.append(self.ours([*words, "--epochs", epochs], self.device))
             models.add(self.bench.model.read_bytes())
             if self.peer and not work.is_sparse:
                 peers.append(self.peer.train(self.device, np.load(data), (start, psi), work.batch, epochs, OPTIONS))
         own = statistics.median(map(later_step, ours))
-        cpu = later_step(self.ours(words, "cpu"))
+        cpu = later_step(self.ours([*words, "--epochs", CPU_EPOCHS], "cpu"))
         is_bound_by_products = not work.is_sparse and not work.batch and rows >= work.units
         print_row(
             f"{work} of {rows:,}",
@@ -96,14 +97,18 @@ class Timer:
         return faults
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_arguments(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--work", type=Path, required=True)
     parser.add_argument("--images", type=Path, required=True)
     parser.add_argument("--device", required=True)
     parser.add_argument("--rows", type=int, required=True)
-    args = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    args = parse_arguments(__doc__)
     rows, many, sparse_rows = args.rows, 10 * args.rows, args.rows // 2
     few_images, many_images, sparse = (args.work / name for name in ("few.npy", "many.npy", "sparse.npz"))
     save_images(args.images, rows, few_images)

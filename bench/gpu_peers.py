@@ -1,4 +1,4 @@
-"""An RFN's Newton updates in PyTorch, by rowfit's formulas and in float32. No update waits for the GPU."""
+"""PyTorch as a peer: an RFN's Newton updates, by rowfit's formulas and in float32, and k-means. No update waits."""
 
 import time
 from typing import Any
@@ -66,3 +66,18 @@ def train(device: str, images: Any, start: Any, batch: int, epochs: int, options
         residual = (squares.sum().item() / rows.numel()) ** 0.5
         history.append({"seconds": time.perf_counter() - began, "residual": residual})
     return {"history": history}
+
+
+def cluster(device: str, embeddings: Any, start: Any, iterations: int, block_rows: int) -> dict[str, Any]:
+    """Lloyd's iterations with products in half precision, which may give a row another centroid than its nearest."""
+    rows, centroids = torch.tensor(embeddings, device=device), torch.tensor(start, device=device)
+    halves, ones, history = rows.half(), torch.ones(len(rows), device=device), []
+    for _ in range(iterations):
+        began, rounded, biases = time.perf_counter(), centroids.half().T, centroids.square().sum(dim=1).mul(-0.5).half()
+        labels = torch.cat([torch.addmm(biases, block, rounded).argmax(dim=1) for block in halves.split(block_rows)])
+        sums = torch.zeros_like(centroids).index_add_(0, labels, rows)
+        sizes = torch.zeros(len(centroids), device=device).index_add_(0, labels, ones)[:, None]
+        centroids = torch.where(sizes > 0, sums / sizes, centroids)
+        explained = (sums * centroids).sum().item()
+        history.append({"seconds": time.perf_counter() - began})
+    return {"history": history, "objective": rows.square().sum().item() - explained}

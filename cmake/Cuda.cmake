@@ -22,7 +22,7 @@ endif()
 set(root ${PROJECT_SOURCE_DIR})
 set(cuda_headers backends/cuda/grid.h backends/cuda/kernels.h src/ops/backend.h src/kernels/formulas.h include/rowfit/ops.h)
 list(TRANSFORM cuda_headers PREPEND ${root}/)
-set(cuda_kernels cells cholesky products sparse)
+set(cuda_kernels cells cholesky nearest products sparse)
 foreach(name ${cuda_kernels})
   add_custom_command(
     OUTPUT cuda_${name}.o

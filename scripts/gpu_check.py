@@ -18,8 +18,8 @@ IMAGES = Path("/usr/share/datasets/fashion-mnist/t10k-images-idx3-ubyte.gz")
 SHOWN_LINES = 25  # Of a check that failed.
 # The back end checks every status itself, and NVIDIA's libraries make calls that are meant to fail.
 SANITIZER_FLAGS = ["--error-exitcode", "99", "--report-api-errors", "no"]
-# Only this kernel of ours shares memory between threads.
-RACE_FLAGS = ["--tool", "racecheck", "--kernel-name", "kernel_substring=sum_bands"]
+# Our kernels whose threads share memory.
+RACE_FLAGS = ["--tool", "racecheck", "--kernel-name", "regex=_bands|add_measures|factor_tiles|_slices"]
 
 Command = list[object]
 
@@ -43,6 +43,7 @@ def checks(args: argparse.Namespace) -> Iterator[tuple[str, Command | str]]:
         yield f"The conformance suite{suffix}", why_not or [*wrapper, *conformance]
         yield f"The formulas in double precision{suffix}", why_not or [*cases, "formulas", *target, *wrapper]
         yield f"librfn's golden cases{suffix}", why_not or lacks_golden or [*cases, args.golden, *target, *wrapper]
+        yield f"k-means against the CPU{suffix}", why_not or [*cases, "kmeans", *target, *wrapper]
     yield "The conformance suite, under racecheck", excuse or [sanitizer, *SANITIZER_FLAGS, *RACE_FLAGS, *conformance]
 
 
@@ -73,9 +74,10 @@ def report(args: argparse.Namespace, work: str) -> Iterator[str]:
         yield f"- {name}: {outcome}"
         if "**failed**" in outcome:
             yield "\n".join(["\n```text", *output.splitlines()[-SHOWN_LINES:], "```\n"])
-    timing = [sys.executable, ROOT / "bench/gpu.py", "--build", args.build, "--work", work, "--images", args.images]
-    outcome, output = attempt([*timing, "--device", args.device, "--rows", args.rows], args, work)
-    yield f"- The timings: {outcome}\n\n{output}"
+    flags = ["--build", args.build, "--work", work, "--images", args.images, "--device", args.device]
+    for name, script in ("an RFN", "gpu.py"), ("k-means", "gpu_kmeans.py"):
+        outcome, output = attempt([sys.executable, ROOT / "bench" / script, *flags, "--rows", args.rows], args, work)
+        yield f"\nThe timings of {name}: {outcome}\n\n{output}"
 
 
 def main() -> None:
@@ -84,7 +86,9 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda", help="cuda, cuda:N, or cpu to rehearse")
-    parser.add_argument("--rows", type=int, default=10_000, help="images to time; one row has ten times as many")
+    parser.add_argument(
+        "--rows", type=int, default=10_000, help="images to time; other rows have 10 or 100 times as many"
+    )
     parser.add_argument("--timeout", type=float, default=300, help="the most seconds for one check")
     parser.add_argument("--build", type=path, default=ROOT / "build", help="the report is gpu-report.md there")
     parser.add_argument("--golden", type=path, default=ROOT.parent / "shared/data/rfn-golden")

@@ -119,7 +119,8 @@ void rf_gpu_factor_and_invert(rf_engine *engine, rf_cholesky factor)
     for (size_t first = 0; first < all; first += most) {
         const size_t side = rf_least(most, all - first), end = first + side;
         const rf_cholesky corner = corner_of(factor, first, side);
-        rf_runtime_succeeded(own, rf_cuda_factor(own->stream, corner, own->multiprocessors, own->factor_scratch, own->has_failed_factor));
+        rf_runtime_succeeded(own, rf_cuda_factor(own->stream, corner, own->multiprocessors, own->factor_scratch,
+                                                 own->has_failed_factor));
         if (first > 0 && factor.inverse.values) {
             const rowfit_buffer spare = part_of(factor.inverse, first, side, 0, first);
             multiply(own, &(const rf_product){1, 0, corner.inverse, part_of(factor.lower, first, side, 0, first), spare,

@@ -10,9 +10,9 @@ enum { MOST_BANDS = 256, BAND_ROWS = RUN * WARPS, ONE_BAND_ROWS = 4 * BAND_ROWS 
 enum { ANY_RULE = -1 };
 
 #define FOR_RULE(kernel, rule)                                                   \
-    ((rule) == RF_RULE_COPY                 ? kernel<RF_RULE_COPY> \
- : (rule) == RF_RULE_INVERSE_ROOT ? kernel<RF_RULE_INVERSE_ROOT> \
- : (rule) == RF_RULE_CLAMP ? kernel<RF_RULE_CLAMP>              \
+    ((rule) == RF_RULE_COPY                 ? kernel<RF_RULE_COPY>               \
+     : (rule) == RF_RULE_INVERSE_ROOT       ? kernel<RF_RULE_INVERSE_ROOT>       \
+     : (rule) == RF_RULE_CLAMP              ? kernel<RF_RULE_CLAMP>              \
      : (rule) == RF_RULE_AFFINE             ? kernel<RF_RULE_AFFINE>             \
      : (rule) == RF_RULE_SHRUNK_SUM         ? kernel<RF_RULE_SHRUNK_SUM>         \
      : (rule) == RF_RULE_PRODUCT            ? kernel<RF_RULE_PRODUCT>            \

@@ -252,7 +252,7 @@ cudaError_t rf_cuda_factor(cudaStream_t stream, rf_cholesky factor, unsigned mul
     const cudaError_t code = cudaMemsetAsync(done, 0xff, (char *)(done->tiles + tasks) - (char *)done, stream);
     if (code != cudaSuccess)
         return code;
-    factor_tiles<<<blocks_for(tasks, 1, BLOCKS_PER_MULTIPROCESSOR * multiprocessors), dim3(WARP, TILE_WARPS), 0, stream>>>(factor, count, done,
-                                                                                           has_failed);
+    factor_tiles<<<blocks_for(tasks, 1, BLOCKS_PER_MULTIPROCESSOR * multiprocessors), dim3(WARP, TILE_WARPS), 0,
+                   stream>>>(factor, count, done, has_failed);
     return cudaGetLastError();
 }

@@ -36,6 +36,25 @@ static void sparse_moments(rf_engine *engine, const rf_sparse_buffer *from, floa
     rf_runtime_succeeded(own, rf_cuda_sparse_moments(own->stream, from, means, variances));
 }
 
+static void round_rows(rf_engine *engine, const rf_half_rows *rows, const rf_metric *metric)
+{
+    rf_gpu *own = rf_gpu_enter(engine);
+    rf_runtime_succeeded(own, rf_cuda_round_rows(own->stream, rows, metric));
+}
+
+static void find_nearest(rf_engine *engine, const rf_nearest *job)
+{
+    rf_gpu *own = rf_gpu_enter(engine);
+    const int depth = (int)rf_half_stride(job->metric.columns);
+    const float one = 1, zero = 0;
+    if (rf_blas_succeeded(own, cublasGemmEx(own->blas, CUBLAS_OP_T, CUBLAS_OP_N, (int)job->centroids.count,
+                                            (int)job->rows.count, depth, &one, job->centroids.halves, CUDA_R_16F, depth,
+                                            job->rows.halves, CUDA_R_16F, depth, &zero, job->products, CUDA_R_16F,
+                                            (int)rf_half_stride(job->centroids.count), CUBLAS_COMPUTE_32F,
+                                            CUBLAS_GEMM_DEFAULT)))
+        rf_runtime_succeeded(own, rf_cuda_pick_nearest(own->stream, job));
+}
+
 static void close_gpu(rf_engine *engine)
 {
     rf_gpu *own = rf_gpu_enter(engine);
@@ -67,8 +86,12 @@ static const rf_backend backend = {.close = close_gpu,
                                    .factor = rf_gpu_factor,
                                    .factor_and_invert = rf_gpu_factor_and_invert,
                                    .multiply_sparse = multiply_sparse,
-                                   .sparse_moments = sparse_moments};
+                                   .sparse_moments = sparse_moments,
+                                   .round_rows = round_rows,
+                                   .find_nearest = find_nearest};
 
+/* Without that mode, cuBLAS may add up parts of a product in half precision, beyond the error that k-means allows for.
+ */
 static bool start(rf_gpu *own)
 {
     struct cudaDeviceProp about;
@@ -81,7 +104,9 @@ static bool start(rf_gpu *own)
     return rf_runtime_succeeded(own, cudaStreamCreateWithFlags(&own->stream, cudaStreamNonBlocking)) &&
            rf_runtime_succeeded(own, cudaStreamCreateWithFlags(&own->upload_stream, cudaStreamNonBlocking)) &&
            rf_blas_succeeded(own, cublasCreate(&own->blas)) &&
-           rf_blas_succeeded(own, cublasSetStream(own->blas, own->stream)) && rf_gpu_start_memory(own);
+           rf_blas_succeeded(own, cublasSetStream(own->blas, own->stream)) &&
+           rf_blas_succeeded(own, cublasSetMathMode(own->blas, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)) &&
+           rf_gpu_start_memory(own);
 }
 
 ROWFIT_API rf_cuda_opener RF_CUDA_SYMBOL;

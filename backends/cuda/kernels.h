@@ -48,6 +48,11 @@ cudaError_t rf_cuda_factor(cudaStream_t stream, rf_cholesky factor, unsigned mul
 cudaError_t rf_cuda_multiply_sparse(cudaStream_t stream, const rf_sparse_buffer *a, const rf_product *product);
 cudaError_t rf_cuda_sparse_moments(cudaStream_t stream, const rf_sparse_buffer *from, float *means, float *variances);
 
+cudaError_t rf_cuda_round_rows(cudaStream_t stream, const rf_half_rows *rows, const rf_metric *metric);
+
+/* Given the products of the rows' and the centroids' halves. */
+cudaError_t rf_cuda_pick_nearest(cudaStream_t stream, const rf_nearest *job);
+
 #ifdef __cplusplus
 }
 #endif

@@ -45,7 +45,14 @@ static size_t busy_blocks(const plan &own)
 plan rf_cuda_plan_half_work(const rf_product *product, rf_half_work kind, unsigned multiprocessors)
 {
     const rowfit_buffer a = product->a, c = product->c;
-    plan own = {*product, kind, (unsigned)(product->transpose_a ? a.rows : a.columns), 0, 0, blocks_for(c.rows, TILE, INT32_MAX), blocks_for(c.columns, TILE, INT32_MAX), 0};
+    plan own = {*product,
+                kind,
+                (unsigned)(product->transpose_a ? a.rows : a.columns),
+                0,
+                0,
+                blocks_for(c.rows, TILE, INT32_MAX),
+                blocks_for(c.columns, TILE, INT32_MAX),
+                0};
     plan best = own;
     if (a.rows < FEWEST_SIDE || a.columns < FEWEST_SIDE || !is_aligned(a) || !is_aligned(product->b))
         return best;
@@ -187,7 +194,8 @@ static __global__ void add_slices(plan own, const float4 *partial)
         const size_t row = work.row + top + down, column = work.column + left + across + i;
         float *out = c.values + row * c.stride + column;
         if (row < c.rows && column < c.columns && !(is_symmetric && column > row))
-            square[down][across + i] = *out = own.product.alpha * sums[i] + (own.product.beta != 0 ? own.product.beta * *out : 0);
+            square[down][across + i] = *out =
+                own.product.alpha * sums[i] + (own.product.beta != 0 ? own.product.beta * *out : 0);
     }
     __syncthreads();
     for (unsigned at = threadIdx.y; is_symmetric && at < WARP; at += WARPS) {
@@ -206,8 +214,8 @@ cudaError_t rf_cuda_half_work(cudaStream_t stream, const plan *chosen, void *par
                                                : sum_slices<false, true>;
     const dim3 block(WARP, WARPS);
     kernel<<<dim3(own.tiles_across, own.tiles_down, own.slices), block, 0, stream>>>(own, (float4 *)partial);
-    add_slices<<<dim3(own.tiles_across, own.tiles_down, TILE * TILE / (WARP * WARP)), block, 0, stream>>>(own,
-                                                                                           (const float4 *)partial);
+    add_slices<<<dim3(own.tiles_across, own.tiles_down, TILE * TILE / (WARP * WARP)), block, 0, stream>>>(
+        own, (const float4 *)partial);
     return cudaGetLastError();
 }
 

@@ -8,8 +8,9 @@
 const rowfit_option_table labels_flag_table =
     TEXT_FLAG(.name = "labels", .value_name = "FILE", .help = "a label for each row of a matrix: one a line, or .npy");
 
-const rowfit_option_table device_flag_table = TEXT_FLAG(.name = "device", .value_name = "cpu|cuda[:N]",
-                                                        .automatic = "cpu", .help = "the device that runs an RFN");
+const rowfit_option_table device_flag_table =
+    TEXT_FLAG(.name = "device", .value_name = "cpu|cuda[:N]", .automatic = "cpu",
+              .help = "where to compute: on the CPU, or on an NVIDIA GPU");
 
 bool read_matrix(session *run, const char *const *paths, size_t count, const rowfit_input_options *options,
                  rowfit_content content, const char *labels, rowfit_matrix **matrix)

@@ -260,6 +260,7 @@ static void fit_kmeans(session *run, matrix_training *data)
     if (own->texts && rowfit_kmeans_read_texts(run->context, own->texts, &texts, &run->error) != ROWFIT_OK)
         return;
     options.texts = texts;
+    options.device = data->device;
     if (job->trial_count > 0)
         rowfit_kmeans_choose(run->context, data->matrix, data->valid, &options, &features, own->trials,
                              job->trial_count, &job->options, &job->model, &run->error);
@@ -289,7 +290,8 @@ void train_kmeans(session *run)
     others.options++;
     const flag_group model[MODEL_GROUPS] = {
         {"Model", &clusters_table, &job.clusters}, {NULL, &others, &job.options}, {NULL, &texts_table, &job.texts}};
-    const bool has_started = start(run, &job.data, spec, model, TAKES_LABELS) && parse_clusters(run, &job);
+    const bool has_started =
+        start(run, &job.data, spec, model, TAKES_LABELS | TAKES_DEVICE) && parse_clusters(run, &job);
     job.data.base.input.keeps_half = job.data.base.input.keeps_descriptions = job.data.base.input.may_spill = 1;
     job.data.base.model_inputs[0] = job.options.init;
     job.data.base.model_inputs[1] = job.texts;

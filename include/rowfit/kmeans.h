@@ -51,6 +51,8 @@ typedef struct {
     /** Each is NULL, or receives what rowfit_kmeans_predict() would give for the matrix, at far less cost. */
     uint32_t *row_clusters;
     float *row_scores;
+    /** "cuda" or "cuda:N" finds the nearest centroids of dense rows on a GPU, with the same result. NULL is "cpu". */
+    const char *device;
 } rowfit_kmeans_options;
 
 ROWFIT_API void rowfit_kmeans_options_init(rowfit_kmeans_options *options, size_t size);
@@ -58,7 +60,7 @@ ROWFIT_API const rowfit_option_table *rowfit_kmeans_option_table(void);
 
 /**
  * Clusters the rows, with their weights if they have any.
- * The model depends on the matrix, `options` and `features` alone, never on the threads, the CPU or a resume.
+ * The model depends on the matrix, `options` and `features` alone, never on the threads, the device or a resume.
  * Each iteration reports `objective` and `moved`, and a whole tree `objective`; with restarts, `restart`; with `valid`
  * or a holdout, `valid_objective`. Time: at most O(stored cells * clusters) an iteration.
  *

@@ -54,6 +54,8 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
     """
     max_iter: int = 300
     tolerance: float | None = None
+    device: str = "cpu"
+    """Where `fit` compares dense rows with the centroids: `"cpu"`, `"cuda"` or `"cuda:N"`. The model is the same."""
     temp_dir: PathLike | None = None
 
     def fit(
@@ -102,6 +104,7 @@ class Clusterer(Transformer, ClusterMixin, MatrixEstimator):  # type: ignore[mis
             texts=None if texts is None else self._texts(texts),
             row_clusters=answers[0].ctypes.data,
             row_scores=answers[1].ctypes.data,
+            device=c_string(self.device),
         )
         if counts is None:
             self._train(c.kmeans_train, matrix, valid, options, self._feature_options())

@@ -230,7 +230,7 @@ UNLISTED = {
         "keeps_descriptions": 256,
         "may_spill": 264,
     },
-    "kmeans": {"centroids": 72, "texts": 96, "row_clusters": 104, "row_scores": 112},
+    "kmeans": {"centroids": 72, "texts": 96, "row_clusters": 104, "row_scores": 112, "device": 120},
     "mf_recommend": {"items": 32},
     "perceptron": {"from_model": 64, "labels": 72},
     "rfn": {"init_matrix": 200, "init_psi_matrix": 208},

@@ -107,6 +107,35 @@ RF_HOST_DEVICE void rf_sparse_moments(const rf_sparse_buffer *from, size_t row, 
     *variance = (float)(squares / count);
 }
 
+/* How k-means compares dense rows. */
+typedef struct {
+    size_t columns;
+    const float *origin; /* Any point among them. */
+    bool cosine;
+} rf_metric;
+
+/* Rows or centroids of k-means, with no gaps between them. */
+typedef struct {
+    size_t count;
+    float *values;
+    double *terms; /* Under cosine, what each is multiplied by; otherwise what a row adds to its squared distances. */
+    /* `round_rows` fills in the rest. */
+    uint16_t *halves; /* With rf_half_stride() for each. */
+    float *lengths, *biases;
+} rf_half_rows;
+
+RF_HOST_DEVICE size_t rf_half_stride(size_t columns)
+{
+    return (columns + 15) / 16 * 16;
+}
+
+typedef struct {
+    rf_metric metric;
+    rf_half_rows rows, centroids;
+    uint16_t *products; /* Room for a row of rf_half_stride() of the centroids, for each row. */
+    uint32_t *labels;   /* Receives what the CPU's search would give. */
+} rf_nearest;
+
 /* `rows` runs of `size` bytes, between the caller's memory and the device's. */
 typedef struct {
     void *to;
@@ -157,6 +186,9 @@ typedef struct rf_backend {
     /* `a` takes the place of the product's own, and has a cell. Nothing is transposed. */
     void (*multiply_sparse)(rf_engine *engine, const rf_sparse_buffer *a, const rf_product *product);
     void (*sparse_moments)(rf_engine *engine, const rf_sparse_buffer *from, float *means, float *variances);
+    /* For k-means. The CPU has a search of its own, and neither of these. */
+    void (*round_rows)(rf_engine *engine, const rf_half_rows *rows, const rf_metric *metric);
+    void (*find_nearest)(rf_engine *engine, const rf_nearest *job);
 } rf_backend;
 
 /* What the CUDA module exports. The number in its name changes with this header. */

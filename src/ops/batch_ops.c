@@ -62,7 +62,7 @@ static void find_squares(const rowfit_batch *batch, rowfit_buffer squares)
     rowfit_device *device = batch->device;
     if (!batch->is_sparse) {
         rf_ops_sum(device, RF_RULE_SQUARED_DIFFERENCE, batch->loaded, RF_NO_OPERAND,
-                          (rf_reduction){false, 1 / (float)batch->rows, 0, squares.values});
+                   (rf_reduction){false, 1 / (float)batch->rows, 0, squares.values});
         return;
     }
     const rowfit_buffer means = rf_device_scratch(device, squares.columns);

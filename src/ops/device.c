@@ -120,6 +120,12 @@ void rf_device_send(rowfit_device *device, const void *from, size_t bytes, void 
         device->engine->backend->upload(device->engine, &(const rf_copy){to, from, bytes, bytes, bytes, 1});
 }
 
+void rf_device_receive(rowfit_device *device, const void *from, size_t bytes, void *to)
+{
+    if (rf_device_status(device) == ROWFIT_OK && bytes > 0)
+        device->engine->backend->download(device->engine, &(const rf_copy){to, from, bytes, bytes, bytes, 1});
+}
+
 rowfit_status rowfit_ops_upload(rowfit_device *device, const float *values, rowfit_buffer to)
 {
     size_t size = to.columns * sizeof *values;

@@ -55,6 +55,7 @@ void *rf_device_allocate(rowfit_device *device, size_t count, size_t size);
 void rf_device_release(rowfit_device *device, void *buffer);
 
 void rf_device_send(rowfit_device *device, const void *from, size_t bytes, void *to);
+void rf_device_receive(rowfit_device *device, const void *from, size_t bytes, void *to);
 
 /* A vector that lasts until the next call, for use within one operation. */
 rowfit_buffer rf_device_scratch(rowfit_device *device, size_t count);

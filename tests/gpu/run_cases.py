@@ -1,8 +1,8 @@
-"""Train an RFN's cases on a device, with only NumPy at hand, and compare each with its known result.
+"""Train cases on a device, with only NumPy at hand, and compare each with its known result.
 
-usage: run_cases.py formulas|GOLDEN_FOLDER ROWFIT DEVICE [WRAPPER...]
+usage: run_cases.py formulas|kmeans|GOLDEN_FOLDER ROWFIT DEVICE [WRAPPER...]
 
-The wrapper, such as compute-sanitizer, runs each training. tests/cli/test_rfn.py has these cases for pytest.
+The wrapper, such as compute-sanitizer, runs each training. The tests in tests/cli run these cases too.
 """
 
 import os
@@ -12,6 +12,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import kmeans_cases
 import numpy as np
 from rfn_formulas import CASES, GOLDEN_CASES, PLAIN, assert_close, fit, flags_of, golden_options, make_rows
 
@@ -65,15 +66,25 @@ def formulas(work, case):
     expect(work, data, PLAIN | changes | files, 3e-4, weights=weights, psi=psi)
 
 
+def kmeans(work, case):
+    words, models = kmeans_cases.prepare(case, work), (work / "on_cpu", work / "model")
+    run(rowfit, "train", "kmeans", *words, "-j1", "-o", models[0])
+    run(*wrapper, rowfit, "train", "kmeans", *words, "-j2", "-o", models[1], "--device", device)
+    assert models[0].read_bytes() == models[1].read_bytes(), "the model differs from the CPU's"
+
+
 def fault_of(case):
     with tempfile.TemporaryDirectory() as work:
         try:
-            (formulas if source == "formulas" else golden)(Path(work), case)
+            check(Path(work), case)
         except AssertionError as error:
             return f"{case}: {error}"
     return None
 
 
-cases = [(case, storage) for case in CASES for storage in ("npy", "svm")] if source == "formulas" else GOLDEN_CASES
+check, cases = {
+    "formulas": (formulas, [(case, storage) for case in CASES for storage in ("npy", "svm")]),
+    "kmeans": (kmeans, kmeans_cases.CASES),
+}.get(source, (golden, GOLDEN_CASES))
 with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 6)) as pool:
     sys.exit("\n".join(filter(None, pool.map(fault_of, cases))) or None)

@@ -21,8 +21,11 @@ static const double least_longest_square = 1e-30;
 static rowfit_status prepare_other(const rf_kmeans_data *data, const rf_kmeans *kmeans, const rowfit_matrix *matrix,
                                    rf_space *space, rowfit_error *error)
 {
-    *space = (rf_space){
-        .context = data->context, .cosine = data->train.cosine, .skips_empty = matrix->is_text, .may_abandon = true};
+    *space = (rf_space){.context = data->context,
+                        .device = data->device,
+                        .cosine = data->train.cosine,
+                        .skips_empty = matrix->is_text,
+                        .may_abandon = true};
     rowfit_status status = rf_features_apply_anywhere(&kmeans->features, data->context, matrix, &space->rows, error);
     return status == ROWFIT_OK ? rf_space_measure(space, false, error) : status;
 }
@@ -157,6 +160,7 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
     const rowfit_matrix *matrix = options->holdout > 0 ? &data->kept : data->matrix;
     rf_space *space = &data->train;
     *space = (rf_space){.context = data->context,
+                        .device = data->device,
                         .cosine = options->metric == ROWFIT_KMEANS_COSINE,
                         .skips_empty = matrix->is_text && !data->is_version_1,
                         .may_abandon = true,
@@ -179,6 +183,10 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
             "training", error);
     if (status == ROWFIT_OK)
         status = rf_features_learn(&kmeans->features, data->context, matrix, densify, &space->rows, error);
+    if (status == ROWFIT_OK && space->device && space->rows.array.sparse)
+        status =
+            rf_fail(error, ROWFIT_E_OPTION, "k-means on a GPU needs dense rows, and these are %s; leave out --device",
+                    matrix->is_text ? "documents" : "sparse");
     if (status == ROWFIT_OK) {
         space->all_cells = rf_array_cells(&space->rows.array);
         status = rf_add_up(data->context, &space->all_cells, 1, error);
@@ -255,4 +263,5 @@ void rf_kmeans_data_release(rf_kmeans_data *data)
     rf_feature_rows_release(&data->start);
     rf_matrix_release(&data->kept);
     rf_matrix_release(&data->held);
+    rowfit_device_close(data->device);
 }

@@ -7,6 +7,7 @@
 
 typedef struct {
     const rowfit_context *context;
+    rowfit_device *device;                                     /* A GPU, or NULL. It is closed with the rest. */
     const rowfit_matrix *matrix, *valid_matrix, *start_matrix; /* The last two may be NULL. */
     rowfit_matrix kept, held;                                  /* The two parts of `matrix`, under a holdout. */
     /* A checkpoint of that format seeds one row at a time, and keeps empty documents under the Euclidean metric. */

@@ -31,6 +31,11 @@ typedef enum { RF_ONE_PASS, RF_MANY_PASSES } rf_passes;
 rf_kmeans_search *rf_sparse_search_create(const rf_space *space, rf_layout layout);
 /* For one pass, `tiles` may be given, which are filled. It only reads them. */
 rf_kmeans_search *rf_dense_search_create(const rf_space *space, rf_passes passes, const rf_tiles *tiles);
+rf_kmeans_search *rf_gpu_search_create(const rf_space *space, rf_passes passes);
+
+/* The `fit` of both searches among dense rows. */
+double rf_dense_search_fit(const rf_kmeans_search *base, const rf_centroids *centroids, size_t row, uint32_t label,
+                           size_t worker);
 
 /* The most bytes that a search takes, for centroids with so many cells in all. */
 double rf_sparse_search_memory(const rf_space *space, size_t clusters, double cells);
@@ -45,6 +50,7 @@ static inline double rf_kmeans_search_memory(const rf_space *space, size_t clust
 static inline rf_kmeans_search *rf_kmeans_search_create(const rf_space *space, rf_passes passes)
 {
     return space->rows.array.sparse ? rf_sparse_search_create(space, RF_LAYOUT_BEST)
+           : space->device          ? rf_gpu_search_create(space, passes)
                                     : rf_dense_search_create(space, passes, NULL);
 }
 

@@ -361,8 +361,8 @@ static rowfit_status assign(rf_kmeans_search *base, const rf_centroids *centroid
     return rf_space_status(base->space, error);
 }
 
-static double fit(const rf_kmeans_search *base, const rf_centroids *centroids, size_t row, uint32_t label,
-                  size_t worker)
+double rf_dense_search_fit(const rf_kmeans_search *base, const rf_centroids *centroids, size_t row, uint32_t label,
+                           size_t worker)
 {
     return rf_space_fit(base->space, centroids, rf_space_row(base->space, row, worker), row, label);
 }
@@ -392,7 +392,7 @@ rf_kmeans_search *rf_dense_search_create(const rf_space *space, rf_passes passes
 {
     dense_search *search = rf_alloc(1, sizeof *search);
     if (search)
-        *search =
-            (dense_search){{space, assign, fit, forget, destroy}, passes, .tiles = tiles ? tiles : &search->own_tiles};
+        *search = (dense_search){
+            {space, assign, rf_dense_search_fit, forget, destroy}, passes, .tiles = tiles ? tiles : &search->own_tiles};
     return (rf_kmeans_search *)search;
 }

@@ -264,6 +264,17 @@ void rf_centroids_release(rf_centroids *centroids)
     free(centroids->moved);
 }
 
+void rf_centroids_mean(const rf_space *space, const rf_centroids *centroids, float *mean)
+{
+    const size_t columns = space->rows.array.columns;
+    memset(mean, 0, columns * sizeof *mean);
+    for (size_t cluster = 0; cluster < centroids->count; cluster++) {
+        const float factor = (float)(rf_centroid_scale(space, centroids, cluster) / (double)centroids->count);
+        for (size_t column = 0; column < columns; column++)
+            mean[column] += centroids->vectors[cluster].values[column] * factor;
+    }
+}
+
 /* The dot product, or the squared distance. */
 static double compare_sparse(rowfit_vector row, rowfit_vector centroid, double centroid_square, bool by_product)
 {

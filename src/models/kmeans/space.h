@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include <rowfit/ops.h>
+
 #include "data/blocks.h"
 #include "features/features.h"
 #include "kernels/kernels.h"
@@ -20,6 +22,7 @@
 typedef struct {
     const rowfit_context *context;
     const rf_kernels *kernels;
+    rowfit_device *device; /* A GPU that searches for the nearest centroids, or NULL. */
     rf_feature_rows rows;
     rf_row_buffer expanded; /* Packed rows are expanded here: one for each thread. */
     rf_row_cursor *cursors; /* For rows on disk, one for each thread; otherwise NULL. */
@@ -151,6 +154,9 @@ static inline double rf_centroid_scale(const rf_space *space, const rf_centroids
 {
     return !space->cosine ? 1 : centroids->squares[cluster] > 0 ? 1 / sqrt(centroids->squares[cluster]) : 0;
 }
+
+/* Fills a row with the mean of dense centroids, as they are compared. */
+void rf_centroids_mean(const rf_space *space, const rf_centroids *centroids, float *mean);
 
 /* The squared distance between two sparse vectors, given the squared length of `other`. */
 double rf_sparse_distance(rowfit_vector own, rowfit_vector other, double other_square);

@@ -163,12 +163,9 @@ rowfit_status rf_tiles_create(rf_tiles *tiles, const rf_space *space, const rf_c
     if (!tiles->clusters || !tiles->origin || !tiles->bias || !tiles->drifts || !tiles->reaches ||
         !tiles->has_unit_length)
         return rf_out_of_memory(error);
-    for (uint32_t cluster = 0; cluster < count; cluster++) {
-        const float factor = (float)(rf_centroid_scale(space, centroids, cluster) / (double)count);
+    for (uint32_t cluster = 0; cluster < count; cluster++)
         tiles->clusters[cluster] = cluster;
-        for (size_t column = 0; column < columns; column++)
-            tiles->origin[column] += centroids->vectors[cluster].values[column] * factor;
-    }
+    rf_centroids_mean(space, centroids, tiles->origin);
 
     /* One tile of floats is as fast as one of bytes, unless those spare reading the rows from disk. */
     const bool is_worth_it = count > RF_LANES || (count > 1 && space->cursors && space->copied_rows > 0);

@@ -337,6 +337,18 @@ static rowfit_status finish(void *argument, rowfit_error *error)
     return rf_kmeans_complete(state->kmeans, error);
 }
 
+static rowfit_status open_device(trainer *state, rowfit_error *error)
+{
+    rowfit_kmeans_options *options = &state->kmeans->options;
+    const char *name = options->device;
+    options->device = NULL;
+    if (!name || strcmp(name, "cpu") == 0)
+        return ROWFIT_OK;
+    if (options->method == ROWFIT_KMEANS_TREE)
+        return rf_fail(error, ROWFIT_E_OPTION, "--method tree runs only on the CPU; leave out it or --device");
+    return rowfit_device_open((rowfit_context *)state->data.context, name, &state->data.device, error);
+}
+
 rowfit_status rf_kmeans_train(rowfit_context *context, const rowfit_matrix *matrix, const rowfit_matrix *valid,
                               const rowfit_kmeans_options *options, const rowfit_feature_options *features,
                               const rowfit_train_options *run, rowfit_kmeans_trial *trial, bool has_warned,
@@ -368,6 +380,8 @@ rowfit_status rf_kmeans_train(rowfit_context *context, const rowfit_matrix *matr
         status = rf_features_configure(&kmeans->features, context, features, matrix, (size_t)kmeans->options.clusters,
                                        error);
     rf_fp_restore(mode);
+    if (status == ROWFIT_OK)
+        status = open_device(&state, error);
     if (status == ROWFIT_OK) {
         state.loop = (rf_trainer){.state = &state,
                                   .model = &kmeans->base,

@@ -71,6 +71,20 @@ template <typename T> T __shfl_xor_sync(unsigned lanes, T value, unsigned apart)
     return __shfl_sync(lanes, value, threadIdx.x ^ apart);
 }
 
+inline unsigned __ballot_sync(unsigned, bool vote)
+{
+    const uint64_t *votes = offer_to_warp(vote);
+    unsigned lanes = 0;
+    for (unsigned lane = 0; lane < LANES; lane++)
+        lanes |= (unsigned)votes[lane] << lane;
+    return lanes;
+}
+
+inline int __ffs(unsigned bits)
+{
+    return __builtin_ffs((int)bits);
+}
+
 /* No other block runs, so one that waits for another would wait for ever. */
 inline void __nanosleep(unsigned)
 {

@@ -1,4 +1,6 @@
 /* cuBLAS by the Fortran BLAS, whose conventions it follows. */
+#include <vector>
+
 #include <cublas_v2.h>
 
 #include "simulator.h"
@@ -39,6 +41,11 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream)
     return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasSetMathMode(cublasHandle_t, cublasMath_t)
+{
+    return CUBLAS_STATUS_SUCCESS;
+}
+
 const char *cublasGetStatusString(cublasStatus_t)
 {
     return "the simulator refused a call";
@@ -67,6 +74,25 @@ cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t op_a, cublas
 {
     return run(handle, {a, b, c}, [=, alpha = *alpha, beta = *beta] {
         sgemm_(letter(op_a), letter(op_b), &m, &n, &k, &alpha, a, &lda, b, &ldb, &beta, c, &ldc);
+    });
+}
+
+/* Only a' b of halves, as k-means asks for it. */
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,
+                            const void *alpha, const void *a, cudaDataType a_type, int lda, const void *b,
+                            cudaDataType b_type, int ldb, const void *beta, void *c, cudaDataType c_type, int ldc,
+                            cublasComputeType_t, cublasGemmAlgo_t)
+{
+    if (op_a != CUBLAS_OP_T || op_b != CUBLAS_OP_N || a_type != CUDA_R_16F || b_type != a_type || c_type != a_type ||
+        *(Floats)beta != 0)
+        return CUBLAS_STATUS_NOT_SUPPORTED;
+    return run(handle, {a, b, c}, [=, alpha = *(Floats)alpha, beta = 0.0F] {
+        const std::vector<float> left((const __half *)a, (const __half *)a + (size_t)m * lda),
+            right((const __half *)b, (const __half *)b + (size_t)n * ldb);
+        std::vector<float> sums((size_t)m * n);
+        sgemm_("T", "N", &m, &n, &k, &alpha, left.data(), &lda, right.data(), &ldb, &beta, sums.data(), &m);
+        for (size_t cell = 0; cell < sums.size(); cell++)
+            ((__half *)c)[cell / m * ldc + cell % m] = sums[cell];
     });
 }
 

@@ -1,0 +1,184 @@
+/* The search among dense rows on a GPU, a block at a time. It keeps as many blocks there as it has room for, and sends
+ * the others again for each pass. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/threads.h"
+#include "models/kmeans/search.h"
+#include "ops/device.h"
+
+enum { MOST_BLOCK_BYTES = 1 << 29, STAGED_CELLS = 1 << 18, MOST_ALLOCATIONS = 20 };
+
+typedef struct {
+    rf_kmeans_search base;
+    rf_passes passes;
+    bool has_started;
+    size_t sent_rows; /* Of those that are kept. */
+    rf_metric metric;
+    size_t block_rows;
+    rf_half_rows kept, passing, centroids;
+    uint16_t *products;
+    uint32_t *labels;
+    void *allocations[MOST_ALLOCATIONS];
+    size_t allocation_count;
+
+    /* In this process's memory: rows or centroids on their way. */
+    size_t staged_rows;
+    float *staged;
+    double *staged_terms;
+} gpu_search;
+
+static void *allocate(gpu_search *search, size_t count, size_t size)
+{
+    return search->allocations[search->allocation_count++] =
+               rf_device_allocate(search->base.space->device, count, size);
+}
+
+static size_t row_bytes(size_t columns)
+{
+    return (columns + 2) * sizeof(float) + sizeof(double) + rf_half_stride(columns) * sizeof(uint16_t);
+}
+
+static rf_half_rows allocate_rows(gpu_search *search, size_t count)
+{
+    const size_t columns = search->metric.columns;
+    return (rf_half_rows){count,
+                          allocate(search, count, columns * sizeof(float)),
+                          allocate(search, count, sizeof(double)),
+                          allocate(search, count, rf_half_stride(columns) * sizeof(uint16_t)),
+                          allocate(search, count, sizeof(float)),
+                          allocate(search, count, sizeof(float))};
+}
+
+static rf_half_rows part_of(const gpu_search *search, rf_half_rows rows, size_t first, size_t count)
+{
+    const size_t columns = search->metric.columns;
+    return (rf_half_rows){count,
+                          rows.values + first * columns,
+                          rows.terms + first,
+                          rows.halves + first * rf_half_stride(columns),
+                          rows.lengths + first,
+                          rows.biases + first};
+}
+
+/* The mean of the centroids. Measured from it, data far from zero loses less to rounding. */
+static void send_origin(gpu_search *search, const rf_centroids *centroids)
+{
+    const rf_space *space = search->base.space;
+    const size_t columns = search->metric.columns;
+    float *origin = allocate(search, columns, sizeof *origin);
+    rf_centroids_mean(space, centroids, search->staged);
+    rf_device_send(space->device, search->staged, columns * sizeof *origin, origin);
+    search->metric.origin = origin;
+}
+
+static void start(gpu_search *search, const rf_centroids *centroids)
+{
+    const rf_space *space = search->base.space;
+    rowfit_device *device = space->device;
+    const size_t rows = space->rows.array.rows, columns = space->rows.array.columns;
+    search->has_started = true;
+    search->metric = (rf_metric){columns, .cosine = space->cosine};
+    search->staged_rows = rf_divide_up(STAGED_CELLS, columns);
+    search->staged = rf_alloc(search->staged_rows, columns * sizeof *search->staged);
+    search->staged_terms = rf_alloc(search->staged_rows, sizeof *search->staged_terms);
+    if (!search->staged || !search->staged_terms) {
+        (void)rf_device_fail(device, ROWFIT_E_MEMORY, "out of memory");
+        return;
+    }
+    send_origin(search, centroids);
+    search->centroids = allocate_rows(search, centroids->count);
+    search->labels = allocate(search, rows, sizeof *search->labels);
+
+    /* An eighth of the room is for a block, and as much is left for the rows that are validated on. */
+    const size_t eighth = device->engine->backend->free_bytes(device->engine) / 8;
+    const size_t product_bytes = rf_half_stride(centroids->count) * sizeof *search->products;
+    const size_t most = RF_MIN(eighth, MOST_BLOCK_BYTES) / (product_bytes + row_bytes(columns));
+    search->block_rows = RF_MAX(RF_MIN(getenv("BR") ? (size_t)atoi(getenv("BR")) : most, rows), 1);
+    const size_t fitting = search->passes == RF_MANY_PASSES ? 5 * eighth / row_bytes(columns) : 0;
+    search->products = allocate(search, search->block_rows, product_bytes);
+    search->kept = allocate_rows(search, fitting >= rows ? rows : fitting - fitting % search->block_rows);
+    search->passing = allocate_rows(search, search->kept.count < rows ? search->block_rows : 0);
+}
+
+/* Sends the rows from `first` on, or with `centroids` those, to fill `to`. */
+static void send_rows(const gpu_search *search, const rf_centroids *centroids, size_t first, rf_half_rows to)
+{
+    const rf_space *space = search->base.space;
+    rowfit_device *device = space->device;
+    const size_t columns = search->metric.columns, size = columns * sizeof(float);
+    const float *whole = centroids ? NULL : space->rows.array.values;
+    for (size_t done = 0; done < to.count && rf_device_status(device) == ROWFIT_OK; done += search->staged_rows) {
+        const size_t count = RF_MIN(search->staged_rows, to.count - done);
+        for (size_t i = 0, row = first + done; i < count; i++, row++) {
+            if (!whole)
+                memcpy(search->staged + i * columns,
+                       (centroids ? centroids->vectors[row] : rf_space_row(space, row, 0)).values, size);
+            search->staged_terms[i] = centroids             ? rf_centroid_scale(space, centroids, row)
+                                      : space->cosine       ? rf_space_scale(space, row)
+                                      : space->rows.outside ? space->rows.outside[row]
+                                                            : 0;
+        }
+        rf_device_send(device, whole ? whole + (first + done) * columns : search->staged, count * size,
+                       to.values + done * columns);
+        rf_device_send(device, search->staged_terms, count * sizeof *to.terms, to.terms + done);
+    }
+    if (rf_device_status(device) == ROWFIT_OK)
+        device->engine->backend->round_rows(device->engine, &to, &search->metric);
+}
+
+static void search_block(gpu_search *search, size_t first, size_t count)
+{
+    rowfit_device *device = search->base.space->device;
+    const bool is_kept = first < search->kept.count;
+    const rf_nearest job = {search->metric,
+                            part_of(search, is_kept ? search->kept : search->passing, is_kept ? first : 0, count),
+                            search->centroids, search->products, search->labels + first};
+    if (first >= search->sent_rows)
+        send_rows(search, NULL, first, job.rows);
+    search->sent_rows = RF_MAX(search->sent_rows, is_kept ? first + count : 0);
+    if (rf_device_status(device) == ROWFIT_OK)
+        device->engine->backend->find_nearest(device->engine, &job);
+}
+
+static rowfit_status assign(rf_kmeans_search *base, const rf_centroids *centroids, uint32_t *labels,
+                            rowfit_error *error)
+{
+    gpu_search *search = (gpu_search *)base;
+    const rf_space *space = base->space;
+    rowfit_device *device = space->device;
+    const size_t rows = space->rows.array.rows;
+    if (!search->has_started)
+        start(search, centroids);
+    send_rows(search, centroids, 0, search->centroids);
+    for (size_t first = 0; first < rows && rf_device_status(device) == ROWFIT_OK && !rf_space_abandons(space);
+         first += search->block_rows)
+        search_block(search, first, RF_MIN(search->block_rows, rows - first));
+    if (rf_space_status(space, NULL) == ROWFIT_OK)
+        rf_device_receive(device, search->labels, rows * sizeof *labels, labels);
+    const rowfit_status status = rowfit_device_wait(device, error);
+    return status == ROWFIT_OK ? rf_space_status(space, error) : status;
+}
+
+static void forget(rf_kmeans_search *base, size_t row)
+{
+    (void)base, (void)row;
+}
+
+static void destroy(rf_kmeans_search *base)
+{
+    gpu_search *search = (gpu_search *)base;
+    while (search->allocation_count > 0)
+        rf_device_release(base->space->device, search->allocations[--search->allocation_count]);
+    free(search->staged);
+    free(search->staged_terms);
+    free(search);
+}
+
+rf_kmeans_search *rf_gpu_search_create(const rf_space *space, rf_passes passes)
+{
+    gpu_search *search = rf_alloc(1, sizeof *search);
+    if (search)
+        *search = (gpu_search){{space, assign, rf_dense_search_fit, forget, destroy}, .passes = passes};
+    return (rf_kmeans_search *)search;
+}

@@ -1,0 +1,47 @@
+"""k-means with --device cuda: on a GPU if there is one, and on the simulator."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from helpers import run
+from kmeans_cases import CASES, prepare
+from networks import require, save
+
+
+@pytest.fixture(params=["cuda", "simulator"])
+def on_gpu(request, monkeypatch):
+    return ("--device", require(request.param, monkeypatch))
+
+
+def bytes_of(model, *words, **options):
+    run("train", "kmeans", *words, "-o", model, **options)
+    return model.read_bytes()
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case[0].__name__}-{case[3]}-{case[5]}")
+def test_the_model_is_that_of_the_cpu(case, on_gpu, tmp_path, model):
+    words = prepare(case, tmp_path)
+    assert bytes_of(model, *words, *on_gpu) == bytes_of(model, *words)
+
+
+@pytest.mark.parametrize("memory", [(), ("--max-memory", "12M")])
+def test_rows_that_it_has_no_room_for_are_sent_in_each_pass(memory, monkeypatch, tmp_path, model):
+    """With their halves the rows take 22 MB, and 15 MB are left. Under the limit they come from disk."""
+    data = save(tmp_path / "rows.npy", np.random.default_rng(0).normal(size=(9001, 400)))
+    words, device = (data, "-k", 5, "--max-iter", 2, *memory), require("simulator", monkeypatch)
+    assert bytes_of(model, *words, "--device", device, env={"SIMULATED_GPU_MIB": "83"}) == bytes_of(model, *words)
+
+
+def test_sparse_rows_are_refused(on_gpu, tmp_path, model):
+    scipy.sparse.save_npz(tmp_path / "rows.npz", scipy.sparse.identity(50, format="csr"))
+    said = run("train", "kmeans", tmp_path / "rows.npz", "-k", 3, "-o", model, *on_gpu, status=2).err
+    assert "k-means on a GPU needs dense rows, and these are sparse; leave out --device" in said
+
+
+@pytest.mark.parametrize(
+    "flags, cause",
+    [(("--device", "cuda", "--method", "tree"), "tree runs only on the CPU"), (("--device", "gpu"), "cpu, cuda or")],
+)
+def test_wrong_options_are_refused(flags, cause, tmp_path, model):
+    data = save(tmp_path / "rows.npy", np.eye(9))
+    assert cause in run("train", "kmeans", data, "-k", 3, "-o", model, *flags, status=2).err
