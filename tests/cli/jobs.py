@@ -65,10 +65,14 @@ OPENMPI = Mpi(
     {"LSAN_OPTIONS": f"suppressions={Path(__file__).with_name('openmpi.supp')}:print_suppressions=0"},
 )
 
+# k-means says how far a step has come once it has taken a second.
+SLOW_PROGRESS = re.compile(r"(tree|k-means\+\+): \d+ of \d+ centroids")
+
 
 def messages(done):
-    """The lines of standard error, in any order and without their times."""
-    return sorted(re.sub(r"[\d.]+ m?s\b", "TIME", done.err).splitlines())
+    """The lines of standard error, in any order, without their times or those that only a slow run prints."""
+    lines = re.sub(r"[\d.]+ m?s\b", "TIME", done.err).splitlines()
+    return sorted(line for line in lines if not SLOW_PROGRESS.fullmatch(line))
 
 
 def outcome(start, model, *words):
