@@ -6,7 +6,7 @@
 
 #include "kernels.h"
 
-enum { RF_STAGES = 16, RF_STAGE_BYTES = 4 << 20 };
+enum { RF_STAGES = 16 };
 
 /* Part of an upload on its way. It crosses the bus on a stream of its own, while the GPU works on what came before. */
 typedef struct {
@@ -56,6 +56,7 @@ void rf_gpu_wait(rf_engine *engine);
 size_t rf_gpu_free_bytes(rf_engine *engine);
 void *rf_gpu_allocate(rf_engine *engine, size_t bytes);
 void rf_gpu_release(rf_engine *engine, void *buffer);
+void *rf_gpu_next_stage(rf_engine *engine);
 void rf_gpu_upload(rf_engine *engine, const rf_copy *job);
 void rf_gpu_download(rf_engine *engine, const rf_copy *job);
 

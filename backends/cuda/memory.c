@@ -96,13 +96,21 @@ static cudaError_t queue_copy(const rf_gpu *own, const rf_copy *job, enum cudaMe
     return code;
 }
 
-/* For a copy that fits one stage. It waits only if the GPU is a whole ring behind. */
+/* It waits only if the GPU is a whole ring behind. */
+void *rf_gpu_next_stage(rf_engine *engine)
+{
+    rf_gpu *own = rf_gpu_enter(engine);
+    const rf_stage *stage = own->stages + own->next_stage % RF_STAGES;
+    return rf_runtime_succeeded(own, cudaEventSynchronize(stage->placed)) ? stage->pinned : NULL;
+}
+
+/* For a copy that fits one stage. */
 static bool upload_part(rf_gpu *own, rf_copy part)
 {
-    const rf_stage *stage = own->stages + own->next_stage++ % RF_STAGES;
-    if (!rf_runtime_succeeded(own, cudaEventSynchronize(stage->placed)))
+    if (!rf_gpu_next_stage(&own->engine))
         return false;
-    for (size_t row = 0; row < part.rows; row++)
+    const rf_stage *stage = own->stages + own->next_stage++ % RF_STAGES;
+    for (size_t row = 0; row < part.rows && part.from != stage->pinned; row++)
         memcpy(stage->pinned + row * part.size, (const char *)part.from + row * part.from_step, part.size);
     part.from = stage->on_gpu;
     part.from_step = part.size;

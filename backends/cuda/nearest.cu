@@ -10,7 +10,7 @@
 /* Of each copy in half precision. The products then stay in range, and hardly a cell is subnormal. */
 enum { HALF_LENGTH = 128 };
 
-enum { CPU_LANES = 16, RUN = 4 };
+enum { CPU_LANES = 16, RUN = 4, BATCH = 4 };
 
 static __device__ double warp_sum(double sum, int lanes)
 {
@@ -91,19 +91,37 @@ template <typename T> struct alignas(RUN * sizeof(T)) run {
     T at[RUN];
 };
 
-/* A lane has every WARP-th run of the centroids. */
+/* Past the multiprocessor's cache, which is left to the centroids' lengths and biases. */
+static __device__ run<__half> load_run(const __half *products, unsigned at)
+{
+    const uint2 bits = __ldcg((const uint2 *)products + at);
+    run<__half> own;
+    memcpy((void *)&own, &bits, sizeof own);
+    return own;
+}
+
+/* A lane has every WARP-th run of the centroids. It asks for a batch of them before it uses any. */
 static __device__ leaders leaders_of_lane(const rf_half_rows &centroids, const bounding &own)
 {
     const unsigned count = (unsigned)centroids.count;
     leaders found = {-INFINITY, -INFINITY, 0};
-#pragma unroll 4
-    for (unsigned at = threadIdx.x; at < count / RUN; at += WARP) {
-        const run<__half> products = ((const run<__half> *)own.products)[at];
-        const run<float> lengths = ((const run<float> *)centroids.lengths)[at],
-                         biases = ((const run<float> *)centroids.biases)[at];
+    for (unsigned first = threadIdx.x; first < count / RUN; first += BATCH * WARP) {
+        run<__half> products[BATCH];
 #pragma unroll
-        for (int i = 0; i < RUN; i++)
-            enter(found, {upper_bound(own, products.at[i], lengths.at[i], biases.at[i]), -INFINITY, RUN * at + i});
+        for (int batch = 0; batch < BATCH; batch++)
+            products[batch] = load_run(own.products, min(first + batch * WARP, count / RUN - 1));
+#pragma unroll
+        for (int batch = 0; batch < BATCH; batch++) {
+            const unsigned at = first + batch * WARP;
+            if (at >= count / RUN)
+                break;
+            const run<float> lengths = ((const run<float> *)centroids.lengths)[at],
+                             biases = ((const run<float> *)centroids.biases)[at];
+#pragma unroll
+            for (int i = 0; i < RUN; i++)
+                enter(found,
+                      {upper_bound(own, products[batch].at[i], lengths.at[i], biases.at[i]), -INFINITY, RUN * at + i});
+        }
     }
     for (unsigned at = count / RUN * RUN; at < count && at / RUN % WARP == threadIdx.x; at++)
         enter(found, {upper_bound(own, own.products[at], centroids.lengths[at], centroids.biases[at]), -INFINITY, at});
@@ -170,7 +188,14 @@ static __device__ unsigned nearest_of(const rf_nearest &job, size_t row)
     return all.second < floor ? leader : decide(job, row, own, floor, __ballot_sync(all_lanes, of_lane.best >= floor));
 }
 
-static __global__ void pick_nearest(rf_nearest job)
+/* On an H100 it is a fifth faster with all the warps that fit, though some registers then spill. */
+#if __CUDA_ARCH__ == 900
+#define FULL_OCCUPANCY __launch_bounds__(WARPS *WARP, 8)
+#else
+#define FULL_OCCUPANCY
+#endif
+
+static __global__ void FULL_OCCUPANCY pick_nearest(rf_nearest job)
 {
     for (size_t row = first_row(); row < job.rows.count; row += row_step()) {
         const unsigned label = nearest_of(job, row);

@@ -143,6 +143,8 @@ typedef struct {
     size_t to_step, from_step, size, rows;
 } rf_copy;
 
+enum { RF_STAGE_BYTES = 4 << 20 };
+
 /* The first member of each back end's own struct. A function that fails fills in `failure`. */
 typedef struct rf_engine {
     const struct rf_backend *backend;
@@ -167,6 +169,9 @@ typedef struct rf_backend {
     void (*release)(rf_engine *engine, void *buffer);
     /* It has read the caller's memory when it returns, though the device may not have the copy yet. */
     void (*upload)(rf_engine *engine, const rf_copy *copy);
+    /* NULL, or gives RF_STAGE_BYTES of memory, or NULL after a failure. The next upload, if it is from there, needs no
+     * copy by this thread. */
+    void *(*next_stage)(rf_engine *engine);
     /* It waits. */
     void (*download)(rf_engine *engine, const rf_copy *copy);
     void (*map)(rf_engine *engine, const rf_map *map, rowfit_buffer out);

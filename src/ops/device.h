@@ -54,6 +54,12 @@ void rf_device_run(const rowfit_device *device, size_t pieces, rf_task *task, vo
 void *rf_device_allocate(rowfit_device *device, size_t count, size_t size);
 void rf_device_release(rowfit_device *device, void *buffer);
 
+/* Of a remote device: room to put together the next RF_STAGE_BYTES that are sent. NULL after a failure. */
+static inline void *rf_device_next_stage(rowfit_device *device)
+{
+    return rf_device_status(device) == ROWFIT_OK ? device->engine->backend->next_stage(device->engine) : NULL;
+}
+
 void rf_device_send(rowfit_device *device, const void *from, size_t bytes, void *to);
 void rf_device_receive(rowfit_device *device, const void *from, size_t bytes, void *to);
 

@@ -38,16 +38,11 @@ rowfit_status rf_lloyd_begin(rf_lloyd *lloyd, const rf_feature_rows *centroids, 
     return ensure_search(lloyd, RF_MANY_PASSES, error);
 }
 
-rowfit_status rf_lloyd_count(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
+rowfit_status rf_lloyd_count(const rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error)
 {
     for (size_t row = 0; row < lloyd->space->rows.array.rows; row++)
         sizes[lloyd->labels[row]] += rf_space_includes(lloyd->space, row);
-    rowfit_status status =
-        rf_allreduce(lloyd->space->context, sizes, lloyd->centroids.count, ROWFIT_UINT32, ROWFIT_SUM, error);
-    lloyd->refilled = 0;
-    for (size_t cluster = 0; cluster < lloyd->centroids.count; cluster++)
-        lloyd->refilled += sizes[cluster] == 0;
-    return status;
+    return rf_allreduce(lloyd->space->context, sizes, lloyd->centroids.count, ROWFIT_UINT32, ROWFIT_SUM, error);
 }
 
 rowfit_status rf_lloyd_resume(rf_lloyd *lloyd, rowfit_error *error)
@@ -133,7 +128,10 @@ rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *err
     if (status != ROWFIT_OK)
         return status;
     uint32_t *sizes = rf_alloc(lloyd->centroids.count, sizeof *sizes);
-    status = sizes ? rf_lloyd_count(lloyd, sizes, error) : rf_out_of_memory(error);
+    status = sizes ? rf_sums_foresee_sizes(&lloyd->sums, lloyd->labels, sizes, error) : rf_out_of_memory(error);
+    lloyd->refilled = 0;
+    for (size_t cluster = 0; cluster < lloyd->centroids.count && status == ROWFIT_OK; cluster++)
+        lloyd->refilled += sizes[cluster] == 0;
     if (status == ROWFIT_OK && lloyd->refilled > 0)
         status = refill(lloyd, sizes, error);
     free(sizes);

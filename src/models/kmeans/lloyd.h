@@ -47,8 +47,8 @@ bool rf_lloyd_has_ended(const rf_lloyd *lloyd, rf_convergence *run, rf_stopping 
 /* Ends a run: gives each row its nearest centroid once more, without moving any. The search then has their fits. */
 rowfit_status rf_lloyd_finish(rf_lloyd *lloyd, rowfit_error *error);
 
-/* Counts the rows of each label into zeroed `sizes`, and the empty clusters into `refilled`. Collective. */
-rowfit_status rf_lloyd_count(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error);
+/* Counts the rows of each label into zeroed `sizes`. Collective. */
+rowfit_status rf_lloyd_count(const rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *error);
 
 /* Frees the memory of the search, between runs. */
 void rf_lloyd_drop_search(rf_lloyd *lloyd);

@@ -3,11 +3,10 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/threads.h"
 #include "models/kmeans/search.h"
 #include "ops/device.h"
 
-enum { MOST_BLOCK_BYTES = 1 << 29, STAGED_CELLS = 1 << 18, MOST_ALLOCATIONS = 20 };
+enum { MOST_BLOCK_BYTES = 1 << 30, PIECE_CELLS = 1 << 15, MOST_ALLOCATIONS = 20 };
 
 typedef struct {
     rf_kmeans_search base;
@@ -21,11 +20,6 @@ typedef struct {
     uint32_t *labels;
     void *allocations[MOST_ALLOCATIONS];
     size_t allocation_count;
-
-    /* In this process's memory: rows or centroids on their way. */
-    size_t staged_rows;
-    float *staged;
-    double *staged_terms;
 } gpu_search;
 
 static void *allocate(gpu_search *search, size_t count, size_t size)
@@ -66,9 +60,13 @@ static void send_origin(gpu_search *search, const rf_centroids *centroids)
 {
     const rf_space *space = search->base.space;
     const size_t columns = search->metric.columns;
-    float *origin = allocate(search, columns, sizeof *origin);
-    rf_centroids_mean(space, centroids, search->staged);
-    rf_device_send(space->device, search->staged, columns * sizeof *origin, origin);
+    float *origin = allocate(search, columns, sizeof *origin), *mean = rf_alloc(columns, sizeof *mean);
+    if (mean)
+        rf_centroids_mean(space, centroids, mean);
+    else
+        (void)rf_device_fail(space->device, ROWFIT_E_MEMORY, "out of memory");
+    rf_device_send(space->device, mean, columns * sizeof *mean, origin);
+    free(mean);
     search->metric.origin = origin;
 }
 
@@ -79,13 +77,6 @@ static void start(gpu_search *search, const rf_centroids *centroids)
     const size_t rows = space->rows.array.rows, columns = space->rows.array.columns;
     search->has_started = true;
     search->metric = (rf_metric){columns, .cosine = space->cosine};
-    search->staged_rows = rf_divide_up(STAGED_CELLS, columns);
-    search->staged = rf_alloc(search->staged_rows, columns * sizeof *search->staged);
-    search->staged_terms = rf_alloc(search->staged_rows, sizeof *search->staged_terms);
-    if (!search->staged || !search->staged_terms) {
-        (void)rf_device_fail(device, ROWFIT_E_MEMORY, "out of memory");
-        return;
-    }
     send_origin(search, centroids);
     search->centroids = allocate_rows(search, centroids->count);
     search->labels = allocate(search, rows, sizeof *search->labels);
@@ -94,34 +85,64 @@ static void start(gpu_search *search, const rf_centroids *centroids)
     const size_t eighth = device->engine->backend->free_bytes(device->engine) / 8;
     const size_t product_bytes = rf_half_stride(centroids->count) * sizeof *search->products;
     const size_t most = RF_MIN(eighth, MOST_BLOCK_BYTES) / (product_bytes + row_bytes(columns));
-    search->block_rows = RF_MAX(RF_MIN(getenv("BR") ? (size_t)atoi(getenv("BR")) : most, rows), 1);
+    search->block_rows = RF_MAX(RF_MIN(most, rows), 1);
     const size_t fitting = search->passes == RF_MANY_PASSES ? 5 * eighth / row_bytes(columns) : 0;
     search->products = allocate(search, search->block_rows, product_bytes);
     search->kept = allocate_rows(search, fitting >= rows ? rows : fitting - fitting % search->block_rows);
     search->passing = allocate_rows(search, search->kept.count < rows ? search->block_rows : 0);
 }
 
-/* Sends the rows from `first` on, or with `centroids` those, to fill `to`. */
-static void send_rows(const gpu_search *search, const rf_centroids *centroids, size_t first, rf_half_rows to)
+/* The rows from `first` on, or else the centroids, on their way to the GPU. */
+typedef struct {
+    const rf_space *space;
+    const rf_centroids *centroids;
+    size_t first;
+    rf_range cells; /* Of the stage that is being filled, counted from row `first`. */
+    float *stage;
+} sending;
+
+static void stage_piece(void *argument, size_t piece, size_t worker)
 {
-    const rf_space *space = search->base.space;
-    rowfit_device *device = space->device;
-    const size_t columns = search->metric.columns, size = columns * sizeof(float);
-    const float *whole = centroids ? NULL : space->rows.array.values;
-    for (size_t done = 0; done < to.count && rf_device_status(device) == ROWFIT_OK; done += search->staged_rows) {
-        const size_t count = RF_MIN(search->staged_rows, to.count - done);
-        for (size_t i = 0, row = first + done; i < count; i++, row++) {
-            if (!whole)
-                memcpy(search->staged + i * columns,
-                       (centroids ? centroids->vectors[row] : rf_space_row(space, row, 0)).values, size);
-            search->staged_terms[i] = centroids             ? rf_centroid_scale(space, centroids, row)
-                                      : space->cosine       ? rf_space_scale(space, row)
-                                      : space->rows.outside ? space->rows.outside[row]
-                                                            : 0;
-        }
-        rf_device_send(device, whole ? whole + (first + done) * columns : search->staged, count * size,
-                       to.values + done * columns);
-        rf_device_send(device, search->staged_terms, count * sizeof *to.terms, to.terms + done);
+    (void)worker;
+    const sending *job = argument;
+    const rf_array *array = &job->space->rows.array;
+    const size_t begin = job->cells.begin + piece * PIECE_CELLS, end = RF_MIN(begin + PIECE_CELLS, job->cells.end);
+    for (size_t cell = begin, count = 0; cell < end; cell += count) {
+        const size_t row = job->first + cell / array->columns, column = cell % array->columns;
+        float *to = job->stage + (cell - job->cells.begin);
+        count = RF_MIN(array->columns - column, end - cell);
+        if (job->centroids)
+            memcpy(to, job->centroids->vectors[row].values + column, count * sizeof *to);
+        else
+            rf_array_copy(array, row, (rf_range){column, column + count}, to);
+    }
+}
+
+static double term_of(const sending *job, size_t row)
+{
+    const rf_space *space = job->space;
+    if (job->centroids)
+        return rf_centroid_scale(space, job->centroids, row);
+    return space->cosine ? rf_space_scale(space, row) : space->rows.outside ? space->rows.outside[row] : 0;
+}
+
+static void send_rows(const gpu_search *search, sending job, rf_half_rows to)
+{
+    enum { STAGE_CELLS = RF_STAGE_BYTES / sizeof(float), STAGE_TERMS = RF_STAGE_BYTES / sizeof(double) };
+    rowfit_device *device = job.space->device;
+    const size_t cells = to.count * search->metric.columns;
+    for (size_t done = 0; done < cells && (job.stage = rf_device_next_stage(device)); done += STAGE_CELLS) {
+        const size_t count = RF_MIN(STAGE_CELLS, cells - done);
+        job.cells = (rf_range){done, done + count};
+        rf_device_run(device, rf_divide_up(count, PIECE_CELLS), stage_piece, &job);
+        rf_device_send(device, job.stage, count * sizeof *job.stage, to.values + done);
+    }
+    double *terms = NULL;
+    for (size_t done = 0; done < to.count && (terms = rf_device_next_stage(device)); done += STAGE_TERMS) {
+        const size_t count = RF_MIN(STAGE_TERMS, to.count - done);
+        for (size_t i = 0; i < count; i++)
+            terms[i] = term_of(&job, job.first + done + i);
+        rf_device_send(device, terms, count * sizeof *terms, to.terms + done);
     }
     if (rf_device_status(device) == ROWFIT_OK)
         device->engine->backend->round_rows(device->engine, &to, &search->metric);
@@ -135,7 +156,7 @@ static void search_block(gpu_search *search, size_t first, size_t count)
                             part_of(search, is_kept ? search->kept : search->passing, is_kept ? first : 0, count),
                             search->centroids, search->products, search->labels + first};
     if (first >= search->sent_rows)
-        send_rows(search, NULL, first, job.rows);
+        send_rows(search, (sending){search->base.space, .first = first}, job.rows);
     search->sent_rows = RF_MAX(search->sent_rows, is_kept ? first + count : 0);
     if (rf_device_status(device) == ROWFIT_OK)
         device->engine->backend->find_nearest(device->engine, &job);
@@ -150,7 +171,7 @@ static rowfit_status assign(rf_kmeans_search *base, const rf_centroids *centroid
     const size_t rows = space->rows.array.rows;
     if (!search->has_started)
         start(search, centroids);
-    send_rows(search, centroids, 0, search->centroids);
+    send_rows(search, (sending){space, .centroids = centroids}, search->centroids);
     for (size_t first = 0; first < rows && rf_device_status(device) == ROWFIT_OK && !rf_space_abandons(space);
          first += search->block_rows)
         search_block(search, first, RF_MIN(search->block_rows, rows - first));
@@ -170,8 +191,6 @@ static void destroy(rf_kmeans_search *base)
     gpu_search *search = (gpu_search *)base;
     while (search->allocation_count > 0)
         rf_device_release(base->space->device, search->allocations[--search->allocation_count]);
-    free(search->staged);
-    free(search->staged_terms);
     free(search);
 }
 

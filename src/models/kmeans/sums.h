@@ -56,6 +56,9 @@ rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count,
                              rowfit_error *error);
 void rf_sums_clear(const rf_sums *sums);
 
+/* Fills zeroed `sizes` with those that the clusters would have by these labels. Collective. */
+rowfit_status rf_sums_foresee_sizes(const rf_sums *sums, const uint32_t *labels, uint32_t *sizes, rowfit_error *error);
+
 /* Moves the rows whose labels differ, and counts them. Then points the centroids at the sums', none of which is empty.
  */
 rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_centroids *centroids, size_t *moved,

@@ -271,13 +271,48 @@ static void update_cluster(void *argument, size_t piece, size_t worker)
     sums->clusters[cluster] = sum;
 }
 
+/* The next few rows, from `row` on, among which any has moved. Late in a run most are skipped. */
+static rf_range next_moves(const rf_sums *sums, const uint32_t *labels, size_t row)
+{
+    enum { RUN = 16 };
+    const size_t rows = sums->space->rows.array.rows;
+    for (; row + RUN <= rows; row += RUN) {
+        uint32_t differences = 0;
+        for (size_t i = 0; i < RUN; i++)
+            differences |= labels[row + i] ^ sums->labels[row + i];
+        if (differences)
+            break;
+    }
+    return (rf_range){row, RF_MIN(row + RUN, rows)};
+}
+
+rowfit_status rf_sums_foresee_sizes(const rf_sums *sums, const uint32_t *labels, uint32_t *sizes, rowfit_error *error)
+{
+    for (rf_range run = next_moves(sums, labels, 0); run.begin < run.end; run = next_moves(sums, labels, run.end)) {
+        for (size_t row = run.begin; row < run.end; row++) {
+            if (labels[row] == sums->labels[row] || !rf_space_includes(sums->space, row))
+                continue;
+            sizes[labels[row]]++;
+            if (sums->labels[row] != RF_ABSENT)
+                sizes[sums->labels[row]]--;
+        }
+    }
+    const rowfit_status status =
+        rf_allreduce(sums->space->context, sizes, sums->count, ROWFIT_UINT32, ROWFIT_SUM, error);
+    for (size_t cluster = 0; cluster < sums->count; cluster++)
+        sizes[cluster] += sums->sizes[cluster];
+    return status;
+}
+
 /* Lists the rows whose labels differ. Returns how many there are. */
 static size_t find_moved(const rf_sums *sums, const uint32_t *labels, uint32_t *moved)
 {
     size_t count = 0, kept = 0;
-    for (size_t row = 0; row < sums->space->rows.array.rows; row++) {
-        moved[count] = (uint32_t)row;
-        count += labels[row] != sums->labels[row];
+    for (rf_range run = next_moves(sums, labels, 0); run.begin < run.end; run = next_moves(sums, labels, run.end)) {
+        for (size_t row = run.begin; row < run.end; row++) {
+            moved[count] = (uint32_t)row;
+            count += labels[row] != sums->labels[row];
+        }
     }
     for (size_t i = 0; i < count; i++) {
         moved[kept] = moved[i];

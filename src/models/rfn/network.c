@@ -27,15 +27,17 @@ rf_batch_mode rf_network_start(rf_network *network, size_t rows, bool is_sliced,
     const bool is_low_rank = network->is_low_rank =
         is_newton(network) && is_overcomplete(network) && !is_sliced && rows < k;
     rowfit_buffer *per_weight[] = {&network->weights, &network->target};
-    rowfit_buffer *per_feature[] = {&network->psi, &network->roots, &network->errors, &network->per_feature,
-                                    &network->error_sums};
-    rowfit_buffer *per_unit[] = {&network->means, &network->scales, &network->zero_counts};
+    rowfit_buffer *per_feature[] = {&network->psi, &network->roots, &network->errors, &network->per_feature};
+    rowfit_buffer *per_unit[] = {&network->means, &network->scales};
     for (size_t i = 0; i < RF_COUNT(per_weight); i++)
         *per_weight[i] = rowfit_buffer_create(network->device, m, k);
     for (size_t i = 0; i < RF_COUNT(per_feature); i++)
         *per_feature[i] = rowfit_buffer_create(network->device, 1, m);
     for (size_t i = 0; i < RF_COUNT(per_unit); i++)
         *per_unit[i] = rowfit_buffer_create(network->device, 1, k);
+    network->tallies = rowfit_buffer_create(network->device, 2, RF_MAX(m, k));
+    network->error_sums = rowfit_buffer_part(network->tallies, 0, 1, 0, m);
+    network->zero_counts = rowfit_buffer_part(network->tallies, 1, 1, 0, k);
     network->velocity = create_if(network, options->momentum > 0, m, k);
     network->whitened = create_if(network, !is_low_rank, m, k);
     network->codes = rowfit_buffer_create(network->device, rows, k);

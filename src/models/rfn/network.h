@@ -30,6 +30,7 @@ typedef struct {
     rowfit_buffer kernel, spare_kernel;         /* Rows by rows. */
 
     rowfit_buffer error_sums, zero_counts; /* Of an epoch: over the features, and over the units. */
+    rowfit_buffer tallies;                 /* Those two as its rows, padded with zeros. */
 } rf_network;
 
 /* Makes the buffers, given the first four members, for batches or their slices of up to so many rows. Returns how

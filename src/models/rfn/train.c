@@ -170,10 +170,8 @@ static void validate(trainer *state, rf_step *step)
 /* The squared errors and the zeros among the codes, in one wait for the device. */
 static void add_up_epoch(const rf_network *network, float totals[2])
 {
-    const rowfit_buffer parts[] = {network->error_sums, network->zero_counts};
-    const rowfit_buffer sums = rf_device_scratch(network->device, RF_COUNT(parts));
-    for (size_t i = 0; i < RF_COUNT(parts) && sums.values; i++)
-        rf_ops_sum(network->device, RF_RULE_COPY, parts[i], RF_NO_OPERAND, (rf_reduction){true, 1, 0, sums.values + i});
+    const rowfit_buffer sums = rf_device_scratch(network->device, network->tallies.rows);
+    rf_ops_sum(network->device, RF_RULE_COPY, network->tallies, RF_NO_OPERAND, (rf_reduction){true, 1, 0, sums.values});
     rowfit_ops_download(network->device, sums, totals);
 }
 
@@ -183,8 +181,7 @@ static rowfit_status take_step(void *argument, rf_step *step, rowfit_error *erro
     rowfit_device *device = state->device;
     const rf_network *network = &state->network;
     const size_t rows = state->data.all_rows;
-    rowfit_ops_fill(device, 0, network->error_sums);
-    rowfit_ops_fill(device, 0, network->zero_counts);
+    rowfit_ops_fill(device, 0, network->tallies);
     rf_epochs_run(&state->epochs, (uint32_t)step->index, step->may_abandon);
     float totals[2] = {0};
     add_up_epoch(network, totals);

@@ -96,6 +96,11 @@ inline unsigned atomicAdd(unsigned *to, unsigned value)
     return (*to += value) - value;
 }
 
+template <typename T> T __ldcg(const T *from)
+{
+    return *from;
+}
+
 template <typename T> T __ldcv(const T *from)
 {
     return *from;
