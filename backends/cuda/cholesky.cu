@@ -13,10 +13,10 @@ enum { BLOCKS_PER_MULTIPROCESSOR = 2 };
 enum { NAP_NANOSECONDS = 100 }; /* Between two looks at a tile, for each column that lies between it and the task. */
 
 /* A copy of each task's tile, for later tasks. It starts as all ones, a NaN that no arithmetic gives, so each cell
- * shows by itself that it has arrived. A flag beside the tile would need two fences, and take half as long again. */
+ * shows by itself that it has arrived. A flag beside the tile needs two fences, which make each step slower. */
 struct exchange {
     unsigned last_taken;
-    float4 tiles[(RF_MOST_FACTOR_SIDE / TILE + 1) * (RF_MOST_FACTOR_SIDE / TILE)][FOURS][TILE];
+    alignas(128) float4 tiles[(RF_MOST_FACTOR_SIDE / TILE + 1) * (RF_MOST_FACTOR_SIDE / TILE)][FOURS][TILE];
 };
 
 /* The diagonal tile above the task's own. Their rows are padded to lie in different banks. */

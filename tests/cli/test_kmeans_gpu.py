@@ -32,6 +32,12 @@ def test_rows_that_it_has_no_room_for_are_sent_in_each_pass(memory, monkeypatch,
     assert bytes_of(model, *words, "--device", device, env={"SIMULATED_GPU_MIB": "83"}) == bytes_of(model, *words)
 
 
+def test_processes_give_the_same_model(mpich, on_gpu, tmp_path, model):
+    words = prepare(CASES[0], tmp_path)
+    mpich.plain(3, "train", "kmeans", *words, "-o", model, *on_gpu)
+    assert model.read_bytes() == bytes_of(model, *words)
+
+
 def test_sparse_rows_are_refused(on_gpu, tmp_path, model):
     scipy.sparse.save_npz(tmp_path / "rows.npz", scipy.sparse.identity(50, format="csr"))
     said = run("train", "kmeans", tmp_path / "rows.npz", "-k", 3, "-o", model, *on_gpu, status=2).err

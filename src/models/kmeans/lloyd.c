@@ -120,6 +120,18 @@ static rowfit_status refill(rf_lloyd *lloyd, uint32_t *sizes, rowfit_error *erro
     return status;
 }
 
+/* Fills zeroed `sizes` with those that the moves lead to, and counts the empty clusters into `refilled`. Collective. */
+static rowfit_status foresee_sizes(rf_lloyd *lloyd, const rf_moves *moves, uint32_t *sizes, rowfit_error *error)
+{
+    rf_moves_count(moves, sizes);
+    const rowfit_status status =
+        rf_allreduce(lloyd->space->context, sizes, lloyd->centroids.count, ROWFIT_UINT32, ROWFIT_SUM, error);
+    lloyd->refilled = 0;
+    for (size_t cluster = 0; cluster < lloyd->centroids.count; cluster++)
+        lloyd->refilled += (sizes[cluster] += lloyd->sums.sizes[cluster]) == 0;
+    return status;
+}
+
 rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *error)
 {
     rowfit_status status = ensure_search(lloyd, RF_MANY_PASSES, error);
@@ -128,14 +140,18 @@ rowfit_status rf_lloyd_iterate(rf_lloyd *lloyd, size_t *moved, rowfit_error *err
     if (status != ROWFIT_OK)
         return status;
     uint32_t *sizes = rf_alloc(lloyd->centroids.count, sizeof *sizes);
-    status = sizes ? rf_sums_foresee_sizes(&lloyd->sums, lloyd->labels, sizes, error) : rf_out_of_memory(error);
-    lloyd->refilled = 0;
-    for (size_t cluster = 0; cluster < lloyd->centroids.count && status == ROWFIT_OK; cluster++)
-        lloyd->refilled += sizes[cluster] == 0;
-    if (status == ROWFIT_OK && lloyd->refilled > 0)
-        status = refill(lloyd, sizes, error);
+    rf_moves moves = {0};
+    status =
+        sizes ? rf_moves_find(&moves, lloyd->space, lloyd->sums.labels, lloyd->labels, error) : rf_out_of_memory(error);
+    if (status == ROWFIT_OK)
+        status = foresee_sizes(lloyd, &moves, sizes, error);
+    if (status == ROWFIT_OK && lloyd->refilled == 0)
+        status = rf_sums_move(&lloyd->sums, &moves, &lloyd->centroids, moved, error);
+    free(moves.rows);
+    if (status == ROWFIT_OK && lloyd->refilled > 0 && (status = refill(lloyd, sizes, error)) == ROWFIT_OK)
+        status = rf_sums_update(&lloyd->sums, lloyd->labels, &lloyd->centroids, moved, error);
     free(sizes);
-    return status == ROWFIT_OK ? rf_sums_update(&lloyd->sums, lloyd->labels, &lloyd->centroids, moved, error) : status;
+    return status;
 }
 
 bool rf_lloyd_has_ended(const rf_lloyd *lloyd, rf_convergence *run, rf_stopping stopping, size_t moved,

@@ -3,7 +3,7 @@
 #ifndef RF_KMEANS_SUMS_H
 #define RF_KMEANS_SUMS_H
 
-#include "models/kmeans/space.h"
+#include "models/kmeans/moves.h"
 
 typedef struct {
     uint32_t *indices; /* Sparse: the features whose sums are not zero. */
@@ -56,13 +56,14 @@ rowfit_status rf_sums_create(rf_sums *sums, const rf_space *space, size_t count,
                              rowfit_error *error);
 void rf_sums_clear(const rf_sums *sums);
 
-/* Fills zeroed `sizes` with those that the clusters would have by these labels. Collective. */
-rowfit_status rf_sums_foresee_sizes(const rf_sums *sums, const uint32_t *labels, uint32_t *sizes, rowfit_error *error);
-
 /* Moves the rows whose labels differ, and counts them. Then points the centroids at the sums', none of which is empty.
  */
 rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_centroids *centroids, size_t *moved,
                              rowfit_error *error);
+
+/* The same, given the moves from the sums' own labels. */
+rowfit_status rf_sums_move(rf_sums *sums, const rf_moves *moves, const rf_centroids *centroids, size_t *moved,
+                           rowfit_error *error);
 
 /* Of the rows with the centroids of their clusters: the weighted sum of the squared distances, or of the cosines. */
 rowfit_status rf_sums_objective(const rf_sums *sums, const rf_centroids *centroids, double *objective,

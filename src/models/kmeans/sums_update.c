@@ -271,56 +271,6 @@ static void update_cluster(void *argument, size_t piece, size_t worker)
     sums->clusters[cluster] = sum;
 }
 
-/* The next few rows, from `row` on, among which any has moved. Late in a run most are skipped. */
-static rf_range next_moves(const rf_sums *sums, const uint32_t *labels, size_t row)
-{
-    enum { RUN = 16 };
-    const size_t rows = sums->space->rows.array.rows;
-    for (; row + RUN <= rows; row += RUN) {
-        uint32_t differences = 0;
-        for (size_t i = 0; i < RUN; i++)
-            differences |= labels[row + i] ^ sums->labels[row + i];
-        if (differences)
-            break;
-    }
-    return (rf_range){row, RF_MIN(row + RUN, rows)};
-}
-
-rowfit_status rf_sums_foresee_sizes(const rf_sums *sums, const uint32_t *labels, uint32_t *sizes, rowfit_error *error)
-{
-    for (rf_range run = next_moves(sums, labels, 0); run.begin < run.end; run = next_moves(sums, labels, run.end)) {
-        for (size_t row = run.begin; row < run.end; row++) {
-            if (labels[row] == sums->labels[row] || !rf_space_includes(sums->space, row))
-                continue;
-            sizes[labels[row]]++;
-            if (sums->labels[row] != RF_ABSENT)
-                sizes[sums->labels[row]]--;
-        }
-    }
-    const rowfit_status status =
-        rf_allreduce(sums->space->context, sizes, sums->count, ROWFIT_UINT32, ROWFIT_SUM, error);
-    for (size_t cluster = 0; cluster < sums->count; cluster++)
-        sizes[cluster] += sums->sizes[cluster];
-    return status;
-}
-
-/* Lists the rows whose labels differ. Returns how many there are. */
-static size_t find_moved(const rf_sums *sums, const uint32_t *labels, uint32_t *moved)
-{
-    size_t count = 0, kept = 0;
-    for (rf_range run = next_moves(sums, labels, 0); run.begin < run.end; run = next_moves(sums, labels, run.end)) {
-        for (size_t row = run.begin; row < run.end; row++) {
-            moved[count] = (uint32_t)row;
-            count += labels[row] != sums->labels[row];
-        }
-    }
-    for (size_t i = 0; i < count; i++) {
-        moved[kept] = moved[i];
-        kept += rf_space_includes(sums->space, moved[i]);
-    }
-    return kept;
-}
-
 /* Sorts the moved rows by the clusters that they join and leave, and records their new labels. */
 static void group_moves(const updating *job, const uint32_t *labels, const uint32_t *moved, size_t count)
 {
@@ -374,12 +324,11 @@ static rowfit_status apply_moves(updating *job, rowfit_error *error)
     return status == ROWFIT_OK && job->lacks_memory ? rf_out_of_memory(error) : status;
 }
 
-rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_centroids *centroids, size_t *moved,
-                             rowfit_error *error)
+rowfit_status rf_sums_move(rf_sums *sums, const rf_moves *moves, const rf_centroids *centroids, size_t *moved,
+                           rowfit_error *error)
 {
     const rowfit_context *context = sums->space->context;
-    uint32_t *rows = rf_alloc_aligned(sums->space->rows.array.rows, sizeof *rows);
-    size_t own = rows ? find_moved(sums, labels, rows) : 0;
+    const size_t own = moves->count;
     updating job = {
         .sums = sums,
         .centroids = centroids,
@@ -387,25 +336,34 @@ rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_cen
         .rows = rf_alloc_aligned(own, 2 * sizeof *job.rows),
         .clusters = rf_alloc(sums->count + 1, sizeof *job.clusters), /* The last counts the rows that moved. */
         .order = rf_alloc(sums->count, 2 * sizeof *job.order),
-        .moved = sums->space->cursors ? rows : NULL,
+        .moved = sums->space->cursors ? moves->rows : NULL,
         .moved_count = own,
         .block = &sums->space->rows.array,
         .is_distributed = rf_processes(context) > 1,
     };
-    rowfit_status status =
-        rows && job.starts && job.rows && job.clusters && job.order ? ROWFIT_OK : rf_out_of_memory(error);
+    rowfit_status status = job.starts && job.rows && job.clusters && job.order ? ROWFIT_OK : rf_out_of_memory(error);
     if (status == ROWFIT_OK) {
-        group_moves(&job, labels, rows, own);
+        group_moves(&job, moves->to, moves->rows, own);
         job.clusters[sums->count].moves = own;
         status = rf_allreduce(context, job.clusters, 3 * (sums->count + 1), ROWFIT_UINT64, ROWFIT_SUM, error);
         *moved = job.clusters[sums->count].moves;
     }
     if (status == ROWFIT_OK)
         status = apply_moves(&job, error);
-    free(rows);
     free(job.starts);
     free(job.rows);
     free(job.clusters);
     free(job.order);
+    return status;
+}
+
+rowfit_status rf_sums_update(rf_sums *sums, const uint32_t *labels, const rf_centroids *centroids, size_t *moved,
+                             rowfit_error *error)
+{
+    rf_moves moves;
+    rowfit_status status = rf_moves_find(&moves, sums->space, sums->labels, labels, error);
+    if (status == ROWFIT_OK)
+        status = rf_sums_move(sums, &moves, centroids, moved, error);
+    free(moves.rows);
     return status;
 }
