@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from helpers import run
+from helpers import kill_after, report, run
 from kmeans_cases import CASES, prepare
 from networks import require, save
 
@@ -36,6 +36,16 @@ def test_processes_give_the_same_model(mpich, on_gpu, tmp_path, model):
     words = prepare(CASES[0], tmp_path)
     mpich.plain(3, "train", "kmeans", *words, "-o", model, *on_gpu)
     assert model.read_bytes() == bytes_of(model, *words)
+
+
+def test_a_checkpoint_resumes_on_the_other_device(on_gpu, tmp_path, model):
+    data = save(tmp_path / "rows.npy", np.random.default_rng(0).normal(size=(300, 8)))
+    words = (data, "-k", 9, "--restarts", 12)
+    saving = ("train", "kmeans", *words, "-o", model, "--checkpoint", tmp_path / "saved", "--checkpoint-every", 0)
+    straight = bytes_of(model, *words)
+    for first, second in (on_gpu, ()), ((), on_gpu):
+        kill_after(3, *saving, *first)
+        assert report(*saving, *second)["resumed_from"] >= 2 and model.read_bytes() == straight
 
 
 def test_sparse_rows_are_refused(on_gpu, tmp_path, model):

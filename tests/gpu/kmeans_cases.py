@@ -35,7 +35,7 @@ SHAPES = [
     (normal, (1500, 16), "f2", 1029, ("--init", "random")),
     (normal, (300, 100), "f4", 1, ()),
     (normal, (500, 48), "f4", 7, ("--holdout", 0.2, "--restarts", 2)),
-    (lattice, (600, 4), "f4", 90, ("--init", "random")),
+    (lattice, (600, 5), "f4", 170, ("--init", "random")),
     (nearly_tied, (600, 19), "f4", 140, ()),
     (far_groups, (400, 33), "f4", 30, ()),
     (many_scales, (400, 20), "f4", 22, ()),

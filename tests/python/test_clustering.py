@@ -72,3 +72,8 @@ def test_examples_of_documents_are_kept_only_on_request():
     assert (fitted.labels_ == plain.labels_).all()
     for cluster, examples in enumerate(fitted.examples()):
         assert examples and all(TEXTS[row] == text and fitted.labels_[row] == cluster for text, row in examples)
+
+
+def test_the_device_reaches_the_library():
+    with pytest.raises(ValueError, match="must be cpu, cuda or cuda:N, not tpu"):
+        rowfit.KMeans(2, device="tpu").fit(np.eye(4))
