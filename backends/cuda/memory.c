@@ -24,8 +24,10 @@ void *rf_gpu_allocate(rf_engine *engine, size_t bytes)
     void *buffer = NULL;
     rf_gpu *own = rf_gpu_enter(engine);
     const cudaError_t code = cudaMalloc(&buffer, bytes);
-    char cause[96];
-    snprintf(cause, sizeof cause, "the GPU has no room for %zu MiB more; take a smaller batch or model, or the CPU",
+    char cause[160];
+    snprintf(cause, sizeof cause,
+             "the GPU has no room for %zu MiB more; free some of its memory, or take a smaller batch, a smaller model "
+             "or the CPU",
              (bytes >> 20) + 1);
     rf_gpu_require(own, code != cudaErrorMemoryAllocation, ROWFIT_E_MEMORY, "CUDA", cause);
     return rf_runtime_succeeded(own, code) ? buffer : NULL;

@@ -52,6 +52,23 @@ def test_sparse_rows_are_refused(on_gpu, tmp_path, model):
     scipy.sparse.save_npz(tmp_path / "rows.npz", scipy.sparse.identity(50, format="csr"))
     said = run("train", "kmeans", tmp_path / "rows.npz", "-k", 3, "-o", model, *on_gpu, status=2).err
     assert "k-means on a GPU needs dense rows, and these are sparse; leave out --device" in said
+    (tmp_path / "rows.csv").write_text(
+        "age,note\n" + "".join(f"{i},a note on word{i % 9} and more\n" for i in range(60))
+    )
+    words = (
+        "train",
+        "kmeans",
+        tmp_path / "rows.csv",
+        "--text-column",
+        "note",
+        "--columns",
+        "age",
+        "-k",
+        3,
+        "-o",
+        model,
+    )
+    assert "columns of text or categories make these sparse" in run(*words, *on_gpu, status=2).err
 
 
 @pytest.mark.parametrize(

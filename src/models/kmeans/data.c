@@ -154,6 +154,15 @@ rowfit_status rf_kmeans_data_status(const rf_kmeans_data *data, rowfit_error *er
         (const rf_array *[]){&data->train.rows.array, &data->valid.rows.array, &data->holdout.rows.array}, error);
 }
 
+static rowfit_status refuse_sparse_rows(const rowfit_matrix *matrix, rowfit_error *error)
+{
+    const bool is_mixed = rf_matrix_is_mixed(matrix);
+    return rf_fail(error, ROWFIT_E_OPTION, "k-means on a GPU needs dense rows, %s",
+                   matrix->is_text ? "and documents are sparse; leave out --device"
+                   : is_mixed ? "and columns of text or categories make these sparse; drop those, or leave out --device"
+                              : "and these are sparse; leave out --device");
+}
+
 rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, rowfit_error *error)
 {
     const rowfit_kmeans_options *options = &kmeans->options;
@@ -184,9 +193,7 @@ rowfit_status rf_kmeans_data_prepare(rf_kmeans_data *data, rf_kmeans *kmeans, ro
     if (status == ROWFIT_OK)
         status = rf_features_learn(&kmeans->features, data->context, matrix, densify, &space->rows, error);
     if (status == ROWFIT_OK && space->device && space->rows.array.sparse)
-        status =
-            rf_fail(error, ROWFIT_E_OPTION, "k-means on a GPU needs dense rows, and these are %s; leave out --device",
-                    matrix->is_text ? "documents" : "sparse");
+        status = refuse_sparse_rows(matrix, error);
     if (status == ROWFIT_OK) {
         space->all_cells = rf_array_cells(&space->rows.array);
         status = rf_add_up(data->context, &space->all_cells, 1, error);

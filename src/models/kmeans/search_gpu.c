@@ -101,6 +101,17 @@ typedef struct {
     float *stage;
 } sending;
 
+/* Whole rows, in one read. Returns their cells. */
+static size_t read_from_disk(const rf_array *array, size_t first, size_t most_cells, float *to)
+{
+    uint32_t rows[RF_DISK_PARTS];
+    const size_t count = RF_MIN(most_cells / array->columns, RF_COUNT(rows));
+    for (size_t i = 0; i < count; i++)
+        rows[i] = (uint32_t)(first + i);
+    rf_array_gather(array, rows, count, to, array->columns);
+    return count * array->columns;
+}
+
 static void stage_piece(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
@@ -113,6 +124,8 @@ static void stage_piece(void *argument, size_t piece, size_t worker)
         count = RF_MIN(array->columns - column, end - cell);
         if (job->centroids)
             memcpy(to, job->centroids->vectors[row].values + column, count * sizeof *to);
+        else if (array->disk_values && count == array->columns)
+            count = read_from_disk(array, row, end - cell, to);
         else
             rf_array_copy(array, row, (rf_range){column, column + count}, to);
     }
