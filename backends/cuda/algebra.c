@@ -71,9 +71,8 @@ static void multiply_in_place(rf_gpu *own, const rf_triangular *job)
     const size_t most = MOST_CELLS / rows.stride + 1;
     for (size_t first = 0; first < rows.rows; first += most) {
         const rowfit_buffer part = part_of(rows, first, rf_least(most, rows.rows - first), 0, rows.columns);
-        rf_product product = {1,    0,
-                              part, job->inverts ? job->inverse : job->factor,
-                              part, .transpose_b = job->transposes != job->inverts};
+        const rowfit_buffer square = job->inverts ? job->inverse : job->factor;
+        rf_product product = {1, 0, part, square, part, .transpose_b = job->transposes != job->inverts};
         if (try_half_work(own, &product, job->transposes ? RF_RIGHT_IS_UPPER : RF_RIGHT_IS_LOWER) ||
             !rf_gpu_reserve(own, part.rows * part.stride * sizeof(float)))
             continue;
@@ -83,23 +82,18 @@ static void multiply_in_place(rf_gpu *own, const rf_triangular *job)
     }
 }
 
-/* (b L)' = L' b'. cublasStrmm() works in place when its output is b. */
+/* Our factors have zeros in their other half, so a full product with one is right too. */
 void rf_gpu_triangular(rf_engine *engine, const rf_triangular *job)
 {
     rf_gpu *own = rf_gpu_enter(engine);
     const rowfit_buffer a = job->factor, b = job->rows;
     const float one = 1;
-    if (job->inverse.values)
+    if (job->inverse.values || !job->inverts)
         multiply_in_place(own, job);
-    else if (job->inverts)
+    else
         rf_blas_succeeded(own, cublasStrsm(own->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER,
                                            operation(job->transposes), CUBLAS_DIAG_NON_UNIT, (int)b.columns,
                                            (int)b.rows, &one, a.values, (int)a.stride, b.values, (int)b.stride));
-    else
-        rf_blas_succeeded(own,
-                          cublasStrmm(own->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, operation(job->transposes),
-                                      CUBLAS_DIAG_NON_UNIT, (int)b.columns, (int)b.rows, &one, a.values, (int)a.stride,
-                                      b.values, (int)b.stride, b.values, (int)b.stride));
 }
 
 static rf_cholesky corner_of(rf_cholesky factor, size_t first, size_t side)

@@ -77,7 +77,7 @@ typedef struct {
 } rf_cholesky;
 
 /* Replaces `rows` by their product with the lower half of `factor`, or with its transpose, or with the inverse of
- * either. */
+ * either. Unless it inverts, the factor is as the back end made it. */
 typedef struct {
     rowfit_buffer factor, rows;
     bool transposes, inverts;
@@ -169,8 +169,8 @@ typedef struct rf_backend {
     void (*release)(rf_engine *engine, void *buffer);
     /* It has read the caller's memory when it returns, though the device may not have the copy yet. */
     void (*upload)(rf_engine *engine, const rf_copy *copy);
-    /* NULL, or gives RF_STAGE_BYTES of memory, or NULL after a failure. The next upload, if it is from there, needs no
-     * copy by this thread. */
+    /* Gives RF_STAGE_BYTES of memory, or NULL after a failure. The next upload, if it is from there, needs no copy by
+     * this thread. The CPU has no such function. */
     void *(*next_stage)(rf_engine *engine);
     /* It waits. */
     void (*download)(rf_engine *engine, const rf_copy *copy);

@@ -410,6 +410,31 @@ static void scaling_and_sums(void **unused)
     }
 }
 
+static void activations(void **unused)
+{
+    (void)unused;
+    static const size_t shapes[][2] = {{1, 1}, {100, 70}, {1300, 37}};
+    need_device();
+    for (size_t i = 0; i < 2 * RF_COUNT(shapes); i++) {
+        const size_t rows = shapes[i / 2][0], columns = shapes[i / 2][1];
+        const rowfit_function function = i % 2 ? ROWFIT_RELU : ROWFIT_LEAKY_RELU;
+        const pair x = make(rows, columns), zeros = make(1, columns), means = make(1, columns),
+                   variances = make(1, columns);
+        rf_ops_activate(
+            device,
+            &(const rf_activation){
+                {.rule = (rf_rule)function}, x.there, {false, 1, 1, zeros.there.values}, means.there, variances.there});
+        const pair got = fetch(x), counted = fetch(zeros);
+        for (size_t cell = 0; cell < rows * columns; cell++) {
+            require(got.here[cell] == fmaxf(x.here[cell], 0));
+            zeros.here[cell % columns] += x.here[cell] <= 0 ? 1.0F : 0.0F;
+        }
+        for (size_t column = 0; column < columns; column++)
+            expect_near(counted.here[column], zeros.here[column], 1e-6);
+        expect_moments(got, fetch(means), fetch(variances));
+    }
+}
+
 static void check_batch(rowfit_batch *batch, pair all, const float *centre, const uint32_t *order, size_t first,
                         size_t count)
 {
@@ -563,6 +588,7 @@ int main(int argc, char **argv)
                                        TEST(uploads),
                                        TEST(functions),
                                        TEST(scaling_and_sums),
+                                       TEST(activations),
                                        TEST(batches),
                                        TEST(random_numbers),
                                        TEST(memory_printing_and_refusals)};

@@ -8,12 +8,11 @@
 using Letter = const char *;
 using Count = const int *;
 using Floats = const float *;
-using Triangular = void(Letter, Letter, Letter, Letter, Count, Count, Floats, Floats, Count, float *, Count);
 
 extern "C" {
 void sgemm_(Letter, Letter, Count, Count, Count, Floats, Floats, Count, Floats, Count, Floats, float *, Count);
 void ssyrk_(Letter, Letter, Count, Count, Floats, Floats, Count, Floats, float *, Count);
-Triangular strsm_, strmm_;
+void strsm_(Letter, Letter, Letter, Letter, Count, Count, Floats, Floats, Count, float *, Count);
 void openblas_set_num_threads(int);
 }
 
@@ -104,26 +103,11 @@ cublasStatus_t cublasSsyrk(cublasHandle_t handle, cublasFillMode_t half, cublasO
     });
 }
 
-static cublasStatus_t triangular(Triangular *routine, cublasHandle_t handle, cublasSideMode_t side,
-                                 cublasFillMode_t half, cublasOperation_t op, cublasDiagType_t diagonal, int m, int n,
-                                 float alpha, Floats a, int lda, float *b, int ldb)
-{
-    return run(handle, {a, b}, [=] {
-        routine(side == CUBLAS_SIDE_LEFT ? "L" : "R", letter(half), letter(op),
-                diagonal == CUBLAS_DIAG_UNIT ? "U" : "N", &m, &n, &alpha, a, &lda, b, &ldb);
-    });
-}
-
 cublasStatus_t cublasStrsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t half, cublasOperation_t op,
                            cublasDiagType_t diagonal, int m, int n, Floats alpha, Floats a, int lda, float *b, int ldb)
 {
-    return triangular(strsm_, handle, side, half, op, diagonal, m, n, *alpha, a, lda, b, ldb);
-}
-
-cublasStatus_t cublasStrmm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t half, cublasOperation_t op,
-                           cublasDiagType_t diagonal, int m, int n, Floats alpha, Floats a, int lda, Floats b, int ldb,
-                           float *c, int ldc)
-{
-    return b == c && ldb == ldc ? triangular(strmm_, handle, side, half, op, diagonal, m, n, *alpha, a, lda, c, ldc)
-                                : CUBLAS_STATUS_NOT_SUPPORTED;
+    return run(handle, {a, b}, [=, alpha = *alpha] {
+        strsm_(side == CUBLAS_SIDE_LEFT ? "L" : "R", letter(half), letter(op), diagonal == CUBLAS_DIAG_UNIT ? "U" : "N",
+               &m, &n, &alpha, a, &lda, b, &ldb);
+    });
 }
