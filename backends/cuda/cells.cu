@@ -84,8 +84,7 @@ template <int RULE> static __global__ void sum_rows(rf_map map, rf_reduction sum
             for (int i = 0; i < RUN; i++)
                 sum += values[i];
         }
-        for (int apart = WARP / 2; apart > 0; apart /= 2)
-            sum += __shfl_xor_sync(all_lanes, sum, apart);
+        sum = warp_sum(sum, WARP);
         if (threadIdx.x == 0)
             rf_reduction_put(&sums, row, sum);
     }

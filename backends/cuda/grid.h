@@ -34,4 +34,12 @@ static inline __device__ size_t row_step()
     return (size_t)gridDim.y * WARPS;
 }
 
+/* Over each run of so many lanes, folded in halves. All of them receive it. */
+static inline __device__ double warp_sum(double sum, int lanes)
+{
+    for (int apart = lanes / 2; apart > 0; apart /= 2)
+        sum += __shfl_xor_sync(all_lanes, sum, apart);
+    return sum;
+}
+
 #endif

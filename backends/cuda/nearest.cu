@@ -12,13 +12,6 @@ enum { HALF_LENGTH = 128 };
 
 enum { CPU_LANES = 16, RUN = 4, BATCH = 4 };
 
-static __device__ double warp_sum(double sum, int lanes)
-{
-    for (int apart = lanes / 2; apart > 0; apart /= 2)
-        sum += __shfl_xor_sync(all_lanes, sum, apart);
-    return sum;
-}
-
 static __global__ void round_rows(rf_half_rows rows, rf_metric metric)
 {
     for (size_t row = first_row(); row < rows.count; row += row_step()) {

@@ -86,6 +86,13 @@ static void read_range(const rf_array *array, size_t first, rf_range rows, const
     standardize(array, rows.end - rows.begin, block->values + to, array->columns);
 }
 
+void rf_array_read_run(const rf_array *array, rf_range rows, float *out)
+{
+    rf_array block = {.columns = array->columns};
+    block.values = out;
+    read_range(array, rows.begin, (rf_range){0, rows.end - rows.begin}, &block);
+}
+
 static void shape_as_range(const rf_array *array, rf_range rows, rf_array *block)
 {
     block->rows = rows.end - rows.begin;

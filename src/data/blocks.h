@@ -34,6 +34,9 @@ rowfit_status rf_array_relay(const rf_array *array, const rowfit_context *contex
 /* Reads dense rows from disk to `out`, `stride` apart. It is fastest if they ascend. */
 void rf_array_gather(const rf_array *array, const uint32_t *rows, size_t count, float *out, size_t stride);
 
+/* The same for rows that follow one another, with no gaps between them. */
+void rf_array_read_run(const rf_array *array, rf_range rows, float *out);
+
 /* As rf_array_load(), for any rows. */
 rowfit_status rf_array_pick(const rf_array *array, size_t threads, const uint32_t *rows, size_t count, rf_array *block,
                             rowfit_error *error);

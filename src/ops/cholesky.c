@@ -1,5 +1,5 @@
 /* The operations on Cholesky factors. A CPU solves with a factor. A GPU inverts it as it is made, since there a product
- * takes a tenth of the time that solving does. */
+ * is several times as fast as solving. */
 #include "ops/device.h"
 
 static bool is_square(rowfit_buffer buffer, size_t side)
@@ -40,7 +40,7 @@ rowfit_status rowfit_ops_factor(rowfit_device *device, rowfit_buffer a)
 
 rowfit_status rf_ops_multiply_factor(rowfit_device *device, rf_cholesky factor, rowfit_buffer rows)
 {
-    return apply(device, (rf_triangular){factor.lower, rows, .inverse = known_inverse(device, factor)});
+    return apply(device, (rf_triangular){.factor = factor.lower, .rows = rows});
 }
 
 rowfit_status rf_ops_solve(rowfit_device *device, rf_cholesky factor, rowfit_buffer rows)

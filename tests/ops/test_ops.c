@@ -59,6 +59,22 @@ static pair fetch(pair own)
     return now;
 }
 
+/* These change only the copy: the first makes it symmetric from its lower half, and the second clears its upper. */
+static pair mirrored(pair square)
+{
+    for (size_t row = 0; row < square.rows; row++)
+        for (size_t column = row + 1; column < square.rows; column++)
+            square.here[row * square.rows + column] = square.here[column * square.rows + row];
+    return square;
+}
+
+static pair lower_half(pair square)
+{
+    for (size_t cell = 0; cell < square.rows * square.rows; cell++)
+        square.here[cell] = cell % square.rows > cell / square.rows ? 0 : square.here[cell];
+    return square;
+}
+
 static void expect_near(double got, double wanted, double tolerance)
 {
     if (!(fabs(got - wanted) <= tolerance * (1 + fabs(wanted))))
@@ -138,9 +154,7 @@ static void products(void **unused)
                             c.there);
         expect_product(fetch(c), 2, a, transpose_a, b, transpose_b, beta, c);
         rowfit_ops_gram(device, 2, a.there, (rowfit_turn)transpose_a, beta, square.there);
-        for (size_t cell = 0; cell < rows * rows; cell++)
-            square.here[cell] = (float)at(square, cell / rows < cell % rows, cell / rows, cell % rows);
-        expect_product(fetch(square), 2, a, transpose_a, a, !transpose_a, beta, square);
+        expect_product(fetch(square), 2, a, transpose_a, a, !transpose_a, beta, mirrored(square));
     }
 }
 
@@ -161,8 +175,8 @@ static void check_framed(const product_case *own, float *result)
     const pair b = is_gram ? a : transpose_b ? make(columns, inner) : make(inner, columns);
     pair c = make(rows, columns);
     c.there = rowfit_buffer_part(frame.there, 0, rows, 0, columns);
-    for (size_t cell = 0; is_gram && cell < rows * rows; cell++)
-        c.here[cell] = (float)at(c, cell / rows < cell % rows, cell / rows, cell % rows);
+    if (is_gram)
+        mirrored(c);
     require_ok(own->beta == 0 ? rowfit_ops_fill(device, NAN, c.there) : rowfit_ops_upload(device, c.here, c.there));
     require_ok(is_gram ? rowfit_ops_gram(device, own->alpha, a.there, (rowfit_turn)own->transpose_a, own->beta, c.there)
                        : rowfit_ops_multiply(device, own->alpha, a.there, (rowfit_turn)own->transpose_a, b.there,
@@ -223,9 +237,7 @@ static void large_symmetric_products(void **unused)
     for (int transposes = 0; transposes < 2; transposes++) {
         const pair a = transposes ? make_at(4, INNER, SIDE) : make_at(4, SIDE, INNER), c = make(SIDE, SIDE);
         rowfit_ops_gram(device, 0.5F, a.there, (rowfit_turn)transposes, 2, c.there);
-        for (size_t cell = 0; cell < SIDE * SIDE; cell++)
-            c.here[cell] = (float)at(c, cell / SIDE < cell % SIDE, cell / SIDE, cell % SIDE);
-        expect_product(fetch(c), 0.5, a, transposes, a, !transposes, 2, c);
+        expect_product(fetch(c), 0.5, a, transposes, a, !transposes, 2, mirrored(c));
     }
     const pair a = make_at(4, INNER, SIDE), b = make_at(4, INNER, SIDE), c = make(SIDE, SIDE);
     rowfit_ops_axpy(device, 3, a.there, 0, b.there);
@@ -245,9 +257,7 @@ static void cholesky(void **unused)
         rowfit_ops_gram(device, 4 / (float)side, root.there, N, 1, a.there);
         const pair whole = fetch(a);
         require_ok(rowfit_ops_factor(device, a.there));
-        const pair lower = fetch(a);
-        for (size_t cell = 0; cell < side * side; cell++)
-            lower.here[cell] = cell % side > cell / side ? 0 : lower.here[cell];
+        const pair lower = lower_half(fetch(a));
         expect_product(whole, 1, lower, false, lower, true, 0, whole);
         rowfit_ops_solve(device, a.there, rows.there);
         const pair solved = fetch(rows);
@@ -286,9 +296,7 @@ static void factors_with_room_for_an_inverse(void **unused)
         rowfit_ops_fill(device, NAN, spare.there);
         rf_ops_factor(device, factor);
         rf_ops_solve(device, factor, rows.there);
-        const pair lower = fetch(a);
-        for (size_t cell = 0; cell < side * side; cell++)
-            lower.here[cell] = cell % side > cell / side ? 0 : lower.here[cell];
+        const pair lower = lower_half(fetch(a));
         const pair solved = fetch(rows);
         expect_product(rows, 1, solved, false, whole, false, 0, rows);
         rf_ops_multiply_factor(device, factor, rows.there);

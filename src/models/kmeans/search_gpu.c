@@ -11,10 +11,9 @@ enum { MOST_BLOCK_BYTES = 1 << 30, PIECE_CELLS = 1 << 15, MOST_ALLOCATIONS = 20 
 typedef struct {
     rf_kmeans_search base;
     rf_passes passes;
-    bool has_started;
     size_t sent_rows; /* Of those that are kept. */
     rf_metric metric;
-    size_t block_rows;
+    size_t block_rows; /* 0 until the first pass. */
     rf_half_rows kept, passing, centroids;
     uint16_t *products;
     uint32_t *labels;
@@ -75,7 +74,6 @@ static void start(gpu_search *search, const rf_centroids *centroids)
     const rf_space *space = search->base.space;
     rowfit_device *device = space->device;
     const size_t rows = space->rows.array.rows, columns = space->rows.array.columns;
-    search->has_started = true;
     search->metric = (rf_metric){columns, .cosine = space->cosine};
     send_origin(search, centroids);
     search->centroids = allocate_rows(search, centroids->count);
@@ -101,17 +99,6 @@ typedef struct {
     float *stage;
 } sending;
 
-/* Whole rows, in one read. Returns their cells. */
-static size_t read_from_disk(const rf_array *array, size_t first, size_t most_cells, float *to)
-{
-    uint32_t rows[RF_DISK_PARTS];
-    const size_t count = RF_MIN(most_cells / array->columns, RF_COUNT(rows));
-    for (size_t i = 0; i < count; i++)
-        rows[i] = (uint32_t)(first + i);
-    rf_array_gather(array, rows, count, to, array->columns);
-    return count * array->columns;
-}
-
 static void stage_piece(void *argument, size_t piece, size_t worker)
 {
     (void)worker;
@@ -122,12 +109,15 @@ static void stage_piece(void *argument, size_t piece, size_t worker)
         const size_t row = job->first + cell / array->columns, column = cell % array->columns;
         float *to = job->stage + (cell - job->cells.begin);
         count = RF_MIN(array->columns - column, end - cell);
-        if (job->centroids)
+        if (job->centroids) {
             memcpy(to, job->centroids->vectors[row].values + column, count * sizeof *to);
-        else if (array->disk_values && count == array->columns)
-            count = read_from_disk(array, row, end - cell, to);
-        else
+        } else if (array->disk_values && count == array->columns) {
+            const size_t rows = (end - cell) / array->columns;
+            rf_array_read_run(array, (rf_range){row, row + rows}, to);
+            count = rows * array->columns;
+        } else {
             rf_array_copy(array, row, (rf_range){column, column + count}, to);
+        }
     }
 }
 
@@ -182,7 +172,7 @@ static rowfit_status assign(rf_kmeans_search *base, const rf_centroids *centroid
     const rf_space *space = base->space;
     rowfit_device *device = space->device;
     const size_t rows = space->rows.array.rows;
-    if (!search->has_started)
+    if (search->block_rows == 0)
         start(search, centroids);
     send_rows(search, (sending){space, .centroids = centroids}, search->centroids);
     for (size_t first = 0; first < rows && rf_device_status(device) == ROWFIT_OK && !rf_space_abandons(space);
